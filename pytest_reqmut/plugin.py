@@ -1,0 +1,83 @@
+"""The entry point: options, ini keys and the marker. The rest loads only under --reqmut."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Generator
+
+import pytest
+
+from pytest_reqmut import hookspecs
+
+WORKER_PLUGIN = "reqmut-worker"
+
+# Name, metavar, help.
+_OPTIONS = (
+    ("spec", "PATH", "spec file, folder or glob; repeatable (default: the usual places)"),
+    ("source", "PATH", "code to mutate; repeatable (default: the project's files that tests use)"),
+    ("only", "IDS", "only these requirements or mutants, such as R3,FR-0*"),
+    ("limit", "N", "at most N mutants per requirement, the most specific first"),
+    ("operators", "LIST", "operator or group names, such as boundary,mutmut"),
+    ("jobs", "N", "worker processes (default: usable cores)"),
+    ("engine", "NAME", "how a mutant gets its process: auto (default), fork or fresh"),
+    ("report", "KIND:PATH", "json, html, markdown, csv, junit, stryker, brief; github has no path"),
+    ("fail-under", "PCT", "fail if the total kill rate is lower"),
+    ("fail-under-each", "PCT", "fail if any requirement's kill rate is lower, or it has no tests"),
+    ("min-tests", "N", "fail if any requirement has fewer valid tests"),
+    ("baseline", "JSON", "fail on survivors and lost tests that are new since this JSON report"),
+    ("diff", "REF", "only what changed since the merge base with this git ref"),
+    ("shard", "K/N", "run the Kth of N parts; join their JSON reports with `reqmut merge`"),
+    ("cluster", "ADDRESS", "run shards on this Dask scheduler"),
+    ("patches", "DIR", "also run the written mutants in this folder"),
+    ("suggest", "FILE", "write tests that kill survivors to this new file"),
+)
+_INI_ONLY = (
+    ("pattern", "regular expressions for the project's own ID shapes, one a line"),
+    ("spec_map", "which spec the tags in a test path mean: TEST_PATH = SPEC, one a line"),
+    ("thresholds", "lowest kill rates of single IDs or globs: ID = PCT, one a line"),
+    ("strict_tags", "fail on tags that are unknown or ambiguous"),
+    ("suggest_seconds", "the time budget of --reqmut-suggest (default: 45)"),
+)
+_LISTS = {"spec", "source", "only", "operators", "report", "pattern", "spec_map", "thresholds"}
+_ONE_RUN = {"shard", "suggest"}
+_MATRIX_HELP = "record every test that kills each mutant"
+
+_START = pytest.StashKey[tuple[dict[str, str], list[str]]]()
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("reqmut", "mutation testing by requirement")
+    group.addoption("--reqmut", action="store_true", help="mutate each requirement's code")
+    for name, metavar, text in _OPTIONS:
+        action = "append" if name in _LISTS else "store"
+        group.addoption(f"--reqmut-{name}", action=action, metavar=metavar, help=text)
+    group.addoption("--reqmut-matrix", action="store_true", default=None, help=_MATRIX_HELP)
+
+    keys = [(name, text) for name, _, text in _OPTIONS if name not in _ONE_RUN]
+    for name, text in (*keys, ("matrix", _MATRIX_HELP), *_INI_ONLY):
+        key = f"reqmut_{name.replace('-', '_')}"
+        parser.addini(key, text, type="linelist" if name in _LISTS else "string")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+    """Workers start from the environment as it was before any conftest.py changed it."""
+    early_config.stash[_START] = dict(os.environ), list(sys.path)
+    return (yield)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "req(*ids): the requirements that this test checks")
+    if not config.option.reqmut:
+        for name, value in vars(config.option).items():
+            if name.startswith("reqmut_") and value is not None:
+                raise pytest.UsageError(f"--{name.replace('_', '-')} needs --reqmut")
+    elif not config.pluginmanager.has_plugin(WORKER_PLUGIN) and not config.option.help:
+        from pytest_reqmut.session import attach
+
+        attach(config, *config.stash.get(_START, (dict(os.environ), list(sys.path))))
