@@ -1,0 +1,89 @@
+"""What got worse since an earlier JSON report. Needs only the fields of the report's contract."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_reqmut.model import Mutant, Status
+from pytest_reqmut.report.figures import MISSED, Figures
+from pytest_reqmut.report.stored import decode, full_diff, read_document
+
+
+@dataclass(frozen=True)
+class EarlierMutant:
+    id: str
+    status: Status
+    operator: str = ""
+    diff: str = ""
+
+
+@dataclass(frozen=True)
+class EarlierRequirement:
+    id: str
+    tests: tuple[str, ...]
+    valid_tests: int | None = None
+    path: str = ""
+
+    @property
+    def valid(self) -> int:
+        return len(self.tests) if self.valid_tests is None else self.valid_tests
+
+
+@dataclass(frozen=True)
+class Baseline:
+    mutants: tuple[EarlierMutant, ...]
+    requirements: tuple[EarlierRequirement, ...]
+    stand_ins: bool = False
+
+
+def read_baseline(path: Path) -> Baseline:
+    return decode(Baseline, read_document(path), path)
+
+
+def new_survivors(baseline: Baseline, figures: Figures) -> list[Mutant]:
+    """A survivor is known by its ID or, once its function or file is renamed, by its change."""
+    result = figures.result
+    earlier = {mutant.id: mutant for mutant in baseline.mutants}
+    moved: Counter[tuple[str, ...]] = Counter()
+    if not (figures.narrowed or result.scope.limit):  # else a missing ID may be out of scope
+        present = {mutant.id for mutant in result.mutants}
+        moved.update(
+            _change(mutant.operator, mutant.diff)
+            for mutant in baseline.mutants
+            if mutant.status in MISSED and mutant.id not in present
+        )
+    new = []
+    for mutant in figures.with_status(*MISSED):
+        if mutant.id in earlier:
+            if earlier[mutant.id].status not in MISSED:
+                new.append(mutant)
+        elif moved and moved[change := _change(mutant.operator, full_diff(mutant, result))]:
+            moved[change] -= 1
+        else:
+            new.append(mutant)
+    return new
+
+
+def _change(operator: str, diff: str) -> tuple[str, ...]:
+    hunks = diff.partition("\n@@")[2].split("\n")[1:]
+    return operator, *(line[0] + line[1:].strip() for line in hunks if line.startswith(("+", "-")))
+
+
+def lost_tests(baseline: Baseline, figures: Figures) -> list[EarlierRequirement]:
+    """Requirements that had valid tests and have none.
+
+    One that only tags name vanishes with its last test. One that left its spec was withdrawn.
+    """
+    rows = {row.id: row for row in figures.requirements}
+    short_ids = {name.rpartition(":")[2] for name in rows}
+
+    def lost(earlier: EarlierRequirement) -> bool:
+        if earlier.id in rows:
+            return rows[earlier.id].untested
+        return not (
+            figures.narrowed or baseline.stand_ins or earlier.path or earlier.id in short_ids
+        )
+
+    return [earlier for earlier in baseline.requirements if earlier.valid and lost(earlier)]

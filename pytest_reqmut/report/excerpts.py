@@ -1,0 +1,63 @@
+"""A mutant's change as a few dedented lines."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+
+from pytest_reqmut.model import Edit, Mutant, Source
+from pytest_reqmut.report.text import visible
+from pytest_reqmut.sources import split_lines
+
+Line = tuple[str, str]
+"""A sign and its text. The sign is `-`, `+`, a space for context, or `@` for a remark."""
+
+
+class Excerpts:
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self._sources = sources
+        self._lines: dict[str, list[str]] = {}
+
+    def lines(self, path: str) -> list[str]:
+        """A file's lines, without their endings."""
+        if path not in self._lines:
+            self._lines[path] = bare_lines(self._sources[path].text)
+        return self._lines[path]
+
+    def change(self, mutant: Mutant, most: int | None = None) -> list[Line]:
+        lines: list[Line] = []
+        for edit in mutant.edits:
+            if lines or edit.path != mutant.path:
+                lines.append(("@", f"{edit.path}:{edit.start}"))
+            lines.extend(self._compare(edit))
+        code = [text for sign, text in lines if sign != "@" and text.strip()]
+        margin = os.path.commonprefix([text[: len(text) - len(text.lstrip())] for text in code])
+        lines = [(sign, visible(text.removeprefix(margin).expandtabs(4))) for sign, text in lines]
+        return _shorten(lines, most) if most and len(lines) > most else lines
+
+    def as_text(self, mutant: Mutant, most: int | None = None) -> str:
+        return "\n".join(f"{sign} {text}".rstrip() for sign, text in self.change(mutant, most))
+
+    def _compare(self, edit: Edit) -> Iterator[Line]:
+        old, new = self.lines(edit.path)[edit.start - 1 : edit.end], bare_lines(edit.text)
+        if len(old) < 2 or len(new) < 2:
+            yield from (("-", text) for text in old)
+            yield from (("+", text) for text in new)
+            return
+        steps = SequenceMatcher(None, old, new).get_opcodes()
+        for tag, old_start, old_end, new_start, new_end in steps:
+            sign = " " if tag == "equal" else "-"
+            yield from ((sign, text) for text in old[old_start:old_end])
+            if tag != "equal":
+                yield from (("+", text) for text in new[new_start:new_end])
+
+
+def bare_lines(text: str) -> list[str]:
+    return [line.rstrip("\r\n") for line in split_lines(text)]
+
+
+def _shorten(lines: list[Line], most: int) -> list[Line]:
+    """Keep both ends: what is removed comes first, and what replaces it last."""
+    head, tail = most // 2, (most - 1) // 2
+    return [*lines[:head], ("@", f"{len(lines) - head - tail} more lines"), *lines[-tail:]]

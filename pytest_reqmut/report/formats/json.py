@@ -1,0 +1,12 @@
+"""The JSON report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_reqmut.report.figures import Figures
+from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.stored import dumps, to_json
+
+
+def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+    return dumps(to_json(figures.result))

@@ -1,0 +1,89 @@
+"""Lines for a terminal or a CI log: inert, encodable, and no wider than the screen."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.style import Style
+
+from pytest_reqmut.report.excerpts import Line
+from pytest_reqmut.report.text import visible
+
+_DIFF_STYLES = {"-": "red", "+": "green", "@": "dim"}
+# CI runners obey lines that start with `::`, and `##[` or `##vso[` anywhere in a line.
+_COMMAND_START = re.compile(r"^(\s*)::")
+_COMMAND_INSIDE = re.compile(r"##(vso)?\[")
+
+
+class Screen:
+    def __init__(self, width: int, color: bool) -> None:
+        self.width = max(width, 40)
+        self.color = color
+        self.encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        self.ellipsis = "…" if "…".encode(self.encoding, "ignore") else "..."
+        self._lines: list[str] = []
+
+    def text(self) -> str:
+        return "".join(f"{line}\n" for line in self._lines)
+
+    def clean(self, text: str) -> str:
+        text = _COMMAND_INSIDE.sub(r"##\1\\[", visible(text.replace("\t", " ")))
+        return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
+
+    def paint(self, text: str, style: str) -> str:
+        return Style.parse(style).render(text) if self.color and style else text
+
+    def put(self, line: str, style: str = "") -> None:
+        """Add a line that is already clean."""
+        self._lines.append(self.paint(_COMMAND_START.sub(r"\1\\::", line.rstrip()), style))
+
+    def commands(self, text: str) -> None:
+        """Add lines that are meant for the CI runner."""
+        encodable = text.encode(self.encoding, "backslashreplace").decode(self.encoding)
+        self._lines.extend(encodable.splitlines())
+
+    def gap(self) -> None:
+        if self._lines and self._lines[-1]:
+            self._lines.append("")
+
+    def say(self, text: str, style: str = "", indent: int = 0, hang: int = 2) -> None:
+        """Wrap at spaces, and break only words that are wider than a line."""
+        line = " " * indent
+        for space, word in re.findall(r"( *)([^ ]+)", self.clean(text)):
+            room = self.width - indent - hang - word.startswith("::")
+            for piece in chop_cells(word, room) if cell_len(word) > room else (word,):
+                if line.strip() and cell_len(line + space + piece) > self.width - ("::" in line):
+                    self.put(line, style)
+                    line = " " * (indent + hang)
+                line += space + piece if line.strip() else piece
+                space = ""
+        self.put(line, style)
+
+    def cut(self, text: str, room: int) -> str:
+        if cell_len(text) <= room:
+            return text
+        return set_cell_size(text, max(room - len(self.ellipsis), 0)).rstrip() + self.ellipsis
+
+    def cut_middle(self, text: str, room: int) -> str:
+        if cell_len(text) <= room:
+            return text
+        tail = set_cell_size(text[::-1], room // 2).rstrip()[::-1]
+        return self.cut(text, room - cell_len(tail)) + tail
+
+    def diff(self, change: Sequence[Line]) -> None:
+        """Long lines are cut so that the first difference stays in view."""
+        room = self.width - 6
+        lines = [(sign, self.clean(text)) for sign, text in change]
+        skip = 0
+        if [sign for sign, _ in lines] == ["-", "+"]:
+            texts = [text for _, text in lines]
+            same = os.path.commonprefix(texts)
+            if max(map(cell_len, texts)) > room and cell_len(same) > room // 2:
+                skip = max(len(same) - room // 4, 0)
+        for sign, text in lines:
+            shown = self.cut(self.ellipsis + text[skip:] if skip else text, room)
+            self.put(f"    {sign} {shown}", _DIFF_STYLES.get(sign, ""))

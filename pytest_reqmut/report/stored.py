@@ -1,0 +1,154 @@
+"""The JSON report, which `schema.json` describes. It holds the whole result and reads back."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pytest
+
+from pytest_reqmut.model import Mutant, Result
+from pytest_reqmut.report.decoding import ShapeError, decoder, encode
+from pytest_reqmut.report.figures import Figures, Row, ratio, verdict_of
+from pytest_reqmut.report.sharpness import judge_programs, read_matrix
+
+T = TypeVar("T")
+
+SCHEMA = 1
+
+# Fields that only `reqmut show` and `reqmut merge` need go under "internal", which may change.
+_MUTANT_INTERNALS = ("edits", "reach", "readers", "specificity")
+_RESULT_INTERNALS = ("sources", "owners")
+_MUTANT_CONTRACT = ("id", "path", "line", "operator", "diff", "requirements", "status", "killed_by")
+
+
+def to_json(result: Result, *, diffs: bool = True) -> dict[str, Any]:
+    figures = Figures(result)
+    fields = {
+        name: encode(getattr(result, name))
+        for name in result.__dataclass_fields__
+        if name not in ("requirements", "mutants", "variants", "lines", "branches")
+    }
+    internal = {name: fields.pop(name) for name in _RESULT_INTERNALS}
+    total = figures.total
+    return {
+        "schema": SCHEMA,
+        "summary": {
+            **_counts(total),
+            "tests": total.tests,
+            "valid_tests": total.valid,
+            "validity": ratio(total.valid, total.tests),
+            "lines": encode(result.lines),
+            "branches": encode(result.branches),
+        },
+        "requirements": [_requirement(row) for row in figures.requirements],
+        "mutants": [_mutant(mutant, result, diffs) for mutant in result.mutants],
+        "variants": [_mutant(variant, result, diffs) for variant in result.variants],
+        "programs": _programs(figures),
+        "matrix": encode(read_matrix(figures)),
+        **fields,
+        "internal": internal,
+    }
+
+
+def _counts(row: Row) -> dict[str, Any]:
+    return {**encode(row.tally), "kill_rate": row.tally.rate}
+
+
+def _requirement(row: Row) -> dict[str, Any]:
+    fields = encode(row.requirement)
+    tests = list(row.requirement.tests) if row.requirement else []
+    head = {"id": row.id, "text": row.text, "tests": tests, "valid_tests": row.valid}
+    return {**head, **_counts(row), **fields}
+
+
+def _mutant(mutant: Mutant, result: Result, diffs: bool) -> dict[str, Any]:
+    fields = encode(mutant)
+    fields.update(fields.pop("verdict") or encode(verdict_of(mutant)))
+    fields["diff"] = full_diff(mutant, result) if diffs else ""
+    fields["internal"] = {name: fields.pop(name) for name in _MUTANT_INTERNALS}
+    return {name: fields.pop(name) for name in _MUTANT_CONTRACT} | dict(fields)
+
+
+def full_diff(mutant: Mutant, result: Result) -> str:
+    from pytest_reqmut.plan.diffs import unified_diff
+
+    return unified_diff(mutant.edits, result.sources) if mutant.edits else ""
+
+
+def _programs(figures: Figures) -> dict[str, Any] | None:
+    programs = judge_programs(figures)
+    if programs is None:
+        return None
+    return {
+        "precision": ratio(programs.correct_accepted, programs.accepted),
+        "recall": ratio(programs.correct_accepted, programs.correct),
+        **encode(programs),
+    }
+
+
+def dumps(document: dict[str, Any]) -> str:
+    """One record a line: quick to write, and a committed baseline has readable diffs."""
+    parts = []
+    for key, value in document.items():
+        if value and isinstance(value, list):
+            body = "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]"
+        else:
+            body = json.dumps(value)
+        parts.append(f' "{key}": {body}')
+    return "{\n" + ",\n".join(parts) + "\n}\n"
+
+
+def read_result(path: Path) -> Result:
+    document = read_document(path)
+    fields = _with_internals(document)
+    if isinstance(summary := document.get("summary"), dict):
+        fields.update({name: summary[name] for name in ("lines", "branches") if name in summary})
+    for name in ("mutants", "variants"):
+        if isinstance(records := fields.get(name), list):
+            fields[name] = [
+                {**_with_internals(record), "verdict": record}
+                if isinstance(record, dict)
+                else record
+                for record in records
+            ]
+    result = decode(Result, fields, path)
+    for mutant in (*result.mutants, *result.variants):
+        for edit in mutant.edits:
+            if edit.path not in result.sources:
+                raise _refusal(path, f"it lacks the source of {edit.path}")
+    return result
+
+
+def _with_internals(record: dict[str, Any]) -> dict[str, Any]:
+    internal = record.get("internal")
+    return {**record, **internal} if isinstance(internal, dict) else dict(record)
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise pytest.UsageError(f"{path}: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise _refusal(f"{path}:{error.lineno}", f"not JSON: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        raise _refusal(path, f"not JSON: {error}") from None
+    if not isinstance(document, dict) or not {"schema", "mutants", "requirements"} <= set(document):
+        raise _refusal(path, "it lacks schema, requirements or mutants")
+    if document["schema"] != SCHEMA:
+        raise _refusal(path, f"its schema is {document['schema']!r}, and this version reads 1")
+    return document
+
+
+def decode(kind: type[T], document: dict[str, Any], path: Path) -> T:
+    try:
+        value: T = decoder(kind)(document)  # type: ignore[arg-type]
+    except ShapeError as error:
+        raise _refusal(path, str(error)) from None
+    return value
+
+
+def _refusal(place: object, problem: str) -> pytest.UsageError:
+    return pytest.UsageError(f"{place}: expected a report from --reqmut-report=json ({problem})")
