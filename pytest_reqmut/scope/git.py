@@ -31,6 +31,11 @@ class Change:
     def new(self) -> bytes:
         return self.path.read_bytes() if self.path.is_file() else b""
 
+    @property
+    def differs(self) -> bool:
+        """In more than its name, mode and line endings."""
+        return self.old.splitlines() != self.new.splitlines()
+
     @cached_property
     def lines(self) -> frozenset[int]:
         """Lines of the present file that are new or changed, or that border on deleted code."""

@@ -19,17 +19,26 @@ def merge_results(results: Sequence[tuple[str, Result]]) -> Result:
     if len(results) == 1 and results[0][1].scope.shard is None:
         return results[0][1]
     _check_one_run(results)
-    shards = sorted((result for _, result in results), key=lambda result: result.scope.shard or ())
+    merged = _join([result for _, result in results])
+    distinct = {mutant.id for mutant in merged.mutants}
+    if len(distinct) != len(merged.mutants) or merged.pending != sum(r.pending for _, r in results):
+        raise pytest.UsageError(
+            f"the shards do not hold each of the run's {merged.scope.planned} mutants once; "
+            "run them again"
+        )
+    return merged
+
+
+def merge_finished(shards: Sequence[Result]) -> Result:
+    """What there is of a run that was interrupted before its other shards came back."""
+    return replace(_join(shards) if shards else Result(), interrupted=True)
+
+
+def _join(shards: Sequence[Result]) -> Result:
+    shards = sorted(shards, key=lambda shard: shard.scope.shard or ())
     whole = shards[0]
     unsteady = _unsteady_tests(shards)
     mutants = in_order(_doubt(m, unsteady) for shard in shards for m in shard.mutants)
-    interrupted = any(shard.interrupted for shard in shards)
-    pending = whole.scope.planned - len({mutant.id for mutant in mutants})
-    if len(mutants) + pending != whole.scope.planned or (pending and not interrupted):
-        raise pytest.UsageError(
-            f"the shards hold {len(mutants)} mutants, not each of the run's "
-            f"{whole.scope.planned} once; run them again"
-        )
     notes = [note for shard in shards for note in shard.notes]
     if unsteady:
         text = "These tests passed on some shards' machines only, so the shards do not compare."
@@ -43,8 +52,8 @@ def merge_results(results: Sequence[tuple[str, Result]]) -> Result:
         sources={path: text for shard in shards for path, text in shard.sources.items()},
         notes=_join_notes(notes),
         scope=replace(whole.scope, shard=None),
-        pending=pending,
-        interrupted=interrupted,
+        pending=whole.scope.planned - len(mutants),
+        interrupted=any(shard.interrupted for shard in shards),
         suggestions=None,
         seconds=max(shard.seconds for shard in shards),
     )

@@ -1,0 +1,53 @@
+# Splits the mutants over four machines, and gates on the merged result.
+name: requirements in shards
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+env:
+  # Replace with the git URL or the path of your copy of pytest-reqmut.
+  REQMUT: git+https://git.example.com/pytest-reqmut.git
+
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: pip install -e . "$REQMUT"
+      - run: >-
+          pytest --reqmut --reqmut-shard=${{ matrix.shard }}/${{ strategy.job-total }}
+          --reqmut-report=json:shard-${{ matrix.shard }}.json
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.shard }}
+          path: shard-${{ matrix.shard }}.json
+
+  merge:
+    needs: shard
+    if: ${{ !cancelled() }} # a skipped job would count as a passed check
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: pip install "$REQMUT"
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: shard-*
+          merge-multiple: true
+      - run: >-
+          reqmut merge shard-*.json --reqmut-fail-under=80
+          --reqmut-report=github
+          --reqmut-report=markdown:reqmut.md
+      - if: ${{ !cancelled() && hashFiles('reqmut.md') != '' }}
+        run: cat reqmut.md >> "$GITHUB_STEP_SUMMARY"

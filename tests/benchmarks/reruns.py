@@ -1,0 +1,59 @@
+"""What a second run costs: with nothing changed, and after a small edit to code or to a test."""
+
+import ast
+
+from measure import plain_seconds, print_row, run_reqmut
+
+
+def name_the_result(path, function):
+    """Turn the function's last `return X` into `outcome = X` and `return outcome`."""
+    lines, node = _find(path, function, lambda node: isinstance(node, ast.Return) and node.value)
+    indent = " " * node.col_offset
+    lines[node.lineno - 1] = lines[node.lineno - 1].replace("return ", "outcome = ", 1)
+    lines.insert(node.end_lineno, f"{indent}return outcome\n")
+    path.write_text("".join(lines), "utf-8")
+
+
+def repeat_an_assertion(path, function):
+    """Make the test check its last assertion twice."""
+    lines, node = _find(path, function, _is_assertion)
+    lines[node.end_lineno : node.end_lineno] = lines[node.lineno - 1 : node.end_lineno]
+    path.write_text("".join(lines), "utf-8")
+
+
+def _is_assertion(node):
+    return isinstance(node, ast.Assert | ast.Expr) and "assert" in ast.unparse(node)
+
+
+def _find(path, function, wanted):
+    text = path.read_text("utf-8")
+    found = next(
+        node for node in ast.walk(ast.parse(text)) if getattr(node, "name", "") == function
+    )
+    return text.splitlines(True), max(filter(wanted, ast.walk(found)), key=lambda n: n.lineno)
+
+
+def measure_reruns(folder, cold, function, test, args=(), env=None):
+    """Seconds by kind of run, in a folder that holds the cache of the `cold` run.
+
+    `function` and `test` are each a path and a name.
+    """
+    seconds = {"cold": cold.measured.seconds, "plain": plain_seconds(folder, env=env)}
+    seconds["unchanged"] = run_reqmut(folder, args, env).measured.seconds
+    name_the_result(folder / function[0], function[1])
+    seconds["function"] = run_reqmut(folder, args, env).measured.seconds
+    repeat_an_assertion(folder / test[0], test[1])
+    seconds["test"] = run_reqmut(folder, args, env).measured.seconds
+    return seconds
+
+
+def print_reruns(by_project):
+    print()
+    print_row("project", "rerun", "seconds", "against", "", "target")
+    for name, seconds in by_project.items():
+        extra = seconds["unchanged"] - seconds["plain"]
+        cells = f"{seconds['unchanged']:.2f}", "plain", f"{extra:+.2f} s", "+1 s"
+        print_row(name, "nothing changed", *cells)
+        for kind in ("function", "test"):
+            share = seconds[kind] / seconds["cold"]
+            print_row(name, f"{kind} edited", f"{seconds[kind]:.2f}", "cold", f"{share:.0%}", "20%")
