@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 
 from pytest_reqmut.model import Edit, Mutant, Source
-from pytest_reqmut.report.text import visible
+from pytest_reqmut.report.text import shared_start, visible
 from pytest_reqmut.sources import split_lines
 
 Line = tuple[str, str]
@@ -32,7 +31,8 @@ class Excerpts:
                 lines.append(("@", f"{edit.path}:{edit.start}"))
             lines.extend(self._compare(edit))
         code = [text for sign, text in lines if sign != "@" and text.strip()]
-        margin = os.path.commonprefix([text[: len(text) - len(text.lstrip())] for text in code])
+        indents = [text[: len(text) - len(text.lstrip())] for text in code] or [""]
+        margin = indents[0][: shared_start(min(indents), max(indents))]
         lines = [(sign, visible(text.removeprefix(margin).expandtabs(4))) for sign, text in lines]
         return _shorten(lines, most) if most and len(lines) > most else lines
 

@@ -210,16 +210,20 @@ class Figures:
     def with_status(self, *statuses: str) -> list[Mutant]:
         return [mutant for mutant in self.result.mutants if verdict_of(mutant).status in statuses]
 
-    def worst_survivors(self, most: int | None, each: int | None = None) -> list[Mutant]:
-        """Rows take turns, the weakest first. The list is in table order, and repeats none."""
+    def ranked_survivors(self, each: int | None = None) -> list[Mutant]:
+        """Rows take turns, the weakest first, for at most `each` turns. None is repeated."""
         offers = [
             (turn, rank, mutant)
             for rank, row in enumerate(weakest_first(self.rows))
             for turn, mutant in enumerate(row.survivors()[:each])
         ]
         offers.sort(key=lambda offer: offer[:2])
-        chosen = list({mutant.id: mutant for _, _, mutant in offers}.values())[:most]
+        return list({mutant.id: mutant for _, _, mutant in offers}.values())
+
+    def worst_survivors(self, most: int | None, each: int | None = None) -> list[Mutant]:
+        """The first of `ranked_survivors`, in the order of the table."""
         order = {row.id: index for index, row in enumerate(self.rows)}
+        chosen = self.ranked_survivors(each)[:most]
         return sorted(chosen, key=lambda m: (order.get(owners_of(m)[0], 0), m.path, m.line))
 
     def errors(self) -> list[Mutant]:

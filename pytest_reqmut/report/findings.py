@@ -39,6 +39,21 @@ def nothing_to_check(result: Result) -> bool:
     )
 
 
+def unfit_reasons(figures: Figures) -> list[str]:
+    """Why the run counts as empty, partial or broken, so that no gate may pass on it."""
+    result = figures.result
+    partial = partial_reason(result)
+    reasons = [partial, *(note.text for note in result.notes if note.broken)]
+    if errors := figures.errors():
+        reasons.append(f"{plural(len(errors), 'mutant')} had an error in place of a verdict")
+    if not partial and not nothing_to_check(result):
+        if not figures.valid:
+            reasons.append("no test is valid" if result.tests else "there are no tests")
+        if not figures.total.tally.mutants:
+            reasons.append("there are no mutants with a verdict")
+    return [reason for reason in reasons if reason]
+
+
 def headlines(result: Result) -> list[Note]:
     """What a reader must know before the figures."""
     scope = result.scope

@@ -12,13 +12,14 @@ from pathlib import Path
 
 import pytest
 
+from pytest_reqmut.model import Mutant
 from pytest_reqmut.report.baseline import lost_tests, new_survivors, read_baseline
 from pytest_reqmut.report.figures import Figures, Row, Tally, owners_of
 from pytest_reqmut.report.findings import (
     describe_stray,
     label,
     nothing_to_check,
-    partial_reason,
+    unfit_reasons,
 )
 from pytest_reqmut.report.text import plural
 from pytest_reqmut.settings import Gates
@@ -31,6 +32,8 @@ class Outcome:
     items: tuple[str, ...] = ()
     by_requirement: Mapping[str, str] = field(default_factory=dict)
     """The requirements that fail it, and why."""
+    survivors: tuple[Mutant, ...] = ()
+    """The survivors that fail it."""
 
     @property
     def line(self) -> str:
@@ -40,7 +43,7 @@ class Outcome:
 def check_gates(figures: Figures, gates: Gates) -> list[Outcome]:
     if gates == Gates():
         return []
-    if reasons := tuple(_unfit(figures)):
+    if reasons := tuple(unfit_reasons(figures)):
         return [Outcome(False, "no gate passes on an empty, partial or broken run", reasons)]
     outcomes = []
     if gates.fail_under is not None and figures.total.tally.mutants:
@@ -57,20 +60,6 @@ def check_gates(figures: Figures, gates: Gates) -> list[Outcome]:
         failed = [outcome for outcome in outcomes if not outcome.passed]
         return failed or [Outcome(True, f"nothing to check since {figures.result.scope.diff}")]
     return outcomes
-
-
-def _unfit(figures: Figures) -> Iterator[str]:
-    result = figures.result
-    if partial := partial_reason(result):
-        yield partial
-    yield from (note.text for note in result.notes if note.broken)
-    if errors := figures.errors():
-        yield f"{plural(len(errors), 'mutant')} had an error in place of a verdict"
-    if not partial and not nothing_to_check(result):
-        if not figures.valid:
-            yield "no test is valid" if result.tests else "there are no tests"
-        if not figures.total.tally.mutants:
-            yield "there are no mutants with a verdict"
 
 
 def _exact(threshold: float) -> Decimal:
@@ -178,6 +167,7 @@ def _baseline(figures: Figures, path: Path) -> Iterator[Outcome]:
             f"{plural(len(new), 'new survivor')} since {path.name}",
             tuple(f"{'+'.join(owners_of(m))}: {label(m)} {m.operator}" for m in new),
             {owner: f"new survivors since {path.name}" for m in new for owner in owners_of(m)},
+            tuple(new),
         )
     if lost:
         failures = {old.id: f"had {plural(old.valid, 'valid test')}, and has none" for old in lost}

@@ -67,9 +67,9 @@ def publish(
         except OSError as error:
             succeeded = False
             problem = f"cannot write the {report.kind} report to {name}: {error.strerror}"
-            screen.put(screen.clean(problem), "bold red")
+            screen.verbatim(problem, "bold red")
         else:
-            screen.say(f"{report.kind} report: {name}")
+            screen.verbatim(f"{report.kind} report: {name}")
     draw_gates(screen, outcomes, verbosity > 0)
     write(screen.text())
     return succeeded

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.style import Style
 
 from pytest_reqmut.report.excerpts import Line
-from pytest_reqmut.report.text import visible
+from pytest_reqmut.report.text import shared_start, visible
 
 _DIFF_STYLES = {"-": "red", "+": "green", "@": "dim"}
 # CI runners obey lines that start with `::`, and `##[` or `##vso[` anywhere in a line.
@@ -39,7 +38,14 @@ class Screen:
 
     def put(self, line: str, style: str = "") -> None:
         """Add a line that is already clean."""
-        self._lines.append(self.paint(_COMMAND_START.sub(r"\1\\::", line.rstrip()), style))
+        self._add(line.rstrip(), style)
+
+    def _add(self, line: str, style: str) -> None:
+        self._lines.append(self.paint(_COMMAND_START.sub(r"\1\\::", line), style))
+
+    def verbatim(self, line: str, style: str = "") -> None:
+        """Add a line at its full length, with its tabs and trailing spaces."""
+        self._add("\t".join(map(self.clean, line.split("\t"))), style)
 
     def commands(self, text: str) -> None:
         """Add lines that are meant for the CI runner."""
@@ -81,7 +87,7 @@ class Screen:
         skip = 0
         if [sign for sign, _ in lines] == ["-", "+"]:
             texts = [text for _, text in lines]
-            same = os.path.commonprefix(texts)
+            same = texts[0][: shared_start(*texts)]
             if max(map(cell_len, texts)) > room and cell_len(same) > room // 2:
                 skip = max(len(same) - room // 4, 0)
         for sign, text in lines:

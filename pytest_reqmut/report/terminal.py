@@ -18,13 +18,12 @@ from pytest_reqmut.report.figures import (
     Figures,
     Row,
     owners_of,
-    verdict_of,
     weakest_first,
 )
 from pytest_reqmut.report.findings import COUNTED, INLINE, findings, headlines
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.screen import Screen
-from pytest_reqmut.report.text import advice, first_of, one_line, place, plural
+from pytest_reqmut.report.text import advice, first_of, heading, one_line, plural
 
 MOST_ROWS = 30
 MOST_SURVIVORS = 10
@@ -155,8 +154,7 @@ def _survivors(screen: Screen, figures: Figures, verbose: bool) -> None:
 
 def draw_survivor(screen: Screen, mutant: Mutant, excerpts: Excerpts) -> None:
     owners = "+".join(first_of(owners_of(mutant), 3))
-    parts = owners, place(mutant), mutant.operator, verdict_of(mutant).status, f"[{mutant.id}]"
-    screen.say("  ".join(parts), "bold", hang=4)
+    screen.say(f"{owners}  {heading(mutant)}", "bold", hang=4)
     screen.diff(excerpts.change(mutant, MOST_DIFF_LINES))
     if text := advice(mutant):
         screen.say(text, indent=4, hang=0)

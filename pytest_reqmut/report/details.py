@@ -1,0 +1,116 @@
+"""All that is known about one mutant or requirement, for `reqmut show`."""
+
+from __future__ import annotations
+
+import difflib
+
+import pytest
+
+from pytest_reqmut.model import Mutant, Result
+from pytest_reqmut.report.excerpts import Excerpts, bare_lines
+from pytest_reqmut.report.figures import Figures, Row, verdict_of
+from pytest_reqmut.report.findings import headlines
+from pytest_reqmut.report.screen import Screen
+from pytest_reqmut.report.stored import full_diff
+from pytest_reqmut.report.terminal import draw_links, draw_rows, draw_survivor
+from pytest_reqmut.report.text import first_of, heading, one_line, outcome_of
+
+
+def draw_details(screen: Screen, result: Result, name: str) -> None:
+    figures = Figures(result)
+    found = _find(figures, name)
+    if isinstance(found, Row):
+        _requirement(screen, figures, found)
+    else:
+        _mutant(screen, figures, found)
+
+
+def _find(figures: Figures, name: str) -> Row | Mutant:
+    """An ID as the table prints it, in any letter case; or the start of a mutant's ID."""
+    wanted = name.strip().removeprefix("[").removesuffix("]").casefold()
+    mutants = (*figures.result.mutants, *figures.result.variants)
+    attempts: tuple[list[Row] | list[Mutant], ...] = (
+        [row for row in figures.rows if row.id == name],
+        [row for row in figures.rows if row.id.casefold() == wanted],
+        [m for m in mutants if wanted in (m.id, m.name.casefold())],
+        [row for row in figures.rows if row.id.casefold().endswith((f":{wanted}", f"/{wanted}"))],
+        [m for m in mutants if m.id.startswith(wanted)],
+    )
+    for matches in attempts if wanted else ():
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            choices = ", ".join(first_of([match.id for match in matches], 8))
+            raise pytest.UsageError(f"{name} could be any of {choices}")
+    known = {each.id.casefold(): each.id for each in figures.rows}
+    known.update((mutant.id, mutant.id) for mutant in mutants)
+    close = difflib.get_close_matches(wanted, known, n=1)
+    tip = f"; did you mean {known[close[0]]}?" if close else ""
+    raise pytest.UsageError(f"that run has no mutant or requirement {name}{tip}")
+
+
+def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
+    result, verdict = figures.result, verdict_of(mutant)
+    screen.say(heading(mutant), "bold")
+    screen.gap()
+    styles = {"-": "red", "+": "green", "@": "cyan"}
+    for line in bare_lines(full_diff(mutant, result)):
+        screen.verbatim(line, styles.get(line[:1], ""))
+    screen.gap()
+
+    if mutant in result.variants:
+        screen.say("A correct program: the tests should accept it.")
+    elif not mutant.requirements:
+        kind = "no requirement reaches this code" if mutant.untraced else "shared code"
+        screen.say(f"Owner: none ({kind})")
+    for row in figures.requirements:
+        if row.id in mutant.requirements:
+            screen.say(f"Owner: {row.id}  {one_line(row.text)}")
+    if mutant.why:
+        screen.say(f"Why: {mutant.why}")
+    if mutant.weak_link:
+        screen.say("Weak link: nothing sets this code apart as its owner's.")
+
+    screen.say(f"Verdict: {outcome_of(mutant)}")
+    for test in verdict.killed_by:
+        screen.say(test, indent=4)
+    if verdict.status == "survived" and mutant.hint:
+        screen.say(f"Missing: {mutant.hint}")
+    if verdict.nearest:
+        screen.say(f"Nearest test: {verdict.nearest}")
+    if made := result.suggestions:
+        if mutant.id in made.killed:
+            screen.say(f"A suggested test in {made.path} kills it.")
+        elif mutant.id in made.left:
+            screen.say(f"No test suggested: {made.left[mutant.id]}")
+
+
+def _requirement(screen: Screen, figures: Figures, row: Row) -> None:
+    result = figures.result
+    screen.say(f"{row.id}  {one_line(row.text)}", "bold", hang=4)
+    if row.requirement and row.requirement.path:
+        screen.say(f"Defined at {row.requirement.path}:{row.requirement.line}")
+    for note in headlines(result):
+        screen.say(note.text)
+    screen.gap()
+    draw_rows(screen, [row])
+    if row.tests:
+        screen.gap()
+        screen.say("Tests:")
+        draw_links(screen, figures, row)
+    apart = [
+        pair.second if pair.first == row.id else pair.first
+        for pair in result.pairs
+        if row.id in (pair.first, pair.second) and not pair.tests
+    ]
+    if apart:
+        screen.gap()
+        screen.say(f"Never tested together with {', '.join(apart)}")
+    excerpts = Excerpts(result.sources)
+    for mutant in row.survivors():
+        screen.gap()
+        draw_survivor(screen, mutant, excerpts)
+    for mutant in row.mutants:
+        if verdict_of(mutant).status in ("error", "ignored"):
+            screen.gap()
+            screen.say(f"{heading(mutant)}  {verdict_of(mutant).reason}", hang=4)

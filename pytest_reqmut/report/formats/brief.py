@@ -1,0 +1,144 @@
+"""A work order for a coding agent: which tests to add, and how to check them."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from pytest_reqmut.model import Mutant, Result
+from pytest_reqmut.report.excerpts import Excerpts
+from pytest_reqmut.report.figures import Figures, Row, verdict_of, weakest_first
+from pytest_reqmut.report.findings import findings, headlines
+from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.markup import bullets, code, document, escape, fenced, note_list
+from pytest_reqmut.report.text import advice, first_of, place, plural, visible
+
+PER_SECTION = 10
+MOST_SURVIVORS = 20
+MOST_ITEMS = 20
+_MISSING = {"threshold": "Threshold", "items": "List", "combination": "Combination"}
+_SAID_PER_REQUIREMENT = ("untested", "pairs", "stand-ins")
+
+
+def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+    return document(_blocks(figures, outcomes))
+
+
+def _prose(name: str) -> str:
+    return (files("pytest_reqmut.report") / "templates" / name).read_text("utf-8").strip()
+
+
+def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
+    result, tally = figures.result, figures.total.tally
+    apart = defaultdict(list)
+    for pair in result.pairs:
+        if not pair.tests:
+            apart[pair.first].append(pair.second)
+            apart[pair.second].append(pair.first)
+    faulted = {name for outcome in outcomes for name in outcome.by_requirement}
+    work = [
+        row
+        for row in weakest_first(figures.rows)
+        if row.untested
+        or row.tally.killed < row.tally.mutants
+        or row.id in faulted
+        or apart[row.id]
+    ]
+
+    yield "# Work order: strengthen the tests"
+    yield from (f"**{escape(note.text)}**" for note in headlines(result))
+    if tally.mutants:
+        killed = f"{tally.killed:,} of {plural(tally.mutants, 'mutant')}"
+        yield f"The tests kill {killed} ({figures.total.rate})."
+    for outcome in outcomes:
+        if not outcome.passed:
+            yield f"**{escape(outcome.line)}**"
+            yield bullets(map(escape, first_of(outcome.items, MOST_ITEMS)))
+    yield _prose("brief-method.md") if work else "No survivor and no untested requirement is known."
+    if result.stand_ins:
+        yield _prose("brief-tagging.md")
+    if notes := [note for note in findings(figures) if note.kind not in _SAID_PER_REQUIREMENT]:
+        yield "## Notes on this run"
+        yield note_list(notes, MOST_ITEMS)
+
+    excerpts = Excerpts(result.sources)
+    sections = range(0, len(work), PER_SECTION)
+    for number, start in enumerate(sections, 1):
+        yield f"## Requirements, weakest first: part {number} of {len(sections)}"
+        for row in work[start : start + PER_SECTION]:
+            yield from _task(figures, row, apart[row.id], excerpts)
+
+    yield _prose("brief-patches.md")
+    yield fenced(_command(result, "--reqmut-patches", "patches"), "sh")
+
+
+def _task(figures: Figures, row: Row, apart: list[str], excerpts: Excerpts) -> Iterator[str]:
+    survivors = row.survivors()
+    shown = sorted(survivors[:MOST_SURVIVORS], key=lambda mutant: (mutant.path, mutant.line))
+    yield f"### {escape(row.id)}"
+    yield from _about(figures, row)
+
+    missing = [
+        f"{_MISSING[mutant.missing]}: {escape(mutant.hint)}"
+        for mutant in survivors
+        if mutant.missing in _MISSING and mutant.hint and verdict_of(mutant).status == "survived"
+    ]
+    if apart:
+        others = escape(", ".join(first_of(apart, MOST_ITEMS)))
+        missing.append(f"Combination: never tested together with {others}.")
+    if missing:
+        yield "Missing cases:"
+        yield bullets(first_of(list(dict.fromkeys(missing)), MOST_ITEMS))
+
+    if len(shown) < len(survivors):
+        yield f"{len(shown)} of {len(survivors):,} survivors (the re-check lists all):"
+    elif shown:
+        yield "Survivors:"
+    for mutant in shown:
+        yield from _survivor(mutant, excerpts)
+
+    only = row.id if row.requirement else ",".join(mutant.id for mutant in shown)
+    yield "Re-check:"
+    yield fenced(_command(figures.result, "--reqmut-only", only, "-v"), "sh")
+
+
+def _about(figures: Figures, row: Row) -> Iterator[str]:
+    requirement = row.requirement
+    if row.text:
+        yield f"> {escape(row.text, 5000)}"
+    facts = []
+    if requirement is None:
+        facts.append("No single requirement owns this code, so any test may kill these mutants.")
+    elif requirement.path:
+        facts.append(f"Defined at {code(f'{requirement.path}:{requirement.line}')}.")
+    if row.tally.mutants:
+        facts.append(f"{row.tally.killed} of {plural(row.tally.mutants, 'mutant')} killed.")
+    if row.untested:
+        facts.append(f"**It has no valid test.** Write one, and tag it {code(f'# {row.id}')}.")
+    yield " ".join(facts)
+    if requirement and requirement.tests:
+        states = ((test, figures.states.get(test, "not run")) for test in requirement.tests)
+        tests = [code(test) + ("" if state == "valid" else f" ({state})") for test, state in states]
+        yield "Tests:"
+        yield bullets(first_of(tests, MOST_ITEMS))
+
+
+def _survivor(mutant: Mutant, excerpts: Excerpts) -> Iterator[str]:
+    name = f"{code(place(mutant))} {escape(mutant.operator)} {code(mutant.id)}"
+    yield ": ".join(filter(None, (name, escape(advice(mutant)))))
+    yield fenced(excerpts.as_text(mutant, 30), "diff")
+
+
+def _command(result: Result, option: str, value: str, *more: str) -> str:
+    """The run's own command, with this option in place of any that it had."""
+    kept = []
+    arguments = iter(result.command)
+    for argument in arguments:
+        if argument == option:
+            next(arguments, None)
+        elif argument != "--reqmut" and not argument.startswith(f"{option}="):
+            kept.append(argument)
+    return visible(shlex.join(["pytest", "--reqmut", f"{option}={value}", *more, *kept]))

@@ -1,0 +1,62 @@
+"""JUnit XML with a case for each requirement. As in the exit status, only gates fail a case."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from pytest_reqmut.report.excerpts import Excerpts
+from pytest_reqmut.report.figures import Figures, Row, verdict_of
+from pytest_reqmut.report.findings import label, unfit_reasons
+from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.text import advice, first_of, heading, one_line, visible
+
+MOST_SURVIVORS = 50
+
+
+def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+    excerpts = Excerpts(figures.result.sources)
+    suite = Element("testsuite", name="reqmut", time=f"{figures.result.seconds:.3f}")
+    suite.extend([_case(row, outcomes, excerpts) for row in figures.requirements])
+
+    # What is wrong with the run as a whole gets a case too, or a failed job would look green.
+    names = {row.id for row in figures.requirements}
+    unplaced = [o for o in outcomes if not o.passed and not names.intersection(o.by_requirement)]
+    reasons = unfit_reasons(figures)
+    if reasons or unplaced:
+        case = SubElement(suite, "testcase", classname="reqmut", name="(whole run)")
+        lines = reasons or [text for each in unplaced for text in (each.line, *each.items)]
+        _problem(case, "error" if reasons else "failure", lines)
+
+    suite.set("tests", str(len(suite)))
+    for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
+    suites = Element("testsuites")
+    suites.append(suite)
+    indent(suites)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(suites, encoding="unicode")}\n'
+
+
+def _case(row: Row, outcomes: Sequence[Outcome], excerpts: Excerpts) -> Element:
+    case = Element("testcase", classname="reqmut", name=visible(row.id))
+    errors = [m for m in row.mutants if verdict_of(m).status == "error"]
+    faults = [each.by_requirement[row.id] for each in outcomes if row.id in each.by_requirement]
+    if errors:
+        _problem(case, "error", [f"{label(m)}: {verdict_of(m).reason}" for m in errors])
+    elif faults:
+        _problem(case, "failure", faults)
+    elif row.untested or not row.tally.mutants:
+        SubElement(case, "skipped", message=row.rate)
+
+    counts = f"{row.tally.killed}/{row.tally.mutants} killed, {row.valid}/{row.tests} tests valid"
+    survivors = [
+        f"{visible(heading(m))}\n{excerpts.as_text(m, 12)}\n{visible(advice(m))}".strip()
+        for m in row.survivors()
+    ]
+    blocks = [one_line(row.text), f"kill rate: {row.rate} ({counts})"]
+    blocks += first_of(survivors, MOST_SURVIVORS)
+    SubElement(case, "system-out").text = "\n\n".join(filter(None, blocks))
+    return case
+
+
+def _problem(case: Element, tag: str, lines: Sequence[str]) -> None:
+    SubElement(case, tag, message=one_line(lines[0])).text = "\n".join(map(one_line, lines))
