@@ -1,0 +1,6 @@
+"""Tests and specs become requirements and their tests."""
+
+from pytest_reqmut.trace.linking import link_tests
+from pytest_reqmut.trace.specs import Specs, parse_spec, read_specs
+
+__all__ = ["Specs", "link_tests", "parse_spec", "read_specs"]

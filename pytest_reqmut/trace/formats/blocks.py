@@ -1,0 +1,105 @@
+"""Markdown and plain text, cut into headings, paragraphs, list items and tables."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+_FRONT_MATTER = re.compile(r"---\n((?:(?:[\w-]+:.*|[ #-].*)?\n)*?)---\n")
+_BULLET = re.compile(r"(\s*)(?:[-*+\u2022\u25e6\u00b7\u2013]|(\d{1,4})[.)])\s+")
+_UNDERLINE = re.compile(r"\s*([-=~^*#+])\1{2,}\s*")
+_MARKUP = re.compile(r"\*\*|`|(?<![\w*])[*_]{1,2}(?=\w)|(?<=[\w.])[*_]{1,2}(?![\w*])|\\(?=[^\w\s])")
+_INVISIBLE = re.compile(r"<!--.*?-->|</?(?:a|span|p|div|details|summary)\b[^<>]*>")
+
+
+@dataclass
+class Block:
+    kind: Literal["heading", "paragraph", "item", "table"]
+    line: int
+    lines: list[str] = field(default_factory=list)
+    level: int = 0
+    """A heading's level, or how many lists it is inside."""
+    number: int | None = None
+    """An item's number in a numbered list."""
+    rows: list[tuple[int, list[str]]] = field(default_factory=list)
+
+
+def plain(text: str) -> str:
+    """Without emphasis, links and HTML."""
+    text = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", re.sub(r"<br ?/?>", " ", text))
+    parts = re.split(r"`([^`]*)`", text)
+    parts[::2] = (html.unescape(_MARKUP.sub("", part)) for part in parts[::2])
+    return " ".join("".join(parts).split())
+
+
+def markdown_blocks(text: str) -> Iterator[Block]:
+    from markdown_it import MarkdownIt
+
+    if front := _FRONT_MATTER.match(text):
+        fields = dict(re.findall(r"(?m)^(id|title): *[\"']?(.*?)[\"']? *$", front[1]))
+        if "id" in fields:
+            yield Block("heading", 1, [fields.get("title", "")], level=1)
+            yield Block("paragraph", 2, [f"ID: {fields['id']}"])
+        text = "\n" * front[0].count("\n") + text[front.end() :]
+    # Indented text is more often a list that was pasted in than it is code.
+    parser = MarkdownIt("commonmark").enable("table").disable(["inline", "code"])
+    tokens = parser.parse(text)
+    numbers: list[int] = []
+    table = None
+    for index, token in enumerate(tokens):
+        line = token.map[0] + 1 if token.map else 0
+        if token.type in ("bullet_list_open", "ordered_list_open"):
+            numbers.append(-1)
+        elif token.type in ("bullet_list_close", "ordered_list_close"):
+            numbers.pop()
+        elif token.type == "list_item_open" and token.info:
+            numbers[-1] = max(int(token.info), numbers[-1] + 1)
+        elif token.type == "table_open":
+            table = Block("table", line)
+        elif table and token.type == "table_close":
+            yield table
+            table = None
+        elif table and token.type == "tr_open":
+            table.rows.append((line, []))
+        elif token.type == "inline":
+            content = re.sub(r"</?(?:b|strong)>", "**", _INVISIBLE.sub("", token.content))
+            lines = [part.strip() for part in content.split("\n")]
+            if table:
+                table.rows[-1][1].append(content)
+            elif tokens[index - 1].type == "heading_open":
+                # A rule right under a paragraph makes a heading of it, seldom on purpose.
+                kind: Literal["heading", "paragraph"] = "paragraph" if lines[1:] else "heading"
+                yield Block(kind, line, lines, 0 if lines[1:] else int(tokens[index - 1].tag[1]))
+            elif index > 1 and tokens[index - 2].type == "list_item_open":
+                number = numbers[-1] if numbers[-1] >= 0 else None
+                yield Block("item", line, lines, len(numbers), number)
+            else:
+                yield Block("paragraph", line, lines, len(numbers))
+
+
+def text_blocks(text: str) -> list[Block]:
+    blocks: list[Block] = []
+    ended = True
+    for number, line in enumerate(text.split("\n"), 1):
+        if _UNDERLINE.fullmatch(line) and not ended and len(blocks[-1].lines) == 1:
+            blocks[-1].kind, blocks[-1].level = "heading", 1 if "=" in line else 2
+        if not line.strip() or _UNDERLINE.fullmatch(line):
+            ended = True
+        elif title := re.match(r"(#+|=+) +(.*)|\.\. [\w-]+:: *(.*)", line):
+            level = len(title[1] or "......")
+            blocks.append(Block("heading", number, [title[2] or title[3] or ""], level))
+            ended = True
+        elif bullet := _BULLET.match(line):
+            position = int(bullet[2]) if bullet[2] else None
+            level = 2 if len(bullet[1]) > 3 else 1
+            blocks.append(Block("item", number, [line[bullet.end() :].strip()], level, position))
+            ended = False
+        elif ended:
+            blocks.append(Block("paragraph", number, [line.strip()], int(line[0].isspace())))
+            ended = False
+        else:
+            blocks[-1].lines.append(line.strip())
+    return blocks

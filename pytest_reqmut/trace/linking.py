@@ -1,0 +1,167 @@
+"""Tags are checked against the specs, and become each requirement's links."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pytest_reqmut.model import Link, Note, Requirement, StrayTag, Trace
+from pytest_reqmut.settings import Settings
+from pytest_reqmut.trace import ids
+from pytest_reqmut.trace.claims import ClaimReader, Claims, weigh
+from pytest_reqmut.trace.lists import MAX_RANGE, Vocabulary
+from pytest_reqmut.trace.scoping import Chooser
+from pytest_reqmut.trace.specs import Entry, Specs
+from pytest_reqmut.trace.tags import Strength, Tag
+from pytest_reqmut.worker.describe import Description
+
+
+def link_tests(specs: Specs, descriptions: Sequence[Description], settings: Settings) -> Trace:
+    reader = ClaimReader(settings.root, _vocabulary(specs, settings))
+    tests = [reader.read(description) for description in descriptions]
+    linker = _Linker(specs, tests)
+    untagged = tuple(claims.test.id for claims in tests if not linker.link(claims))
+    requirements, used = linker.requirements()
+    stand_ins = bool(tests) and len(untagged) == len(tests)
+    return Trace(
+        requirements=(*requirements, *(_stand_ins(descriptions) if stand_ins else ())),
+        specs=used,
+        stray=linker.stray(requirements),
+        untagged=untagged,
+        stand_ins=stand_ins,
+        notes=(*specs.notes, *_range_notes(tests)),
+    )
+
+
+def _vocabulary(specs: Specs, settings: Settings) -> Vocabulary:
+    return Vocabulary(
+        texts={key: " ".join(e.text for e in found) for key, found in specs.entries.items()},
+        spellings=frozenset(entry.id for found in specs.entries.values() for entry in found),
+        spec_names=frozenset(key for spec in specs.all for key in spec.keys),
+        patterns=tuple(map(re.compile, settings.patterns)),
+    )
+
+
+def _stand_ins(descriptions: Sequence[Description]) -> list[Requirement]:
+    files = defaultdict(list)
+    for test in descriptions:
+        files[test.module].append(Link(test.id, test.path, max(test.line, 1), "test file"))
+    return [Requirement(path, links=tuple(links)) for path, links in sorted(files.items())]
+
+
+def _range_notes(tests: Sequence[Claims]) -> list[Note]:
+    bad = {f"{t.path}:{t.line}: {t.ref.id}" for c in tests for t in c.tags() if t.bad_range}
+    text = f"ranges that run backwards or span more than {MAX_RANGE} IDs tag nothing"
+    return [Note("range", text, tuple(sorted(bad)))] if bad else []
+
+
+class _Linker:
+    def __init__(self, specs: Specs, tests: Sequence[Claims]) -> None:
+        self._specs = specs
+        self._chooser = Chooser(specs)
+        self._links: dict[Entry | str, dict[str, Link]] = defaultdict(dict)
+        """By definition, or by ID where no spec has one; then by test."""
+        self._ambiguous: dict[tuple[str, str], tuple[Link, Sequence[Entry]]] = {}
+        sure = sorted({t.ref.id for c in tests for t in c.tags() if t.sure and not t.bad_range})
+        self._spelling = {ids.key(name): name for name in reversed(sure)}
+        self._confirmed = {*self._spelling, *specs.entries}
+        firm = [e.id for found in specs.entries.values() for e in found if not e.group]
+        self._defined_series = set(map(ids.family, firm))
+        self._series = self._defined_series | set(map(ids.family, sure))
+
+    def link(self, claims: Claims) -> bool:
+        """Record the test's links, and say whether it has any tag."""
+        own = list(filter(self._counts, claims.own))
+        shared = [list(filter(self._counts, tags)) for tags in claims.shared]
+        tags = weigh(own, shared)
+        written = {ids.key(tag.ref.id) for tag in tags if tag.strength > Strength.PASSING}
+        named = [t for t in claims.named(self._confirmed) if t.ref.id not in written]
+        if named := [tag for tag in named if self._is_firm(tag.ref.id)]:
+            tags = [tag for tag in tags if tag.strength > Strength.PASSING] + named
+        qualified = {ids.key(tag.ref.id) for tag in tags if tag.ref.qualifier}
+        for tag in tags:
+            if tag.ref.qualifier or ids.key(tag.ref.id) not in qualified:
+                self._record(tag, claims)
+        return bool(tags)
+
+    def _is_firm(self, key: str) -> bool:
+        return key in self._spelling or any(not e.group for e in self._specs.entries.get(key, ()))
+
+    def _counts(self, tag: Tag) -> bool:
+        name, key = tag.ref.id, ids.key(tag.ref.id)
+        if tag.bad_range:
+            return False
+        if key in self._specs.entries:
+            outright = tag.strength is Strength.STATED and tag.form != "case comment"
+            return tag.sure or outright or self._is_firm(key)
+        if tag.ref.implied and ids.family(name) in self._defined_series:
+            return False
+        if tag.sure:
+            return True
+        if ids.NUMBER.fullmatch(name) or (ids.SHORT.fullmatch(name) and len(name) > 4):
+            return key in self._spelling
+        usual = ids.USUAL.fullmatch(name) and not ids.SHORT.fullmatch(name)
+        return ids.family(name) in self._series or bool(usual and not self._specs.all)
+
+    def _record(self, tag: Tag, claims: Claims) -> None:
+        link = Link(claims.test.id, tag.path, tag.line, tag.form)
+        entries = self._chooser.choose(
+            self._specs.look_up(tag.ref.id, tag.ref.qualifier), tag, claims
+        )
+        name = self._spelling.get(ids.key(tag.ref.id), tag.ref.id)
+        if len(entries) > 1:
+            self._ambiguous.setdefault((link.test, entries[0].id), (link, entries))
+        elif entries:
+            self._links[entries[0]].setdefault(link.test, link)
+        else:
+            name = f"{tag.ref.qualifier}:{name}" if tag.ref.qualifier else name
+            self._links[name].setdefault(link.test, link)
+
+    def _row_id(self, entry: Entry) -> str:
+        rivals = [e for e in self._specs.look_up(entry.id) if e is not entry and self._is_shown(e)]
+        return f"{entry.spec.name}:{entry.id}" if rivals else entry.id
+
+    def _is_shown(self, entry: Entry) -> bool:
+        return not entry.group or (entry.path, entry.group) in self._proven
+
+    def requirements(self) -> tuple[list[Requirement], tuple[str, ...]]:
+        """The rows, and the specs that they come from."""
+        tagged = [entry for entry in self._links if isinstance(entry, Entry)]
+        tagged += (entry for _, entries in self._ambiguous.values() for entry in entries)
+        self._proven = {(entry.path, entry.group) for entry in tagged}
+        shown = list(filter(self._is_shown, self._specs.in_order))
+        rows = [
+            Requirement(self._row_id(entry), entry.text, entry.path, entry.line, self._of(entry))
+            for entry in shown
+        ]
+        undefined = sorted(
+            (name for name in self._links if isinstance(name, str)), key=ids.natural_order
+        )
+        rows += (Requirement(name, links=self._of(name)) for name in undefined)
+        return rows, tuple(dict.fromkeys(entry.spec.path for entry in shown))
+
+    def _of(self, target: Entry | str) -> tuple[Link, ...]:
+        return tuple(self._links.get(target, {}).values())
+
+    def stray(self, rows: Sequence[Requirement]) -> tuple[StrayTag, ...]:
+        defined = [row.id for row in rows if row.path]
+        found: list[StrayTag] = []
+        for row in rows if defined else ():
+            if not row.path:
+                unknown = StrayTag(row.id, "unknown", row.links[0], _nearest(row.id, defined))
+                found += (replace(unknown, link=link) for link in row.links)
+        for (test, name), (link, entries) in self._ambiguous.items():
+            if not any(test in self._links.get(entry, ()) for entry in entries):
+                found.append(StrayTag(name, "ambiguous", link, tuple(map(self._row_id, entries))))
+        return tuple(found)
+
+
+def _nearest(name: str, defined: Sequence[str]) -> tuple[str, ...]:
+    by_bare = defaultdict(list)
+    for row in defined:
+        by_bare[row.rpartition(":")[2].upper()].append(row)
+    close = difflib.get_close_matches(name.rpartition(":")[2].upper(), by_bare, n=3, cutoff=0.6)
+    return tuple(row for bare in close for row in by_bare[bare])[:3]

@@ -1,0 +1,52 @@
+"""IDs given to the `req` marker, and to other tools' markers and decorators."""
+
+import re
+from collections.abc import Iterator
+
+from pytest_reqmut.trace import ids
+from pytest_reqmut.trace.lists import Ref, Vocabulary, read_run
+from pytest_reqmut.trace.tags import Tag
+
+_FOR_REQUIREMENTS = re.compile(r"(?:^|_)(?:reqs?|reqids?|requirements?|verifies|satisfies)(?:_|$)")
+_FOR_TRACING = re.compile(
+    r"cover|spec|trace|validate|implement|story|criteri|tag|link|^(?:ac|n?fr)$"
+)
+_ID_KEYWORD = re.compile(r"|u?ids?|name|key|(?:req|spec)\w*")
+
+
+def is_for_tracing(name: str) -> bool:
+    return bool(_FOR_REQUIREMENTS.search(name.lower()) or _FOR_TRACING.search(name.lower()))
+
+
+def marker_tags(
+    name: str, keyword: str, value: str, place: tuple[str, int], known: Vocabulary
+) -> Iterator[Tag]:
+    """A marker that is named for requirements takes IDs of any shape."""
+    any_shape = bool(_FOR_REQUIREMENTS.search(f"{name}_{keyword}".lower()))
+    value = ids.plain_hyphens(value).strip()
+    if not _ID_KEYWORD.fullmatch(keyword):
+        return
+    if value in known.spellings and (any_shape or is_for_tracing(name)):
+        yield Tag(Ref(value), *place, "marker")
+        return
+    run = read_run(value, 0, known)
+    if run and re.match(r"$|:\s|\s", value[run.end :]) and not re.match(r"\d+ [a-z]", value):
+        if run.bad_range:
+            yield Tag(Ref(run.bad_range), *place, "marker", bad_range=True)
+        for ref in run.refs:
+            usual = bool(ids.USUAL.fullmatch(ref.id)) or known.is_own(ref.id)
+            if any_shape or (usual and is_for_tracing(name)):
+                yield Tag(ref, *place, "marker", context=value)
+            elif is_for_tracing(name) or not (ids.SHORT.match(ref.id) or ref.id[0].isdigit()):
+                yield Tag(ref, *place, "marker", sure=False, context=value)
+    elif any_shape:
+        for word in re.split(r"\s*[,;]\s*", value):
+            if _is_name(word, name):
+                yield Tag(Ref(word), *place, "marker")
+
+
+def _is_name(word: str, marker: str) -> bool:
+    """`requirements("numpy")` and `requirement("scipy>=1.0")` name packages."""
+    if not re.fullmatch(r"[^\s<>=!]+", word):
+        return False
+    return marker == "req" or not (word.isalpha() and word.islower())

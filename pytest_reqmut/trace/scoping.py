@@ -1,0 +1,112 @@
+"""Which spec a tag means, where several define its ID."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from pytest_reqmut.trace import ids
+from pytest_reqmut.trace.claims import Claims
+from pytest_reqmut.trace.specs import Entry, Spec, Specs
+from pytest_reqmut.trace.tags import Tag
+from pytest_reqmut.trace.words import stems
+
+_ENOUGH = 0.9
+"""Almost the weight of one word that a single requirement uses."""
+_LEAD = 1.6
+"""How many times the runner-up's evidence the winner needs."""
+
+
+class Chooser:
+    def __init__(self, specs: Specs) -> None:
+        self._specs = specs
+        self._stems: dict[str, frozenset[str]] = {}
+        self._weights: dict[str, float] = {}
+        self._cited: dict[str, frozenset[str]] = {}
+
+    def choose(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> Sequence[Entry]:
+        """Each kind of evidence narrows the choice, until one definition is left."""
+        for evidence in (self._remark, self._mapping, self._citation, self._path, self._words):
+            if len(entries) > 1:
+                entries = evidence(entries, tag, claims) or entries
+        return entries
+
+    def _remark(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
+        return [entry for entry in entries if entry.spec.goes_by(tag.ref.remark)]
+
+    def _mapping(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
+        test = claims.test
+        for pattern, specs in self._specs.mapping:
+            globs = (pattern, f"{pattern}/*", f"{pattern}::*", f"*/{pattern}")
+            matches = any(fnmatchcase(n, glob) for n in (test.module, test.id) for glob in globs)
+            if matches and (chosen := [entry for entry in entries if entry.spec in specs]):
+                return chosen
+        return []
+
+    def _citation(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
+        for text in (tag.context, claims.near, claims.around, claims.header):
+            if text not in self._cited:
+                self._cited[text] = frozenset(_citations(text))
+            if chosen := [entry for entry in entries if entry.spec.keys & self._cited[text]]:
+                return chosen
+        return []
+
+    def _path(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
+        """Specs whose whole name is in the test's path. The longest such name wins."""
+        path = f"-{ids.key(claims.test.module)}-"
+        words = self._stems_of(claims.test.module)
+
+        def matched(spec: Spec) -> int:
+            name = self._stems_of(spec.name)
+            if f"-{ids.key(spec.name)}-" in path or (name and name <= words):
+                return len(name) or 1
+            return 0
+
+        best = max(matched(entry.spec) for entry in entries)
+        return [entry for entry in entries if best and matched(entry.spec) == best]
+
+    def _words(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
+        if not self._weights:
+            every = [entry for spec in self._specs.entries.values() for entry in spec]
+            uses = Counter(word for entry in every for word in self._stems_of(entry.text))
+            scale = math.log(1 + len(every))
+            self._weights = {w: math.log(1 + len(every) / n) / scale for w, n in uses.items()}
+        texts = [self._stems_of(entry.text) for entry in entries]
+        names = [self._stems_of(entry.spec.name) for entry in entries]
+        in_all = frozenset.intersection(*(t | n for t, n in zip(texts, names, strict=True)))
+        layers = (
+            (self._stems_of(claims.header), 0.25),
+            (self._stems_of(f"{claims.around} {claims.test.module}"), 0.6),
+            (self._stems_of(claims.near), 1.0),
+            (self._stems_of(tag.context), 1.5),
+        )
+
+        def score(text: frozenset[str], name: frozenset[str]) -> float:
+            return sum(
+                max(self._weights.get(word, 0) * (word in text), (word in name) / len(name or "x"))
+                * max(nearness * (word in words) for words, nearness in layers)
+                for word in sorted((text | name) - in_all)
+            )
+
+        scores = list(map(score, texts, names))
+        second, best = sorted(scores)[-2:]
+        return [entries[scores.index(best)]] if best >= max(_ENOUGH, _LEAD * second) else []
+
+    def _stems_of(self, text: str) -> frozenset[str]:
+        if text not in self._stems:
+            self._stems[text] = stems(text)
+        return self._stems[text]
+
+
+def _citations(text: str) -> Iterable[str]:
+    """Keys of what may name a spec: `003-export`, `specs/export/`, `Feature: export`."""
+    for word in re.findall(r"\w+(?:[./-]\w+)+", text):
+        yield ids.key(word)
+        if "/" in word or word.endswith(".md"):
+            yield from (ids.key(part) for part in word.split("/") if not part.isdigit())
+    labelled = r"\b(?:feature|spec)\b(?:[*\s]*:[*\s]*([\w -]+)|\s+(\d+)\b)"
+    for name, number in re.findall(labelled, text, re.IGNORECASE):
+        yield ids.key(name or number)
