@@ -1,0 +1,15 @@
+"""Source and coverage in, mutants and their owners out. Only `analyse` loads libcst."""
+
+from pytest_reqmut.model import Source
+from pytest_reqmut.plan.analysis import Analysis
+from pytest_reqmut.plan.catalog import Operators, choose_operators
+from pytest_reqmut.plan.planner import make_plan
+
+__all__ = ["Analysis", "Operators", "analyse", "choose_operators", "make_plan"]
+
+
+def analyse(path: str, source: Source, operators: Operators) -> Analysis:
+    """All that can be known about one file without running it."""
+    from pytest_reqmut.plan.generate import analyse_file
+
+    return analyse_file(path, source, operators)

@@ -1,0 +1,199 @@
+"""When the evidence is enough to give one piece of code an owner, and how to say why."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from pytest_reqmut.plan.evidence import Evidence, Runners, Scores, combined, terms_of
+from pytest_reqmut.plan.program import Site
+from pytest_reqmut.plan.words import words
+
+MOST_OWNERS = 3
+# Scores closer than this are a tie.
+_TIE = 0.08
+# The part of all runs, with requirements weighed alike, that makes code one requirement's own.
+_DOMINANT = 0.6
+# A branch is a special case if no more than this part of the runs that reach it take it.
+_NARROW = 0.6
+# Text scores: one telling word, and a telling figure or two words.
+_A_WORD, _A_FIGURE = 0.7, 1.4
+_SHORT_FUNCTION = 4
+
+
+class Claim(NamedTuple):
+    owners: tuple[str, ...]
+    why: str
+    strength: float
+
+
+def give(site: Site, claim: Claim) -> bool:
+    """The first claim stands."""
+    if site.owners or not claim.owners:
+        return False
+    site.owners, site.why, site.strength = claim
+    return True
+
+
+def common_owners(sites: Iterable[Site]) -> tuple[str, ...]:
+    found = {site.owners for site in sites}
+    return found.pop() if len(found) == 1 else ()
+
+
+def listed(names: Collection[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+class Judge:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+
+    def branch(self, guard: Site, first: Site, terms: list[str]) -> Claim | None:
+        evidence = self.evidence
+        runners, reaching = evidence.runners(first), evidence.runners(guard)
+        text = evidence.text(guard.file, terms)
+        if (owner := self._text_leader(text, evidence.stranger, 2)) or not runners.total:
+            owner = owner or self._text_leader(text, _A_WORD, 1.4, reaching.fit)
+            return self._claim(owner or self._text_leader(text, _A_FIGURE, 1.4), runners, terms)
+        leaders = self.leaders(combined(runners, text))
+        special = runners.total <= _NARROW * reaching.total and not first.unit.trivial
+        if len(leaders) == 1 and (special or runners.dominance(leaders[0]) >= _DOMINANT):
+            narrower = len(runners.fit) < len(reaching.fit)
+            if narrower or leaders[0] in text or len(runners.fit) == 1 or special:
+                return self._claim(leaders[0], runners, terms, 0.8 if narrower else 0.6)
+        return self._claim(self._text_leader(text, _A_FIGURE, 1.6, runners.fit), runners, terms)
+
+    def statement(self, site: Site) -> Claim | None:
+        runners, terms = self.evidence.runners(site), terms_of(site)
+        text = self.evidence.text(site.file, terms)
+        if owner := self._text_leader(text, self.evidence.stranger, 2):
+            return self._claim(owner, runners, terms)
+        for owner in runners.shares:
+            if runners.dominance(owner) >= _DOMINANT:
+                return self._claim(owner, runners, terms, 0.6)
+        return self._claim(self._text_leader(text, _A_FIGURE, 1.6, runners.fit), runners, terms)
+
+    def exception(self, site: Site, whole: Claim) -> Claim | None:
+        """A claim on one piece of something, where its own terms point elsewhere."""
+        terms = terms_of(site)
+        text = self.evidence.text(site.file, terms)
+        owner = self._text_leader(text, self.evidence.stranger, 2)
+        if len(whole.owners) != 1:
+            users = whole.owners or self._users(site.statement)
+            owner = owner or self._text_leader(text, _A_WORD, 1.4, users)
+            owner = owner or self._text_leader(text, _A_FIGURE, 1.4)
+        runners = self.evidence.runners(site)
+        if not owner and site.function and site.parent and site.unit.kind == "part":
+            # An arm of a conditional expression, on lines of its own, has its own coverage.
+            special = runners.total <= _NARROW * self.evidence.runners(site.parent).total
+            leaders = self.leaders(combined(runners, text)) if special else ()
+            owner = leaders[0] if len(leaders) == 1 else ""
+        return self._claim(owner, runners, terms) if (owner,) != whole.owners else None
+
+    def function(self, function: Site, body: Sequence[Site]) -> Claim | None:
+        evidence = self.evidence
+        runners = evidence.runners(body[0])
+        name = terms_of(function)
+        inside = [term for site in body for term in terms_of(site)]
+        text = evidence.text(None, name)
+        # A helper that many places call and every test runs needs more than a word in its name.
+        general = evidence.is_everyones(runners) and len(function.readers) != 1
+        owner = self._text_leader(text, _A_FIGURE if general else _A_WORD, 1.6, runners.fit)
+        if not owner and (len(body) <= _SHORT_FUNCTION or not runners.total):
+            for requirement, score in evidence.text(function.file, inside).items():
+                text[requirement] = text.get(requirement, 0) + score
+            enough = evidence.stranger * max(len(body) / _SHORT_FUNCTION, 1) ** 0.5
+            owner = self._text_leader(text, _A_FIGURE, 1.6, runners.fit)
+            owner = owner or self._text_leader(text, enough, 1.6)
+        return self._claim(owner, runners, name + inside, 0.6)
+
+    def among_few(self, site: Site) -> Claim | None:
+        """Code that only a small part of the requirements run goes to the best of them."""
+        runners, tested = self.evidence.runners(site), self.evidence.tested
+        count = len(runners.fit)
+        if not 0 < count <= min(tested / 2, max(MOST_OWNERS, tested / 4)):
+            return None
+        leaders = self.leaders(combined(runners, self.text_in_context(site)))
+        if len(leaders) > MOST_OWNERS or max(runners.fit[r] for r in leaders) < 0.3:
+            return None
+        why = f"Of the {count} requirements whose tests run it, {listed(leaders)} came closest."
+        return Claim(leaders, why, 0.35)
+
+    def constant(self, site: Site) -> Claim | None:
+        """For a constant, a default, or a statement that runs only at import."""
+        evidence = self.evidence
+        terms = terms_of(site) if site.unit.kind != "class" else []
+        text = evidence.text(site.file, terms)
+        readers = [r for r in site.readers if r.owners or r.tests or r.at_import]
+        owners = evidence.in_order(owner for reader in readers for owner in reader.owners)
+        settled = bool(readers) and all(reader.owners for reader in readers)
+        nobody = Runners({}, {}, 0)
+        if site.children and site.unit.kind == "statement":
+            text = {}  # a table's terms belong to its rows
+        if not settled or len(owners) > 1:
+            owner = self._text_leader(
+                text, _A_WORD if settled else _A_FIGURE, 1.6, owners or self._users(site)
+            )
+            if claim := self._claim(
+                owner or self._text_leader(text, evidence.stranger, 2), nobody, terms
+            ):
+                return claim
+        if settled and len(owners) <= MOST_OWNERS:
+            return Claim(
+                owners, f"Only code that {listed(owners)} owns reads it.", 0.6 / len(owners)
+            )
+        return None
+
+    def is_result(self, site: Site, reader: str) -> bool:
+        """Whether it sets a public attribute that other requirements speak of as much.
+
+        Tests read such an attribute themselves, so its readers in the code are not the whole story.
+        """
+        public = [name for name in site.unit.writes if name[:1] == "." and name[1:2] != "_"]
+        text = self.evidence.text(None, (t for name in public for t in words(name)))
+        others = (text.get(r, 0) for r in self.evidence.runners(site).fit if r != reader)
+        return max(others, default=0) >= max(text.get(reader, 0), 0.01)
+
+    def text_in_context(self, site: Site) -> Scores:
+        text = self.evidence.text(site.file, terms_of(site))
+        if site.function:
+            for requirement, score in self.evidence.text(None, terms_of(site.function)).items():
+                text[requirement] = text.get(requirement, 0) + score
+        return text
+
+    def leaders(self, scores: Scores) -> tuple[str, ...]:
+        best = max(scores.values(), default=0)
+        return self.evidence.in_order(r for r, score in scores.items() if score > best - _TIE)
+
+    def _users(self, site: Site) -> set[str]:
+        """The requirements whose tests run it or, for a constant, the code that reads it."""
+        steps = [site] if site.function else [r for r in site.readers if r.function]
+        return {r for step in steps for r in self.evidence.runners(step).fit}
+
+    def _text_leader(
+        self, text: Scores, enough: float, lead: float, among: Collection[str] | None = None
+    ) -> str:
+        ranked = self.evidence.ranked(
+            {r: s for r, s in text.items() if among is None or r in among}
+        )
+        if not ranked or text[ranked[0]] < enough:
+            return ""
+        return ranked[0] if len(ranked) == 1 or text[ranked[0]] >= lead * text[ranked[1]] else ""
+
+    def _claim(
+        self, owner: str, runners: Runners, terms: list[str], strength: float = 0.7
+    ) -> Claim | None:
+        if not owner:
+            return None
+        reasons = []
+        if len(runners.fit) == 1 and owner in runners.fit:
+            reasons.append(f"only the tests of {owner} run it")
+        elif runners.fit.get(owner, 0) >= max(runners.fit.values(), default=1) and (
+            runners.dominance(owner) > 0.4
+        ):
+            reasons.append(f"mostly the tests of {owner} run it")
+        if shared := self.evidence.shared(owner, terms):
+            reasons.append(f"it shares {shared} with {owner}")
+        why = ", and ".join(reasons) or f"the tests of {owner} fit it best"
+        return Claim((owner,), f"{why[0].upper()}{why[1:]}.", strength)

@@ -1,0 +1,92 @@
+"""Where each libcst node lies in the text, and the text of a node that replaces it.
+
+This is the one module that uses libcst's code generator directly. One pass of it gives order,
+parents and offsets, several times faster than a visitor with position metadata.
+"""
+
+from __future__ import annotations
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import libcst as cst
+from libcst._nodes.internal import CodegenState
+
+
+class _Place(NamedTuple):
+    order: int
+    parent: cst.CSTNode | None
+    first_token: int
+    indent: tuple[str, ...]
+
+
+class _Recorder(CodegenState):
+    def __init__(self, module: cst.Module) -> None:
+        super().__init__(module.default_indent, module.default_newline)
+        self.open: list[cst.CSTNode | None] = [None]
+        self.places: dict[cst.CSTNode, _Place] = {}
+        self.stops: dict[cst.CSTNode, tuple[int, int]] = {}
+
+    def before_codegen(self, node: cst.CSTNode) -> None:
+        indent = tuple(self.indent_tokens)
+        self.places[node] = _Place(len(self.places), self.open[-1], len(self.tokens), indent)
+        self.open.append(node)
+
+    def after_codegen(self, node: cst.CSTNode) -> None:
+        self.open.pop()
+        self.stops[node] = len(self.tokens), len(self.places)
+
+    def pop_trailing_newline(self) -> None:
+        """The text always ends in a newline here."""
+
+
+class Layout:
+    def __init__(self, text: str) -> None:
+        self.module = cst.parse_module(text)
+        recorder = _Recorder(self.module)
+        self.module._codegen(recorder)
+        self.text = "".join(recorder.tokens)
+        self._places, self._stops = recorder.places, recorder.stops
+        self._offsets = [0, *accumulate(map(len, recorder.tokens))]
+        self.nodes = list(self._places)
+
+    def span(self, node: cst.CSTNode) -> tuple[int, int]:
+        """Offsets of the node, with the parentheses, comments and indentation that it holds."""
+        return self._offsets[self._places[node].first_token], self._offsets[self._stops[node][0]]
+
+    def code(self, node: cst.CSTNode) -> str:
+        begin, stop = self.span(node)
+        return self.text[begin:stop]
+
+    def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
+        return self._places[node].parent
+
+    def ancestors(self, node: cst.CSTNode) -> list[cst.CSTNode]:
+        """Innermost first."""
+        found = []
+        while (parent := self._places[node].parent) is not None:
+            found.append(node := parent)
+        return found
+
+    def inside(self, node: cst.CSTNode) -> list[cst.CSTNode]:
+        """The node and all under it."""
+        return self.nodes[self._places[node].order : self._stops[node][1]]
+
+    def render(self, old: cst.CSTNode, new: cst.CSTNode) -> str:
+        place = self._places[old]
+        state = CodegenState(self.module.default_indent, self.module.default_newline)
+        state.indent_tokens.extend(place.indent)
+        if isinstance(new, cst.If) and isinstance(place.parent, cst.If):
+            new._codegen(state, is_elif=True)
+        else:
+            new._codegen(state)
+        code = "".join(state.tokens)
+        begin, stop = self.span(old)
+        # `return(a)or b` must not become `returnb`.
+        before = " " if _joins(self.text[begin - 1 : begin], code[:1]) else ""
+        after = " " if _joins(code[-1:], self.text[stop : stop + 1]) else ""
+        return before + code + after
+
+
+def _joins(left: str, right: str) -> bool:
+    return bool(left and right) and f"_{left}{right}".isidentifier()

@@ -1,0 +1,242 @@
+"""Who owns each unit of code. Each step fills in what the surer steps before it left open."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from pytest_reqmut.plan.analysis import Arm
+from pytest_reqmut.plan.claims import MOST_OWNERS, Claim, Judge, common_owners, give, listed
+from pytest_reqmut.plan.evidence import Evidence, Scores, combined, terms_of
+from pytest_reqmut.plan.program import File, Site
+
+# Code that only coverage ties to an owner is no stronger than this, and yields to its readers.
+_BY_TESTS_ALONE = 0.6
+_ROUNDS = 4
+
+
+def assign_owners(files: Iterable[File], evidence: Evidence) -> None:
+    sites = [site for file in files for site in file.sites]
+    _Ownership(sites, evidence).assign()
+
+
+class _Ownership:
+    def __init__(self, sites: list[Site], evidence: Evidence) -> None:
+        self.evidence, self.judge = evidence, Judge(evidence)
+        self.sites = sites
+        self.steps = [site for site in sites if site.is_step and not _is_empty(site)]
+        self.bodies: dict[Site, list[Site]] = defaultdict(list)
+        for site in self.steps:
+            assert site.function
+            self.bodies[site.function].append(site)
+
+    def assign(self) -> None:
+        self.branches()
+        self.conditions()
+        self.statements()
+        self.named_functions()
+        self.spread()
+        self.main_paths()
+        self.spread()
+        self.close_calls()
+        self.spread()
+        self.leftovers()
+        self.parts(site for site in self.sites if site.function)
+        self.constants()
+        self.parts(site for site in self.sites if not site.function)
+
+    def branches(self) -> None:
+        """A branch goes to the requirement whose tests take it, or whose text describes it."""
+        for guard in reversed(self.steps):
+            for arm in _arms(guard):
+                body = [site for site in guard.statements(arm) if not _is_empty(site)]
+                if not body or (arm == "else" and _is_elif(guard)):
+                    continue
+                plain = [site for site in body if site.unit.kind == "statement"]
+                about = [guard, *plain] if arm == "then" else plain
+                terms = [term for site in about for term in terms_of(site)]
+                if claim := self.judge.branch(guard, body[0], terms):
+                    for site in plain:
+                        give(site, self.judge.exception(site, claim) or claim)
+                    if arm == "then":
+                        give(guard, claim._replace(why=f"It guards a branch: {_lower(claim.why)}"))
+
+    def conditions(self) -> None:
+        """A condition that is still open goes with the code that it lets through."""
+        for guard in reversed(self.steps):
+            if guard.unit.kind != "guard" or guard.owners:
+                continue
+            body = guard.statements("then")
+            skips = all(site.unit.trivial for site in body) and any(s.unit.exits for s in body)
+            sides = [body, [] if _is_elif(guard) else guard.statements("else")]
+            for side in [*sides, _after(guard) if skips else []]:
+                if owners := common_owners(side):
+                    claim = Claim(owners, f"It guards code that {listed(owners)} owns.", 0.7)
+                    for site in (guard, *(body if skips else ())):
+                        give(site, claim)
+                    break
+
+    def statements(self) -> None:
+        for site in self.steps:
+            if not site.owners and (claim := self.judge.statement(site)):
+                give(site, claim)
+
+    def named_functions(self) -> None:
+        """A function that serves one requirement, and is named or written in its terms."""
+        for function, body in self.bodies.items():
+            taken = {owner for site in body for owner in site.owners}
+            rest = [site for site in body if not site.owners]
+            claim = self.judge.function(function, body) if rest and len(taken) < 2 else None
+            if claim and taken <= set(claim.owners):
+                for site in rest:
+                    give(site, claim)
+            elif len(taken) == 1 and all(site.unit.trivial for site in rest):
+                why = f"The rest of its function belongs to {listed(taken)}."
+                for site in rest:
+                    give(site, Claim(tuple(taken), why, 0.5))
+
+    def spread(self) -> None:
+        """Owners pass from readers to what they read, and from functions to their calls."""
+        for _ in range(_ROUNDS):
+            for function, body in self.bodies.items():
+                if owners := common_owners(body):
+                    give(function, Claim(owners, f"Its body belongs to {listed(owners)}.", 0.4))
+            changed = [self._from_readers(site) for site in reversed(self.steps)]
+            changed += [self._from_calls(site) or self._from_body(site) for site in self.steps]
+            self.conditions()
+            if not any(changed):
+                break
+
+    def _from_readers(self, site: Site) -> bool:
+        if site.unit.kind != "statement" or site.strength > _BY_TESTS_ALONE:
+            return False
+        owners = common_owners(reader.statement for reader in site.readers)
+        if len(owners) != 1 or owners == site.owners or self.judge.is_result(site, owners[0]):
+            return False
+        site.owners = ()
+        return give(site, Claim(owners, f"Only code that {owners[0]} owns reads its value.", 0.65))
+
+    def _from_calls(self, site: Site) -> bool:
+        called = [source for source in site.sources if source in self.bodies]
+        if site.owners or not called or not all(function.owners for function in called):
+            return False
+        owners = self.evidence.in_order(owner for function in called for owner in function.owners)
+        why = f"It calls code that {listed(owners)} owns."
+        if len(owners) > MOST_OWNERS:
+            return False
+        rule = site.statements("then") if site.unit.kind == "guard" else []
+        return any([give(each, Claim(owners, why, 0.5)) for each in (site, *rule)])
+
+    def _from_body(self, site: Site) -> bool:
+        owners = common_owners(site.statements()) if site.unit.kind in ("loop", "block") else ()
+        return bool(owners) and give(
+            site, Claim(owners, f"Its body belongs to {listed(owners)}.", 0.5)
+        )
+
+    def main_paths(self) -> None:
+        """A requirement with no code of its own so far is about the plain path that its tests take."""
+        housed = {owner for site in self.steps if site.tests for owner in site.owners}
+        fits: dict[Site, Scores] = {}
+        best: Scores = defaultdict(float)
+        for site in self.steps:
+            runners = self.evidence.runners(site)
+            if site.owners or housed.issuperset(runners.fit):
+                continue
+            text = self.judge.text_in_context(site)
+            needed = 0.5 if self.evidence.is_everyones(runners) else 0
+            fits[site] = {
+                r: score
+                for r, score in combined(runners, text).items()
+                if r not in housed and text.get(r, 0) >= needed and runners.fit[r] >= 0.25
+            }
+            for r, score in fits[site].items():
+                best[r] = max(best[r], score)
+        for site, scores in fits.items():
+            leaders = self.judge.leaders({r: s for r, s in scores.items() if s >= 0.8 * best[r]})
+            if len(leaders) == 1:
+                why = f"The tests of {leaders[0]} run it, and no code is more particular to them."
+                give(site, Claim(leaders, why, 0.45))
+
+    def close_calls(self) -> None:
+        for site in self.steps:
+            if not site.owners and (claim := self.judge.among_few(site)):
+                give(site, claim)
+
+    def leftovers(self) -> None:
+        """Code that no test runs, or that only stands in a branch, goes with what leads to it."""
+        for _ in range(2):
+            for site in self.steps:
+                above = site.parent
+                unrun = not self.evidence.runners(site).total
+                if site.owners or not above:
+                    continue
+                if above.owners and (unrun or site.unit.arm == "then" or _is_default(site)):
+                    why = f"It is reached only through code that {listed(above.owners)} owns."
+                    give(site, Claim(above.owners, why, 0.3))
+                elif unrun and (owners := common_owners(_before(site))):
+                    give(site, Claim(owners, f"It follows code that {listed(owners)} owns.", 0.2))
+            for function, body in self.bodies.items():
+                callers = [reader.statement for reader in function.readers]
+                if not any(site.owners for site in body) and (owners := common_owners(callers)):
+                    claim = Claim(owners, f"Only code that {listed(owners)} owns calls it.", 0.3)
+                    if not self.evidence.runners(body[0]).total:
+                        for site in (function, *body):
+                            give(site, claim)
+
+    def constants(self) -> None:
+        loose = [s for s in self.sites if not s.function and s.unit.kind not in ("part", "def")]
+        for _ in range(_ROUNDS):
+            for site in reversed(loose):
+                if not site.owners and (claim := self.judge.constant(site)):
+                    give(site, claim)
+        for site in loose:
+            if not site.owners and site.parent and site.parent.unit.kind != "class":
+                give(site, Claim(site.parent.owners, site.parent.why, site.parent.strength))
+
+    def parts(self, sites: Iterable[Site]) -> None:
+        """A row of a table, a default or one clause may serve another requirement than the whole."""
+        for site in sites:
+            if site.unit.kind == "part" and site.parent:
+                whole = Claim(site.parent.owners, site.parent.why, site.parent.strength)
+                own = self.judge.constant(site) if site.unit.writes else None
+                give(site, own or self.judge.exception(site, whole) or whole)
+
+
+def _is_empty(site: Site) -> bool:
+    """A docstring or a declaration: nothing runs, so no test says anything about it."""
+    unit = site.unit
+    does_nothing = unit.kind == "statement" and not (unit.terms or unit.reads or unit.writes)
+    return does_nothing and not unit.exits and not unit.trivial
+
+
+def _arms(site: Site) -> Sequence[Arm]:
+    return ("then", "else") if site.unit.kind == "guard" else ()
+
+
+def _is_elif(guard: Site) -> bool:
+    rest = guard.statements("else")
+    return len(rest) == 1 and rest[0].unit.kind == "guard"
+
+
+def _is_default(site: Site) -> bool:
+    return site.unit.arm == "else" and site.unit.trivial
+
+
+def _siblings(site: Site) -> list[Site]:
+    return (
+        [s for s in site.parent.statements(site.unit.arm) if not _is_empty(s)]
+        if site.parent
+        else []
+    )
+
+
+def _after(site: Site) -> list[Site]:
+    return [each for each in _siblings(site) if each.unit.start > site.unit.start]
+
+
+def _before(site: Site) -> list[Site]:
+    return [each for each in _siblings(site) if each.unit.start < site.unit.start][-1:]
+
+
+def _lower(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]

@@ -1,0 +1,151 @@
+"""Questions about `ast` nodes: what they read, write and mention, and how they divide."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pytest_reqmut.plan import words
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_CHANGERS = {"append", "extend", "add", "update", "insert", "remove", "discard", "pop", "clear"}
+_CHANGERS |= {"setdefault", "sort", "reverse", "appendleft", "popleft"}
+_OPTION_MAKERS = {"add_argument", "add_option", "addoption"}
+
+
+@dataclass
+class Facts:
+    """Names are `name`, or `base.attribute` where the base may be empty."""
+
+    terms: list[str] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)
+    writes: list[str] = field(default_factory=list)
+    compares: list[str] = field(default_factory=list)
+
+
+def name_of(node: ast.AST) -> str:
+    """The variable or attribute that an expression is, or is an item of."""
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    if isinstance(node, ast.Attribute):
+        base = getattr(node.value, "id", None) or getattr(node.value, "attr", "")
+        return f"{base}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def facts(node: ast.AST, expressions: Sequence[ast.AST]) -> Facts:
+    """What `node` does in these expressions of its own; its body is left out."""
+    found = Facts()
+    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        found.writes.append(node.name)
+        found.terms += words.words(node.name)
+        found.terms += words.mentions(ast.get_docstring(node, clean=False) or "")
+        expressions = [*node.decorator_list, *getattr(node, "bases", ())]
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return found
+    elif isinstance(node, ast.AugAssign):
+        found.reads.append(name_of(node.target))
+    pending = list(reversed(expressions))
+    while pending:
+        pending += reversed(_note(pending.pop(), found))
+    return found
+
+
+def _note(node: ast.AST, found: Facts) -> list[ast.AST]:
+    """Add one node's facts, and give the nodes under it that matter."""
+    if isinstance(node, ast.Name | ast.Attribute):
+        name = name_of(node)
+        (found.reads if isinstance(node.ctx, ast.Load) else found.writes).append(name)
+        found.terms += words.words(name.rpartition(".")[2])
+        return [node.value] if isinstance(node, ast.Attribute) else []
+    if isinstance(node, ast.Constant):
+        if isinstance(node.value, str):
+            found.terms += words.literal(node.value)
+        elif isinstance(node.value, int | float) and node.value not in (0, 1):
+            found.terms.append(words.number(node.value))
+        return []
+    if isinstance(node, ast.Subscript):
+        if not isinstance(node.ctx, ast.Load):
+            found.writes.append(name_of(node))
+        if isinstance(getattr(node.slice, "value", None), int):
+            return [node.value]
+    elif isinstance(node, ast.Compare) and any(isinstance(op, ORDERINGS) for op in node.ops):
+        sides = [node.left, *node.comparators]
+        found.compares += [name_of(s) for s in sides if isinstance(s, ast.Name | ast.Attribute)]
+    elif isinstance(node, ast.keyword):
+        found.terms += words.words(node.arg or "")
+    elif isinstance(node, ast.Call):
+        called = name_of(node.func).rpartition(".")[2]
+        if called == "round":
+            return [node.func, *node.args[:1]]
+        if called in ("min", "max"):
+            return list(node.args)
+        if called in _CHANGERS and isinstance(node.func, ast.Attribute):
+            found.writes.append(name_of(node.func.value))
+        elif called in _OPTION_MAKERS:
+            flags = [str(arg.value) for arg in node.args if isinstance(arg, ast.Constant)]
+            found.writes += [f".{flag.lstrip('-').replace('-', '_')}" for flag in flags]
+    return list(ast.iter_child_nodes(node))
+
+
+def parts(nodes: Iterable[ast.AST]) -> Iterator[list[ast.AST]]:
+    """The outermost pieces under these nodes that may each serve another requirement."""
+    for node in nodes:
+        if isinstance(node, ast.Name | ast.Constant | ast.JoinedStr):
+            continue
+        if isinstance(node, ast.Dict) and len(node.keys) > 1:
+            rows = zip(node.keys, node.values, strict=True)
+            yield from ([key, value] if key else [value] for key, value in rows)
+        elif isinstance(node, ast.IfExp) and _spreads(node):
+            yield [node.body, node.test]
+            yield [node.orelse]
+        elif len(pieces := _pieces(node)) > 1:
+            yield from ([piece] for piece in pieces)
+        else:
+            yield from parts(ast.iter_child_nodes(node))
+
+
+def _spreads(node: ast.expr) -> bool:
+    return node.lineno != node.end_lineno or isinstance(getattr(node, "orelse", None), ast.IfExp)
+
+
+def _pieces(node: ast.AST) -> Sequence[ast.AST]:
+    if isinstance(node, ast.List | ast.Tuple | ast.Set):
+        rows = all(isinstance(item, ast.Tuple | ast.List | ast.Call) for item in node.elts)
+        return node.elts if rows or _spreads(node) else ()
+    if isinstance(node, ast.BoolOp):
+        return node.values
+    if isinstance(node, ast.BinOp) and _spreads(node):
+        return [node.left, node.right]
+    if isinstance(node, ast.Call) and _spreads(node) and isinstance(node.func, ast.Name):
+        return [*node.args, *node.keywords]
+    return ()
+
+
+def is_trivial(node: ast.AST) -> bool:
+    if isinstance(node, ast.Return):
+        value = node.value
+        if isinstance(value, ast.Constant):
+            return value.value in (None, 0, 1, "")
+        return value is None or isinstance(value, ast.Name) or getattr(value, "elts", None) == []
+    return isinstance(node, ast.Pass | ast.Continue | ast.Break)
+
+
+def local_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
+    names = {arg.arg for arg in ast.iter_child_nodes(function.args) if isinstance(arg, ast.arg)}
+    outer: set[str] = set()
+    pending: list[ast.AST] = list(function.body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Name):
+            if isinstance(node.ctx, ast.Store):
+                names.add(node.id)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            outer.update(node.names)
+        elif isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            names.add(node.name)
+        elif not isinstance(node, ast.Call | ast.Attribute | ast.Constant):
+            pending += ast.iter_child_nodes(node)
+    return names - outer
