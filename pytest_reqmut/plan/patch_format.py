@@ -9,6 +9,7 @@ from pytest_reqmut.model import Edit, Source
 from pytest_reqmut.sources import split_lines
 
 _RANGES = re.compile(rb"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))?")
+_FIRST_HEADER = re.compile(rb"^( *)--- .*\n\1\+\+\+ ", re.MULTILINE)
 _UPDATE = re.compile(rb"\*\*\* Update File: *(.+)")
 _NOT_AN_EDIT = re.compile(
     rb"(new|deleted) file mode |(rename|copy) from |GIT binary patch|Binary files .* differ"
@@ -53,7 +54,9 @@ def parse_patch(data: bytes) -> list[FileDiff]:
     """Lines stay bytes, because they are in the encoding of the file that they belong to."""
     if b"\0" in data:
         raise PatchError(1, "it is binary or UTF-16; save it as UTF-8")
-    lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
+    data = data.removeprefix(codecs.BOM_UTF8)
+    indent = header[1] if (header := _FIRST_HEADER.search(data)) else b""
+    lines = [line.removeprefix(indent) for line in data.splitlines()]
     files: list[FileDiff] = []
     hunk: Hunk | None = None
     unmarked = 0  # the line at which a hunk that is not complete met other text
@@ -81,7 +84,8 @@ def parse_patch(data: bytes) -> list[FileDiff]:
             hunk.rows.append((number, line[:1] or b" ", line[1:]))
         elif hunk and not line.startswith(b"\\"):
             _drop_blank_end(hunk)
-            hunk, unmarked = None, 0 if hunk.is_complete() else number
+            unmarked = 0 if hunk.is_complete() else number
+            hunk = None
     if not files:
         raise PatchError(1, "not a unified diff: it has no `--- FILE` and `+++ FILE` lines")
     for file in files:

@@ -153,8 +153,9 @@ def _readings(diff: FileDiff, root: Path) -> Iterator[str]:
     names = [old, new]
     if min(len(old.parts), len(new.parts)) > 1 and old.parts[0] not in ("/", ".."):
         stripped = PurePosixPath(*old.parts[1:])
-        if old.parts[1:] == new.parts[1:] and old != new:  # a/ and b/, or two copies of a tree
-            names = [stripped, old, new]
+        if old.parts[1:] == new.parts[1:] and old != new:
+            # Git's prefixes are one letter; longer ones are the folders that `diff -r` compared.
+            names = [stripped] if len(old.parts[0]) == 1 else [old, new, stripped]
         elif (old.parts[0], new.parts[0]) == ("a", "b"):
             raise PatchError(diff.line, ONLY_EDITS)
         elif old.parts[0] in ("a", "b"):

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pytest
-
 from pytest_reqmut.model import CheckedTest, Mutant, Plan, Requirement, Source, Trace
 from pytest_reqmut.scope.git import Change
 from pytest_reqmut.scope.only import bare_id
@@ -80,7 +78,4 @@ def _reworded(change: Change, defined: Sequence[Requirement], settings: Settings
 
 def _texts(path: Path, data: bytes, settings: Settings) -> dict[str, list[str]]:
     """Empty for a version that cannot be read, so that all of the spec counts as changed."""
-    try:
-        return {id: text.split() for id, text, _ in parse_spec(path, data, settings)}
-    except pytest.UsageError:
-        return {}
+    return {id: text.split() for id, text, _ in parse_spec(path, data, settings)}

@@ -10,6 +10,7 @@ import pytest
 
 from pytest_reqmut.model import Mutant, Plan, Trace
 from pytest_reqmut.settings import Settings
+from pytest_reqmut.trace.ids import key
 
 _MUTANT_ID = re.compile(r"\[?([0-9a-f]{4,})\]?", re.IGNORECASE)
 _SHARED_ROW = ("shared", "(shared)")
@@ -92,17 +93,12 @@ def _find_mutant(prefix: str, mutants: Sequence[Mutant], trace: Trace) -> Mutant
 def _advice(word: str, ids: Sequence[str]) -> str:
     if not ids:
         return "none were found"
-    by_name = {_loose(name): name for id in ids for name in (id, bare_id(id))}
-    if same := by_name.get(_loose(word)):
+    by_name = {key(name): name for id in ids for name in (id, bare_id(id))}
+    if same := by_name.get(key(word)):
         return f"did you mean {same}?"
-    if close := difflib.get_close_matches(_loose(word), by_name):
+    if close := difflib.get_close_matches(key(word), by_name):
         return f"did you mean {' or '.join(sorted(by_name[name] for name in close))}?"
     return f"there are {_some(ids)}"
-
-
-def _loose(name: str) -> str:
-    """One form for `FR-001`, `fr_1` and `FR1`."""
-    return re.sub(r"[-_ ]|(?<!\d)0+(?=\d)", "", name.casefold())
 
 
 def _some(names: Sequence[str]) -> str:

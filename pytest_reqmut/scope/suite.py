@@ -10,6 +10,7 @@ from pytest_reqmut.model import CheckedTest, Trace
 from pytest_reqmut.scope.blocks import MODULE, Block, reached, read_blocks, words_in
 from pytest_reqmut.scope.git import Change
 from pytest_reqmut.scope.only import bare_id
+from pytest_reqmut.trace.ids import key
 
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 _TEST_FOLDERS = ("test", "tests", "testing")
@@ -182,14 +183,9 @@ class Suite:
             for prefix, first, last in _RANGE.findall(text)
             for number in range(int(first), int(last) + 1)
         ]
-        loose = _loose(" ".join([text, *ranges]))
-        return {row.id for row in self.trace.requirements if _loose(bare_id(row.id)) in loose}
-
-
-def _loose(text: str) -> str:
-    """` fr 4 ` for both `FR-004` and `TestFR004`."""
-    words = re.findall(r"[a-z]+|\d+", re.sub(r"Test(?=[A-Z])", " ", text).lower())
-    return f" {' '.join(word.lstrip('0') or '0' for word in words)} "
+        spelled_out = " ".join([re.sub(r"Test(?=[A-Z])", " ", text), *ranges])
+        words = f"-{key(spelled_out)}-"
+        return {row.id for row in self.trace.requirements if f"-{key(bare_id(row.id))}-" in words}
 
 
 def _is_test(block: Block) -> bool:

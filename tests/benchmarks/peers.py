@@ -13,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import sysconfig
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -46,7 +46,13 @@ class Project:
     test: tuple[str, str]
     also_copy: tuple[str, ...] = ()
     """What the tests need in mutmut's copy of the project."""
-    env: dict[str, str] = field(default_factory=dict)
+    mutmut_skips: tuple[str, ...] = ()
+    """Tests that fail on mutmut's rewritten code with no mutant on, which would stop it."""
+    import_path: str = "."
+
+    @property
+    def env(self):
+        return {"PYTHONPATH": self.import_path}
 
     @property
     def args(self):
@@ -67,7 +73,7 @@ PROJECTS = (
         "src/cachetools",
         ("src/cachetools/__init__.py", "setdefault"),
         ("tests/test_lru.py", "test_lru"),
-        env={"PYTHONPATH": "src"},
+        import_path="src",
     ),
     Project(
         "parse",
@@ -84,6 +90,10 @@ PROJECTS = (
         ("toolz/itertoolz.py", "frequencies"),
         ("toolz/tests/test_itertoolz.py", "test_groupby"),
         also_copy=("tlz",),
+        mutmut_skips=(
+            "toolz/tests/test_curried.py::test_curried_operator",
+            "toolz/tests/test_curried.py::test_curried_namespace",
+        ),
     ),
 )
 
@@ -115,6 +125,7 @@ def mutmut(project, folder, cap):
         "source_paths": [project.source],
         "do_not_mutate": ["*/tests/*"],
         "also_copy": project.also_copy,
+        "pytest_add_cli_args": [f"--deselect={test}" for test in project.mutmut_skips],
     }
     with (folder / "pyproject.toml").open("a") as file:
         print("\n[tool.mutmut]", file=file)
