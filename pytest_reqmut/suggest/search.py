@@ -1,0 +1,257 @@
+"""An errand: looks for inputs that tell each survivor from the original, cheap kinds first."""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from importlib.util import find_spec
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from pytest_reqmut.suggest.cases import (
+    TIME_UP,
+    Case,
+    Difference,
+    Findings,
+    Found,
+    Refusal,
+    SearchOrder,
+    Target,
+)
+from pytest_reqmut.suggest.child import Child
+from pytest_reqmut.suggest.guard import IO
+from pytest_reqmut.suggest.hooks import HookFailed, Hooks
+from pytest_reqmut.suggest.inputs import Inputs
+from pytest_reqmut.suggest.lab import DISPUTED, Lab
+from pytest_reqmut.suggest.nodes import Script, compacted, size
+from pytest_reqmut.suggest.programs import Programs
+from pytest_reqmut.suggest.shrink import Shrinker
+from pytest_reqmut.suggest.sites import Site, Sites
+from pytest_reqmut.suggest.slots import Pool
+from pytest_reqmut.suggest.trial import SLOW
+
+if TYPE_CHECKING:
+    import pytest
+
+    from pytest_reqmut.suggest.regular import Regular
+
+NO_DIFFERENCE = "no difference found"
+NO_HYPOTHESIS = f"{NO_DIFFERENCE}; random inputs need pytest-reqmut[suggest]"
+UNREACHED = "no call that a test can spell out was found to reach it"
+MISBEHAVES = "the mutant hangs, crashes or does I/O, which makes no plain test"
+
+_SECONDS_TO_VERIFY = 0.04
+_SHORTEST_TURN = 0.03
+_MOST_SETBACKS = 3
+_MOST_PASSES = 8
+
+Round = tuple[str, Callable[[Site], Iterable[Script]], int]
+"""The kind of input, where the scripts come from, and how many to try on a site."""
+
+
+def run(session: pytest.Session, order: SearchOrder) -> Findings:
+    programs = Programs(order.project)
+    api = programs.read_api()
+    hooks = Hooks(session.config.hook, api)
+    spaces = {programs.path_of(module.__file__ or "") or "": vars(module) for module in api.modules}
+    sites = Sites(order.project.sources, programs.first_lines, spaces).group(order.targets)
+    pool = Pool(api, order.recording.scripts)
+    gc.freeze()
+    with Lab(programs, api, hooks, order.variants) as lab:
+        return _Search(order, sites, lab, pool, hooks, programs).findings()
+
+
+class _Search:
+    def __init__(
+        self,
+        order: SearchOrder,
+        sites: list[Site],
+        lab: Lab,
+        pool: Pool,
+        hooks: Hooks,
+        programs: Programs,
+    ) -> None:
+        self.order, self.sites, self.lab, self.pool, self.hooks = order, sites, lab, pool, hooks
+        self.tests: list[Case] = []
+        self.killed: dict[str, tuple[str, int]] = {}
+        self.setbacks: dict[str, list[str]] = {}
+        self.has_hypothesis = find_spec("hypothesis") is not None
+        self.inputs = Inputs(pool, self._replay(), programs.first_line)
+
+    def _seconds_left(self) -> float:
+        return self.order.deadline - time.time() - _SECONDS_TO_VERIFY * len(self.killed)
+
+    def _replay(self) -> list[Case]:
+        until = time.time() + self._seconds_left() / 4
+        seeds = []
+        for script in self.order.recording.scripts:
+            if time.time() > until:
+                break
+            found = self.lab.explore(script)
+            if isinstance(found, Case):
+                seeds.append(found)
+            else:
+                self._note(found, self.sites)
+        return seeds
+
+    @staticmethod
+    def _note(refusal: Refusal, sites: Iterable[Site]) -> None:
+        for site in sites:
+            if refusal.why and not site.scope.isdisjoint(refusal.lines):
+                site.refusals[refusal.why] += 1
+
+    @cached_property
+    def _regular(self) -> Regular:
+        from pytest_reqmut.suggest.regular import Regular
+
+        return Regular(self.pool, self.order.project.scratch)
+
+    def _rounds(self) -> Iterator[Round]:
+        inputs = self.inputs
+        yield "direct", inputs.direct, 300
+        if self.hooks.generates:
+            yield "regular", partial(inputs.offered, hooks=self.hooks), 400
+        yield "aimed", inputs.openings, 40
+        yield "aimed", inputs.sweep, 300
+        yield "aimed", inputs.combined, 100
+        yield "aimed", lambda s: inputs.edges(s, partial(self.lab.route, scope=s.scope)), 100
+        for number in range(_MOST_PASSES):
+            before = len(self.killed)
+            yield "aimed", inputs.mixed, 200
+            if self.has_hypothesis:
+                yield "regular", lambda site: inputs.mixed(site, self._regular), 100
+            yield "aimed", inputs.sweep, 300
+            if number and len(self.killed) == before:
+                return
+
+    def findings(self) -> Findings:
+        io_lines = self.order.recording.io_lines
+        for site in self.sites:
+            if not site.targets[0].at_import and not site.scope.isdisjoint(io_lines):
+                self.setbacks.update((t.mutant.id, [IO] * _MOST_SETBACKS) for t in site.targets)
+        for kind, source, count in self._rounds():
+            sites = [site for site in self.sites if self._open(site)]
+            for index, site in enumerate(sites):
+                if self._seconds_left() > 0:
+                    share = self._seconds_left() / (len(sites) - index) / 6
+                    self._turn(site, kind, source, count, max(share, _SHORTEST_TURN))
+        left = {
+            target.mutant.id: self._reason(site, target)
+            for site in self.sites
+            for target in site.targets
+            if target.mutant.id not in self.killed
+        }
+        return Findings(self._cover(), left)
+
+    def _open(self, site: Site) -> list[Target]:
+        return [
+            target
+            for target in site.targets
+            if target.mutant.id not in self.killed
+            and len(self.setbacks.get(target.mutant.id, ())) < _MOST_SETBACKS
+        ]
+
+    def _turn(
+        self,
+        site: Site,
+        kind: str,
+        source: Callable[[Site], Iterable[Script]],
+        count: int,
+        seconds: float,
+    ) -> None:
+        until = time.time() + seconds
+        cases = []
+        try:
+            for script in islice(source(site), count):
+                if hash(script := compacted(script)) not in site.seen:
+                    site.seen.add(hash(script))
+                    found = self.lab.explore(script)
+                    if isinstance(found, Refusal):
+                        self._note(found, [site])
+                    else:
+                        self.inputs.keep(found)
+                        cases += [] if site.lines.isdisjoint(found.lines) else [found]
+                if time.time() > until:
+                    break
+        except HookFailed as failure:
+            site.problem = str(failure)
+        site.visited = site.visited or source == self.inputs.sweep
+        site.tried += len(cases)
+        cases.sort(key=lambda case: size(case.script))
+        for target in self._open(site) if cases else ():
+            if self._seconds_left() > 0:
+                with self.lab.program(target.mutant.edits, target.at_import) as mutant:
+                    self._attack(site, target.mutant.id, mutant, kind, cases)
+
+    def _attack(self, site: Site, name: str, mutant: Child, kind: str, cases: list[Case]) -> None:
+        setbacks = self.setbacks.setdefault(name, [])
+        for case in cases:
+            if len(setbacks) >= _MOST_SETBACKS or self._seconds_left() < 0:
+                return
+            found = self.lab.difference(mutant, case)
+            if isinstance(found, Refusal):
+                setbacks.append(MISBEHAVES if found.why in (SLOW, IO) else found.why)
+            elif isinstance(found, Difference):
+                index = next(self._killers(site, mutant), None)
+                test = self._test(mutant, case) if index is None else self.tests[index]
+                if isinstance(test, Case):
+                    self.tests += [test] if index is None else []
+                    self.killed[name] = kind, len(self.tests) - 1 if index is None else index
+                    return
+                if test.final:
+                    setbacks.append(test.why)
+                else:
+                    site.doubts[name] = test.why
+
+    def _killers(self, site: Site, mutant: Child) -> Iterator[int]:
+        for index, test in enumerate(self.tests):
+            if not site.lines.isdisjoint(test.lines) and self.lab.fails(mutant, test):
+                yield index
+
+    def _test(self, mutant: Child, case: Case) -> Case | Refusal:
+        test = Shrinker(self.lab, self.pool, mutant).shrink(case)
+        if isinstance(test, Refusal):
+            return test
+        if why := self.lab.objection(test):
+            return Refusal(why, final=True)
+        mutant.stop()
+        return test if self.lab.fails(mutant, test) else Refusal(NO_DIFFERENCE, final=True)
+
+    def _cover(self) -> list[Found]:
+        """Few tests that between them kill all that was killed."""
+        kills: dict[int, set[str]] = {}
+        for site in self.sites:
+            for target in site.targets:
+                if (name := target.mutant.id) in self.killed:
+                    killers = {self.killed[name][1]}
+                    if self._seconds_left() > -_SECONDS_TO_VERIFY * len(self.killed) / 3:
+                        with self.lab.program(target.mutant.edits, target.at_import) as mutant:
+                            killers.update(self._killers(site, mutant))
+                    for index in killers:
+                        kills.setdefault(index, set()).add(name)
+        chosen = []
+        while kills:
+            best = min(kills, key=lambda i: (-len(kills[i]), size(self.tests[i].steps), i))
+            names = kills.pop(best)
+            chosen.append(Found(self.tests[best], {n: self.killed[n][0] for n in sorted(names)}))
+            kills = {index: rest for index in kills if (rest := kills[index] - names)}
+        return chosen
+
+    def _reason(self, site: Site, target: Target) -> str:
+        name = target.mutant.id
+        if setbacks := self.setbacks.get(name):
+            return Counter(setbacks).most_common(1)[0][0]
+        if site.problem or site.doubts.get(name) == DISPUTED:
+            return site.problem or DISPUTED
+        if not site.visited:
+            return TIME_UP
+        if site.tried:
+            return site.doubts.get(name) or (
+                NO_DIFFERENCE if self.has_hypothesis else NO_HYPOTHESIS
+            )
+        if not site.scope.isdisjoint(self.order.recording.io_lines):
+            return IO
+        return site.refusals.most_common(1)[0][0] if site.refusals else UNREACHED

@@ -1,0 +1,140 @@
+"""Record, search, emit and verify, within the time budget."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_reqmut.model import Footprints, Mutant, Result, Suggestions
+from pytest_reqmut.settings import Settings
+from pytest_reqmut.suggest.cases import (
+    TIME_UP,
+    Findings,
+    Project,
+    Recording,
+    SearchOrder,
+    Target,
+)
+from pytest_reqmut.suggest.draft import Draft
+from pytest_reqmut.suggest.replay import RecordOrder
+
+if TYPE_CHECKING:
+    from pytest_reqmut.run.engine import Engine
+
+NO_FORK = "suggesting needs os.fork, which this system lacks"
+CRASHED = "the search stopped unexpectedly"
+
+_RECORD_SHARE = 0.15
+_SEARCH_SHARE = 0.8
+_GRACE = 10.0
+"""For an errand to start, and to finish what it is doing at its deadline."""
+_TARGETS_PER_JOB = 40
+
+
+def write_suggestions(
+    result: Result, footprints: Footprints, engine: Engine, settings: Settings
+) -> Suggestions:
+    assert settings.suggest is not None
+    started, seconds, path = time.time(), settings.suggest_seconds, settings.suggest
+    shown = path.relative_to(settings.root) if path.is_relative_to(settings.root) else path
+    targets = _targets(result, footprints)
+    if not targets or not hasattr(os, "fork"):
+        return Suggestions(shown.as_posix(), left={t.mutant.id: NO_FORK for t in targets})
+
+    project = _project(result, footprints, engine, settings)
+    tests = tuple(_useful_tests(result, footprints, targets))
+    record = RecordOrder(project, tests, started + seconds * _RECORD_SHARE)
+    recording = engine.errand(f"{__package__}.replay", record, seconds=seconds / 4 + _GRACE)
+    recording = recording if isinstance(recording, Recording) else Recording()
+
+    variants = tuple(v.edits for v in result.variants if v.verdict and v.verdict.status != "error")
+    deadline = started + seconds * _SEARCH_SHARE
+
+    def search(share: Sequence[Target]) -> Findings:
+        order = SearchOrder(project, tuple(share), variants, recording, deadline)
+        limit = max(deadline - time.time(), 0) + _GRACE
+        found = engine.errand(f"{__package__}.search", order, seconds=limit)
+        why = TIME_UP if time.time() > deadline else CRASHED
+        return (
+            found
+            if isinstance(found, Findings)
+            else Findings([], {t.mutant.id: why for t in share})
+        )
+
+    with ThreadPoolExecutor(engine.jobs) as pool:
+        findings = list(pool.map(search, _shares(targets, engine.jobs)))
+
+    draft = Draft(path, result, targets, findings)
+    draft.verify(engine, project, started + seconds)
+    return Suggestions(shown.as_posix(), len(draft.tests), draft.killed, draft.left)
+
+
+def _targets(result: Result, footprints: Footprints) -> list[Target]:
+    """Covered survivors first, and of those each requirement's most specific in turn."""
+    at_import = {path: _lines(arcs) for path, arcs in footprints.at_import.items()}
+    ranks: Counter[object] = Counter()
+    ranked = []
+    for mutant in sorted(result.mutants, key=lambda m: -m.specificity):
+        if mutant.verdict and mutant.verdict.status in ("survived", "uncovered"):
+            uncovered = mutant.verdict.status == "uncovered"
+            ranks[uncovered, mutant.requirements] += 1
+            rank = uncovered, not mutant.requirements, ranks[uncovered, mutant.requirements]
+            early = not at_import.get(mutant.path, set()).isdisjoint(mutant.reach)
+            ranked.append((rank, Target(mutant, early or not mutant.reach)))
+    return [target for _, target in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _lines(arcs: Iterable[tuple[int, int]]) -> set[int]:
+    return {line for arc in arcs for line in arc if line > 0}
+
+
+def _project(result: Result, footprints: Footprints, engine: Engine, settings: Settings) -> Project:
+    run = {path for paths in footprints.by_test.values() for path in paths}
+    folders = (settings.root, Path(tempfile.gettempdir()), Path.home())
+    return Project(
+        sources={path: source.text for path, source in result.sources.items()},
+        imported=frozenset(run & set(result.sources)),
+        test_files=frozenset(test.path for test in result.tests),
+        root=str(settings.root),
+        scratch=str(engine.scratch),
+        local_folders=tuple(f"{folder}{os.sep}" for folder in folders if len(folder.parts) > 1),
+    )
+
+
+def _useful_tests(result: Result, footprints: Footprints, targets: list[Target]) -> Iterator[str]:
+    """Valid tests: first one for each line that matters, then a second for each, then the rest."""
+    valid = [test.id for test in result.tests if test.state == "valid"]
+    reaching: dict[tuple[str, int], list[str]] = {
+        place: [] for target in targets for place in _places(target.mutant)
+    }
+    for test in valid:
+        for path, arcs in footprints.by_test.get(test, {}).items():
+            for line in _lines(arcs):
+                if len(tests := reaching.get((path, line), [])) < 4:
+                    tests.append(test)
+    first = filter(None, chain.from_iterable(zip_longest(*reaching.values())))
+    yield from dict.fromkeys([*first, *valid])
+
+
+def _places(mutant: Mutant) -> list[tuple[str, int]]:
+    return [*((mutant.path, line) for line in mutant.reach or [mutant.line]), *mutant.readers]
+
+
+def _shares(targets: list[Target], jobs: int) -> list[list[Target]]:
+    """Neighbours stay together, since one test often kills several of them."""
+    count = max(1, min(jobs, len(targets) // _TARGETS_PER_JOB))
+    shares: list[list[Target]] = [[] for _ in range(count)]
+    chosen: dict[object, list[Target]] = {}
+    for target in targets:
+        area = target.mutant.path, target.mutant.line // 10
+        if area not in chosen:
+            chosen[area] = min(shares, key=len)
+        chosen[area].append(target)
+    return [share for share in shares if share]
