@@ -68,7 +68,8 @@ def new_survivors(baseline: Baseline, figures: Figures) -> list[Mutant]:
 
 def _change(operator: str, diff: str) -> tuple[str, ...]:
     hunks = diff.partition("\n@@")[2].split("\n")[1:]
-    return operator, *(line[0] + line[1:].strip() for line in hunks if line.startswith(("+", "-")))
+    lines = [line[0] + line[1:].strip() for line in hunks if line.startswith(("+", "-"))]
+    return operator, *(lines or [diff])  # a binary patch has no hunks
 
 
 def lost_tests(baseline: Baseline, figures: Figures) -> list[EarlierRequirement]:

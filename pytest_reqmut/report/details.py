@@ -54,7 +54,10 @@ def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
     screen.say(heading(mutant), "bold")
     screen.gap()
     styles = {"-": "red", "+": "green", "@": "cyan"}
-    for line in bare_lines(full_diff(mutant, result)):
+    diff = full_diff(mutant, result)
+    if "\nGIT binary patch\n" in diff:
+        diff = Excerpts(result.sources).as_text(mutant)
+    for line in bare_lines(diff):
         screen.verbatim(line, styles.get(line[:1], ""))
     screen.gap()
 

@@ -31,6 +31,9 @@ class Screen:
 
     def clean(self, text: str) -> str:
         text = _COMMAND_INSIDE.sub(r"##\1\\[", visible(text.replace("\t", " ")))
+        return self._encodable(_COMMAND_START.sub(r"\1\\::", text))
+
+    def _encodable(self, text: str) -> str:
         return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
 
     def paint(self, text: str, style: str) -> str:
@@ -49,8 +52,7 @@ class Screen:
 
     def commands(self, text: str) -> None:
         """Add lines that are meant for the CI runner."""
-        encodable = text.encode(self.encoding, "backslashreplace").decode(self.encoding)
-        self._lines.extend(encodable.splitlines())
+        self._lines.extend(self._encodable(text).splitlines())
 
     def gap(self) -> None:
         if self._lines and self._lines[-1]:
@@ -60,7 +62,7 @@ class Screen:
         """Wrap at spaces, and break only words that are wider than a line."""
         line = " " * indent
         for space, word in re.findall(r"( *)([^ ]+)", self.clean(text)):
-            room = self.width - indent - hang - word.startswith("::")
+            room = self.width - indent - hang - ("::" in word)
             for piece in chop_cells(word, room) if cell_len(word) > room else (word,):
                 if line.strip() and cell_len(line + space + piece) > self.width - ("::" in line):
                     self.put(line, style)

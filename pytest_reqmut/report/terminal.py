@@ -98,7 +98,7 @@ def draw_rows(screen: Screen, rows: Sequence[Row]) -> None:
 
 def _labels(screen: Screen, rows: Sequence[Row], room: int) -> list[str]:
     """An ID and the start of its text. Empty where shortening would make two IDs look alike."""
-    names = [_short_id(screen, screen.clean(row.id), room) for row in rows]
+    names = [_short_id(screen, row.id, room) for row in rows]
     uses = Counter(names)
     described = [cell_len(name) for name, row in zip(names, rows, strict=True) if row.text]
     column = min(max(described, default=0), room // 2)
@@ -115,9 +115,9 @@ def _labels(screen: Screen, rows: Sequence[Row], room: int) -> list[str]:
 
 
 def _short_id(screen: Screen, name: str, room: int) -> str:
-    if cell_len(name) > room and "/" in name:
-        name = name.rpartition("/")[2]
-    return screen.cut_middle(name, room)
+    if cell_len(screen.clean(name)) > room:
+        name = name.rpartition("/")[2] or name
+    return screen.cut_middle(screen.clean(name), room)
 
 
 def _links(screen: Screen, figures: Figures) -> None:

@@ -13,13 +13,16 @@ from pytest_reqmut.report.text import one_line
 _REQUIREMENT = ("requirement", "text", "defined_at")
 _TEST = ("test", "test_state", "tagged_at")
 _FIGURES = ("valid_tests", "mutants", "killed", "by_own", "ignored", "errors", "kill_rate")
+_COLUMNS = (*_REQUIREMENT, *_TEST, *_FIGURES)
 
 
 def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     warning = "; ".join(unfit_reasons(figures))
     output = io.StringIO()
     writer = csv.writer(output)
-    writer.writerow((*_REQUIREMENT, *_TEST, *_FIGURES, "warning"))
+    writer.writerow((*_COLUMNS, "warning"))
+    if warning and not figures.requirements:
+        writer.writerow((*[""] * len(_COLUMNS), _inert(warning)))
     for row in figures.requirements:
         writer.writerows(map(_inert, (*cells, warning)) for cells in _lines(figures, row))
     text = output.getvalue()

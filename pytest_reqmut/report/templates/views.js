@@ -96,25 +96,26 @@ function combinationsView() {
   const paired = data.order.filter((id) => pairsOf.has(id));
   const gapsOf = new Map(paired.map((id) => [id, gaps(pairsOf.get(id))]));
   const mostGaps = [...paired].sort((a, b) => gapsOf.get(b) - gapsOf.get(a));
-  const detail = make("div.pair.panel", { role: "status" }, make("p.quiet", {}, "Pick a cell."));
+  const detail = make("div.pair.panel", { role: "status" });
   const holder = make("div.panel.scroll", {});
   const count = make("span.quiet", { role: "status" });
   const search = searchBox("Filter by ID or text", update);
 
-  // A large project shows a part: the requirements that match, and then their partners.
+  // A large project shows a part: the requirements with most gaps, each with its partners.
   function update() {
-    const rows = mostGaps.filter((id) => holds(`${id} ${textOf(id)}`, search.value)).slice(0, GRID_SIZE);
-    const partners = rows.flatMap((id) => pairsOf.get(id).flatMap((pair) => pair.slice(0, 2)));
-    const columns = [...new Set([...rows, ...partners])].slice(0, search.value ? 3 * GRID_SIZE : GRID_SIZE);
+    const found = mostGaps.filter((id) => holds(`${id} ${textOf(id)}`, search.value)).slice(0, GRID_SIZE);
+    const partners = [...new Set(found.flatMap((id) => [id, ...pairsOf.get(id).flatMap((pair) => pair.slice(0, 2))]))];
+    const rows = search.value ? found : partners.slice(0, GRID_SIZE);
+    const columns = search.value ? partners.slice(0, 3 * GRID_SIZE) : rows;
     const inOrder = (ids) => paired.filter((id) => ids.includes(id));
     const part = rows.length < paired.length;
-    count.textContent = part ? `${rows.length} of ${paired.length} requirements, those with most gaps` : "";
+    count.textContent = part ? `${rows.length} of ${paired.length} requirements` : "";
     holder.replaceChildren(grid(inOrder(rows), inOrder(columns), pairsOf, detail));
   }
   update();
   const summary =
-    `${gaps(data.pairs)} of ${plural(data.pairs.length, "pair")} that can apply together never do in a test (✗). ` +
-    "✓ marks a pair that a test exercises. Arrow keys move in the grid.";
+    `${gaps(data.pairs).toLocaleString("en")} of ${plural(data.pairs.length, "pair")} that can apply together never do in a test (✗). ` +
+    "✓ marks a pair that a test exercises. Pick a cell for details; arrow keys move.";
   return [title, make("p", {}, summary), make("div.filters", {}, search, count), holder, detail];
 }
 
