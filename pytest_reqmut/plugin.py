@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
 
 import pytest
 
@@ -46,6 +48,14 @@ _MATRIX_HELP = "record every test that kills each mutant"
 _START = pytest.StashKey[tuple[dict[str, str], list[str]]]()
 
 
+class _OwnModules:
+    """Finds our modules before pytest's assertion rewriter does, which would be slow on them."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_reqmut.") else None
+
+
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
 
@@ -78,6 +88,8 @@ def pytest_configure(config: pytest.Config) -> None:
             if name.startswith("reqmut_") and value is not None:
                 raise pytest.UsageError(f"--{name.replace('_', '-')} needs --reqmut")
     elif not config.pluginmanager.has_plugin(WORKER_PLUGIN) and not config.option.help:
+        sys.meta_path.insert(0, _OwnModules)
+        config.add_cleanup(lambda: sys.meta_path.remove(_OwnModules))
         from pytest_reqmut.session import attach
 
         attach(config, *config.stash.get(_START, (dict(os.environ), list(sys.path))))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -255,6 +255,9 @@ def read_settings(config: pytest.Config) -> Settings:
         suggest=read.path("suggest", _new_file),
         suggest_seconds=read.one("suggest_seconds", count) or Settings.suggest_seconds,
     )
+    if shard_report := os.environ.get("REQMUT_SHARD_REPORT"):  # one shard of a cluster's run
+        reports = (Report("json", Path(shard_report)),)
+        return replace(settings, reports=reports, gates=Gates(), cluster=None, suggest=None)
     if settings.cluster and (settings.shard or settings.suggest):
         other = "shard" if settings.shard else "suggest"
         raise pytest.UsageError(f"--reqmut-cluster cannot be combined with --reqmut-{other}")

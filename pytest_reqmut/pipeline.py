@@ -1,0 +1,131 @@
+"""The stages, in order."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from pytest_reqmut import plan, scope, trace
+from pytest_reqmut.launch import Launch
+from pytest_reqmut.model import Footprints, Mutant, Note, Result, Trace
+from pytest_reqmut.plan.patches import read_patches
+from pytest_reqmut.reuse import Reuse
+from pytest_reqmut.run.baseline import FirstRun, Unusable
+from pytest_reqmut.run.engine import Engine
+from pytest_reqmut.run.progress import Progress
+from pytest_reqmut.settings import Settings
+
+
+class Pipeline:
+    """`result` grows stage by stage, so that an interrupt leaves something to report."""
+
+    def __init__(self, config: pytest.Config, settings: Settings, launch: Launch) -> None:
+        self.settings = settings
+        self.specs = trace.read_specs(settings, config.hook)
+        self.operators = plan.choose_operators(settings.operators, config.hook)
+        scope.check_early(settings)
+        self.engine = Engine(launch, settings, config.getini("python_files"))
+        self.reuse = Reuse(config, settings, launch, self.operators)
+        self.result = Result()
+
+    def run(self, first: FirstRun, progress: Progress) -> Result:
+        try:
+            if known := self.reuse.recall(self.engine.layout, self.specs.files, first):
+                return known
+            self._observe(first, progress)
+            footprints = self._plan(progress)
+            self._judge(progress)
+            if self.settings.suggest:
+                self._suggest(footprints, progress)
+        except Unusable as error:
+            self._add(Note("unusable", str(error), broken=True))
+        except KeyboardInterrupt:
+            self._add(interrupted=True)
+        judged = tuple(mutant for mutant in self.result.mutants if mutant.verdict)
+        variants = tuple(variant for variant in self.result.variants if variant.verdict)
+        self._add(mutants=judged, variants=variants, pending=len(self.result.mutants) - len(judged))
+        self._add(*self.reuse.keep(self.result))
+        return self.result
+
+    def trace(self) -> Trace:
+        return trace.link_tests(self.specs, self.engine.survey().descriptions, self.settings)
+
+    def _add(self, *notes: Note, **fields: Any) -> None:
+        self.result = replace(self.result, notes=(*self.result.notes, *notes), **fields)
+
+    def _observe(self, first: FirstRun, progress: Progress) -> None:
+        progress.stage("watching the tests")
+        wait = self.engine.pool.in_background(self.engine.observe, first)
+        self.reuse.analyse(self.engine.likely_sources(first))  # meanwhile
+        wait()
+        self.reuse.depend_on(self.engine.suite)
+
+    def _plan(self, progress: Progress) -> Footprints:
+        progress.stage("planning")
+        suite, traced = self.engine.suite, self.trace()
+        paths, notes = self.engine.sources()
+        sources, analyses, unreadable = self.reuse.analyse(paths)
+        footprints = suite.footprints(sources)
+        planned = plan.make_plan(analyses, sources, traced, footprints, self.operators)
+        patches = read_patches(self.settings, traced)
+        planned = replace(planned, mutants=(*planned.mutants, *patches.mutants))
+        planned = self.engine.for_benchmark(planned)
+        sources, tests = {**sources, **patches.sources}, suite.checked_tests(())
+        planned, covered = scope.narrow(
+            planned, traced, tests, sources, self.operators.names, self.settings
+        )
+        self._add(
+            *(*traced.notes, *notes, *unreadable, *planned.notes, *patches.notes),
+            requirements=planned.requirements,
+            mutants=planned.mutants,
+            variants=patches.variants,
+            tests=tests,
+            sources=sources,
+            owners=planned.owners,
+            pairs=planned.pairs,
+            lines=planned.lines,
+            branches=planned.branches,
+            specs=traced.specs,
+            stray=traced.stray,
+            untagged=traced.untagged,
+            stand_ins=traced.stand_ins,
+            scope=covered,
+        )
+        self._traced = traced
+        return footprints
+
+    def _judge(self, progress: Progress) -> None:
+        result = self.result
+        everyone = (*result.variants, *result.mutants * self.settings.matrix)
+        campaign = self.engine.campaign(self._traced, self.reuse.rulings, progress, everyone)
+
+        def judged(mutants: tuple[Mutant, ...]) -> tuple[Mutant, ...]:
+            return tuple(
+                replace(m, verdict=m.verdict or campaign.verdicts.get(m.id)) for m in mutants
+            )
+
+        try:
+            campaign.run([m for m in (*result.mutants, *result.variants) if m.verdict is None])
+        except KeyboardInterrupt:
+            self.engine.pool.hang_up()
+            raise
+        finally:
+            campaign.cache.save()
+            trust = campaign.judge.trust
+            self._add(
+                *trust.notes(),
+                *trust.suite.notes(),
+                mutants=judged(result.mutants),
+                variants=judged(result.variants),
+                tests=trust.suite.checked_tests(trust.flaky),
+            )
+
+    def _suggest(self, footprints: Footprints, progress: Progress) -> None:
+        from pytest_reqmut.suggest import write_suggestions
+
+        progress.stage("looking for tests that kill the survivors")
+        self._add(
+            suggestions=write_suggestions(self.result, footprints, self.engine, self.settings)
+        )

@@ -1,0 +1,155 @@
+"""What a run takes over from earlier ones: a whole result, analysed files, single verdicts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from pytest_reqmut import plan
+from pytest_reqmut.launch import Launch
+from pytest_reqmut.model import Note, Result, Source
+from pytest_reqmut.run.baseline import FirstRun
+from pytest_reqmut.run.cache import Rulings, Store
+from pytest_reqmut.run.inputs import Inputs, read_inputs
+from pytest_reqmut.run.judge import Judge
+from pytest_reqmut.run.layout import Layout
+from pytest_reqmut.run.outline import digest
+from pytest_reqmut.run.suite import Suite
+from pytest_reqmut.settings import Gates, Settings
+from pytest_reqmut.sources import read_source
+
+_OUTPUT_OPTIONS = ("xmlpath", "htmlpath", "log_file", "report_log", "json_report_file")
+_PRESENTATION = (
+    *("verbose", "quiet", "color", "tbstyle", "reportchars", "no_header", "no_summary"),
+    *("cacheclear", "basetemp", "durations", "maxfail", "numprocesses", "dist", "tx"),
+    *_OUTPUT_OPTIONS,
+)
+
+
+def cache_folder(config: pytest.Config) -> Path | None:
+    try:
+        return config.cache.mkdir("reqmut") if hasattr(config, "cache") else None
+    except OSError:
+        return None
+
+
+class Reuse:
+    def __init__(
+        self, config: pytest.Config, settings: Settings, launch: Launch, operators: plan.Operators
+    ) -> None:
+        self.config, self.settings, self.launch, self.operators = (
+            config,
+            settings,
+            launch,
+            operators,
+        )
+        self.store = Store(None)
+        self._inputs: Inputs | None = None
+        self._question = ""
+        self._analysed: dict[str, tuple[Source, plan.Analysis]] = {}
+
+    @property
+    def inputs(self) -> Inputs:
+        assert self._inputs is not None
+        return self._inputs
+
+    def recall(self, layout: Layout, specs: Iterable[Path], first: FirstRun) -> Result | None:
+        """The last result, if it answers the same question about the same inputs."""
+        settings, config = self.settings, self.config
+        self.store = Store(cache_folder(config))
+        old_inputs, question, result = self.store.load("result") or (None, "", None)
+        outputs = [report.path for report in settings.reports if report.path]
+        named = (config.getoption(name, None) for name in _OUTPUT_OPTIONS)
+        outputs += [Path(self.launch.cwd, name) for name in named if name]
+        self._inputs = read_inputs(
+            layout, self.launch.sys_path, self._options(), outputs, old_inputs
+        )
+        patches = sorted(settings.patches.rglob("*")) if settings.patches else []
+        self._question = digest(
+            replace(settings, reports=(), gates=Gates()),
+            [(path, path.is_file() and path.read_bytes()) for path in (*specs, *patches)],
+            (sorted(first.seconds), sorted(first.failed)),
+        )
+        same = question == self._question and not settings.diff and not settings.suggest
+        if same and self.inputs.changes_since(old_inputs, self.launch.env) == set():
+            assert isinstance(result, Result)
+            return result
+        return None
+
+    def _options(self) -> object:
+        """All that pytest was told, short of what changes no test's outcome."""
+        told = {
+            name: value
+            for name, value in vars(self.config.known_args_namespace).items()
+            if not name.startswith("reqmut") and name not in _PRESENTATION
+        }
+        ini = self.config.inipath
+        text = ini.read_bytes() if ini else b""
+        return (
+            sorted(told.items()),
+            text,
+            self.launch.cwd,
+            self.launch.sys_path,
+            self.settings.engine,
+        )
+
+    def depend_on(self, suite: Suite) -> None:
+        forward, root = suite.baseline.forward, suite.layout.root
+        collected = {os.path.join(root, row.file) for row in suite.rows if row.file[-3:] != ".py"}
+        touched = {
+            "read": suite.touched("read", "database") | collected,
+            "list": suite.touched("list"),
+            "write": suite.touched("write", "append", "database"),
+            "library": forward.libraries,
+        }
+        self._inputs = self.inputs.with_usage(touched, forward.environment, self.launch.env)
+
+    def analyse(
+        self, paths: Sequence[str]
+    ) -> tuple[dict[str, Source], dict[str, plan.Analysis], list[Note]]:
+        unreadable = []
+        for path in paths:
+            try:
+                if path not in self._analysed:
+                    source = read_source(Path(self.inputs.root, path))
+                    self._analysed[path] = source, self._analysis(path, source)
+            except (OSError, SyntaxError, UnicodeError) as error:
+                unreadable.append(
+                    Note("unreadable", f"{path} was not mutated: {error}", broken=True)
+                )
+        found = {path: self._analysed[path] for path in paths if path in self._analysed}
+        return (
+            {p: s for p, (s, _) in found.items()},
+            {p: a for p, (_, a) in found.items()},
+            unreadable,
+        )
+
+    def _analysis(self, path: str, source: Source) -> plan.Analysis:
+        if self.operators.custom:
+            return plan.analyse(path, source, self.operators)
+        name, key = f"file-{digest(path)}", digest(source, self.operators.names, self.inputs.tools)
+        old_key, analysis = self.store.load(name) or ("", None)
+        if old_key != key:
+            analysis = plan.analyse(path, source, self.operators)
+            self.store.save(name, (key, analysis))
+        assert isinstance(analysis, plan.Analysis)
+        return analysis
+
+    def rulings(self, judge: Judge) -> Rulings:
+        return Rulings(self.store, self.inputs, self.launch.env, judge)
+
+    def keep(self, result: Result) -> list[Note]:
+        """Store a finished result, or name the files that changed under the run."""
+        if self._inputs is None:
+            return []
+        if changed := self.inputs.changes_during_run():
+            text = "These files were changed or deleted during the run, by a mutant or an edit"
+            return [Note("changed", text, tuple(sorted(changed)), broken=True)]
+        errors = any(m.verdict and m.verdict.status == "error" and m.edits for m in result.mutants)
+        if result.tests and not (result.interrupted or result.suggestions or errors):
+            self.store.save("result", (self.inputs, self._question, result))
+        return []

@@ -1,0 +1,111 @@
+"""Every mutant's verdict: from the cache or the workers, then checked again as a whole."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from pytest_reqmut.model import Mutant, Verdict
+from pytest_reqmut.run.cache import Rulings
+from pytest_reqmut.run.crosscheck import CrossCheck
+from pytest_reqmut.run.judge import Judge, Ruling
+from pytest_reqmut.run.pool import Worker
+from pytest_reqmut.run.progress import Progress
+
+_SAVE_EVERY = 2.0
+_CROSS_CHECK_SHARE = 0.1
+_CROSS_CHECK_SECONDS = 0.5
+_MOST_IN_A_TURN = 24
+
+
+class Campaign:
+    """`verdicts` is good to read after an interrupt."""
+
+    def __init__(
+        self, judge: Judge, cache: Rulings, progress: Progress, every_killer: Collection[str]
+    ) -> None:
+        self.judge, self.cache, self.progress, self.every_killer = (
+            judge,
+            cache,
+            progress,
+            every_killer,
+        )
+        self.pool = judge.trust.pool
+        self.verdicts: dict[str, Verdict] = {}
+        self.reused = 0
+        self._whole: set[str] = set()
+        self._next_save = time.monotonic() + _SAVE_EVERY
+
+    def run(self, mutants: Sequence[Mutant]) -> None:
+        started = time.monotonic()
+        waiting = [mutant for mutant in mutants if not self._reuse(mutant)]
+        while waiting:
+            inside = [mutant for mutant in waiting if not self.judge.suite.acts_at_import(mutant)]
+            self.progress.stage("mutants", len(waiting))
+            self.pool.each(self._judge_turn, self._turns(inside))
+            void = self._recheck(inside)
+            at_import = [mutant for mutant in waiting if self.judge.suite.acts_at_import(mutant)]
+            self.pool.each(self._judge_turn, self._turns(at_import))
+            void |= self.judge.trust.flaky
+            waiting = [mutant for mutant in mutants if self._rests_on(mutant, void)]
+            for mutant in waiting:
+                del self.verdicts[mutant.id]
+                self.cache.forget(mutant.id)
+        self.progress.stage("running the whole suite on the survivors")
+        survivors = [m for m in mutants if self.verdicts[m.id].status == "survived"]
+        spent = len(self.pool.workers) * (time.monotonic() - started)
+        CrossCheck(self.judge, self._overrule).run(
+            [mutant for mutant in survivors if mutant.id not in self._whole],
+            _CROSS_CHECK_SECONDS + _CROSS_CHECK_SHARE * spent,
+        )
+
+    def _reuse(self, mutant: Mutant) -> bool:
+        if not self.cache.has(mutant.id):
+            return False
+        trial = self.judge.trial(mutant, mutant.id in self.every_killer)
+        if ruling := self.cache.get(trial):
+            self.reused += 1
+            self._record(mutant, self.judge.with_nearest(trial, ruling))
+        return ruling is not None
+
+    def _turns(self, mutants: list[Mutant]) -> Iterator[list[Mutant]]:
+        """Neighbours go to one worker, where each learns from the last, and share its host."""
+        size = min(_MOST_IN_A_TURN, 1 + len(mutants) // (4 * len(self.pool.workers)))
+        in_order = sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))
+        for _, group in itertools.groupby(in_order, key=lambda mutant: mutant.path):
+            while turn := list(itertools.islice(group, size)):
+                yield turn
+
+    def _judge_turn(self, mutants: list[Mutant], worker: Worker) -> None:
+        for mutant in mutants:
+            trial = self.judge.trial(mutant, mutant.id in self.every_killer)
+            ruling = self.judge.rule(trial, worker)
+            self._record(mutant, ruling)
+            self.cache.put(trial, ruling)
+            self.progress.advance()
+            if (started := time.monotonic()) > self._next_save:
+                self._next_save = float("inf")
+                self.cache.save()
+                self._next_save = time.monotonic() + max(
+                    _SAVE_EVERY, 50 * (time.monotonic() - started)
+                )
+
+    def _record(self, mutant: Mutant, ruling: Ruling) -> None:
+        self.verdicts[mutant.id] = ruling.verdict
+        if ruling.whole:
+            self._whole.add(mutant.id)
+
+    def _overrule(self, mutant: Mutant, ruling: Ruling) -> None:
+        """Not cached: such a kill rests on the whole suite."""
+        self.verdicts[mutant.id] = replace(ruling.verdict, nearest="")
+
+    def _killers(self, mutant: Mutant) -> set[int]:
+        return {self.judge.suite.index[name] for name in self.verdicts[mutant.id].killed_by}
+
+    def _recheck(self, mutants: Sequence[Mutant]) -> set[int]:
+        return self.judge.trust.recheck({index for m in mutants for index in self._killers(m)})
+
+    def _rests_on(self, mutant: Mutant, void: set[int]) -> bool:
+        return bool(void) and not void.isdisjoint(self._killers(mutant))

@@ -1,0 +1,55 @@
+"""Which of a mutant's tests to try first."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+
+from pytest_reqmut.model import Mutant
+from pytest_reqmut.run.suite import Suite
+
+_GROWTH = 8
+
+
+class Ranking:
+    """A test that killed a neighbour is the likeliest killer; next, one that runs little else."""
+
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
+        self._kills: defaultdict[object, Counter[int]] = defaultdict(Counter)
+
+    def learn(self, mutant: Mutant, place: object, test: int) -> None:
+        for key in ((mutant.path, mutant.line), place, mutant.path):
+            self._kills[key][test] += 1
+
+    def steps(
+        self, mutant: Mutant, place: object, tests: Collection[int], near: set[int], start: float
+    ) -> Iterator[list[int]]:
+        """Batches that grow from about `start`, the cost of getting a process for one."""
+        cost, size = self.suite.cost, self.suite.size
+        left = sum(cost[index] for index in tests)
+        line, unit, file = (
+            self._kills[k] for k in ((mutant.path, mutant.line), place, mutant.path)
+        )
+
+        def rank(index: int) -> tuple[float, ...]:
+            score = 4 * line.get(index, 0) + unit.get(index, 0)
+            return -score, index not in near, -file.get(index, 0), cost[index] * size[index], index
+
+        ranked = sorted(tests, key=rank, reverse=True) if left > start else list(tests)
+        budget = start / 4
+        while ranked and left > max(start, 2 * budget):
+            step = [ranked.pop()]
+            spent = cost[step[0]]
+            while ranked and spent + cost[ranked[-1]] <= budget:
+                step.append(ranked.pop())
+                spent += cost[step[-1]]
+            left, budget = left - spent, max(budget, spent / 2) * _GROWTH
+            yield step
+        if ranked:
+            yield ranked
+
+    def nearest(self, tests: Collection[int], own: Collection[int]) -> str:
+        size = self.suite.size
+        best = min(tests, key=lambda index: (index not in own, size[index], index), default=None)
+        return "" if best is None else self.suite.rows[best].id

@@ -1,0 +1,69 @@
+"""What watching the unchanged code finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from pytest_reqmut.worker.describe import Description
+    from pytest_reqmut.worker.messages import Row
+
+
+@dataclass
+class Attempt:
+    state: Literal["passed", "skipped", "failed"] = "passed"
+    how: Literal["assertion", "exception", "crash"] = "exception"
+    seconds: float = 0.0
+    call_seconds: float = 0.0
+
+
+@dataclass
+class Trail:
+    arcs: dict[str, frozenset[tuple[int, int]]] = field(default_factory=dict)
+    """By real file name."""
+    effects: set[tuple[str, str]] = field(default_factory=set)
+    unmeasured: set[str] = field(default_factory=set)
+    """Files that ran while coverage could not see."""
+
+    def add(self, other: Trail) -> None:
+        for name, arcs in other.arcs.items():
+            self.arcs[name] = self.arcs[name] | arcs if name in self.arcs else arcs
+        self.effects |= other.effects
+        self.unmeasured |= other.unmeasured
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What collection found and did."""
+
+    rows: tuple[Row, ...]
+    descriptions: tuple[Description, ...]
+    test_files: frozenset[str]
+    errors: dict[str, str]
+    trail: Trail
+    importers: dict[str, str]
+    unforkable: str
+    lazy: bool
+    """Test files can be collected one at a time."""
+    seconds: float
+    is_function: tuple[bool, ...]
+    """By row. A doctest, for one, is not."""
+    fails_late: bool
+    """Warnings are errors, and pytest raises some of them only when the session ends."""
+
+
+@dataclass
+class Sighting:
+    """One run of tests in one process, by row."""
+
+    attempts: dict[int, Attempt] = field(default_factory=dict)
+    trails: dict[int, Trail] = field(default_factory=dict)
+    outside: Trail = field(default_factory=Trail)
+    fixture_seconds: dict[int, float] = field(default_factory=dict)
+    changed_names: frozenset[str] = frozenset()
+    """Module and class variables of the project that the tests changed."""
+    environment: frozenset[str] = frozenset()
+    libraries: frozenset[str] = frozenset()
+    patterns: tuple[tuple[Any, int], ...] = ()
+    memory: int = 0

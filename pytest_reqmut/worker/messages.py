@@ -1,0 +1,145 @@
+"""What the main process and a worker say to each other."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+LineEdit = tuple[str, int, int, str]
+"""Path, first line, last line, new text."""
+
+Route = Literal["collected", "import", "cold", "fresh"]
+"""Where a job's process comes from: a fork after collection, a fork at the import of one file, a
+fork before pytest starts, or a new interpreter."""
+
+Guard = Literal["off", "watch", "journal"]
+"""What to do when the job touches something that other jobs share: nothing, stop, or back it up."""
+
+NO_TEST = -1
+_OVERWRITE = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One collected test. Jobs name tests by their position among the rows."""
+
+    id: str
+    file: str
+    top: str
+    """The function or class that holds it in its file."""
+    direct: bool = False
+    """Calling the function is all that pytest would do."""
+    expandable: bool = False
+    """Its arguments can be read off its marks, without collecting."""
+    seconds: float = 0.0
+    usable: bool = True
+
+
+@dataclass(frozen=True)
+class Setup:
+    args: tuple[str, ...]
+    root: str
+    sys_path: tuple[str, ...]
+    include: tuple[str, ...]
+    """Coverage's file patterns."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Real path to project path, for installed copies and files behind links."""
+    rows: tuple[Row, ...] = ()
+    bad_collectors: frozenset[str] = frozenset()
+    importers: dict[str, str] = field(default_factory=dict)
+    """Source file to the test file whose collection first imports it."""
+    read_as_data: frozenset[str] = frozenset()
+    patterns: tuple[tuple[Any, int], ...] = ()
+    """Regular expressions that the tests compile."""
+    memory: int | None = None
+    start_seconds: float = 0.0
+    """How long pytest takes to start and collect."""
+
+
+@dataclass(frozen=True)
+class Errand:
+    module: str
+    payload: object
+    paths: tuple[str, ...] | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Job:
+    route: Route
+    task: Literal["survey", "observe", "test", "errand", "idle"] = "test"
+    checkpoint: str = ""
+    edits: tuple[LineEdit, ...] = ()
+    tests: tuple[int, ...] | None = None
+    """None is every usable test, with every test file imported."""
+    backwards: bool = False
+    keep_going: bool = False
+    indirect: frozenset[int] | None = None
+    """Tests that must go through pytest's protocol. None is all."""
+    guard: Guard = "off"
+    patience: tuple[float, float, float] | None = None
+    """A test's budget: CPU seconds, wall seconds, and a multiple of its usual time on top."""
+    errand: Errand | None = None
+
+    @property
+    def host(self) -> tuple[str, str] | None:
+        return (self.route, self.checkpoint) if self.route in ("collected", "import") else None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`failed` with no failures is a failure outside any test, as at import."""
+
+    status: Literal["passed", "failed", "timeout", "crashed", "unswappable", "shared", "broken"]
+    failures: tuple[int, ...] = ()
+    how: Literal["assertion", "exception", "import", "crash"] | None = None
+    stopped_at: int = NO_TEST
+    loaded: bool = False
+    seconds: float = 0.0
+    restored: tuple[str, ...] = ()
+    """Project files that the job changed or deleted."""
+    detail: str = ""
+    value: Any = None
+
+
+@dataclass(frozen=True)
+class Request:
+    job: Job | None
+    """None ends the present host, and gets no reply."""
+    setup: str = ""
+    """The file that holds the Setup."""
+
+
+def load(path: str) -> Any:
+    with open(path, "rb") as file:
+        return pickle.load(file)
+
+
+def dump(path: str, value: object) -> None:
+    """Not truncated first, which is slow: a pickle knows its end."""
+    with open(os.open(path, _OVERWRITE, 0o600), "wb") as file:
+        pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+
+
+def send(descriptor: int, message: object) -> None:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    view = memoryview(len(data).to_bytes(8, "big") + data)
+    while view:
+        view = view[os.write(descriptor, view) :]
+
+
+def receive(descriptor: int) -> Any:
+    """Unbuffered, because a worker and its hosts take turns on one pipe."""
+    return pickle.loads(_read(descriptor, int.from_bytes(_read(descriptor, 8), "big")))
+
+
+def _read(descriptor: int, size: int) -> bytearray:
+    data = bytearray()
+    while len(data) < size:
+        chunk = os.read(descriptor, min(size - len(data), 1 << 20))
+        if not chunk:
+            raise EOFError
+        data += chunk
+    return data

@@ -1,0 +1,265 @@
+"""Watches the unchanged code: what collection runs, and what each test runs and touches."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import random
+import re
+import sys
+import sysconfig
+import threading
+from collections.abc import Generator, Iterator
+from time import perf_counter
+from typing import Any
+
+import pytest
+
+from pytest_reqmut.worker import processes
+from pytest_reqmut.worker.describe import describe
+from pytest_reqmut.worker.direct import warnings_are_errors
+from pytest_reqmut.worker.findings import Attempt, Sighting, Survey, Trail
+from pytest_reqmut.worker.messages import Row, Setup
+from pytest_reqmut.worker.overlay import Overlay
+from pytest_reqmut.worker.recorder import Recorder
+
+
+class Observer:
+    """A pytest plugin. Code run by a wide fixture is credited to every test that uses it."""
+
+    def __init__(self, setup: Setup, overlay: Overlay) -> None:
+        self.overlay = overlay
+        self.recorder = Recorder(setup.include, overlay.folder)
+        self.importers: dict[str, str] = {}
+        self.at_import = Trail()
+        self._collector = ""
+        self._stack = [self.at_import]
+        self._fixtures: dict[tuple[str, str], Trail] = {}
+        self._fixture_seconds: dict[tuple[str, str], float] = {}
+        self._closing: set[int] = set()
+        self._children: dict[str, list[Trail]] = {}
+        self._variables: set[str] = set()
+        self._watching = False
+        self._started = perf_counter()
+        self._seen = os.path.join(overlay.folder, "seen")
+        overlay.before_load = self._loading
+        self._watch_environment()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forked)
+        self.resume()
+
+    def _loading(self, path: str, filename: str, module: str) -> None:
+        self.importers.setdefault(path, self._collector)
+
+    def _watch_environment(self) -> None:
+        kind = type(os.environ)
+        get, names = kind.__getitem__, self._variables
+
+        def get_and_note(environ: Any, key: Any) -> Any:
+            # Copying the whole environment, as for a child process, reads no variable on purpose.
+            if sys._getframe(1).f_code.co_name in ("get", "__contains__") or _by_key():
+                names.add(os.fsdecode(key))
+            return get(environ, key)
+
+        kind.__getitem__ = get_and_note  # type: ignore[method-assign, assignment]
+        self._unwatch_environment = lambda: setattr(kind, "__getitem__", get)
+
+    def _forked(self) -> None:
+        if self._watching:
+            self.recorder.report_to_parent()
+            self.recorder.loaded("*")
+
+    def resume(self) -> None:
+        self._watching = True
+        self.recorder.start()
+
+    def pause(self) -> None:
+        self._cut()
+        self._watching = False
+        self.recorder.stop()
+
+    def retire(self) -> None:
+        self._unwatch_environment()
+
+    def _cut(self) -> None:
+        trail = self._stack[-1]
+        trail.add(self.recorder.cut())
+        names = set(os.listdir(self._seen))
+        for name in names:
+            if name.isdigit():
+                self._children.setdefault(name, []).append(trail)
+                if f"{name}.trail" in names:
+                    self._credit_child(name)
+
+    def _credit_child(self, name: str) -> None:
+        path = os.path.join(self._seen, name)
+        try:
+            with open(f"{path}.trail", "rb") as file:
+                found = pickle.load(file)
+            os.unlink(f"{path}.trail")
+        except (OSError, EOFError, pickle.UnpicklingError):
+            if self._watching:
+                return  # it is still writing
+            with open(path, "rb") as file:
+                files = set(os.fsdecode(file.read()).splitlines()) - {""}
+            found = Trail(unmeasured=files - {"*"})
+            if "*" in files:
+                found.effects.add(("blind", ""))
+        os.unlink(path)
+        found.effects.add(("child", ""))
+        for trail in self._children.pop(name):
+            trail.add(found)
+
+    def _push(self, trail: Trail) -> None:
+        self._cut()
+        self._stack.append(trail)
+
+    def _pop(self) -> None:
+        self._cut()
+        self._stack.pop()
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.File):
+            self._collector = collector.nodeid
+
+    def survey(
+        self, session: pytest.Session, rows: tuple[Row, ...], errors: dict[str, str]
+    ) -> Survey:
+        for name in list(self._children):
+            self._credit_child(name)
+        functions = (item for item in session.items if isinstance(item, pytest.Function))
+        return Survey(
+            rows=rows,
+            descriptions=tuple(map(describe, session.items)),
+            test_files=frozenset(os.path.realpath(path) for path in {f.path for f in functions}),
+            errors=errors,
+            trail=self.at_import,
+            importers=self.importers,
+            unforkable=self.unforkable,
+            lazy=not any("::" in arg for arg in session.config.args),
+            seconds=self.seconds,
+            is_function=tuple(isinstance(item, pytest.Function) for item in session.items),
+            fails_late=warnings_are_errors(session.config),
+        )
+
+    def collected(self) -> None:
+        self.pause()
+        self.overlay.before_load = None
+        self.seconds = perf_counter() - self._started
+        self.unforkable = next(self._unforkable(), "")
+
+    def _unforkable(self) -> Iterator[str]:
+        if threading.active_count() > 1:
+            yield "a thread is started at import"
+        if processes.children():
+            yield "a process is started at import"
+        own = os.path.join(self.overlay.folder, "tmp", "")
+        for kind, subject in sorted(self.at_import.effects):
+            if kind == "socket":
+                yield f"a socket ({subject}) is opened at import"
+            elif kind in ("write", "database") and os.path.isfile(subject):
+                yield f"{self.overlay.project_path(subject) or subject} is written at import"
+            elif kind == "private" and subject.startswith(own) and os.path.lexists(subject):
+                yield "a temporary file or folder is made at import"
+
+    def watch(self) -> Sighting:
+        """Start on a run of tests."""
+        self._sighting = Sighting()
+        self._stack = [self._sighting.outside]
+        self._state = self._module_state()
+        self._items: dict[int, pytest.Item] = {}
+        self._old_patterns = set(re._cache)  # type: ignore[attr-defined]
+        self.resume()
+        return self._sighting
+
+    def before(self, index: int, item: pytest.Item) -> None:
+        self._items[index] = item
+        self._random = random.getstate()
+        trail = self._sighting.trails.setdefault(index, Trail())
+        self._stack = [trail]
+
+    def after(self, index: int, attempt: Attempt) -> None:
+        self._cut()
+        self._sighting.attempts[index] = attempt
+        if random.getstate() != self._random:
+            self._sighting.trails[index].effects.add(("random", ""))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, object]:
+        if fixturedef.scope == "function" or not self._watching:
+            return (yield)
+        key = fixturedef.argname, fixturedef.baseid
+        trail, started = self._fixtures.setdefault(key, Trail()), perf_counter()
+
+        def start_teardown() -> None:
+            self._closing.add(id(fixturedef))
+            self._push(trail)
+
+        self._push(trail)
+        try:
+            return (yield)
+        finally:
+            self._pop()
+            self._fixture_seconds[key] = perf_counter() - started
+            fixturedef.addfinalizer(start_teardown)
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if id(fixturedef) in self._closing:
+            self._closing.remove(id(fixturedef))
+            self._pop()
+
+    def finish(self) -> Sighting:
+        self.pause()
+        for name in list(self._children):
+            self._credit_child(name)
+        sighting = self._sighting
+        by_name: dict[str, list[tuple[str, str]]] = {}
+        for key in self._fixtures:
+            by_name.setdefault(key[0], []).append(key)
+        for index, item in self._items.items():
+            keys = [k for name in getattr(item, "fixturenames", ()) for k in by_name.get(name, ())]
+            keys = [key for key in keys if item.nodeid.startswith(key[1]) or key[1] == "."]
+            for key in keys:
+                sighting.trails[index].add(self._fixtures[key])
+            sighting.fixture_seconds[index] = sum(self._fixture_seconds[key] for key in keys)
+        state = self._module_state()
+        changed = (key for key, value in self._state.items() if state.get(key) != value)
+        sighting.changed_names = frozenset(name for _, name in changed)
+        sighting.environment = frozenset(self._variables)
+        sighting.libraries = frozenset(self._libraries())
+        new_patterns = set(re._cache) - self._old_patterns  # type: ignore[attr-defined]
+        sighting.patterns = tuple((p, int(f)) for k, p, f in new_patterns if k in (str, bytes))
+        sighting.memory = processes.peak_memory()
+        return sighting
+
+    def _module_state(self) -> dict[tuple[int, str], object]:
+        files = set(self.overlay.loaded.values())
+        spaces: list[Any] = [m for m in list(sys.modules.values()) if _file_of(m) in files]
+        names = {module.__name__ for module in spaces}
+        values = [value for module in spaces for value in vars(module).values()]
+        spaces += [v for v in values if type(v).__module__ in names and hasattr(v, "__dict__")]
+        spaces += [v for v in values if issubclass(type(v), type) and v.__module__ in names]
+        return {
+            (id(space), name): (id(value), len(value) if type(value) in (list, dict, set) else 0)
+            for space in spaces
+            for name, value in list(vars(space).items())
+            if isinstance(name, str) and not name.startswith("__")
+        }
+
+    def _libraries(self) -> Iterator[str]:
+        standard = sysconfig.get_path("stdlib")
+        for module in list(sys.modules.values()):
+            name = _file_of(module)
+            if name and ("site-packages" in name or not name.startswith(standard)):
+                yield name
+
+
+def _file_of(module: object) -> str | None:
+    """Without attribute access, which wakes lazy modules."""
+    is_module = issubclass(type(module), type(sys))
+    name = object.__getattribute__(module, "__dict__").get("__file__") if is_module else None
+    return name if isinstance(name, str) else None
+
+
+def _by_key() -> bool:
+    return sys._getframe(2).f_globals.get("__name__") not in ("collections.abc", "os")
