@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from os.path import commonprefix
 
 import libcst as cst
 
@@ -21,6 +20,11 @@ _ID_BYTES = 6
 _Edit = tuple[int, int, str]
 _Splice = tuple[int, int, str]
 _WHOLE = (cst.BaseStatement, cst.BaseSuite, cst.MatchCase, cst.Else, cst.Finally, cst.Module)
+
+
+def _common_start(one: str, other: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 class Drafter:
@@ -87,12 +91,12 @@ class Drafter:
 
     def _changed_unit(self, begin: int, stop: int, code: str) -> int:
         old = self.layout.text[begin:stop]
+        head = _common_start(old, code)
         if old[:1].isspace():  # a block, in which only one statement may differ
-            begin += len(commonprefix([old, code]))
+            begin += head
             rest = self.layout.text[begin:stop]
             return self.outline.unit_at(begin + len(rest) - len(rest.lstrip()), stop)
-        head = len(commonprefix([old, code]))
-        tail = len(commonprefix([old[head:][::-1], code[head:][::-1]]))
+        tail = _common_start(old[head:][::-1], code[head:][::-1])
         return self.outline.unit_at(min(begin + head, stop - 1), stop - tail)
 
     def _edit(self, begin: int, stop: int, code: str) -> _Edit | None:

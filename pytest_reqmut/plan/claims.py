@@ -16,8 +16,8 @@ _TIE = 0.08
 _DOMINANT = 0.6
 # A branch is a special case if no more than this part of the runs that reach it take it.
 _NARROW = 0.6
-# Text scores: one telling word, and a telling figure or two words.
-_A_WORD, _A_FIGURE = 0.7, 1.4
+# Text scores: a word that two requirements use, one that only one does, and a figure or two words.
+_A_NAME, _A_WORD, _A_FIGURE = 0.55, 0.7, 1.4
 _SHORT_FUNCTION = 4
 
 
@@ -55,6 +55,7 @@ class Judge:
         text = evidence.text(guard.file, terms)
         if (owner := self._text_leader(text, evidence.stranger, 2)) or not runners.total:
             owner = owner or self._text_leader(text, _A_WORD, 1.4, reaching.fit)
+            owner = owner or self._text_leader(text, evidence.stranger / 2, 1.6, evidence.untested)
             return self._claim(owner or self._text_leader(text, _A_FIGURE, 1.4), runners, terms)
         leaders = self.leaders(combined(runners, text))
         special = runners.total <= _NARROW * reaching.total and not first.unit.trivial
@@ -99,7 +100,7 @@ class Judge:
         text = evidence.text(None, name)
         # A helper that many places call and every test runs needs more than a word in its name.
         general = evidence.is_everyones(runners) and len(function.readers) != 1
-        owner = self._text_leader(text, _A_FIGURE if general else _A_WORD, 1.6, runners.fit)
+        owner = self._text_leader(text, _A_FIGURE if general else _A_NAME, 1.6, runners.fit)
         if not owner and (len(body) <= _SHORT_FUNCTION or not runners.total):
             for requirement, score in evidence.text(function.file, inside).items():
                 text[requirement] = text.get(requirement, 0) + score
@@ -145,11 +146,19 @@ class Judge:
             )
         return None
 
-    def is_result(self, site: Site, reader: str) -> bool:
-        """Whether it sets a public attribute that other requirements speak of as much.
+    def serves_others(self, site: Site, reader: str) -> bool:
+        """Whether a value matters beyond the one requirement whose code reads it.
 
-        Tests read such an attribute themselves, so its readers in the code are not the whole story.
+        It does if it is just a stage on the way to everybody's result, or a public attribute, which
+        tests read themselves, that other requirements speak of as much.
         """
+        uses = [each.statement for each in site.readers]
+        if all(
+            u.unit.kind != "guard" and (u.file, u.tests) == (site.file, site.tests) for u in uses
+        ):
+            text = self.evidence.text(site.file, terms_of(site))
+            if self._text_leader(text, 0.3, 1.4) != reader:
+                return True
         public = [name for name in site.unit.writes if name[:1] == "." and name[1:2] != "_"]
         text = self.evidence.text(None, (t for name in public for t in words(name)))
         others = (text.get(r, 0) for r in self.evidence.runners(site).fit if r != reader)

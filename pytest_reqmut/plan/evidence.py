@@ -56,6 +56,7 @@ class Evidence:
             statements = (site.unit for site in file.sites if site.unit.kind != "part")
             self._spread[file] = Counter(term for unit in statements for term in unit.terms)
         self.tested = len({r for masks in self.masks.values() for r in masks})
+        self.untested = {requirement for requirement, tests in self.tests.items() if not tests}
         self._runners: dict[tuple[File, int], Runners] = {}
         self._index = _index_terms(requirements)
         self.stranger = 1.2 + 0.6 * math.log10(max(len(requirements), 1))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import libcst as cst
@@ -40,8 +42,20 @@ _OURS: tuple[tuple[str, tuple[type, ...], _Operator], ...] = (
 _ON_MEETINGS = {"order": rules.order, "combination": rules.combination}
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """The trees live until the end, and searching them for cycles would add a third to the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def analyse_file(path: str, source: Source, operators: Operators) -> Analysis:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _no_collection():
         warnings.simplefilter("ignore")  # about the user's code, or a mutant of it
         try:
             return _analyse(path, source.text, operators)

@@ -6,18 +6,21 @@ parents and offsets, several times faster than a visitor with position metadata.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
 
 
-class _Place(NamedTuple):
-    order: int
+@dataclass(slots=True)
+class _Place:
     parent: cst.CSTNode | None
-    first_token: int
     indent: tuple[str, ...]
+    first_node: int
+    first_token: int
+    stop_node: int = 0
+    stop_token: int = 0
 
 
 class _Recorder(CodegenState):
@@ -25,16 +28,16 @@ class _Recorder(CodegenState):
         super().__init__(module.default_indent, module.default_newline)
         self.open: list[cst.CSTNode | None] = [None]
         self.places: dict[cst.CSTNode, _Place] = {}
-        self.stops: dict[cst.CSTNode, tuple[int, int]] = {}
 
     def before_codegen(self, node: cst.CSTNode) -> None:
         indent = tuple(self.indent_tokens)
-        self.places[node] = _Place(len(self.places), self.open[-1], len(self.tokens), indent)
+        self.places[node] = _Place(self.open[-1], indent, len(self.places), len(self.tokens))
         self.open.append(node)
 
     def after_codegen(self, node: cst.CSTNode) -> None:
         self.open.pop()
-        self.stops[node] = len(self.tokens), len(self.places)
+        place = self.places[node]
+        place.stop_node, place.stop_token = len(self.places), len(self.tokens)
 
     def pop_trailing_newline(self) -> None:
         """The text always ends in a newline here."""
@@ -46,13 +49,14 @@ class Layout:
         recorder = _Recorder(self.module)
         self.module._codegen(recorder)
         self.text = "".join(recorder.tokens)
-        self._places, self._stops = recorder.places, recorder.stops
+        self._places = recorder.places
         self._offsets = [0, *accumulate(map(len, recorder.tokens))]
         self.nodes = list(self._places)
 
     def span(self, node: cst.CSTNode) -> tuple[int, int]:
         """Offsets of the node, with the parentheses, comments and indentation that it holds."""
-        return self._offsets[self._places[node].first_token], self._offsets[self._stops[node][0]]
+        place = self._places[node]
+        return self._offsets[place.first_token], self._offsets[place.stop_token]
 
     def code(self, node: cst.CSTNode) -> str:
         begin, stop = self.span(node)
@@ -70,7 +74,8 @@ class Layout:
 
     def inside(self, node: cst.CSTNode) -> list[cst.CSTNode]:
         """The node and all under it."""
-        return self.nodes[self._places[node].order : self._stops[node][1]]
+        place = self._places[node]
+        return self.nodes[place.first_node : place.stop_node]
 
     def render(self, old: cst.CSTNode, new: cst.CSTNode) -> str:
         place = self._places[old]

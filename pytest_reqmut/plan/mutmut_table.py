@@ -10,7 +10,7 @@ import libcst as cst
 from pytest_reqmut.plan.layout import Layout
 from pytest_reqmut.plan.proposal import Proposal, called_name
 
-# mutmut's function names, without `operator_`. Rows carry names of their own only in later releases.
+# mutmut's function names, without `operator_`: only its later releases name the rows.
 NAMES = {
     "number": "number",
     "string": "string",

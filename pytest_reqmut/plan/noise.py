@@ -128,6 +128,8 @@ class Compiler:
         """`anything` is for a change from an operator that may do what ours never do."""
         above = self.layout.ancestors(old)
         piece = None if anything else self._piece(old, above)
+        if piece is not None and self._is_plain(old, above[0], code):
+            return Compiled((self.layout.span(old), code))
         if piece is not None and self._original(piece, alone=True):
             return self._compare(piece, True, old, code)
         functions = [node for node in above if isinstance(node, cst.FunctionDef)]
@@ -135,6 +137,14 @@ class Compiler:
             if self._original(holder, alone=False):
                 return self._compare(holder, False, old, code)
         return None
+
+    def _is_plain(self, old: cst.CSTNode, parent: cst.CSTNode, code: str) -> bool:
+        """Whether it swaps a literal that is not folded with another, so it is valid and new."""
+        if isinstance(parent, cst.BinaryOperation | cst.Attribute | cst.If | cst.While):
+            return False
+        if isinstance(old, cst.SimpleString):
+            return "\\" not in code and code.endswith(old.quote) and len(code) > 2
+        return isinstance(old, cst.Integer) and code.isdigit()
 
     def _piece(self, old: cst.CSTNode, above: list[cst.CSTNode]) -> cst.CSTNode | None:
         code = self.layout.code(old)

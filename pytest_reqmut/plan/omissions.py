@@ -166,7 +166,7 @@ def first_only(node: cst.For | cst.CompFor, layout: Layout) -> Iterator[Proposal
 
 def no_value(node: cst.CSTNode, layout: Layout) -> Iterator[Proposal]:
     value = getattr(node, "value", None)
-    if not isinstance(value, cst.BaseExpression) or getattr(node, "star", ""):
+    if not isinstance(value, cst.BaseExpression) or getattr(node, "star", None):
         return
     code = layout.code(value)
     begin = layout.span(node)[0]

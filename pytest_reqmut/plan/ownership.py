@@ -37,7 +37,6 @@ class _Ownership:
         self.named_functions()
         self.spread()
         self.main_paths()
-        self.spread()
         self.close_calls()
         self.spread()
         self.leftovers()
@@ -71,7 +70,7 @@ class _Ownership:
             sides = [body, [] if _is_elif(guard) else guard.statements("else")]
             for side in [*sides, _after(guard) if skips else []]:
                 if owners := common_owners(side):
-                    claim = Claim(owners, f"It guards code that {listed(owners)} owns.", 0.7)
+                    claim = _passed(owners, "It guards", 0.7)
                     for site in (guard, *(body if skips else ())):
                         give(site, claim)
                     break
@@ -90,7 +89,7 @@ class _Ownership:
             if claim and taken <= set(claim.owners):
                 for site in rest:
                     give(site, claim)
-            elif len(taken) == 1 and all(site.unit.trivial for site in rest):
+            elif len(taken) == 1 and all(s.unit.trivial or s.unit.kind == "block" for s in rest):
                 why = f"The rest of its function belongs to {listed(taken)}."
                 for site in rest:
                     give(site, Claim(tuple(taken), why, 0.5))
@@ -100,9 +99,10 @@ class _Ownership:
         for _ in range(_ROUNDS):
             for function, body in self.bodies.items():
                 if owners := common_owners(body):
-                    give(function, Claim(owners, f"Its body belongs to {listed(owners)}.", 0.4))
+                    give(function, _passed(owners, "It holds", 0.4))
             changed = [self._from_readers(site) for site in reversed(self.steps)]
-            changed += [self._from_calls(site) or self._from_body(site) for site in self.steps]
+            for step in (self._from_calls, self._from_inputs, self._from_body):
+                changed += map(step, self.steps)
             self.conditions()
             if not any(changed):
                 break
@@ -111,31 +111,45 @@ class _Ownership:
         if site.unit.kind != "statement" or site.strength > _BY_TESTS_ALONE:
             return False
         owners = common_owners(reader.statement for reader in site.readers)
-        if len(owners) != 1 or owners == site.owners or self.judge.is_result(site, owners[0]):
+        if len(owners) != 1 or owners == site.owners or self.judge.serves_others(site, owners[0]):
             return False
         site.owners = ()
-        return give(site, Claim(owners, f"Only code that {owners[0]} owns reads its value.", 0.65))
+        return give(site, _passed(owners, "Its value is read only by", 0.65))
+
+    def _from_inputs(self, site: Site) -> bool:
+        """`total *= factor` goes with the code that works `factor` out."""
+        if site.owners or not set(site.unit.writes) & set(site.unit.reads):
+            return False
+        inputs = [each for each in site.inputs if not set(each.unit.writes) & set(site.unit.writes)]
+        owners = common_owners(inputs) if all(each.readers == [site] for each in inputs) else ()
+        return bool(owners) and give(site, _passed(owners, "It applies a value from", 0.5))
+
+    def _called(self, site: Site) -> list[Site]:
+        return [source for source in site.sources if source in self.bodies]
 
     def _from_calls(self, site: Site) -> bool:
-        called = [source for source in site.sources if source in self.bodies]
+        called = self._called(site)
         if site.owners or not called or not all(function.owners for function in called):
             return False
         owners = self.evidence.in_order(owner for function in called for owner in function.owners)
-        why = f"It calls code that {listed(owners)} owns."
         if len(owners) > MOST_OWNERS:
             return False
         rule = site.statements("then") if site.unit.kind == "guard" else []
-        return any([give(each, Claim(owners, why, 0.5)) for each in (site, *rule)])
+        for each in (site, *rule):
+            give(each, _passed(owners, "It calls", 0.5))
+        return True
 
     def _from_body(self, site: Site) -> bool:
         owners = common_owners(site.statements()) if site.unit.kind in ("loop", "block") else ()
-        return bool(owners) and give(
-            site, Claim(owners, f"Its body belongs to {listed(owners)}.", 0.5)
-        )
+        return bool(owners) and give(site, _passed(owners, "It holds", 0.5))
 
     def main_paths(self) -> None:
-        """A requirement with no code of its own so far is about the plain path that its tests take."""
+        """A requirement with no code so far is about the plain path that its tests take."""
         housed = {owner for site in self.steps if site.tests for owner in site.owners}
+        for site in self.sites:
+            if site.unit.kind == "part" and not site.statement.owners:
+                row = self.judge.exception(site, Claim((), "", 0))
+                housed.update(row.owners if row and not site.unit.writes else ())
         fits: dict[Site, Scores] = {}
         best: Scores = defaultdict(float)
         for site in self.steps:
@@ -151,11 +165,16 @@ class _Ownership:
             }
             for r, score in fits[site].items():
                 best[r] = max(best[r], score)
-        for site, scores in fits.items():
-            leaders = self.judge.leaders({r: s for r, s in scores.items() if s >= 0.8 * best[r]})
-            if len(leaders) == 1:
-                why = f"The tests of {leaders[0]} run it, and no code is more particular to them."
-                give(site, Claim(leaders, why, 0.45))
+        # Calls wait for their functions, which may yet pass an owner on to them.
+        for calls in (False, True):
+            for site, scores in fits.items():
+                leaders = self.judge.leaders(
+                    {r: s for r, s in scores.items() if s >= 0.8 * best[r]}
+                )
+                if len(leaders) == 1 and (calls or not self._called(site)):
+                    why = f"The tests of {leaders[0]} run it, and no code is more theirs."
+                    give(site, Claim(leaders, why, 0.45))
+            self.spread()
 
     def close_calls(self) -> None:
         for site in self.steps:
@@ -171,14 +190,13 @@ class _Ownership:
                 if site.owners or not above:
                     continue
                 if above.owners and (unrun or site.unit.arm == "then" or _is_default(site)):
-                    why = f"It is reached only through code that {listed(above.owners)} owns."
-                    give(site, Claim(above.owners, why, 0.3))
+                    give(site, _passed(above.owners, "It is reached only through", 0.3))
                 elif unrun and (owners := common_owners(_before(site))):
-                    give(site, Claim(owners, f"It follows code that {listed(owners)} owns.", 0.2))
+                    give(site, _passed(owners, "It follows", 0.2))
             for function, body in self.bodies.items():
                 callers = [reader.statement for reader in function.readers]
                 if not any(site.owners for site in body) and (owners := common_owners(callers)):
-                    claim = Claim(owners, f"Only code that {listed(owners)} owns calls it.", 0.3)
+                    claim = _passed(owners, "It is called only by", 0.3)
                     if not self.evidence.runners(body[0]).total:
                         for site in (function, *body):
                             give(site, claim)
@@ -194,12 +212,16 @@ class _Ownership:
                 give(site, Claim(site.parent.owners, site.parent.why, site.parent.strength))
 
     def parts(self, sites: Iterable[Site]) -> None:
-        """A row of a table, a default or one clause may serve another requirement than the whole."""
+        """A row, a default or one clause may serve another requirement than the whole does."""
         for site in sites:
             if site.unit.kind == "part" and site.parent:
                 whole = Claim(site.parent.owners, site.parent.why, site.parent.strength)
                 own = self.judge.constant(site) if site.unit.writes else None
                 give(site, own or self.judge.exception(site, whole) or whole)
+
+
+def _passed(owners: tuple[str, ...], how: str, strength: float) -> Claim:
+    return Claim(owners, f"{how} the code of {listed(owners)}.", strength)
 
 
 def _is_empty(site: Site) -> bool:

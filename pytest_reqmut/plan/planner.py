@@ -19,8 +19,16 @@ from pytest_reqmut.plan.source_tags import apply_source_tags
 
 # How much a mutant's verdict says about its owner, beside the strength of the owner's claim.
 _TELLING = {
-    **{"boundary": 0.5, "order": 0.4, "drop-rule": 0.35, "first-only": 0.35, "number": 0.3},
-    **{"combination": 0.25, "operator": 0.2, "text": 0.1, "no-value": 0, "assignment": 0},
+    "boundary": 0.5,
+    "order": 0.4,
+    "drop-rule": 0.35,
+    "first-only": 0.35,
+    "number": 0.3,
+    "combination": 0.25,
+    "operator": 0.2,
+    "text": 0.1,
+    "no-value": 0,
+    "assignment": 0,
 }
 _MOST_READERS = 20
 
@@ -133,7 +141,7 @@ def _with_weak_links(placed: list[tuple[Site, Mutant]], evidence: Evidence) -> t
         runners = evidence.runners(site)
         if not housed.issuperset(runners.fit):
             for r, fit in combined(runners, judge.text_in_context(site)).items():
-                score = fit + site.is_step + 0.1 * (not site.owners)
+                score = fit + site.is_step - 0.5 * site.strength - 0.1 * site.unit.exits
                 if r not in housed and (r not in best or score > best[r][0]):
                     best[r] = score, site
     for r in evidence.in_order(best):

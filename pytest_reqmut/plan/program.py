@@ -58,6 +58,8 @@ class Site:
     readers: list[Site] = field(default_factory=list)
     sources: list[Site] = field(default_factory=list)
     """The constants and functions that it reads."""
+    inputs: list[Site] = field(default_factory=list)
+    """The statements that write the variables that it reads."""
     is_threshold: bool = False
     owners: tuple[str, ...] = ()
     why: str = ""
@@ -169,9 +171,11 @@ def _link_readers(files: list[File]) -> None:
                     resolved[reference] = names.resolve(file, reference)
                 writers = resolved[reference]
                 for writer in writers[:_MANY_WRITERS]:
-                    writer.is_threshold |= reference in unit.compares
+                    writer.is_threshold |= reference in unit.compares and len(writers) == 1
                     if not writer.is_step and writer.unit.kind != "part":
                         site.sources.append(writer)
+                    elif writer.is_step:
+                        site.inputs.append(writer)
                     # `total += x` is not what `total` is kept for.
                     if reference not in in_parts and reference not in site.statement.unit.writes:
                         writer.readers.append(site)

@@ -72,8 +72,7 @@ def _note(node: ast.AST, found: Facts) -> list[ast.AST]:
         if isinstance(getattr(node.slice, "value", None), int):
             return [node.value]
     elif isinstance(node, ast.Compare) and any(isinstance(op, ORDERINGS) for op in node.ops):
-        sides = [node.left, *node.comparators]
-        found.compares += [name_of(s) for s in sides if isinstance(s, ast.Name | ast.Attribute)]
+        found.compares += _thresholds([node.left, *node.comparators])
     elif isinstance(node, ast.keyword):
         found.terms += words.words(node.arg or "")
     elif isinstance(node, ast.Call):
@@ -90,7 +89,14 @@ def _note(node: ast.AST, found: Facts) -> list[ast.AST]:
     return list(ast.iter_child_nodes(node))
 
 
-def parts(nodes: Iterable[ast.AST]) -> Iterator[list[ast.AST]]:
+def _thresholds(sides: list[ast.expr]) -> list[str]:
+    """In `weight > LIMIT` or `weight > 40`, `weight` is what is measured, not a threshold."""
+    names = [name_of(side) for side in sides if isinstance(side, ast.Name | ast.Attribute)]
+    fixed = [name for name in names if name.rpartition(".")[2].isupper()]
+    return fixed if fixed or any(isinstance(side, ast.Constant) for side in sides) else names
+
+
+def parts(nodes: Iterable[ast.AST]) -> Iterator[Sequence[ast.AST]]:
     """The outermost pieces under these nodes that may each serve another requirement."""
     for node in nodes:
         if isinstance(node, ast.Name | ast.Constant | ast.JoinedStr):

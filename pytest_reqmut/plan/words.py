@@ -25,8 +25,18 @@ _FILLER = frozenset(
 )
 _COUNTS = {
     **dict(zip("two three four five six seven eight nine ten".split(), range(2, 11), strict=True)),  # noqa: SIM905
-    **{"twelve": 12, "twenty": 20, "thirty": 30, "hundred": 100, "thousand": 1000},
-    **{"half": 0.5, "halved": 0.5, "twice": 2, "double": 2, "doubled": 2, "triple": 3, "third": 3},
+    "twelve": 12,
+    "twenty": 20,
+    "thirty": 30,
+    "hundred": 100,
+    "thousand": 1000,
+    "half": 0.5,
+    "halved": 0.5,
+    "twice": 2,
+    "double": 2,
+    "doubled": 2,
+    "triple": 3,
+    "third": 3,
 }
 _SCALES = {
     "minute": (60,),
