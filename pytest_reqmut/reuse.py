@@ -75,7 +75,7 @@ class Reuse:
             (sorted(first.seconds), sorted(first.failed)),
         )
         same = question == self._question and not settings.diff and not settings.suggest
-        if same and self.inputs.changes_since(old_inputs, self.launch.env) == set():
+        if same and old_inputs and self.inputs.changes_since(old_inputs, self.launch.env) == set():
             assert isinstance(result, Result)
             return result
         return None

@@ -111,7 +111,7 @@ class Session:
             session.exitstatus = Exit.TESTS_FAILED
 
     def _finish(self) -> Result:
-        notes = ()
+        notes: tuple[Note, ...] = ()
         if self.uncollected:
             text = "These could not be collected, so their tests are missing"
             notes = (Note("collection", text, tuple(self.uncollected), broken=True),)

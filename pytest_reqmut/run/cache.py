@@ -16,6 +16,7 @@ from pytest_reqmut.run.inputs import Inputs
 from pytest_reqmut.run.judge import Judge, Ruling, Trial
 from pytest_reqmut.run.outline import digest
 from pytest_reqmut.run.stamps import Stamps, first_stamps, next_stamps, test_stamps
+from pytest_reqmut.run.suite import ids_of
 
 _CHECKSUM = 16
 _LONGEST_BASIS = 16
@@ -102,7 +103,7 @@ class Rulings:
     def put(self, trial: Trial, ruling: Ruling) -> None:
         if self._store.folder and ruling.verdict.status in ("killed", "timeout", "survived"):
             basis = ruling.basis if ruling.basis and len(ruling.basis) <= _LONGEST_BASIS else None
-            names = basis and tuple(self._judge.suite.rows[index].id for index in basis)
+            names = ids_of(self._judge.suite.rows, basis or ())
             entry = _Entry(self._key(trial, basis), names or None, replace(ruling, basis=None))
             self._entries[trial.mutant.id] = entry
 

@@ -106,10 +106,11 @@ def _walk(folder: str, root: str, aliases: dict[str, str], seen: set[str]) -> It
                 aliases.setdefault(real, prefix + entry.name)
             if elsewhere or real == entry.path:
                 yield prefix + entry.name
-        elif entry.is_dir() and not _is_skipped(entry.name) and real not in seen:
-            if real == entry.path or (elsewhere and any(Path(real).glob("*.py"))):
-                seen.add(real)
-                yield from _walk(entry.path, root, aliases, seen)
+        elif not entry.is_dir() or _is_skipped(entry.name) or real in seen:
+            continue
+        elif real == entry.path or (elsewhere and any(Path(real).glob("*.py"))):
+            seen.add(real)
+            yield from _walk(entry.path, root, aliases, seen)
 
 
 def _is_skipped(name: str) -> bool:

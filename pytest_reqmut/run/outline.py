@@ -6,7 +6,7 @@ import ast
 import hashlib
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 ANYTHING = "*"
@@ -151,7 +151,7 @@ def _stored(statement: ast.stmt) -> Iterator[str]:
             yield from (name for name in _mentions([node]) if not name.startswith("."))
 
 
-def _mentions(nodes: list[ast.AST] | list[ast.expr | ast.keyword]) -> frozenset[str]:
+def _mentions(nodes: Sequence[ast.AST]) -> frozenset[str]:
     names: set[str] = set()
     for node in (inner for outer in nodes for inner in ast.walk(outer)):
         if isinstance(node, ast.Name):

@@ -50,7 +50,7 @@ class Suite:
         self._index_lines()
 
     def _costs(self) -> list[float]:
-        """Seconds by row, without coverage, and without pytest for a test that is called directly."""
+        """Seconds by row. A test that is called directly costs little beyond its body."""
         attempts = self.baseline.forward.attempts
         return [
             (attempts[i].call_seconds / 2 if row.direct else attempts[i].seconds)

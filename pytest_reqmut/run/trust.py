@@ -62,7 +62,7 @@ class Trust:
         )
 
     def run(self, worker: Worker, job: Job) -> Outcome:
-        """Alone, if it touches what other jobs share. A mutant's changes to the project are undone."""
+        """Alone, if it touches what other jobs share. Changes to the project are undone."""
         alone = _any_of(self.shared, job.tests) or len(self.pool.workers) == 1
         alone = alone or (self._shares_at_import and job.route != "collected")
         if not alone:
@@ -74,7 +74,7 @@ class Trust:
             for name in self._transient if job.edits else ():
                 if os.path.isfile(name):
                     journal.remove(name)
-        self.restored.update({self.suite.path_of(n) or n for n in outcome.restored} - self._written)  # type: ignore[arg-type]
+        self.restored.update({self.suite.path_of(n) or n for n in outcome.restored} - self._written)
         return outcome
 
     def control(self, worker: Worker, job: Job, test: int) -> None:

@@ -21,7 +21,7 @@ from pytest_reqmut.worker.overlay import Overlay
 
 def serve_rewritten_modules(overlay: Overlay) -> None:
     """Pytest loads plugins, and files named on its command line, with a loader of its own."""
-    read_pyc = rewrite._read_pyc
+    read_pyc, wants_rewrite = rewrite._read_pyc, rewrite.AssertionRewritingHook._should_rewrite
 
     def read_served(source: Path, *args: Any) -> CodeType | None:
         data = overlay.load(str(source), "")
@@ -29,11 +29,16 @@ def serve_rewritten_modules(overlay: Overlay) -> None:
             return read_pyc(source, *args)
         return compile(data, str(source), "exec", dont_inherit=True)
 
+    def should_rewrite(hook: Any, name: str, filename: str, state: Any) -> bool:
+        """Libraries do without, and keep their .pyc files: only their messages would differ."""
+        return "site-packages" not in filename and wants_rewrite(hook, name, filename, state)
+
     rewrite._read_pyc = read_served  # type: ignore[assignment]
+    rewrite.AssertionRewritingHook._should_rewrite = should_rewrite  # type: ignore[method-assign, assignment]
 
 
 def share_compiled_code(overlay: Overlay, folder: str) -> None:
-    """Where Python may not write .pyc files, every job would otherwise compile all that it loads."""
+    """Where Python may not write .pyc files, every job would compile all that it loads."""
     if not sys.dont_write_bytecode:
         return
     to_code, rewrite_test = SourceFileLoader.source_to_code, rewrite._rewrite_test

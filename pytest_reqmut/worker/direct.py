@@ -138,7 +138,7 @@ def _run_case(kind: type[unittest.TestCase], name: str) -> None:
 
 def calls_from_marks(module: Any, top: str, name: str) -> list[Call] | None:
     """The calls of one test function, without collecting it. None where pytest has to."""
-    found = getattr(module, top, None)
+    found: Any = getattr(module, top, None)
     if isinstance(found, type):
         call = _case_call(found, name) if issubclass(found, unittest.TestCase) else None
         return None if call is None else [call]
@@ -150,7 +150,7 @@ def calls_from_marks(module: Any, top: str, name: str) -> list[Call] | None:
     except (TypeError, ValueError):
         return None
     cases = itertools.product(*axes)
-    return [partial(found, **dict(itertools.chain(*case))) for case in cases]  # type: ignore[arg-type]
+    return [partial(found, **dict(itertools.chain(*case))) for case in cases]
 
 
 def _axis(argnames: Any, argvalues: Any) -> Iterator[list[tuple[str, object]]]:
@@ -158,6 +158,7 @@ def _axis(argnames: Any, argvalues: Any) -> Iterator[list[tuple[str, object]]]:
         raise TypeError("an iterator can be read only once")
     is_text = isinstance(argnames, str)
     names = [name.strip() for name in argnames.split(",")] if is_text else argnames
+    value: Any
     for value in argvalues:
         if isinstance(value, ParameterSet):
             if value.marks:

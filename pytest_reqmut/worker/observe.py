@@ -46,10 +46,16 @@ class Observer:
         self._watch_environment()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
-        self.resume()
 
     def _loading(self, path: str, filename: str, module: str) -> None:
         self.importers.setdefault(path, self._collector)
+        self.pytest_collection()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        """Until the project's first file loads, coverage would only slow pytest's start."""
+        if not self._watching:
+            self.resume()
 
     def _watch_environment(self) -> None:
         kind = type(os.environ)
@@ -61,8 +67,8 @@ class Observer:
                 names.add(os.fsdecode(key))
             return get(environ, key)
 
-        kind.__getitem__ = get_and_note  # type: ignore[method-assign, assignment]
-        self._unwatch_environment = lambda: setattr(kind, "__getitem__", get)
+        kind.__getitem__ = get_and_note  # type: ignore[method-assign]
+        self._get_variable = get
 
     def _forked(self) -> None:
         if self._watching:
@@ -79,7 +85,7 @@ class Observer:
         self.recorder.stop()
 
     def retire(self) -> None:
-        self._unwatch_environment()
+        type(os.environ).__getitem__ = self._get_variable  # type: ignore[method-assign]
 
     def _cut(self) -> None:
         trail = self._stack[-1]

@@ -85,7 +85,7 @@ class Overlay:
         import tokenize
 
         builtins.open = io.open = tokenize._builtin_open = _Opener(self, _open)  # type: ignore[attr-defined]
-        io.open_code = _Opener(self, io.open_code)
+        io.open_code = _Opener(self, io.open_code)  # type: ignore[assignment]
         if accessor := getattr(sys.modules.get("pathlib"), "_NormalAccessor", None):  # Python 3.10
             accessor.open = io.open
         if linecache := sys.modules.get("linecache"):

@@ -1,4 +1,4 @@
-"""One pytest session in a worker. It runs one job or, as a host, forks a runner for each of many."""
+"""One pytest session in a worker. It runs one job or, as a host, forks for each of many."""
 
 from __future__ import annotations
 

@@ -39,6 +39,7 @@ class Swapper:
         self._files: dict[str, tuple[list[str], list[_Function]]] = {}
         self._users: dict[_Function, list[list[FunctionType]]] = {}
         names = set(self._overlay.loaded.values())
+        gc.unfreeze()  # or they would not be listed
         for value in gc.get_objects():
             if type(value) is FunctionType and value.__code__.co_filename in names:
                 self._live.setdefault(value.__code__.co_filename, []).append(value)
