@@ -70,6 +70,8 @@ class Api:
             if isinstance(module, ModuleType) and self.is_source(vars(module).get("__file__") or "")
         ]
         self.entries: dict[CodeType, Entry] = {}
+        self.classes: dict[str, str] = {}
+        """The file of each public class."""
         self._instances: dict[int, str] = {}
         self._parameters: dict[str, tuple[Parameter, ...]] = {}
         names = {module.__name__ for module in self.modules}
@@ -82,8 +84,10 @@ class Api:
     def _add(self, module: ModuleType, name: str, value: Any, modules: set[str]) -> None:
         key = self._exported(module.__name__, name, value)
         if isinstance(value, type):
-            for entry in self.members(value) if value.__module__ == module.__name__ else ():
-                self._enter(entry)
+            if value.__module__ == module.__name__:
+                self.classes[key] = module.__file__ or ""
+                for entry in self.members(value):
+                    self._enter(entry)
         elif isinstance(function := innermost(value, name), FunctionType):
             if function.__module__ == module.__name__:
                 self._enter(Entry(key, "function", function.__code__))

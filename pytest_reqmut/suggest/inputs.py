@@ -33,6 +33,7 @@ class Inputs:
     ) -> None:
         self.pool = pool
         self.api = pool.api
+        self._first_line = first_line
         self.rng = Random(0)
         self.aim = Aim(pool, self.rng)
         self.seeds = sorted(seeds, key=lambda case: nodes.size(case.script))
@@ -48,6 +49,10 @@ class Inputs:
             for node in _with_data(case.script):
                 if len(used := set(nodes.uses(node))) == 1 and (cls := classes.get(used.pop())):
                     self._uses.setdefault(cls, {})[node] = None
+
+    @property
+    def variety(self) -> int:
+        return len(self._kept)
 
     def keep(self, case: Case) -> None:
         """One case for each set of lines, so that inputs spread over the branches."""
@@ -116,6 +121,10 @@ class Inputs:
 
     def openings(self, site: Site) -> Iterator[Script]:
         """Calls made from signatures, for what no test calls in a way that can be replayed."""
+        for key, filename in self.api.classes.items():
+            if self._first_line(filename) in site.lines and self.api.parameters(key):
+                record = self.pool.call(key, Node("name", key), kind="data")
+                yield from [(record,)] if record else []
         for entry in self._near(site)[:_MOST_BASES]:
             if entry.role in ("function", "classmethod"):
                 call = self.pool.call(entry.key, Node("name", entry.key))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import importlib
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import islice
 
 from pytest_reqmut.model import Edit
 from pytest_reqmut.suggest import nodes
@@ -13,13 +16,14 @@ from pytest_reqmut.suggest.child import Child
 from pytest_reqmut.suggest.hooks import Hooks
 from pytest_reqmut.suggest.nodes import Script
 from pytest_reqmut.suggest.programs import Programs
-from pytest_reqmut.suggest.trial import SLOW, STATE, Trial
+from pytest_reqmut.suggest.trial import SLOW, SPOILING, Trial
 
 UNREPEATABLE = "the original gives another result each time"
 DISPUTED = "a correct variant disagrees with the original wherever a difference was found"
 LOCAL = "the results hold paths of this machine"
 
 _PATIENCE = 5.0
+_BATCH = 25
 _MOST_REMEMBERED = 10_000
 
 
@@ -32,11 +36,13 @@ class Lab(ExitStack):
         self._original = self.enter_context(Child(self._trial))
         self._variants = [self.enter_context(self.program(edits, True)) for edits in variants]
         self._remembered: dict[Script, Case | Refusal] = {}
+        self._named_modules: set[str] = set()
 
-    def _trial(self) -> Trial:
-        return Trial(self._api, self._hooks, self._programs.first_line)
+    def _trial(self, cases: Sequence[Case] = ()) -> Trial:
+        return Trial(self._api, self._hooks, self._programs.first_line, cases)
 
-    def program(self, edits: Sequence[Edit], at_import: bool) -> Child:
+    def program(self, edits: Sequence[Edit], at_import: bool, cases: Sequence[Case] = ()) -> Child:
+        """It inherits the cases that it is to scan, which is cheaper than sending them."""
         swap = self._programs.swap(edits, at_import)
 
         def start() -> Trial:
@@ -44,24 +50,50 @@ class Lab(ExitStack):
                 swap()
             else:
                 self._programs.forget(edits)
-            return self._trial()
+                for module in self._api.modules:  # here, where imports are not timed or guarded
+                    if module.__name__ in self._named_modules:
+                        importlib.import_module(module.__name__)
+            return self._trial(cases)
 
         return Child(start)
 
-    def explore(self, script: Script) -> Case | Refusal:
-        """Run it on the original, and look at all that it leaves."""
-        if script not in self._remembered:
-            if len(self._remembered) >= _MOST_REMEMBERED:
-                self._remembered.clear()
-            self._remembered[script] = self.observe(script, probing=True)
-        return self._remembered[script]
+    def explore(self, scripts: Iterable[Script], until: float) -> Iterator[Case | Refusal]:
+        """Run them on the original, and look at all that they leave, while there is time."""
+        if len(self._remembered) > _MOST_REMEMBERED:
+            self._remembered.clear()
+        scripts = iter(scripts)
+        while batch := list(islice(scripts, _BATCH)):
+            yield from filter(None, map(self._remembered.get, batch))
+            new = [script for script in batch if script not in self._remembered]
+            self._named_modules.update(
+                node.head.partition(":")[0]
+                for script in new
+                for top in script
+                for node in nodes.walk(top)
+                if node.kind == "name"
+            )
+            while new:
+                seconds = min(until - time.time(), 1)
+                found = self._original.call("explore", new, seconds, seconds=_PATIENCE)
+                found = found or [Refusal(SLOW)]
+                if isinstance(found[-1], Refusal) and found[-1].why in SPOILING:
+                    self._original.stop()
+                self._remembered.update(zip(new, found, strict=False))
+                yield from found
+                new = new[len(found) :] if time.time() < until else []
+            if time.time() > until:
+                return
 
-    def observe(
-        self, steps: Script, probing: bool = False, careful: bool = False
-    ) -> Case | Refusal:
+    def scan(self, program: Child, start: int) -> tuple[int, Difference | Refusal | bool]:
+        index, found = program.call("scan", start, 0.5, seconds=_PATIENCE) or (start, Refusal(SLOW))
+        if isinstance(found, Refusal):
+            program.stop()
+        return index, found
+
+    def observe(self, steps: Script, careful: bool = False) -> Case | Refusal:
         found: Case | Refusal | None
-        found = self._original.call("observe", steps, probing, careful, seconds=_PATIENCE)
-        if isinstance(found, Refusal) and found.why in (SLOW, STATE):
+        found = self._original.call("observe", steps, False, careful, seconds=_PATIENCE)
+        if isinstance(found, Refusal) and found.why in SPOILING:
             self._original.stop()
         return found or Refusal(SLOW)
 

@@ -27,9 +27,10 @@ def expected_value(value: Any, api: Api) -> Node | None:
     for part in walk(node):
         if part.kind == "data" and any(map(_is_float, walk(part))):
             return None
+    has_records = any(part.kind == "data" for part in walk(node))
     node = _approximate(node)
     try:
-        return node if node.kind == "atom" or matches(value, node) else None
+        return node if not has_records or matches(value, node) else None
     except Exception:  # a record that refuses its own fields
         return None
 
@@ -49,7 +50,12 @@ def by_identity(expected: Node) -> bool:
 
 
 def matches(value: Any, expected: Node) -> bool:
-    return value is expected.value if by_identity(expected) else bool(value == build(expected))
+    if by_identity(expected):
+        return value is expected.value
+    is_approximate = expected.head == "pytest:approx" and type(value) is float
+    if is_approximate and value == expected.parts[1].parts[0].value:  # pytest.approx is slow
+        return True
+    return bool(value == build(expected))
 
 
 def probes(value: Any, it: Node, api: Api) -> Iterator[Node]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import string
+import sys
 import warnings
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -29,6 +30,10 @@ _FROM_TYPE = (bool, bytes, timedelta)
 class Regular:
     def __init__(self, pool: Pool, scratch: str) -> None:
         set_hypothesis_home_dir(scratch)
+        # Hypothesis would spend seconds on reading every local module for constants.
+        providers = sys.modules.get("hypothesis.internal.conjecture.providers")
+        if providers and hasattr(providers, "is_local_module_file"):
+            vars(providers)["is_local_module_file"] = lambda path: False
         self.pool = pool
         self._drawn = cache(self._draw)
         self._strategies = cache(_strategy)

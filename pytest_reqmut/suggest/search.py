@@ -46,6 +46,7 @@ MISBEHAVES = "the mutant hangs, crashes or does I/O, which makes no plain test"
 _SECONDS_TO_VERIFY = 0.04
 _SHORTEST_TURN = 0.03
 _MOST_SETBACKS = 3
+_MOST_DOUBTS = 25
 _MOST_PASSES = 8
 
 Round = tuple[str, Callable[[Site], Iterable[Script]], int]
@@ -87,10 +88,7 @@ class _Search:
     def _replay(self) -> list[Case]:
         until = time.time() + self._seconds_left() / 4
         seeds = []
-        for script in self.order.recording.scripts:
-            if time.time() > until:
-                break
-            found = self.lab.explore(script)
+        for found in self.lab.explore(self.order.recording.scripts, until):
             if isinstance(found, Case):
                 seeds.append(found)
             else:
@@ -118,13 +116,14 @@ class _Search:
         yield "aimed", inputs.sweep, 300
         yield "aimed", inputs.combined, 100
         yield "aimed", lambda s: inputs.edges(s, partial(self.lab.route, scope=s.scope)), 100
-        for number in range(_MOST_PASSES):
-            before = len(self.killed)
+        for _ in range(_MOST_PASSES):
+            before = len(self.killed), inputs.variety
             yield "aimed", inputs.mixed, 200
             if self.has_hypothesis:
                 yield "regular", lambda site: inputs.mixed(site, self._regular), 100
-            yield "aimed", inputs.sweep, 300
-            if number and len(self.killed) == before:
+            if inputs.variety > before[1]:
+                yield "aimed", inputs.sweep, 200
+            if len(self.killed) == before[0]:
                 return
 
     def findings(self) -> Findings:
@@ -162,20 +161,15 @@ class _Search:
         count: int,
         seconds: float,
     ) -> None:
-        until = time.time() + seconds
+        scripts = site.unseen(map(compacted, islice(source(site), count)))
         cases = []
         try:
-            for script in islice(source(site), count):
-                if hash(script := compacted(script)) not in site.seen:
-                    site.seen.add(hash(script))
-                    found = self.lab.explore(script)
-                    if isinstance(found, Refusal):
-                        self._note(found, [site])
-                    else:
-                        self.inputs.keep(found)
-                        cases += [] if site.lines.isdisjoint(found.lines) else [found]
-                if time.time() > until:
-                    break
+            for found in self.lab.explore(scripts, time.time() + seconds):
+                if isinstance(found, Refusal):
+                    self._note(found, [site])
+                else:
+                    self.inputs.keep(found)
+                    cases += [] if site.lines.isdisjoint(found.lines) else [found]
         except HookFailed as failure:
             site.problem = str(failure)
         site.visited = site.visited or source == self.inputs.sweep
@@ -183,15 +177,17 @@ class _Search:
         cases.sort(key=lambda case: size(case.script))
         for target in self._open(site) if cases else ():
             if self._seconds_left() > 0:
-                with self.lab.program(target.mutant.edits, target.at_import) as mutant:
+                with self.lab.program(target.mutant.edits, target.at_import, cases) as mutant:
                     self._attack(site, target.mutant.id, mutant, kind, cases)
 
     def _attack(self, site: Site, name: str, mutant: Child, kind: str, cases: list[Case]) -> None:
         setbacks = self.setbacks.setdefault(name, [])
-        for case in cases:
-            if len(setbacks) >= _MOST_SETBACKS or self._seconds_left() < 0:
+        start = doubts = 0
+        while start < len(cases) and len(setbacks) < _MOST_SETBACKS and doubts < _MOST_DOUBTS:
+            if self._seconds_left() < 0:
                 return
-            found = self.lab.difference(mutant, case)
+            at, found = self.lab.scan(mutant, start)
+            case, start = cases[at], at + 1
             if isinstance(found, Refusal):
                 setbacks.append(MISBEHAVES if found.why in (SLOW, IO) else found.why)
             elif isinstance(found, Difference):
@@ -205,6 +201,7 @@ class _Search:
                     setbacks.append(test.why)
                 else:
                     site.doubts[name] = test.why
+                    doubts += 1
 
     def _killers(self, site: Site, mutant: Child) -> Iterator[int]:
         for index, test in enumerate(self.tests):

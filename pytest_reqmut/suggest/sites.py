@@ -15,6 +15,7 @@ from itertools import islice
 from typing import Any
 
 from pytest_reqmut.suggest.cases import LINES_PER_FILE, Line, Target
+from pytest_reqmut.suggest.nodes import Script
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _NUMBER = re.compile(r"(?<![\w.])\d{1,9}(?:\.\d{1,6})?(?![\w.])")
@@ -58,6 +59,12 @@ class Site:
     doubts: dict[str, str] = field(default_factory=dict)
     """By mutant ID, why a difference did not become a test."""
 
+    def unseen(self, scripts: Iterable[Script]) -> Iterator[Script]:
+        for script in scripts:
+            if (key := hash(script)) not in self.seen:
+                self.seen.add(key)
+                yield script
+
 
 class Sites:
     def __init__(
@@ -89,7 +96,7 @@ class Sites:
         scope = self._ids(around)
         if not targets[0].at_import:
             lines = self._ids((mutant.path, line) for line in mutant.reach)
-        elif around and (mutant.readers or not self._runs_at_import(targets[0])):
+        elif around and not self._builds_tables(targets[0]):
             lines = scope
         else:
             paths = {path for path, _ in places}
@@ -99,12 +106,13 @@ class Sites:
         wide = [*near, *self._values(around)]
         return Site(lines or scope, scope, Clues.of(near), Clues.of(wide), targets)
 
-    def _runs_at_import(self, target: Target) -> bool:
-        """Whether it is outside any function, or in one that builds tables. Not so a default."""
-        file = self._file(target.mutant.path)
-        if target.mutant.name:
-            return not all(self._file(e.path).function(e.start) for e in target.mutant.edits)
-        return target.mutant.line not in file.headers
+    def _builds_tables(self, target: Target) -> bool:
+        """Whether what it does at import may show in any function of its file."""
+        mutant = target.mutant
+        file = self._file(mutant.path)
+        if mutant.name:
+            return not all(self._file(edit.path).function(edit.start) for edit in mutant.edits)
+        return mutant.line in file.fields or not (mutant.readers or mutant.line in file.headers)
 
     def _ids(self, places: Iterable[tuple[str, int]]) -> frozenset[Line]:
         known = self.first_lines
@@ -134,6 +142,7 @@ class _File:
         self.length = text.count("\n") + 2
         self.mentions: dict[int, list[ast.Constant | ast.Name | ast.Attribute]] = {}
         self.headers: set[int] = set()
+        self.fields: set[int] = set()
         self._functions: dict[int, range] = {}
         try:
             tree = ast.parse(text.removeprefix("\ufeff"))
@@ -143,6 +152,8 @@ class _File:
         for node in ast.walk(tree):
             if isinstance(node, ast.Constant | ast.Name | ast.Attribute) and id(node) not in prose:
                 self.mentions.setdefault(node.lineno, []).append(node)
+            elif isinstance(node, ast.ClassDef):
+                self.fields.update(n.lineno for n in node.body if isinstance(n, ast.AnnAssign))
             elif isinstance(node, _FUNCTIONS):
                 start = min(each.lineno for each in (node, *node.decorator_list))
                 span = range(start, (node.end_lineno or start) + 1)

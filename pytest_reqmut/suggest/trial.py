@@ -9,8 +9,9 @@ import io
 import logging
 import signal
 import sys
+import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from types import FrameType
@@ -30,6 +31,7 @@ ACCIDENT = "the original crashes on the inputs that were tried"
 INVALID = "the project's validator refuses the inputs that were tried"
 SLOW = "the calls take too long"
 STATE = "the calls change module state, which would leak into other tests"
+SPOILING = (SLOW, STATE)
 
 _CPU_SECONDS = 0.3
 _WALL_SECONDS = 1.5
@@ -54,7 +56,14 @@ class _Seen(NamedTuple):
 class Trial:
     sealed = True
 
-    def __init__(self, api: Api, hooks: Hooks, first_line: Callable[[str], Line | None]) -> None:
+    def __init__(
+        self,
+        api: Api,
+        hooks: Hooks,
+        first_line: Callable[[str], Line | None],
+        cases: Sequence[Case] = (),
+    ) -> None:
+        self.cases = cases
         self.api = api
         self.hooks = hooks
         self.first_line = first_line
@@ -102,12 +111,28 @@ class Trial:
                 break
         return first or Refusal(ACCIDENT)
 
+    def explore(self, scripts: Sequence[Script], seconds: float) -> list[Case | Refusal]:
+        """As many as there is time for, and none after one that may have spoilt this process."""
+        until = time.monotonic() + seconds
+        found = []
+        for script in scripts:
+            found.append(last := self.observe(script, probing=True, careful=False))
+            if time.monotonic() > until or (isinstance(last, Refusal) and last.why in SPOILING):
+                break
+        return found
+
+    def scan(self, start: int, seconds: float) -> tuple[int, Difference | Refusal | bool]:
+        """The next of `cases` that makes a difference, or else the last that there was time for."""
+        until = time.monotonic() + seconds
+        for index in range(start, len(self.cases)):
+            if (found := self.difference(self.cases[index])) or time.monotonic() > until:
+                break
+        return index, found
+
     def difference(self, case: Case) -> Difference | Refusal | bool:
         """The first step on which this program fails the case, or False."""
         results: list[Any] = []
         found: Difference | bool = False
-        for name in (n for node in case.steps for n in nodes.walk(node) if n.kind == "name"):
-            build(name)  # imports are neither timed nor guarded
         with self._guarded():
             for index, (node, expect) in enumerate(zip(case.steps, case.expects, strict=True)):
                 seen = self._run(node, results)
@@ -172,6 +197,9 @@ class Trial:
             if expects[index].value is None and (key := self.api.key(type(value)))
             if not key.startswith("builtins:")
         )
+        for _, key in classes:  # the methods of a dataclass run no line of its file
+            if (first := self.first_line(self.api.classes.get(key, ""))) is not None:
+                self._lines.add(first)
         for index in reversed(range(len(script))) if probing else ():
             if expects[index].value is None and not nodes.is_statement(script[index]):
                 self._probe(index, 2, steps, results, expects, len(script) + _MOST_PROBES)
