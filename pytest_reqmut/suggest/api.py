@@ -37,6 +37,8 @@ class Parameter(NamedTuple):
     default: Any
     positional: bool
     """It cannot be passed by keyword."""
+    keyword: bool
+    """It can only be passed by keyword."""
 
     @property
     def required(self) -> bool:
@@ -74,14 +76,15 @@ class Api:
         """The file of each public class."""
         self._instances: dict[int, str] = {}
         self._parameters: dict[str, tuple[Parameter, ...]] = {}
-        names = {module.__name__ for module in self.modules}
+        self._names = {module.__name__ for module in self.modules}
+        self._class_keys: dict[tuple[type, bool], str] = {}
         for module in self.modules:
             for name, value in list(vars(module).items()):
                 with suppress(Exception):  # lazy proxies raise when they are looked at
                     if not name.startswith("_"):
-                        self._add(module, name, value, names)
+                        self._add(module, name, value)
 
-    def _add(self, module: ModuleType, name: str, value: Any, modules: set[str]) -> None:
+    def _add(self, module: ModuleType, name: str, value: Any) -> None:
         key = self._exported(module.__name__, name, value)
         if isinstance(value, type):
             if value.__module__ == module.__name__:
@@ -91,7 +94,7 @@ class Api:
         elif isinstance(function := innermost(value, name), FunctionType):
             if function.__module__ == module.__name__:
                 self._enter(Entry(key, "function", function.__code__))
-        elif type(value).__module__ in modules:
+        elif self.is_own(type(value)):
             self._instances.setdefault(id(value), key)
 
     def _enter(self, entry: Entry) -> None:
@@ -112,18 +115,29 @@ class Api:
                 if role and isinstance(code, CodeType) and self.is_source(code.co_filename):
                     yield Entry(f"{owner}.{name}", role, code)
 
+    def is_own(self, cls: type) -> bool:
+        return cls.__module__ in self._names
+
+    def is_from_tests(self, value: Any) -> bool:
+        return self._is_test(getattr(sys.modules.get(value.__module__), "__file__", None) or "")
+
     def key(self, value: Any, private: bool = False) -> str:
         """How a test imports this object; empty if it cannot."""
         if id(value) in self._instances:
             return self._instances[id(value)]
-        if not isinstance(value, type) and not inspect.isroutine(value):
-            return ""
+        if not isinstance(value, type):
+            return self._key(value, private) if callable(value) and inspect.isroutine(value) else ""
+        if (value, private) not in self._class_keys:
+            self._class_keys[value, private] = self._key(value, private)
+        return self._class_keys[value, private]
+
+    def _key(self, value: Any, private: bool) -> str:
         module, qualname = getattr(value, "__module__", None), getattr(value, "__qualname__", "<")
         if module not in sys.modules or module == "__main__" or "<" in qualname:
             return ""
         if not private and any(part.startswith("_") for part in qualname.split(".")):
             return ""
-        if self._is_test(getattr(sys.modules[module], "__file__", None) or ""):
+        if self.is_from_tests(value):
             return ""
         with suppress(AttributeError):
             if resolve(key := self._exported(module, qualname, value)) == value:
@@ -180,5 +194,5 @@ def _parameters(key: str) -> Iterator[Parameter]:
             hints |= typing.get_type_hints(source)
     for each in found:
         if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-            positional = each.kind is each.POSITIONAL_ONLY
-            yield Parameter(each.name, hints.get(each.name, Any), each.default, positional)
+            only = each.kind is each.POSITIONAL_ONLY, each.kind is each.KEYWORD_ONLY
+            yield Parameter(each.name, hints.get(each.name, Any), each.default, *only)

@@ -27,9 +27,8 @@ NOT_CONFIRMED = "the test that was found does not fail on the mutant under pytes
 
 _ERRAND = f"{__package__}.verify"
 _GRACE = 30.0
-_SHORTEST_ROUND = 3.0
 _TARGETS_PER_JOB = 30
-_HASHING = ("set", "frozenset", "hash", "keys")
+_HASHING = ("set", "frozenset", "hash")
 
 
 class Draft:
@@ -86,7 +85,6 @@ class Draft:
                 hash_seeds = _may_depend_on_hashes(self.tests, project)
                 while self.tests and not settled:
                     self._write(file)
-                    deadline = max(deadline, time.time() + _SHORTEST_ROUND)
                     order = VerifyOrder(project, (), deadline, True, hash_seeds)
                     settled, hash_seeds = self._round(engine, order), False
         finally:
@@ -135,7 +133,9 @@ class Draft:
 
     def _ask(self, engine: Engine, order: VerifyOrder) -> Verified | None:
         edits = order.targets[0][0].mutant.edits if order.served else ()
-        seconds = max(order.deadline - time.time(), 0) + _GRACE
+        seconds = (
+            max(order.deadline - time.time(), 0) + _GRACE + len(order.targets) + len(self.tests)
+        )
         answer = engine.errand(_ERRAND, order, edits=edits, paths=[str(self.path)], seconds=seconds)
         return answer if isinstance(answer, Verified) else None
 
@@ -149,10 +149,13 @@ class Draft:
 def _may_depend_on_hashes(tests: Sequence[Suggested], project: Project) -> bool:
     if any(n.kind == "set" for test in tests for top in test.case.steps for n in nodes.walk(top)):
         return True
+    run = {divmod(line, LINES_PER_FILE) for test in tests for line in test.case.lines}
     paths = sorted(project.sources)
-    for index in {line // LINES_PER_FILE for test in tests for line in test.case.lines}:
-        for node in ast.walk(ast.parse(project.sources[paths[index]].removeprefix("\ufeff"))):
-            name = getattr(node, "id", None) or getattr(node, "attr", None)
-            if isinstance(node, ast.Set | ast.SetComp) or name in _HASHING:
-                return True
+    for file in {file for file, _ in run}:
+        for top in ast.parse(project.sources[paths[file]].removeprefix("\ufeff")).body:
+            for node in ast.walk(top):
+                if isinstance(node, ast.Set | ast.SetComp) or getattr(node, "id", "") in _HASHING:
+                    is_function = isinstance(top, ast.FunctionDef)
+                    if not is_function or (file, getattr(node, "lineno", 0)) in run:
+                        return True
     return False

@@ -58,6 +58,8 @@ def name_for(case: Case) -> str:
 def _label(node: Node) -> str:
     if node.kind in nodes.CALLS:
         return _label(node.parts[0]) or "call"
+    if node.kind == "helper":
+        return str(node.value)
     return "" if node.kind == "lambda" else re.split(r"[:.]", node.head)[-1]
 
 
@@ -65,10 +67,15 @@ def _arguments(call: Node) -> Iterator[str]:
     for node in nodes.walk(call):
         if node.kind in ("arg", "keyword") and node.head:
             value = node.parts[0]
+            if value.kind in nodes.COLLECTIONS and len(value.parts) != 1:
+                yield f"with_{len(value.parts) or 'no'}_{node.head}"
+                continue
+            value = value.parts[0] if value.kind in nodes.COLLECTIONS else value
             text = _label(value) if value.kind == "member" else str(value.value)
             if value.kind in ("atom", "member") and re.fullmatch(r"[\d.]{1,9}|[^\W\d]{2,12}", text):
-                is_short = text[0].isdigit() and len(node.head) < 4  # `r_1` would read as a tag
-                yield node.head if value.value is True or is_short else f"{node.head}_{text}"
+                text = text.removesuffix(".0")
+                reads_as_tag = USUAL.fullmatch(f"{node.head}_{text}".upper()) or len(node.head) < 3
+                yield node.head if value.value is True or reads_as_tag else f"{node.head}_{text}"
 
 
 def _snake(text: str) -> str:
@@ -82,7 +89,7 @@ def file_text(tests: Sequence[Suggested]) -> str:
         _Body(test.case, imports).lines()
     functions = ["\n".join(_function(test, imports)) for test in tests]
     head = "\n".join([HEADER, "", *imports.lines()]).rstrip()
-    return "\n\n\n".join([head, *functions]) + "\n"
+    return "\n\n\n".join([head, *imports.helpers(), *functions]) + "\n"
 
 
 def _function(test: Suggested, imports: Imports) -> Iterator[str]:

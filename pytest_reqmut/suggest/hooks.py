@@ -28,13 +28,13 @@ class Hooks:
         self._validate = hook.pytest_reqmut_validate_input
         self._judge = hook.pytest_reqmut_judge_output
         self.generates = bool(self._generate.get_hookimpls())
-        self._inspects = bool(self._validate.get_hookimpls() or self._judge.get_hookimpls())
+        self.inspects = bool(self._validate.get_hookimpls() or self._judge.get_hookimpls())
 
     def arguments(
         self, call: Node, args: list[Any], kwargs: dict[str, Any]
     ) -> dict[str, Any] | None:
-        """By parameter name, defaults included. None when no hook will ask for them."""
-        if not call.head or not (self._inspects or self.generates):
+        """By parameter name, defaults included. None for a function that has no name."""
+        if not call.head:
             return None
         parameters = self.api.parameters(call.head)
         defaults = {each.name: each.default for each in parameters if not each.required}

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import chain, permutations, zip_longest
 from random import Random
 from typing import TYPE_CHECKING
@@ -34,6 +34,7 @@ class Inputs:
         self.pool = pool
         self.api = pool.api
         self._first_line = first_line
+        self._members = cache(lambda cls: list(self.api.members(resolve(cls))))
         self.rng = Random(0)
         self.aim = Aim(pool, self.rng)
         self.seeds = sorted(seeds, key=lambda case: nodes.size(case.script))
@@ -154,11 +155,12 @@ class Inputs:
 
     def sweep(self, site: Site) -> Iterator[Script]:
         """One value changed at a time, the likeliest values of all slots first."""
-        columns = [
+        columns: list[Iterable[Script]] = [
             map(partial(slot.filled, script), self.aim.values(slot, site.near))
             for script in self._scripts(site, 6)
             for slot in self.pool.slots(script)[-16:]
         ]
+        columns += map(self.pool.with_defaults, self._scripts(site, 6))
         return filter(None, chain.from_iterable(zip_longest(*columns)))
 
     def combined(self, site: Site) -> Iterator[Script]:
@@ -223,7 +225,7 @@ class Inputs:
         it = nodes.step(index)
         script = base.script[: max(index + 1, rng.randint(1, _LONGEST_SCRIPT))]
         recorded = list(self._uses.get(cls, ()))
-        members = list(self.api.members(resolve(cls)))
+        members = self._members(cls)
         wanted = {entry.code for entry in self._near(site)}
         aimed = [entry for entry in members if entry.code in wanted]
         for last in [False] * rng.choice((0, 1, 2, 4)) + [True]:

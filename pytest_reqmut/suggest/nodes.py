@@ -17,7 +17,7 @@ class Node(NamedTuple):
     atom               repr of `value`       the call that makes it, if it is no literal
     name, member       module:qualname       (a member belongs to an enum)
     step               (`value` is the index of the step whose result this is)
-    lambda             its source
+    lambda, helper     its source            (a helper is a class, and `value` its name)
     list, tuple, set                         the items
     dict, pair                               the pairs; a key and a value
     call, data         module:qualname       the callee, then the arguments (data only builds)

@@ -60,13 +60,13 @@ def matches(value: Any, expected: Node) -> bool:
 
 def probes(value: Any, it: Node, api: Api) -> Iterator[Node]:
     """Expressions on `it`, the plainest first."""
-    cls = type(value)
+    cls: Any = type(value)
     if inspect.isroutine(value) or isinstance(value, type):
         yield op("callable", it)
-    if api.is_source(getattr(inspect.getmodule(cls), "__file__", None) or ""):
-        yield from (attr(it, name) for name in _attributes(value))
-    elif inspect.isfunction(value):
-        yield from (attr(it, name) for name in _attributes(value) if name in vars(value))
+    if inspect.isfunction(value) or api.is_own(cls):
+        fields = [k for k, v in getattr(value, "__dict__", {}).items() if not callable(v)]
+        names = [*fields, *(() if inspect.isfunction(value) else _readable(cls))]
+        yield from (attr(it, name) for name in dict.fromkeys(names) if _is_public(name))
     if isinstance(value, Sized):
         yield op("len", it)
     if cls is dict:
@@ -85,11 +85,11 @@ def probes(value: Any, it: Node, api: Api) -> Iterator[Node]:
             yield op(name, it)
 
 
-def _attributes(value: Any) -> Iterator[str]:
-    fields = getattr(value, "__dict__", {})
-    for name in dict.fromkeys([*getattr(type(value), "_fields", ()), *fields, *dir(type(value))]):
-        if isinstance(name, str) and name.isidentifier() and not name.startswith("_"):
-            member = fields.get(name, inspect.getattr_static(type(value), name, None))
-            is_method = callable(member) or isinstance(member, classmethod | staticmethod)
-            if isinstance(member, _READABLE) or not is_method:
-                yield name
+def _is_public(name: object) -> bool:
+    return isinstance(name, str) and name.isidentifier() and name[0].islower()
+
+
+@functools.cache
+def _readable(cls: type) -> list[str]:
+    found = [name for name in dir(cls) if isinstance(inspect.getattr_static(cls, name), _READABLE)]
+    return [*getattr(cls, "_fields", ()), *found]

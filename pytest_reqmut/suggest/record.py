@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import ast
-import builtins
 import inspect
-import linecache
 import sys
 import threading
 from contextlib import suppress
@@ -16,12 +13,12 @@ from typing import Any
 from pytest_reqmut.suggest import nodes
 from pytest_reqmut.suggest.api import Api, Entry
 from pytest_reqmut.suggest.guard import is_io, stack
+from pytest_reqmut.suggest.helpers import ANY_FUNCTION, as_helper, as_lambda
 from pytest_reqmut.suggest.nodes import Node, Script
 from pytest_reqmut.suggest.values import Describer, Unwritable, atom, describe
 
 MOST_CALLS = 300
 LONGEST_SCRIPT = 40
-_ANY_FUNCTION = Node("lambda", "lambda *args, **kwargs: args")
 
 
 class Recorder:
@@ -31,7 +28,8 @@ class Recorder:
         self.api = api
         self.io_frames: set[tuple[str, int]] = set()
         self._thread = threading.get_ident()
-        self._lambda = cache(_as_lambda)
+        self._lambda = cache(as_lambda)
+        self._helper = cache(as_helper)
         self._reset()
         sys.dont_write_bytecode = True
         sys.addaudithook(self._audit)
@@ -41,6 +39,7 @@ class Recorder:
         self._objects: dict[int, tuple[Any, int]] = {}
         self._states: dict[int, Any] = {}
         self._touched: list[Any] = []
+        self._helpers: list[Any] = []
         self._resumable: set[FrameType] = set()
         self._open: tuple[FrameType, Node | None, Any] | None = None
 
@@ -76,7 +75,9 @@ class Recorder:
 
     def _enter(self, frame: FrameType) -> None:
         code = frame.f_code
-        self._touched = []
+        self._touched = self._helpers.copy()
+        for helper in self._helpers:
+            self._catch_up(helper)
         new = None
         first = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
         entry = self.api.entries.get(code)
@@ -173,7 +174,14 @@ class Recorder:
         if inspect.isroutine(value) and not self.api.key(value):
             code = getattr(value, "__code__", None)
             plain = isinstance(value, FunctionType) and code and not vars(value)
-            return (self._lambda(code) if plain and code else None) or _ANY_FUNCTION
+            return (self._lambda(code) if plain and code else None) or ANY_FUNCTION
+        cls: Any = type(value)
+        if self.api.is_from_tests(cls) and (helper := self._helper(cls)):
+            names = [name for name in inspect.signature(cls).parameters if hasattr(value, name)]
+            given = [Node("keyword", name, (atom(getattr(value, name)),)) for name in names]
+            self._steps.append(Node("data", "", (helper, *given)))
+            self._helpers.append(value)
+            return self._track(value)
         return None
 
     def _track(self, value: Any) -> Node:
@@ -198,23 +206,3 @@ class Recorder:
         elif now != before:
             del self._objects[id(value)]
         self._states[id(value)] = now
-
-
-def _as_lambda(code: CodeType) -> Node | None:
-    """A test's own function, if it is one expression that needs nothing else."""
-    for found in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
-        if isinstance(found, ast.Lambda | ast.FunctionDef) and found.lineno == code.co_firstlineno:
-            body = found.body
-            if isinstance(body, list):
-                if len(body) != 1 or not isinstance(body[0], ast.Return) or not body[0].value:
-                    return None
-                body = body[0].value
-            for each in ast.walk(found.args):
-                if isinstance(each, ast.arg):
-                    each.annotation = None
-            whole = ast.Lambda(found.args, body)
-            bound = {each.arg for each in ast.walk(whole) if isinstance(each, ast.arg)}
-            read = {each.id for each in ast.walk(whole) if isinstance(each, ast.Name)}
-            if read <= bound | set(vars(builtins)):
-                return Node("lambda", ast.unparse(whole))
-    return None

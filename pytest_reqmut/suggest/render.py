@@ -33,6 +33,7 @@ def quoted(value: str | bytes) -> str:
 class Imports:
     def __init__(self) -> None:
         self.modules: set[str] = set()
+        self._helpers: dict[str, str] = {}
         self._local: dict[tuple[str, str], str] = {}
 
     def name(self, key: str) -> str:
@@ -52,8 +53,16 @@ class Imports:
             self._local[module, first] = local
         return self._local[module, first] + dot + rest
 
+    def helper(self, source: str, name: str) -> str:
+        while source not in self._helpers and self.is_taken(name):
+            name = f"Other{name}"
+        return self._helpers.setdefault(source, name)
+
+    def helpers(self) -> list[str]:
+        return [re.sub(r"class \w+", f"class {n}", s, count=1) for s, n in self._helpers.items()]
+
     def is_taken(self, name: str) -> bool:
-        return name in _RESERVED or name in self._local.values()
+        return name in _RESERVED or name in (*self._local.values(), *self._helpers.values())
 
     def lines(self) -> Iterator[str]:
         standard = [m for m, _ in self._local if m.partition(".")[0] in sys.stdlib_module_names]
@@ -105,6 +114,8 @@ class Renderer:
             return quoted(node.value) if isinstance(node.value, str | bytes) else node.head
         if node.kind in ("name", "member"):
             return self.imports.name(node.head)
+        if node.kind == "helper":
+            return self.imports.helper(node.head, node.value)
         if node.kind == "step":
             return self.variables[node.value]
         if node.kind == "attr":

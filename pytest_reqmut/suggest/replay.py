@@ -22,7 +22,7 @@ class RecordOrder:
     project: Project
     tests: tuple[str, ...]
     """The most useful first."""
-    deadline: float
+    seconds: float
 
 
 class _Plugin:
@@ -44,10 +44,11 @@ def run(session: pytest.Session, order: RecordOrder) -> Recording:
     programs = Programs(order.project)
     recorder = Recorder(programs.read_api())
     session.config.pluginmanager.register(plugin := _Plugin(recorder))
+    deadline = time.time() + order.seconds
     collected = {item.nodeid: item for item in session.items}
     items = [collected[name] for name in order.tests if name in collected]
     for item, next_item in zip(items, [*items[1:], None], strict=False):
-        if time.time() > order.deadline or len(plugin.scripts) > _MOST_SCRIPTS:
+        if time.time() > deadline or len(plugin.scripts) > _MOST_SCRIPTS:
             tear_down(session)
             break
         run_item(item, next_item)

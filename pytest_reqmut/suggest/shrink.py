@@ -66,12 +66,8 @@ class Shrinker:
 
     def _plainer(self, steps: Script) -> Iterator[Script]:
         slots = [slot for slot in self.pool.slots(steps) if not slot.omitted]
+        yield from self.pool.with_defaults(steps)
         for slot in slots:
-            optional = {
-                each.name for each in self.pool.api.parameters(slot.owner) if not each.required
-            }
-            if slot.name in optional and len(slot.place) > 2:
-                yield nodes.replaced(steps, slot.place[:-1])
             if slot.value.kind in nodes.COLLECTIONS:
                 for index in reversed(range(len(slot.value.parts))):
                     if slot.value.kind != "tuple":

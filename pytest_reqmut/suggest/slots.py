@@ -95,6 +95,13 @@ class Pool:
             for slot in self._inside(Slot((index,), "", "[]", Any, node), top=True)
         ]
 
+    def with_defaults(self, script: Script) -> Iterator[Script]:
+        """With one optional argument left out."""
+        for slot in self.slots(script):
+            optional = (each.name for each in self.api.parameters(slot.owner) if not each.required)
+            if not slot.omitted and slot.name in optional:
+                yield nodes.replaced(script, slot.place[:-1])
+
     def _inside(self, slot: Slot, top: bool = False) -> Iterator[Slot]:
         place, owner, name, hint, node, _ = slot
         if node.kind in nodes.COLLECTIONS or not (top or node.kind in ("step", "pair")):
@@ -141,7 +148,8 @@ class Pool:
             if each.required:
                 if not (value := self._argument(key, each, depth)):
                     return None
-                parts.append(Node("arg" if each.positional else "keyword", each.name, (value,)))
+                named = each.keyword or (kind == "data" and not each.positional)
+                parts.append(Node("keyword" if named else "arg", each.name, (value,)))
         return Node(kind, key, (callee, *parts), kind == "data" or None)
 
     def _argument(self, key: str, parameter: Parameter, depth: int) -> Node | None:
@@ -169,7 +177,7 @@ class Pool:
         key = self.api.key(origin)
         if seen := self.of_sort(key):
             return seen[0]
-        is_own = key and any(module.__name__ == origin.__module__ for module in self.api.modules)
+        is_own = key and self.api.is_own(origin)
         return self.call(key, Node("name", key), depth - 1, "data") if is_own else None
 
     def _collection(self, origin: type, arguments: tuple[Any, ...], depth: int) -> Node | None:

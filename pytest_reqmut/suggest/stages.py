@@ -32,10 +32,10 @@ NO_FORK = "suggesting needs os.fork, which this system lacks"
 CRASHED = "the search stopped unexpectedly"
 
 _RECORD_SHARE = 0.15
-_SEARCH_SHARE = 0.8
+_SEARCH_SHARE = 0.85
 _GRACE = 10.0
 """For an errand to start, and to finish what it is doing at its deadline."""
-_TARGETS_PER_JOB = 40
+_TARGETS_PER_JOB = 25
 
 
 def write_suggestions(
@@ -50,7 +50,7 @@ def write_suggestions(
 
     project = _project(result, footprints, engine, settings)
     tests = tuple(_useful_tests(result, footprints, targets))
-    record = RecordOrder(project, tests, started + seconds * _RECORD_SHARE)
+    record = RecordOrder(project, tests, seconds * _RECORD_SHARE)
     recording = engine.errand(f"{__package__}.replay", record, seconds=seconds / 4 + _GRACE)
     recording = recording if isinstance(recording, Recording) else Recording()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dis
-import enum
 import inspect
 import io
 import logging
@@ -13,8 +12,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
-from types import FrameType
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from pytest_reqmut.suggest import nodes
@@ -25,6 +23,7 @@ from pytest_reqmut.suggest.hooks import HookFailed, Hooks
 from pytest_reqmut.suggest.nodes import Node, Script
 from pytest_reqmut.suggest.probes import expected_value, matches, probes
 from pytest_reqmut.suggest.state import ModuleState
+from pytest_reqmut.suggest.tracing import LineTracer, route_tracer
 from pytest_reqmut.suggest.values import arguments_of, build, describe
 
 ACCIDENT = "the original crashes on the inputs that were tried"
@@ -69,8 +68,7 @@ class Trial:
         self.first_line = first_line
         self.guard = Guard(api.is_source, __name__)
         self._lines: set[Line] = set()
-        self._tracer = cache(self._line_tracer)
-        self._validating = False
+        self._observing = False
         self._catcher = warnings.catch_warnings(record=True)
         self._warned = self._catcher.__enter__()
         warnings.simplefilter("always")
@@ -85,6 +83,10 @@ class Trial:
         return ModuleState(self.api.modules)
 
     @cached_property
+    def _tracer(self) -> LineTracer:
+        return LineTracer(self.first_line)
+
+    @cached_property
     def _loop(self) -> Any:
         import asyncio
 
@@ -94,12 +96,12 @@ class Trial:
     def observe(self, script: Script, probing: bool, careful: bool) -> Case | Refusal:
         """Leave out the steps that crash or are invalid, and say what the others do."""
         state = self._state
-        self._validating = True
+        self._observing = True
         steps = nodes.hoisted(script) if probing else script
         first = None
         for _ in range(_MOST_REPAIRS):
-            self._lines = set()
-            with self._guarded(self._trace, self.guard.profile if careful else None):
+            self._lines = self._tracer.lines = set()
+            with self._guarded(profile=self.guard.profile if careful else None):
                 found = self._observe(steps, probing)
             if self.guard.seen or state.changed():
                 return Refusal(self.guard.seen or STATE, -1, frozenset(self._lines))
@@ -153,24 +155,9 @@ class Trial:
     def route(self, script: Script, scope: frozenset[Line]) -> int:
         """Equal for scripts that take the same way through the functions on these lines."""
         taken: set[object] = set()
-
-        def follow(frame: FrameType, event: str, result: Any) -> Any:
-            taken.add((frame.f_code.co_firstlineno, frame.f_lasti))
-            if event == "return" and isinstance(result, bool | enum.Enum):
-                taken.add(repr(result))
-            return follow
-
-        def enter(frame: FrameType, event: str, _: Any) -> Any:
-            first = self.first_line(frame.f_code.co_filename)
-            if first is None or first + frame.f_code.co_firstlineno not in scope:
-                return None
-            frame.f_trace_opcodes = True
-            return follow
-
-        sys._getframe().f_trace_opcodes = True  # Python 3.12 wants this before `settrace`
-        self._validating = False
+        self._observing = False
         results: list[Any] = []
-        with self._guarded(enter):
+        with self._guarded(trace=route_tracer(self.first_line, scope, taken)):
             for node in script:
                 results.append(self._run(node, results).value)
         return hash(frozenset(taken))
@@ -234,24 +221,25 @@ class Trial:
         sys.stdout = printed = io.StringIO()
         value, error, awaited, arguments = _FAILED, None, False, None
         try:
-            if node.kind == "call":
-                function = build(node.parts[0], results)
+            evaluate: Callable[[], Any] = partial(build, node, results)
+            if node.kind == "call" and self.hooks.inspects:
                 args, kwargs = arguments_of(node, results)
+                evaluate = partial(build(node.parts[0], results), *args, **kwargs)
                 with self._paused():
                     arguments = self.hooks.arguments(node, args, kwargs)
-                    if self._validating and not self.hooks.allow(node.head, arguments):
+                    if self._observing and not self.hooks.allow(node.head, arguments):
                         raise _Invalid
-                value = function(*args, **kwargs)
-            else:
-                value = build(node, results)
-            if inspect.iscoroutine(value):
-                awaited = True
-                value = self._loop.run_until_complete(value)
+            value = self._traced(evaluate)
+            if awaited := inspect.iscoroutine(value):
+                value = self._traced(partial(self._loop.run_until_complete, value))
         except Exception as raised:
             value, error = _FAILED, raised
         except (SystemExit, KeyboardInterrupt):
             value, error = _FAILED, AssertionError()
         return _Seen(value, error, self._warned[:], printed.getvalue(), awaited, arguments)
+
+    def _traced(self, function: Callable[[], Any]) -> Any:
+        return self._tracer.run(function) if self._observing else function()
 
     def _expect(self, node: Node, seen: _Seen, compare: bool) -> Expect:
         value = judged = None
@@ -268,7 +256,7 @@ class Trial:
             warns=self.api.nearest(seen.warned[0].category) if seen.warned else None,
             message=self._text(seen.error) if seen.error else None,
             warning=self._text(seen.warned[0].message) if seen.warned else None,
-            prints=self._text(seen.printed) or None,
+            prints=self._text(seen.printed) if seen.printed else None,
             awaited=seen.awaited,
             judged=judged,
         )
@@ -314,13 +302,15 @@ class Trial:
                 signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
                 signal.setitimer(signal.ITIMER_REAL, _WALL_SECONDS)
                 self.guard.active = True
-                sys.settrace(trace)
-                sys.setprofile(profile)
+                if trace or profile:
+                    sys.settrace(trace)
+                    sys.setprofile(profile)
                 yield
             finally:
                 self.guard.active = False
-                sys.setprofile(None)
-                sys.settrace(None)
+                if trace or profile:
+                    sys.setprofile(None)
+                    sys.settrace(None)
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
                 signal.setitimer(signal.ITIMER_REAL, 0)
         except HookFailed as failure:
@@ -339,20 +329,6 @@ class Trial:
     def _too_slow(self, *_: object) -> None:
         self.guard.seen = SLOW
         raise Forbidden
-
-    def _trace(self, frame: FrameType, event: str, _: Any) -> Any:
-        return self._tracer(frame.f_code.co_filename)
-
-    def _line_tracer(self, filename: str) -> Any:
-        first = self.first_line(filename)
-        if first is None:
-            return None
-
-        def trace(frame: FrameType, event: str, _: Any) -> Any:
-            self._lines.add(first + (frame.f_lineno or 0))
-            return trace
-
-        return trace
 
 
 def _same_texts(seen: _Seen, expect: Expect) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import math
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Iterable, Sequence
@@ -133,7 +134,7 @@ class Describer:
         if not key or not (is_record or (parameters and not self.output)):
             raise Unwritable
         arguments = []
-        for name, _, default, _ in parameters:
+        for name, _, default, *_ in parameters:
             try:
                 field = self(getattr(value, name))
             except AttributeError:
@@ -164,6 +165,12 @@ def arguments_of(call: Node, results: Sequence[Any]) -> tuple[list[Any], dict[st
     return args, {part.head: value for part, value in values if part.kind == "keyword"}
 
 
+@functools.cache
+def _defined(source: str, name: str) -> Any:
+    exec(source, namespace := {"__name__": "helper"})
+    return namespace[name]
+
+
 def build(node: Node, results: Sequence[Any] = ()) -> Any:
     """Evaluate the node, given the results of the earlier steps."""
     kind = node.kind
@@ -175,6 +182,8 @@ def build(node: Node, results: Sequence[Any] = ()) -> Any:
         return resolve(node.head)
     if kind == "lambda":
         return eval(node.head, {})
+    if kind == "helper":
+        return _defined(node.head, node.value)
     if kind in ("call", "data"):
         function = build(node.parts[0], results)
         args, kwargs = arguments_of(node, results)

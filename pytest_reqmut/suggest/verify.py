@@ -23,7 +23,9 @@ from pytest_reqmut.suggest.child import Child
 from pytest_reqmut.suggest.programs import Programs
 from pytest_reqmut.worker.execute import attempt_item
 
-_HASH_SEEDS = 5
+_HASH_SEEDS = 4
+_SECONDS_PER_MUTANT = 0.15
+"""What each is granted even when the time is up: a search without this step is worth nothing."""
 _PATIENCE = 10.0
 
 
@@ -90,8 +92,9 @@ def run(session: pytest.Session, order: VerifyOrder) -> Verified | None:
             return found
     programs = Programs(order.project)
     can_import_twice = None
+    deadline = max(order.deadline, time.time() + 1 + _SECONDS_PER_MUTANT * len(order.targets))
     for target, test in order.targets:
-        if time.time() > order.deadline:
+        if time.time() > deadline:
             break
         mutant = target.mutant
         prepare = programs.swap(mutant.edits, target.at_import)
