@@ -39,6 +39,8 @@ class Unit(NamedTuple):
     exits: bool = False
     trivial: bool = False
     """It only leaves, or hands on a neutral or unchanged value."""
+    decides: bool = False
+    """It holds a choice of its own, such as a conditional expression, a filter or a clamp."""
     comments: tuple[str, ...] = ()
 
     @property

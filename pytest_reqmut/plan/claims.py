@@ -16,9 +16,11 @@ _TIE = 0.08
 _DOMINANT = 0.6
 # A branch is a special case if no more than this part of the runs that reach it take it.
 _NARROW = 0.6
-# Text scores: a word that two requirements use, one that only one does, and a figure or two words.
-_A_NAME, _A_WORD, _A_FIGURE = 0.55, 0.7, 1.4
-_SHORT_FUNCTION = 4
+# Text scores: a word that several requirements use, that two do, that one does, and a figure.
+_A_HINT, _A_NAME, _A_WORD, _A_FIGURE = 0.3, 0.55, 0.7, 1.4
+_SHORT_FUNCTION, _SMALL_TABLE, _SMALL_SPEC = 4, 8, 20
+# Where more requirements than this run some code, coverage alone cannot pick one.
+_CROWD = 6
 
 
 class Claim(NamedTuple):
@@ -45,6 +47,10 @@ def listed(names: Collection[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def _sets_up(site: Site) -> bool:
+    return site.function is not None and ".__init__" in site.function.unit.writes
+
+
 class Judge:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
@@ -53,27 +59,55 @@ class Judge:
         evidence = self.evidence
         runners, reaching = evidence.runners(first), evidence.runners(guard)
         text = evidence.text(guard.file, terms)
-        if (owner := self._text_leader(text, evidence.stranger, 2)) or not runners.total:
+        if not reaching.total:
+            return self._claim(self._text_leader(text, self._alone(guard), 2), runners, terms, 0.5)
+        owner = self._text_leader(text, evidence.stranger, 2)
+        if len(runners.fit) == 1 and owner in reaching.fit and runners.fit.keys() & text.keys():
+            owner = ""  # its tests come this far and turn away, and another's text fits too
+        if owner or not runners.total:
             owner = owner or self._text_leader(text, _A_WORD, 1.4, reaching.fit)
             owner = owner or self._text_leader(text, evidence.stranger / 2, 1.6, evidence.untested)
-            return self._claim(owner or self._text_leader(text, _A_FIGURE, 1.4), runners, terms)
+            owner = owner or self._text_leader(text, 0.85 * evidence.stranger, 1.4)
+            return self._claim(owner, runners, terms)
         leaders = self.leaders(combined(runners, text))
         special = runners.total <= _NARROW * reaching.total and not first.unit.trivial
         if len(leaders) == 1 and (special or runners.dominance(leaders[0]) >= _DOMINANT):
             narrower = len(runners.fit) < len(reaching.fit)
-            if narrower or leaders[0] in text or len(runners.fit) == 1 or special:
+            apart = (narrower or special or len(runners.fit) == 1) and not runners.incidental
+            if apart or text.get(leaders[0], 0) >= _A_HINT:
                 return self._claim(leaders[0], runners, terms, 0.8 if narrower else 0.6)
         return self._claim(self._text_leader(text, _A_FIGURE, 1.6, runners.fit), runners, terms)
 
     def statement(self, site: Site) -> Claim | None:
         runners, terms = self.evidence.runners(site), terms_of(site)
         text = self.evidence.text(site.file, terms)
-        if owner := self._text_leader(text, self.evidence.stranger, 2):
+        if owner := self._text_leader(text, self._alone(site), 2):
             return self._claim(owner, runners, terms)
         for owner in runners.shares:
-            if runners.dominance(owner) >= _DOMINANT:
+            if runners.dominance(owner) >= _DOMINANT and (
+                not runners.incidental or self.text_in_context(site).get(owner, 0) >= _A_NAME
+            ):
                 return self._claim(owner, runners, terms, 0.6)
         return self._claim(self._text_leader(text, _A_FIGURE, 1.6, runners.fit), runners, terms)
+
+    def choice(self, site: Site) -> Claim | None:
+        """A statement that chooses or adjusts is a rule of its own, so one word can place it."""
+        evidence, unit = self.evidence, site.unit
+        runners, terms = evidence.runners(site), terms_of(site)
+        if not unit.decides:
+            adjusted = {term for name in unit.writes for term in words(name)}
+            terms = [t for t in terms if t not in adjusted and not evidence.is_common(site.file, t)]
+        for table in site.sources:
+            if table.unit.kind == "statement" and 0 < len(table.children) <= _SMALL_TABLE:
+                terms += table.unit.terms
+        among = {*runners.fit, *(evidence.untested if len(evidence.rank) <= _SMALL_SPEC else ())}
+        text = {r: s for r, s in evidence.text(site.file, terms).items() if r in among}
+        if owner := self._text_leader(text, _A_NAME, 1.4):
+            return self._claim(owner, runners, terms, 0.62)
+        both = evidence.in_order(r for r, score in text.items() if score >= 1)
+        if len(both) == 2 and unit.decides and evidence.is_everyones(runners):
+            return Claim(both, f"It shares terms with both {listed(both)}.", 0.4)
+        return None
 
     def exception(self, site: Site, whole: Claim) -> Claim | None:
         """A claim on one piece of something, where its own terms point elsewhere."""
@@ -83,7 +117,7 @@ class Judge:
         if len(whole.owners) != 1:
             users = whole.owners or self._users(site.statement)
             owner = owner or self._text_leader(text, _A_WORD, 1.4, users)
-            owner = owner or self._text_leader(text, _A_FIGURE, 1.4)
+            owner = owner or self._text_leader(text, 0.85 * self.evidence.stranger, 1.4)
         runners = self.evidence.runners(site)
         if not owner and site.function and site.parent and site.unit.kind == "part":
             # An arm of a conditional expression, on lines of its own, has its own coverage.
@@ -104,10 +138,32 @@ class Judge:
         if not owner and (len(body) <= _SHORT_FUNCTION or not runners.total):
             for requirement, score in evidence.text(function.file, inside).items():
                 text[requirement] = text.get(requirement, 0) + score
-            enough = evidence.stranger * max(len(body) / _SHORT_FUNCTION, 1) ** 0.5
+            enough = self._alone(body[0]) * max(len(body) / _SHORT_FUNCTION, 1) ** 0.5
             owner = self._text_leader(text, _A_FIGURE, 1.6, runners.fit)
             owner = owner or self._text_leader(text, enough, 1.6)
         return self._claim(owner, runners, name + inside, 0.6)
+
+    def main_path(
+        self, site: Site, housed: Collection[str], branched: Collection[str]
+    ) -> tuple[str, float] | None:
+        """The best of those that have no code yet, or that have no branch and are named here."""
+        runners = self.evidence.runners(site)
+        if all(r in branched for r in runners.fit):
+            return None
+        text, own = self.text_in_context(site), self.evidence.text(site.file, terms_of(site))
+        everyones = self.evidence.is_everyones(runners)
+        needed = 0.5 if everyones or len(runners.fit) > _CROWD or runners.incidental else 0
+        general = everyones and (site.unit.exits or _sets_up(site))
+        scores = {
+            r: score
+            for r, score in combined(runners, text).items()
+            if runners.fit[r] >= 0.25 and r not in branched and text.get(r, 0) >= needed
+            if r not in housed or ((own if everyones else text).get(r, 0) >= 0.5 and not general)
+        }
+        leaders = self.leaders(scores)
+        if len(leaders) > 1:  # its own terms settle a tie
+            leaders = (self._text_leader(own, _A_NAME, 1.4, leaders),)
+        return (leaders[0], scores[leaders[0]]) if leaders and leaders[0] else None
 
     def among_few(self, site: Site) -> Claim | None:
         """Code that only a small part of the requirements run goes to the best of them."""
@@ -115,8 +171,15 @@ class Judge:
         count = len(runners.fit)
         if not 0 < count <= min(tested / 2, max(MOST_OWNERS, tested / 4)):
             return None
-        leaders = self.leaders(combined(runners, self.text_in_context(site)))
-        if len(leaders) > MOST_OWNERS or max(runners.fit[r] for r in leaders) < 0.3:
+        text = self.text_in_context(site)
+        leaders = self.leaders(combined(runners, text))
+        short = site.function is not None and len(site.function.children) <= _SHORT_FUNCTION
+        described = all(
+            text.get(r, 0) >= (_A_HINT if count <= MOST_OWNERS else _A_WORD) for r in leaders
+        )
+        if len(leaders) > 2 or max(runners.fit[r] for r in leaders) < 0.3:
+            return None
+        if not described and (count > 2 or runners.incidental or not (short or len(leaders) == 1)):
             return None
         why = f"Of the {count} requirements whose tests run it, {listed(leaders)} came closest."
         return Claim(leaders, why, 0.35)
@@ -141,9 +204,7 @@ class Judge:
             ):
                 return claim
         if settled and len(owners) <= MOST_OWNERS:
-            return Claim(
-                owners, f"Only code that {listed(owners)} owns reads it.", 0.6 / len(owners)
-            )
+            return Claim(owners, f"Only the code of {listed(owners)} reads it.", 0.6 / len(owners))
         return None
 
     def serves_others(self, site: Site, reader: str) -> bool:
@@ -154,10 +215,11 @@ class Judge:
         """
         uses = [each.statement for each in site.readers]
         if all(
-            u.unit.kind != "guard" and (u.file, u.tests) == (site.file, site.tests) for u in uses
+            u.unit.kind != "guard" and (u.function, u.tests) == (site.function, site.tests)
+            for u in uses
         ):
             text = self.evidence.text(site.file, terms_of(site))
-            if self._text_leader(text, 0.3, 1.4) != reader:
+            if self._text_leader(text, _A_HINT, 1.4) != reader:
                 return True
         public = [name for name in site.unit.writes if name[:1] == "." and name[1:2] != "_"]
         text = self.evidence.text(None, (t for name in public for t in words(name)))
@@ -174,6 +236,12 @@ class Judge:
     def leaders(self, scores: Scores) -> tuple[str, ...]:
         best = max(scores.values(), default=0)
         return self.evidence.in_order(r for r, score in scores.items() if score > best - _TIE)
+
+    def _alone(self, site: Site) -> float:
+        """The text score that is enough by itself: more, where no requirement's tests come near."""
+        steps = site.function.statements()[:2] if site.function else []
+        reached = any(self.evidence.runners(step).total for step in steps)
+        return self.evidence.stranger * (1 if reached else self.evidence.stranger / _A_FIGURE)
 
     def _users(self, site: Site) -> set[str]:
         """The requirements whose tests run it or, for a constant, the code that reads it."""

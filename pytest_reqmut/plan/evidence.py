@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from pytest_reqmut.model import Footprints, Requirement
 from pytest_reqmut.plan import words
+from pytest_reqmut.plan.analysis import Unit
 from pytest_reqmut.plan.program import File, Site
 
 Scores = dict[str, float]
@@ -18,6 +19,8 @@ _WEIGHTS = {"#2": 0.8, "#100": 0.6}
 _OWN_ID = 4.0
 # A term in more requirements than this tells none of them apart.
 _MANY = 30
+# A term in more statements of a file than this is part of its subject, not of one rule.
+_FEW = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +32,8 @@ class Runners:
     fit: Scores
     """From 0 to 1: high if its tests run the code and those of others do not."""
     total: float
+    incidental: bool = False
+    """Most of the tests that run it have no tag, so it may be there for something else."""
 
     def dominance(self, requirement: str) -> float:
         return self.shares.get(requirement, 0) / self.total if self.total else 0
@@ -36,7 +41,11 @@ class Runners:
 
 class Evidence:
     def __init__(
-        self, requirements: Sequence[Requirement], files: Iterable[File], footprints: Footprints
+        self,
+        requirements: Sequence[Requirement],
+        files: Iterable[File],
+        footprints: Footprints,
+        test_code: Mapping[str, str],
     ) -> None:
         self.rank = {requirement.id: at for at, requirement in enumerate(requirements)}
         self.tests = {r.id: [t for t in r.tests if t in footprints.by_test] for r in requirements}
@@ -54,29 +63,29 @@ class Evidence:
                     masks[requirement] |= 1 << at
             self._tagged[file] = sum(1 << at for at, test in enumerate(file.tests) if test in tags)
             statements = (site.unit for site in file.sites if site.unit.kind != "part")
-            self._spread[file] = Counter(term for unit in statements for term in unit.terms)
+            self._spread[file] = Counter(term for unit in statements for term in _own_terms(unit))
         self.tested = len({r for masks in self.masks.values() for r in masks})
         self.untested = {requirement for requirement, tests in self.tests.items() if not tests}
         self._runners: dict[tuple[File, int], Runners] = {}
-        self._index = _index_terms(requirements)
+        self._index = _index_terms(requirements, test_code)
         self.stranger = 1.2 + 0.6 * math.log10(max(len(requirements), 1))
         """The text score that a requirement needs where coverage does not speak for it."""
 
     def runners(self, site: Site) -> Runners:
         file = site.file
-        mask = site.tests & self._tagged[file]
+        mask = site.tests
         if (file, mask) not in self._runners:
             counts = {
                 r: n for r, own in self.masks[file].items() if (n := (own & mask).bit_count())
             }
             shares = {r: count / len(self.tests[r]) for r, count in counts.items()}
-            total, running = sum(shares.values()), mask.bit_count()
+            total, running = sum(shares.values()), (mask & self._tagged[file]).bit_count()
             # The Ochiai score, taken once by test and once with all requirements weighed alike.
             fit = {
                 r: (math.sqrt(share * counts[r] / running) + share / math.sqrt(total)) / 2
                 for r, share in shares.items()
             }
-            self._runners[file, mask] = Runners(shares, fit, total)
+            self._runners[file, mask] = Runners(shares, fit, total, mask.bit_count() > 3 * running)
         return self._runners[file, mask]
 
     def is_everyones(self, runners: Runners) -> bool:
@@ -87,10 +96,13 @@ class Evidence:
         scores: Scores = defaultdict(float)
         for term in dict.fromkeys(terms):
             if holders := self._index.get(term):
-                rarity = math.sqrt(3 / max(self._spread[file][term], 3)) if file else 1
+                rarity = math.sqrt(_FEW / max(self._spread[file][term], _FEW)) if file else 1
                 for requirement, weight in holders.items():
                     scores[requirement] += weight * rarity
         return dict(scores)
+
+    def is_common(self, file: File, term: str) -> bool:
+        return self._spread[file][term] > _FEW
 
     def shared(self, requirement: str, terms: Iterable[str]) -> str:
         """The terms that count most for a requirement, as a reader would know them."""
@@ -102,7 +114,7 @@ class Evidence:
     def _spellings(self, term: str) -> str:
         if term.startswith(words.NUMBER):
             return term[1:]
-        return f'"{self._index.spellings.get(term, term.removeprefix(words.LITERAL))}"'
+        return f'"{self._index.spellings.get(term, term.lstrip(words.LITERAL + words.NAME))}"'
 
     def ranked(self, scores: Mapping[str, float]) -> list[str]:
         return sorted(scores, key=lambda r: (-round(scores[r], 9), self.rank[r]))
@@ -117,7 +129,7 @@ class _Index(dict[str, Scores]):
     spellings: dict[str, str]
 
 
-def _index_terms(requirements: Sequence[Requirement]) -> _Index:
+def _index_terms(requirements: Sequence[Requirement], test_code: Mapping[str, str]) -> _Index:
     found: dict[str, Scores] = defaultdict(dict)
     index = _Index()
     index.spellings = {}
@@ -126,6 +138,9 @@ def _index_terms(requirements: Sequence[Requirement]) -> _Index:
         names = " ".join(dict.fromkeys(_test_name(test) for test in requirement.tests))
         for term in words.words(names):
             found[term][requirement.id] = 0.4 if requirement.text else 0.9
+        for code in {test_code.get(test, "") for test in requirement.tests}:
+            for term in words.in_test(code):
+                found[term][requirement.id] = 0.8 if term.startswith(words.NAME) else 0.5
         for term in words.prose(requirement.text):
             found[term][requirement.id] = 1
         found[words.LITERAL + requirement.id.rpartition(":")[2].lower()][requirement.id] = _OWN_ID
@@ -135,6 +150,8 @@ def _index_terms(requirements: Sequence[Requirement]) -> _Index:
             exact = term.startswith((words.NUMBER, words.LITERAL))
             weight = _WEIGHTS.get(term, _EXACT if exact else 1)
             crowd = max(sum(min(held, 1) for held in holders.values()), 1) ** 0.7
+            if term.startswith(words.NAME):  # what several requirements' tests use is just set-up
+                crowd = len(holders) ** 1.5
             index[term] = {r: weight * held / crowd for r, held in holders.items()}
     return index
 
@@ -143,14 +160,25 @@ def _test_name(test: str) -> str:
     return test.partition("[")[0].partition("::")[2]
 
 
+def _own_terms(unit: Unit) -> list[str]:
+    names = {reference.rpartition(":")[2].lstrip(".") for reference in (*unit.reads, *unit.writes)}
+    return [*unit.terms, *(words.NAME + name for name in sorted(names))]
+
+
+def _is_enum_member(site: Site) -> bool:
+    """Its number is only a serial one."""
+    return site.parent is not None and any(r.endswith("/Enum") for r in site.parent.unit.reads)
+
+
 def terms_of(site: Site) -> list[str]:
-    """Its own terms, those of its comments, and the values of the plain constants that it reads."""
-    terms = list(site.unit.terms)
+    """Its own terms, those of its comments, and the values of the constants that it reads."""
+    terms = _own_terms(site.unit)
     for comment in site.unit.comments:
-        terms += words.mentions(comment)
+        terms += (*words.mentions(comment), *words.words(comment))
     for source in site.sources:
-        if source.unit.kind == "statement" and not source.children:
+        if source.unit.kind == "statement" and not source.children and not _is_enum_member(source):
             terms += (t for t in source.unit.terms if t.startswith((words.NUMBER, words.LITERAL)))
+
     return terms
 
 

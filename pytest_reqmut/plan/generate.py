@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import libcst as cst
-from coverage.exceptions import NotPython
 
 from pytest_reqmut.model import Note, Source
 from pytest_reqmut.plan import boundary, omissions, rules
@@ -63,7 +62,7 @@ def analyse_file(path: str, source: Source, operators: Operators) -> Analysis:
             problem = f"{path}:{error.lineno or 1}: {error.msg}"
         except cst.ParserSyntaxError as error:
             problem = f"{path}:{error.raw_line}: libcst cannot parse this syntax"
-        except (NotPython, cst.CSTValidationError) as error:
+        except cst.CSTValidationError as error:
             problem = f"{path}: {error}"
         except RecursionError:
             problem = f"{path}: an expression is nested too deeply"

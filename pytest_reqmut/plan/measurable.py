@@ -3,6 +3,7 @@
 import ast
 
 from coverage.config import DEFAULT_EXCLUDE, DEFAULT_PARTIAL, DEFAULT_PARTIAL_ALWAYS
+from coverage.exceptions import NotPython
 from coverage.parser import PythonParser
 
 from pytest_reqmut.model import Arc
@@ -14,7 +15,11 @@ def measure(outline: Outline) -> tuple[Measurable, set[int]]:
     """Also give the lines that have bytecode, and so can show in a footprint."""
     text = "".join(line.rstrip("\r\n") + "\n" for line in outline.lines).replace("\f", " ")
     parser = PythonParser(text=text or "\n", exclude=_any_of(DEFAULT_EXCLUDE))
-    parser.parse_source()
+    try:
+        parser.parse_source()
+    except NotPython as error:  # it parses but does not compile, as with a stray `return`
+        cause = error.__cause__
+        raise cause if isinstance(cause, SyntaxError) else SyntaxError(str(error)) from None
     one_way = parser.lines_matching(_any_of([*DEFAULT_PARTIAL, *DEFAULT_PARTIAL_ALWAYS]))
     forks = {line for line, exits in parser.exit_counts().items() if exits > 1} - one_way
     possible = {arc for arc in parser.arcs() if arc[0] in forks and arc[1] not in parser.excluded}

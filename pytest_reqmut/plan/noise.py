@@ -186,7 +186,7 @@ def _compile(holder: cst.CSTNode, alone: bool, text: str) -> CodeType | None:
     if alone:
         header = "async def _():" if "await" in text or "async" in text else "def _():"
         body = f"return ({text}\n)" if isinstance(holder, cst.BaseExpression) else text.lstrip()
-        text = f"{header} {body}"
+        text = f"{header}\n {body}\n _"
     elif re.match(r"(?:\s*(?:#.*)?\n)*[ \t]", text):
         text = f"if 1:\n{text}"
     try:

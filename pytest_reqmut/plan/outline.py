@@ -170,6 +170,7 @@ class Outline:
                 reads=resolved(found.reads),
                 writes=resolved(writes),
                 compares=resolved(found.compares),
+                decides=found.decides,
             )
         )
         self.nodes.append(node)

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from pytest_reqmut.plan.analysis import Arm
 from pytest_reqmut.plan.claims import MOST_OWNERS, Claim, Judge, common_owners, give, listed
-from pytest_reqmut.plan.evidence import Evidence, Scores, combined, terms_of
+from pytest_reqmut.plan.evidence import Evidence, terms_of
 from pytest_reqmut.plan.program import File, Site
+from pytest_reqmut.plan.words import LITERAL, NUMBER
 
 # Code that only coverage ties to an owner is no stronger than this, and yields to its readers.
 _BY_TESTS_ALONE = 0.6
@@ -35,6 +36,7 @@ class _Ownership:
         self.conditions()
         self.statements()
         self.named_functions()
+        self.choices()
         self.spread()
         self.main_paths()
         self.close_calls()
@@ -80,6 +82,13 @@ class _Ownership:
             if not site.owners and (claim := self.judge.statement(site)):
                 give(site, claim)
 
+    def choices(self) -> None:
+        for site in self.steps:
+            updates = set(site.unit.writes) & set(site.unit.reads) and not self._called(site)
+            rule = site.unit.decides or updates or site.unit.kind == "guard"
+            if rule and not site.owners and site.tests and (claim := self.judge.choice(site)):
+                give(site, claim)
+
     def named_functions(self) -> None:
         """A function that serves one requirement, and is named or written in its terms."""
         for function, body in self.bodies.items():
@@ -101,7 +110,7 @@ class _Ownership:
                 if owners := common_owners(body):
                     give(function, _passed(owners, "It holds", 0.4))
             changed = [self._from_readers(site) for site in reversed(self.steps)]
-            for step in (self._from_calls, self._from_inputs, self._from_body):
+            for step in (self._from_calls, self._from_inputs, self._from_rewrites, self._from_body):
                 changed += map(step, self.steps)
             self.conditions()
             if not any(changed):
@@ -111,7 +120,11 @@ class _Ownership:
         if site.unit.kind != "statement" or site.strength > _BY_TESTS_ALONE:
             return False
         owners = common_owners(reader.statement for reader in site.readers)
-        if len(owners) != 1 or owners == site.owners or self.judge.serves_others(site, owners[0]):
+        if (
+            not 0 < len(owners) <= 2
+            or owners == site.owners
+            or self.judge.serves_others(site, owners[0])
+        ):
             return False
         site.owners = ()
         return give(site, _passed(owners, "Its value is read only by", 0.65))
@@ -123,6 +136,18 @@ class _Ownership:
         inputs = [each for each in site.inputs if not set(each.unit.writes) & set(site.unit.writes)]
         owners = common_owners(inputs) if all(each.readers == [site] for each in inputs) else ()
         return bool(owners) and give(site, _passed(owners, "It applies a value from", 0.5))
+
+    def _from_rewrites(self, site: Site) -> bool:
+        """`discount = 0` goes with the one rule that may set it to something else."""
+        unit = site.unit
+        neutral = not unit.reads and not any(term[0] in (NUMBER, LITERAL) for term in unit.terms)
+        if site.owners or not neutral or len(unit.writes) != 1 or not site.readers:
+            return False
+        others = [
+            s for s in site.readers[0].inputs if s is not site and unit.writes[0] in s.unit.writes
+        ]
+        owners = common_owners(others) if all(each.unit.arm for each in others) else ()
+        return bool(owners) and give(site, _passed(owners, "Its value is changed only by", 0.5))
 
     def _called(self, site: Site) -> list[Site]:
         return [source for source in site.sources if source in self.bodies]
@@ -144,36 +169,29 @@ class _Ownership:
         return bool(owners) and give(site, _passed(owners, "It holds", 0.5))
 
     def main_paths(self) -> None:
-        """A requirement with no code so far is about the plain path that its tests take."""
+        """A requirement with no branch of its own is about the plain path that its tests take."""
         housed = {owner for site in self.steps if site.tests for owner in site.owners}
+        branched = {o for s in self.steps if s.tests and s.unit.arm == "then" for o in s.owners}
         for site in self.sites:
-            if site.unit.kind == "part" and not site.statement.owners:
+            if site.unit.kind == "part" and not site.statement.owners and not site.function:
                 row = self.judge.exception(site, Claim((), "", 0))
                 housed.update(row.owners if row and not site.unit.writes else ())
-        fits: dict[Site, Scores] = {}
-        best: Scores = defaultdict(float)
+        won: dict[Site, tuple[str, float]] = {}
+        best: dict[str, tuple[float, Site]] = {}
         for site in self.steps:
-            runners = self.evidence.runners(site)
-            if site.owners or housed.issuperset(runners.fit):
-                continue
-            text = self.judge.text_in_context(site)
-            needed = 0.5 if self.evidence.is_everyones(runners) else 0
-            fits[site] = {
-                r: score
-                for r, score in combined(runners, text).items()
-                if r not in housed and text.get(r, 0) >= needed and runners.fit[r] >= 0.25
-            }
-            for r, score in fits[site].items():
-                best[r] = max(best[r], score)
+            if not site.owners and (winner := self.judge.main_path(site, housed, branched)):
+                owner, score = won[site] = winner
+                if owner not in best or score > best[owner][0]:
+                    best[owner] = score, site
         # Calls wait for their functions, which may yet pass an owner on to them.
         for calls in (False, True):
-            for site, scores in fits.items():
-                leaders = self.judge.leaders(
-                    {r: s for r, s in scores.items() if s >= 0.8 * best[r]}
-                )
-                if len(leaders) == 1 and (calls or not self._called(site)):
-                    why = f"The tests of {leaders[0]} run it, and no code is more theirs."
-                    give(site, Claim(leaders, why, 0.45))
+            for site, (owner, score) in won.items():
+                top, centre = best[owner]
+                beside = (site.function, site.tests) == (centre.function, centre.tests)
+                beside &= not self.evidence.is_everyones(self.evidence.runners(site))
+                if (score >= 0.8 * top or beside) and (calls or not self._called(site)):
+                    why = f"It is on the plain path that the tests of {owner} take."
+                    give(site, Claim((owner,), why, 0.45))
             self.spread()
 
     def close_calls(self) -> None:
@@ -191,11 +209,12 @@ class _Ownership:
                     continue
                 if above.owners and (unrun or site.unit.arm == "then" or _is_default(site)):
                     give(site, _passed(above.owners, "It is reached only through", 0.3))
-                elif unrun and (owners := common_owners(_before(site))):
+                elif unrun and (owners := common_owners(_before(site))) and _is_settled(site):
                     give(site, _passed(owners, "It follows", 0.2))
             for function, body in self.bodies.items():
                 callers = [reader.statement for reader in function.readers]
-                if not any(site.owners for site in body) and (owners := common_owners(callers)):
+                sure = all(caller.strength >= 0.5 for caller in callers)
+                if sure and not any(s.owners for s in body) and (owners := common_owners(callers)):
                     claim = _passed(owners, "It is called only by", 0.3)
                     if not self.evidence.runners(body[0]).total:
                         for site in (function, *body):
@@ -258,6 +277,12 @@ def _after(site: Site) -> list[Site]:
 
 def _before(site: Site) -> list[Site]:
     return [each for each in _siblings(site) if each.unit.start < site.unit.start][-1:]
+
+
+def _is_settled(site: Site) -> bool:
+    """Whether the owned code beside it has one owner, and tests run some of it."""
+    owned = [each for each in _siblings(site) if each.strength > 0.2]
+    return bool(common_owners(owned)) and any(each.tests for each in owned)
 
 
 def _lower(sentence: str) -> str:

@@ -3,10 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from pytest_reqmut.model import Edit, Footprints, Mutant, Note, Plan, Source, Trace, Verdict
+from pytest_reqmut.model import (
+    CheckedTest,
+    Edit,
+    Footprints,
+    Mutant,
+    Note,
+    Plan,
+    Source,
+    Trace,
+    Verdict,
+)
 from pytest_reqmut.plan.analysis import NOWHERE, Analysis, Candidate
 from pytest_reqmut.plan.catalog import Operators
 from pytest_reqmut.plan.claims import Claim, Judge
@@ -16,6 +28,7 @@ from pytest_reqmut.plan.pairs import Pairs
 from pytest_reqmut.plan.program import File, Site, build_program
 from pytest_reqmut.plan.shares import TOTAL, line_owners, tally_shares
 from pytest_reqmut.plan.source_tags import apply_source_tags
+from pytest_reqmut.sources import read_source, split_lines
 
 # How much a mutant's verdict says about its owner, beside the strength of the owner's claim.
 _TELLING = {
@@ -39,9 +52,11 @@ def make_plan(
     trace: Trace,
     footprints: Footprints,
     operators: Operators,
+    test_code: Mapping[str, str] | None = None,
 ) -> Plan:
+    """`test_code`, from `read_test_code`, helps where all tests run the same lines."""
     files = list(build_program(analyses, footprints).values())
-    evidence = Evidence(trace.requirements, files, footprints)
+    evidence = Evidence(trace.requirements, files, footprints, test_code or {})
     tag_notes = apply_source_tags(files, evidence)
     assign_owners(files, evidence)
     pairs = Pairs(files, trace.requirements, evidence)
@@ -60,6 +75,21 @@ def make_plan(
         branches=branches.share(TOTAL),
         notes=(*_merged([note for file in files for note in file.analysis.notes]), *tag_notes),
     )
+
+
+def read_test_code(root: Path, tests: Iterable[CheckedTest]) -> dict[str, str]:
+    """The source of each test function, by test ID."""
+    by_path: dict[str, list[CheckedTest]] = defaultdict(list)
+    for test in tests:
+        by_path[test.path].append(test)
+    code = {}
+    for path, inside in by_path.items():
+        with suppress(OSError, SyntaxError, UnicodeError):
+            lines = split_lines(read_source(root / path).text)
+            spans = {(test.line, test.end_line) for test in inside}
+            texts = {span: "".join(lines[max(span[0] - 1, 0) : span[1]]) for span in spans}
+            code.update({test.id: texts[test.line, test.end_line] for test in inside})
+    return code
 
 
 def _mutants(file: File, evidence: Evidence, pairs: Pairs) -> Iterator[tuple[Site, Mutant]]:
@@ -141,7 +171,7 @@ def _with_weak_links(placed: list[tuple[Site, Mutant]], evidence: Evidence) -> t
         runners = evidence.runners(site)
         if not housed.issuperset(runners.fit):
             for r, fit in combined(runners, judge.text_in_context(site)).items():
-                score = fit + site.is_step - 0.5 * site.strength - 0.1 * site.unit.exits
+                score = fit + site.is_step - site.strength**2 - 0.1 * site.unit.exits
                 if r not in housed and (r not in best or score > best[r][0]):
                     best[r] = score, site
     for r in evidence.in_order(best):

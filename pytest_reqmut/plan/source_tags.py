@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from pytest_reqmut.model import Note
-from pytest_reqmut.plan.evidence import Evidence
+from pytest_reqmut.plan.evidence import Evidence, terms_of
 from pytest_reqmut.plan.program import File, Site
 from pytest_reqmut.trace import ids
 from pytest_reqmut.trace.lists import Ref, Vocabulary, find_runs
@@ -17,6 +17,8 @@ _LABEL = re.compile(
     r"\b[\s:.=\[(]*)*"
 )
 _ENDING = re.compile(r"[\s.]*")
+# The lead in shared terms that settles which of several specs a bare ID means.
+_CLEARLY_CLOSER = 0.5
 
 
 def apply_source_tags(files: Iterable[File], evidence: Evidence) -> tuple[Note, ...]:
@@ -80,6 +82,13 @@ class _Reader:
             body = [site, *site.descendants()] if site.is_step else list(site.descendants())
             running = {r for each in body if each.is_step for r in self.evidence.runners(each).fit}
             found = [r for r in found if r in running] or found
+        if len(found) > 1:
+            text = self.evidence.text(
+                None, [*terms_of(site), *(t for s in body[:5] for t in s.unit.terms)]
+            )
+            best, second, *_ = self.evidence.ranked({r: text.get(r, 0) for r in found})
+            if text.get(best, 0) >= text.get(second, 0) + _CLEARLY_CLOSER:
+                found = [best]
         where = f"{site.file.path}:{site.unit.start}"
         if len(found) > 1:
             self.problems.append(f"{where}: {ref.id} could be {' or '.join(found[:3])}")

@@ -12,6 +12,20 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _CHANGERS = {"append", "extend", "add", "update", "insert", "remove", "discard", "pop", "clear"}
 _CHANGERS |= {"setdefault", "sort", "reverse", "appendleft", "popleft"}
+# What a requirement calls the work of some methods.
+_IDIOMS = {
+    "lower": "case lowercase",
+    "upper": "case uppercase",
+    "casefold": "case",
+    "strip": "whitespace trim",
+    "isdigit": "digit",
+    "isupper": "upper uppercase",
+    "islower": "lower lowercase",
+    "ceil": "round",
+    "floor": "round",
+    "quantize": "round",
+    "sorted": "alphabetical",
+}
 _OPTION_MAKERS = {"add_argument", "add_option", "addoption"}
 
 
@@ -23,6 +37,7 @@ class Facts:
     reads: list[str] = field(default_factory=list)
     writes: list[str] = field(default_factory=list)
     compares: list[str] = field(default_factory=list)
+    decides: bool = False
 
 
 def name_of(node: ast.AST) -> str:
@@ -41,7 +56,8 @@ def facts(node: ast.AST, expressions: Sequence[ast.AST]) -> Facts:
     if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
         found.writes.append(node.name)
         found.terms += words.words(node.name)
-        found.terms += words.mentions(ast.get_docstring(node, clean=False) or "")
+        docstring = (ast.get_docstring(node, clean=False) or "").strip()
+        found.terms += (*words.mentions(docstring), *words.words(docstring.partition("\n")[0]))
         expressions = [*node.decorator_list, *getattr(node, "bases", ())]
     elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return found
@@ -66,6 +82,9 @@ def _note(node: ast.AST, found: Facts) -> list[ast.AST]:
         elif isinstance(node.value, int | float) and node.value not in (0, 1):
             found.terms.append(words.number(node.value))
         return []
+    found.decides |= isinstance(node, ast.IfExp | ast.BoolOp | ast.Compare) or bool(
+        getattr(node, "ifs", None)
+    )
     if isinstance(node, ast.Subscript):
         if not isinstance(node.ctx, ast.Load):
             found.writes.append(name_of(node))
@@ -77,10 +96,16 @@ def _note(node: ast.AST, found: Facts) -> list[ast.AST]:
         found.terms += words.words(node.arg or "")
     elif isinstance(node, ast.Call):
         called = name_of(node.func).rpartition(".")[2]
+        found.terms += words.words(_IDIOMS.get(called, ""))
         if called == "round":
             return [node.func, *node.args[:1]]
         if called in ("min", "max"):
+            found.decides = True
             return list(node.args)
+        passed = [arg for arg in node.args if isinstance(arg, ast.Name) and arg.id.islower()]
+        if len(passed) > 2:  # arguments that are only handed on say nothing about this line
+            found.reads += [arg.id for arg in passed]
+            return [child for child in ast.iter_child_nodes(node) if child not in passed]
         if called in _CHANGERS and isinstance(node.func, ast.Attribute):
             found.writes.append(name_of(node.func.value))
         elif called in _OPTION_MAKERS:

@@ -1,9 +1,9 @@
-"""The terms that code and a requirement's text can share: `discount`, `#0.03`, `'--lines`."""
+"""The terms that code can share with a requirement: `discount`, `#0.03`, `'--lines`, `=zone`."""
 
 import re
 from functools import lru_cache
 
-NUMBER, LITERAL = "#", "'"
+NUMBER, LITERAL, NAME = "#", "'", "="
 
 _WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*")
 _FIGURE = re.compile(
@@ -11,6 +11,8 @@ _FIGURE = re.compile(
 )
 _TOKEN = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*|\b[A-Z]{2,}\d*\b|\b[A-Za-z]\w*[-_]\w[\w-]*")
 _QUOTED = re.compile(r"`([^`]{1,40})`|\"([^\"]{1,40})\"|“([^”]{1,40})”|(?<!\w)'([^']{1,40})'(?!\w)")
+_TEST_NAME = re.compile(r"[(,]\s*(\w+)=(?!=)|[\w)\]]\.([A-Za-z]\w*)")
+_TEST_STRING = re.compile(r"""(["'])([\w-]{2,30})\1""")
 _ID = re.compile(r"\b[A-Z]{1,8}-?\d+(?:\.\d+)*[a-z]?\b")
 _FILLER = frozenset(
     re.findall(
@@ -49,7 +51,7 @@ _SCALES = {
     "mb": (1000**2, 1024**2),
 }
 _SHORT_FOR = {"minimum": "min", "maximum": "max", "quantity": "qty", "percent": "pct"}
-_ENDINGS = re.compile(r"(?<=\w{3})(?:ations?|ions?|ments?|ing|ed|ly|al|(?<![su])s)$")
+_ENDINGS = re.compile(r"(?<=\w{3})(?:ations?|able|ions?|ments?|ing|ed|ly|al|(?<![su])s)$")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -81,6 +83,12 @@ def literal(text: str) -> tuple[str, ...]:
 def mentions(text: str) -> tuple[str, ...]:
     """The requirement IDs that a docstring may be naming."""
     return tuple(LITERAL + found.lower() for found in _ID.findall(text))
+
+
+def in_test(code: str) -> set[str]:
+    """The keyword arguments, attributes and short strings in a test."""
+    names = {NAME + name for found in _TEST_NAME.findall(code) for name in found if name}
+    return names | {LITERAL + text.lower() for _, text in _TEST_STRING.findall(code)}
 
 
 def prose(text: str) -> set[str]:

@@ -1,0 +1,71 @@
+"""`# reqmut: ignore` and `# pragma: no mutate`."""
+
+import pytest
+from planning import Planned
+
+
+def ignored(code):
+    planned = Planned(code)
+    assert planned.plan.notes == ()
+    return {(m.line, m.operator, m.verdict.reason) for m in planned.mutants if m.verdict}
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "# reqmut: ignore[boundary] both agree",
+        "#reqmut:ignore [Boundary, order]: both agree",
+        "# noqa: E501  # REQMUT: ignore[boundary] - both agree  # type: ignore",
+    ],
+)
+def test_named_operators_are_ignored_with_the_reason(comment):
+    assert ignored(f"x = a + 1 > b  {comment}\ny = a > b\n") == {(1, "boundary", "both agree")}
+
+
+def test_a_comment_above_covers_the_statement_and_one_on_a_def_its_body():
+    code = """
+        # reqmut: ignore sizes
+        x = [1,
+             2]
+        def f():  # reqmut: ignore[number] tuning
+            return 3
+        y = 4
+        """
+    assert ignored(code) == {
+        (2, "number", "sizes"),
+        (3, "number", "sizes"),
+        (5, "number", "tuning"),
+    }
+
+
+def test_pragmas():
+    code = """
+        a = 1  # pragma: no mutate
+        b = 2
+        def f():  # pragma: no mutate block
+            return 3
+        # pragma: no mutate start
+        c = 4
+        # pragma: no mutate end
+        d = 5
+        e = "# pragma: no mutate"
+        f = 6  # pragma: no cover, no mutate
+        """
+    assert {line for line, _, _ in ignored(code)} == {1, 4, 6, 10}
+
+
+@pytest.mark.parametrize(
+    "comment, problem",
+    [
+        ("# reqmut: ignore[number]", "give a reason"),
+        ("# reqmut: ignore[numbr] fine", "did you mean number?"),
+        ("# reqmut: ignore[number fine", "not closed"),
+        ("# pragma: no mutate start", "no `end`"),
+    ],
+)
+def test_a_faulty_comment_ignores_nothing_and_is_named(comment, problem):
+    planned = Planned(f"import a\nx = 1  {comment}\n")
+    ((item,),) = [note.items for note in planned.plan.notes]
+    assert item.startswith("app.py:2: ")
+    assert problem in item
+    assert [m.verdict for m in planned.mutants] == [None]
