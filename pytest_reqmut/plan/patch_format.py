@@ -151,7 +151,7 @@ def _hunk(number: int, header: bytes) -> Hunk:
 
 def _drop_blank_end(hunk: Hunk) -> None:
     """Empty lines after a hunk look like unchanged lines that have lost their space."""
-    while hunk.rows and hunk.rows[-1][1:] == (b" ", b"") and not hunk.is_complete():
+    while hunk.rows and not b"".join(hunk.rows[-1][1:]).strip() and not hunk.is_complete():
         hunk.rows.pop()
 
 

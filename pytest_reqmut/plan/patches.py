@@ -74,7 +74,7 @@ class _Reader:
 
     def read(self, file: Path, name: str, *, correct: bool) -> Mutant:
         patch = Mutant(
-            id=hashlib.sha256(os.fsencode(name)).hexdigest()[:8],
+            id=hashlib.sha256(os.fsencode(name)).hexdigest()[:12],
             path=self.shown(file),
             line=1,
             operator="patch",

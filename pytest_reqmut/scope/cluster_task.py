@@ -50,33 +50,45 @@ def checkout_digests(root: Path, also: Iterable[str]) -> dict[str, str]:
 
 def shard_task(job: Job, number: int, count: int) -> bytes:
     """Dask cannot stop a running task, so the task watches for its own cancellation."""
-    from distributed import get_worker
+    from distributed import Reschedule, get_worker
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    return run_shard(job, number, count, cancelled=lambda: task.state == "cancelled")
+
+    def cancelled() -> bool:
+        return task.state == "cancelled" or worker.status.name in ("closing", "closed")
+
+    if (report := run_shard(job, number, count, cancelled)) is None:
+        raise Reschedule
+    return report
 
 
-def run_shard(job: Job, number: int, count: int, cancelled: Callable[[], bool]) -> bytes:
-    """The shard's JSON report."""
+def run_shard(job: Job, number: int, count: int, cancelled: Callable[[], bool]) -> bytes | None:
+    """The shard's JSON report, or None once it is cancelled."""
     root = str(_find_checkout(job))
     with tempfile.TemporaryDirectory(prefix="reqmut-shard-") as folder:
         report, log = Path(folder, "report.json"), Path(folder, "log")
         env = {name: value.replace(job.root, root) for name, value in job.env.items()}
         args = [arg.replace(job.root, root) for arg in job.args]
-        pytest = [sys.executable, "-m", "pytest", "--reqmut", f"--reqmut-shard={number}/{count}"]
+        # The user's own run has written these, perhaps to the very same folder.
+        env.update(REQMUT_SHARD_REPORT=str(report), COVERAGE_FILE=f"{folder}/coverage")
+        outputs = [f"--junitxml={folder}/junit.xml", f"--basetemp={folder}/tmp"]
+        end = args.index("--") if "--" in args else len(args)
+        args[end:end] = ["--reqmut", f"--reqmut-shard={number}/{count}", *outputs]
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [sys.executable, "-I", str(_TETHER), *pytest, *args],
+                [sys.executable, "-I", str(_TETHER), sys.executable, "-m", "pytest", *args],
                 cwd=Path(root, os.path.relpath(job.cwd, job.root)),
-                env={**os.environ, **env, "REQMUT_SHARD_REPORT": str(report)},
+                env={**os.environ, **env},
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
         with process:  # leaving closes the tether's input, and waits
-            while process.poll() is None and not cancelled():
+            while process.poll() is None:
+                if cancelled():
+                    return None
                 time.sleep(_POLL_SECONDS)
         if not report.exists():
             raise ShardError(f"pytest gave no report: {_cause(log)}")

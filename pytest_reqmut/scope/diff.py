@@ -60,7 +60,9 @@ def keep_changed(
         for mutant in plan.mutants
         if not touched.isdisjoint(mutant.requirements) or is_changed(mutant)
     )
-    rows = touched.union(*(mutant.requirements for mutant in mutants if is_changed(mutant)))
+    # A mutant of two rules at once does not bring in the row of the rule that did not change.
+    rows = touched.union(m.requirements[0] for m in mutants if len(m.requirements) == 1)
+    rows = rows.union(*(m.requirements for m in mutants if rows.isdisjoint(m.requirements)))
     requirements = tuple(row for row in plan.requirements if row.id in rows)
     return replace(plan, requirements=requirements, mutants=mutants)
 

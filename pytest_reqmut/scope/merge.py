@@ -41,8 +41,8 @@ def _join(shards: Sequence[Result]) -> Result:
     mutants = in_order(_doubt(m, unsteady) for shard in shards for m in shard.mutants)
     notes = [note for shard in shards for note in shard.notes]
     if unsteady:
-        text = "These tests passed on some shards' machines only, so the shards do not compare."
-        notes.append(Note("flaky", text, tuple(sorted(unsteady)), broken=True))
+        text = "These tests were valid in some shards only, and count as flaky"
+        notes.append(Note("flaky", text, tuple(sorted(unsteady))))
     variants = {variant.id: variant for shard in shards for variant in shard.variants}
     return replace(
         whole,

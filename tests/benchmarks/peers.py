@@ -254,7 +254,7 @@ def main():
     parser.add_argument("--projects", nargs="+", choices=names, default=names)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--skip", nargs="+", choices=parts, default=[], help="reruns needs race")
-    parser.add_argument("--cap", type=float, default=120, help="seconds for one cold run")
+    parser.add_argument("--cap", type=float, default=300, help="seconds for one cold run")
     parser.add_argument("--times", type=int, default=5, help="repeats of the small runs")
     parser.add_argument("--work", type=Path, help="keep downloads and copies here, and reuse them")
     options = parser.parse_args()

@@ -150,8 +150,6 @@ def test_a_worker_refuses_another_checkout(project, job, name):
 
 def test_a_cancelled_shard_ends_its_process(job, tmp_path):
     stalled = tmp_path / "stalled"
-    with pytest.raises(ShardError, match="no report"):
-        run_shard(
-            replace(job, env={**job.env, "STALL": str(stalled)}), 1, 1, lambda: text_of(stalled)
-        )
+    job = replace(job, env={**job.env, "STALL": str(stalled)})
+    assert run_shard(job, 1, 1, cancelled=lambda: text_of(stalled)) is None
     assert has_ended(int(stalled.read_text()))

@@ -209,4 +209,4 @@ def test_a_test_that_fails_on_one_machine_kills_on_none():
     whole = merged(result((1, 2)), failing)
     assert whole.tests[0].state == "flaky"
     assert {m.verdict.status for m in whole.mutants} == {"error"}
-    assert [note.items for note in whole.notes if note.broken] == [(TEST.id,)]
+    assert [note.items for note in whole.notes if note.kind == "flaky"] == [(TEST.id,)]

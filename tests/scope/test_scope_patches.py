@@ -64,7 +64,7 @@ FORMS = {
     "to a copy": headed("app.py", "/tmp/copy.py"),
     "repository above": headed("a/project/app.py", "b/project/app.py"),
     "CRLF and BOM": "\ufeff" + PATCH.replace("\n", "\r\n"),
-    "stripped blanks": PATCH.replace("\n \n", "\n\n") + "\n\n",
+    "stripped blanks": PATCH.replace("\n \n", "\n\n") + "\n   \n",
     "no final newline": PATCH.rstrip(),
     "agent's envelope": f"*** Begin Patch\n*** Update File: app.py\n{HUNK}*** End Patch\n",
 }

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 import yaml
-
 from project import REPO
 
 RECIPES = sorted((REPO / "docs" / "examples" / "ci").glob("*.yml"))

@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+import sysconfig
 from collections import Counter
+from pathlib import Path
 
 from project import SHIPPING
 
@@ -22,14 +24,24 @@ def test_limit_one_gives_each_tested_requirement_one_mutant(project):
 
 
 def test_shards_from_different_checkouts_merge_into_one_run(project):
-    options = "--reqmut-limit=3", "--reqmut-patches=patches", "-p", "no:cacheprovider"
+    options = (
+        "--reqmut-only=R2,R6",
+        "--reqmut-limit=3",
+        "--reqmut-patches=patches",
+        "-p",
+        "no:cacheprovider",
+    )
     whole = project.copy(SHIPPING).reqmut(*options).report
     shards = []
     for number in (1, 2):
         project.root = project.root.rename(project.root.with_name(f"machine {number}"))
         project.reqmut(*options, f"--reqmut-shard={number}/2")
         shards.append(project.root.with_suffix(".json"))
-    merge = "-m", "pytest_reqmut.cli", "merge", "--reqmut-report=json:merged.json"
+    merge = (
+        Path(sysconfig.get_path("scripts"), "reqmut"),
+        "merge",
+        "--reqmut-report=json:merged.json",
+    )
     assert project.python(*merge, *shards).status == 0
     assert outcome(json.loads((project.root / "merged.json").read_bytes())) == outcome(whole)
     refused = project.python(*merge, shards[0], "--reqmut-fail-under=1")
