@@ -107,7 +107,8 @@ class ClaimReader:
             yield from marker_tags(name, keyword, value, place, self._known)
         for marker in test.markers:
             if ids.USUAL.fullmatch(marker.name):
-                yield Tag(Ref(marker.name.replace("_", "-")), test.path, line, "marker")
+                place = places.get(marker.name, (test.path, line))
+                yield Tag(Ref(marker.name.replace("_", "-")), *place, "marker")
 
 
 def weigh(own: list[Tag], shared: list[list[Tag]]) -> list[Tag]:

@@ -1,7 +1,7 @@
 """What requirement IDs look like, and when two spellings are the same ID."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 _KINDS = (
     "REQ|REQS|RQ|FR|NFR|NF|FREQ|AC|SC|SR|SRS|SYS|SYSREQ|SWR|SWREQ|SSR|HLR|LLR|BR|UR|URS|UC|SPEC|PRD"
@@ -21,7 +21,7 @@ USUAL = re.compile(
 )
 """Counts as an ID with no spec to vouch for it."""
 NUMBERED = re.compile(
-    rf"[A-Z][A-Za-z0-9]*(?:[-_.][A-Za-z0-9]+)*[-_.][A-Z]?\d+[a-z]?|[A-Z]+{_NUMBER}"
+    rf"(?![A-Z]\d+-[A-Z]\d+$)[A-Z][A-Za-z0-9]*(?:[-_.][A-Za-z0-9]+)*[-_.][A-Z]?\d+[a-z]?|[A-Z]+{_NUMBER}"
 )
 """Could be an ID, or as well a ticket, a task or a standard."""
 STANDARD = re.compile(
@@ -30,6 +30,7 @@ STANDARD = re.compile(
     re.IGNORECASE,
 )
 _PARTS = re.compile(r"\d+|[^\W\d_]+")
+_SPACED = re.compile(r"\b([A-Z]{2,8}) (\d+(?:\.\d+)*)\b")
 _HYPHENS = re.compile(r"[\u2010\u2011\u2212]|(?<=[A-Z])\u2013(?=\d)")
 
 
@@ -50,6 +51,11 @@ def natural_order(name: str) -> list[tuple[int, str]]:
 def plain_hyphens(text: str) -> str:
     """Word processors put typographic hyphens and hard spaces into IDs."""
     return text if text.isascii() else _HYPHENS.sub("-", text).replace("\xa0", " ")
+
+
+def close_up(text: str, is_id: Callable[[str], object]) -> str:
+    """`FR 12` becomes `FR-12`, if that is an ID."""
+    return _SPACED.sub(lambda m: f"{m[1]}-{m[2]}" if is_id(f"{m[1]}-{m[2]}") else m[0], text)
 
 
 def own_ids(patterns: Iterable[re.Pattern[str]], text: str) -> Iterator[tuple[str, bool]]:

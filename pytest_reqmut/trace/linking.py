@@ -67,6 +67,7 @@ class _Linker:
         self._ambiguous: dict[tuple[str, str], tuple[Link, Sequence[Entry]]] = {}
         sure = sorted({t.ref.id for c in tests for t in c.tags() if t.sure and not t.bad_range})
         self._spelling = {ids.key(name): name for name in reversed(sure)}
+        self._spec_names = {key for spec in specs.all for key in spec.keys if key[0].isalpha()}
         self._confirmed = {*self._spelling, *specs.entries}
         firm = [e.id for found in specs.entries.values() for e in found if not e.group]
         self._defined_series = set(map(ids.family, firm))
@@ -95,8 +96,15 @@ class _Linker:
         if tag.bad_range:
             return False
         if key in self._specs.entries:
-            outright = tag.strength is Strength.STATED and tag.form != "case comment"
+            placed = tag.heading or tag.context.strip("#[] ") == name
+            outright = placed and tag.strength is Strength.STATED
             return tag.sure or outright or self._is_firm(key)
+        if self._specs.all and not tag.ref.qualifier and not self._specs.look_up(name):
+            in_series = tag.strength is Strength.ASIDE and ids.family(name) in self._defined_series
+            if key in self._spec_names or not (tag.strength is Strength.STATED or in_series):
+                return False
+        if tag.ref.qualifier and tag.strength is Strength.PASSING:
+            return bool(self._specs.look_up(name, tag.ref.qualifier))
         if tag.ref.implied and ids.family(name) in self._defined_series:
             return False
         if tag.sure:

@@ -19,7 +19,7 @@ _SEPARATOR = re.compile(
     r"(?:(?:requirements?|reqs?\.?)\s+)?[\[(@]?",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"\s*\(([^()]*)\)")
+_REMARK = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]")
 _LAST_NUMBER = re.compile(r"(.*?)(\d{1,9})([a-z]?)")
 
 

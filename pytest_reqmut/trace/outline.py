@@ -254,8 +254,11 @@ def _label(row: ast.expr) -> str:
 
 def _strings(node: ast.expr) -> Iterator[tuple[str, str, int]]:
     for call in node.elts if isinstance(node, ast.List | ast.Tuple) else [node]:
-        if isinstance(call, ast.Call) and _called(call) != "parametrize":
-            for argument in call.args:
+        if isinstance(call, ast.Attribute):
+            yield "", call.attr, call.lineno
+        elif isinstance(call, ast.Call) and _called(call) != "parametrize":
+            named = [k.value for k in call.keywords if k.arg in ("id", "ids")]
+            for argument in (*call.args, *named):
                 for value in getattr(argument, "elts", [argument]):
                     if isinstance(value, ast.Constant) and isinstance(value.value, str):
                         yield _called(call), value.value, value.lineno

@@ -10,12 +10,14 @@ from fnmatch import fnmatchcase
 
 from pytest_reqmut.trace import ids
 from pytest_reqmut.trace.claims import Claims
-from pytest_reqmut.trace.specs import Entry, Spec, Specs
+from pytest_reqmut.trace.specs import Entry, Specs
 from pytest_reqmut.trace.tags import Tag
 from pytest_reqmut.trace.words import stems
 
 _ENOUGH = 0.9
 """Almost the weight of one word that a single requirement uses."""
+_PATH = 1.5
+"""What it weighs that a spec's name is in the test's path."""
 _LEAD = 1.6
 """How many times the runner-up's evidence the winner needs."""
 
@@ -29,7 +31,7 @@ class Chooser:
 
     def choose(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> Sequence[Entry]:
         """Each kind of evidence narrows the choice, until one definition is left."""
-        for evidence in (self._remark, self._mapping, self._citation, self._path, self._words):
+        for evidence in (self._remark, self._mapping, self._citation, self._words):
             if len(entries) > 1:
                 entries = evidence(entries, tag, claims) or entries
         return entries
@@ -50,31 +52,47 @@ class Chooser:
         for text in (tag.context, claims.near, claims.around, claims.header):
             if text not in self._cited:
                 self._cited[text] = frozenset(_citations(text))
-            if chosen := [entry for entry in entries if entry.spec.keys & self._cited[text]]:
+            cited = self._cited[text] - {ids.key(tag.ref.id)}
+            if chosen := [entry for entry in entries if entry.spec.keys & cited]:
                 return chosen
         return []
 
-    def _path(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
-        """Specs whose whole name is in the test's path. The longest such name wins."""
+    def _in_path(self, entries: Sequence[Entry], claims: Claims) -> list[Entry]:
+        """Specs whose name is in the test's path, or holds the name of the test's file."""
         path = f"-{ids.key(claims.test.module)}-"
         words = self._stems_of(claims.test.module)
 
-        def matched(spec: Spec) -> int:
-            name = self._stems_of(spec.name)
-            if f"-{ids.key(spec.name)}-" in path or (name and name <= words):
-                return len(name) or 1
-            return 0
+        numbers = re.findall(r"(?:^|/|test_|spec_|feature_)(0\d+)", claims.test.module)
 
-        best = max(matched(entry.spec) for entry in entries)
-        return [entry for entry in entries if best and matched(entry.spec) == best]
+        names = {entry: self._stems_of(entry.spec.name) for entry in entries}
+        whole = [
+            entry
+            for entry, name in names.items()
+            if entry.spec.name.partition("-")[0] in numbers
+            or f"-{ids.key(entry.spec.name)}-" in path
+            or (name and name <= words)
+        ]
+        if whole:
+            return [e for e in whole if not any(names[e] < names[other] for other in whole)]
+        file = self._stems_of(claims.test.module.rpartition("/")[2])
+        return [entry for entry, name in names.items() if file and file <= name]
 
     def _words(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
+        """The test's path decides, unless its words speak more strongly for another spec."""
         if not self._weights:
             every = [entry for spec in self._specs.entries.values() for entry in spec]
             uses = Counter(word for entry in every for word in self._stems_of(entry.text))
             scale = math.log(1 + len(every))
             self._weights = {w: math.log(1 + len(every) / n) / scale for w, n in uses.items()}
-        texts = [self._stems_of(entry.text) for entry in entries]
+        # The IDs on one line come from one spec, so each is evidence for the others.
+        beside = {t.ref.id for t in claims.tags() if (t.path, t.line) == (tag.path, tag.line)}
+        listed = [entry for name in beside for entry in self._specs.look_up(name)]
+        texts = [
+            self._stems_of(entry.text).union(
+                *(self._stems_of(other.text) for other in listed if other.spec is entry.spec)
+            )
+            for entry in entries
+        ]
         names = [self._stems_of(entry.spec.name) for entry in entries]
         in_all = frozenset.intersection(*(t | n for t, n in zip(texts, names, strict=True)))
         layers = (
@@ -91,9 +109,16 @@ class Chooser:
                 for word in sorted((text | name) - in_all)
             )
 
-        scores = list(map(score, texts, names))
+        in_path = self._in_path(entries, claims)
+        scores = [
+            score(text, frozenset()) + _PATH if entry in in_path else score(text, name)
+            for entry, text, name in zip(entries, texts, names, strict=True)
+        ]
         second, best = sorted(scores)[-2:]
-        return [entries[scores.index(best)]] if best >= max(_ENOUGH, _LEAD * second) else []
+        winner = entries[scores.index(best)]
+        if best >= max(_ENOUGH, _LEAD * second) or in_path == [winner]:
+            return [winner]
+        return []
 
     def _stems_of(self, text: str) -> frozenset[str]:
         if text not in self._stems:

@@ -15,7 +15,7 @@ import pytest
 from pytest_reqmut.model import Note
 from pytest_reqmut.settings import Settings
 from pytest_reqmut.trace import finding, formats, ids
-from pytest_reqmut.trace.formats.document import BadSpec, Definition, Document
+from pytest_reqmut.trace.formats.document import SECTIONS, BadSpec, Definition, Document
 from pytest_reqmut.trace.words import split_words
 
 MAX_BYTES = 10_000_000
@@ -96,7 +96,7 @@ def read_specs(settings: Settings, hook: Any) -> Specs:
         if not reader.documents:
             for path in finding.readmes(settings.root):
                 reader.read(path, tentative=True)
-    return _index(reader.documents, reader.notes, settings)
+    return _index(dict(_without_echoes(reader.documents)), reader.notes, settings)
 
 
 def _shown(path: Path, root: Path) -> str:
@@ -118,8 +118,7 @@ class _Reader:
         paths = finding.named_files(given)
         if not paths and not given.exists():
             raise pytest.UsageError(f"spec {name}: no such file or folder")
-        # A list, so that every file is read.
-        if not any([self.read(path, alone=path == given) for path in paths]):
+        if not sum(self.read(path, alone=path == given) for path in paths):
             how = "a table needs an ID column and a text column"
             if given.suffix.lower() not in formats.TABLES:
                 how = "define each at the start of a line, as in '- R1: Orders ship free.'"
@@ -132,13 +131,13 @@ class _Reader:
         try:
             document = self._document(path, alone)
         except BadSpec as error:
-            self._complain(path, error.line, str(error), "so it is left out", broken=True)
+            self._complain(path, error.line, str(error), "the file is left out", broken=True)
             document = Document([])
         found = list(self._once_each(path, document.definitions))
         if tentative:
             found = [replace(one, group=one.group or ids.family(one.id)) for one in found]
         elif alone and all(one.group for one in found):
-            found = [replace(one, group="") for one in found]
+            found = [replace(one, group="") for one in found if one.group != SECTIONS]
         if found:
             self.documents[path] = replace(document, definitions=found)
         self._seen[real] = bool(found)
@@ -167,16 +166,36 @@ class _Reader:
                 yield found
             elif not found.group:
                 problem = f"{found.id} is defined twice, first on line {earlier.line}"
-                self._complain(path, found.line, problem, "which is the one in use", broken=False)
+                self._complain(path, found.line, problem, "the first is used", broken=False)
 
     def _complain(self, path: Path, line: int, problem: str, result: str, broken: bool) -> None:
         place = _shown(path, self._settings.root) + (f":{line}" if line else "")
         if self._settings.specs:
             raise pytest.UsageError(f"spec {place}: {problem}")
-        text = f"spec {place}: {problem}, {result}"
-        if broken:
-            text = f"spec {place} is left out: {problem}"
-        self.notes.append(Note("spec", text, broken=broken))
+        self.notes.append(Note("spec", f"spec {place}: {problem} ({result})", broken=broken))
+
+
+def _without_echoes(documents: Mapping[Path, Document]) -> Iterator[tuple[Path, Document]]:
+    """Drop what an index or a list of cross-references repeats from other files."""
+    firm = {
+        path: {found.id for found in document.definitions if not found.weak}
+        for path, document in documents.items()
+    }
+    details = {name for path, names in firm.items() if not _is_index(path) for name in names}
+    for path, document in documents.items():
+        series = set(map(ids.family, firm[path]))
+        is_echo = all(found.id in details for found in document.definitions) and _is_index(path)
+        kept = [
+            found
+            for found in document.definitions
+            if not (found.weak and found.id in details and ids.family(found.id) not in series)
+        ]
+        if kept and not is_echo:
+            yield path, replace(document, definitions=kept)
+
+
+def _is_index(path: Path) -> bool:
+    return path.stem.lower() in ("readme", "index", "overview", "summary")
 
 
 def _index(documents: Mapping[Path, Document], notes: list[Note], settings: Settings) -> Specs:

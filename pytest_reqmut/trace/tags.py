@@ -46,10 +46,11 @@ _DISOWNED = re.compile(
     r"|does(?: not|n't) apply|out of scope)",
     re.IGNORECASE,
 )
+_SENTENCE = re.compile(r"\s+(?:is|are|was|were|has|have|had|of|should|would|will|which)\b")
 _OTHER_SECTION = re.compile(r"args|arguments|parameters|returns|attributes|examples?", re.I)
 _PRAGMA = re.compile(r"\s*(?:noqa|nosec|pylint|type|pyright|mypy|ruff|flake8|pragma|fmt)\b\s*(:|$)")
 _DECORATION = re.compile(r"\w+://\S+|[*`]+|(?<!\w)_+|_+(?!\w)|<[^<>]*>$")
-_MARGIN = re.compile(r"(?:[^\w\[(@\"']|\d+[.)]\s|\[[ x]\]|region\b)*")
+_MARGIN = re.compile(r"(?:[^\w\[(@\"'$]|\d+[.)]\s|\[[ x]\]|region\b)*")
 _DANGLING = re.compile(r"\b(?:in|of|by|see|unlike|the|to|with|for|from|per|than|as|like|not)$")
 _CLAUSE = re.compile(r"(?:[.;:|,]|\s[-\u2013\u2014]+)\s+$")
 _CLOSED = re.compile(
@@ -85,6 +86,7 @@ class Tag:
     strength: Strength = Strength.STATED
     sure: bool = True
     """False if it counts only where a spec or another tag uses the same series."""
+    heading: bool = True
     context: str = ""
     bad_range: bool = False
 
@@ -115,14 +117,14 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
             section = section if previous.endswith(":") else ""
             previous = ""
             continue
-        template = Tag(Ref(""), passage.path, number, passage.form, context=line)
+        template = Tag(Ref(""), passage.path, number, passage.form, heading=heading, context=line)
         if announced := list(_announced(line, known)):
             tags += (replace(template, ref=Ref(name)) for name in announced)
             continue
         for part in re.split(r"(?:^|\s)#+(?!\d)", line):
             if _PRAGMA.match(part) or part.lstrip().startswith(">>>"):
                 continue
-            text = _DECORATION.sub("", part)
+            text = ids.close_up(_DECORATION.sub("", part), lambda n: ids.key(n) in known.texts)
             text = text[len(match[0]) if (match := _MARGIN.match(text)) else 0 :].rstrip()
             if not text:
                 continue
@@ -166,6 +168,8 @@ def _line_tags(text: str, template: Tag, heading: bool, known: Vocabulary) -> It
         strength = _strength(before, after, label, heading)
         if strength is None:
             continue
+        if _SENTENCE.match(after) and not (label and label["colon"]):
+            strength = min(strength, Strength.ASIDE if heading else Strength.PASSING)
         if run.bad_range and not run.bad_range[0].isdigit():
             yield replace(template, ref=Ref(run.bad_range), bad_range=True)
         for ref in refs:
@@ -238,11 +242,11 @@ def _is_look_alike(
         return not (closed or label or _opens_line(before))
     if closed:
         stated = _opens_line(before) or (label and label["colon"])
-        nearby = " ".join(before.split()[-3:])
+        nearby = " ".join(before.split()[-4:])
         if label or stated:
             return False
         return bool(OTHER_MEANING.search(nearby)) or before.endswith("for ")
-    if OTHER_MEANING.search(after) or re.match(r"\s+(?:is|are|was|were|has|of|should be)\b", after):
+    if OTHER_MEANING.search(after) or _SENTENCE.match(after):
         return True
     titled = after.lstrip()[:1].isupper() or len(run.refs) > 1
     return not (label or (_opens_line(before) and (heading or titled)))

@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 
+SECTIONS = "sections"
+"""The group of headings that have a plain number."""
+
+
 class BadSpec(Exception):
     def __init__(self, problem: str, line: int = 0) -> None:
         super().__init__(problem)
@@ -20,6 +24,8 @@ class Definition:
 
     The definitions of one group in one file count once a test is tagged with any of them.
     """
+    weak: bool = False
+    """It reads like a cross-reference, but nothing else in the file defines the ID."""
 
 
 @dataclass(frozen=True, slots=True)

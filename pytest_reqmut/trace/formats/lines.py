@@ -15,13 +15,14 @@ _OPENING = re.compile(r"(?P<open>[*_`\[(\\]*)(?:(?P<noun>(?i:requirement|req\.?)
 _QUALIFIED = re.compile(r"([A-Z]+-\d+)/(?=[A-Z])")
 _WORD = re.compile(r"[^\W_](?:\w*[^\W_])?(?:[.~-]\w*[^\W_])*")
 _CLOSING = re.compile(
-    r"(?P<close>[*_`\])\\]*)(?P<mark>\s*(?:[:|=]|[.)](?!\w)|[-\u2013\u2014]+\s|[\u2013\u2014]|\t| {2}))?"
+    r"(?P<close>[*_`\])\\]*)"
+    r"(?P<mark>\s*(?:[:|=]|[.)](?!\w)|[-\u2013\u2014]+\s|[\u2013\u2014]|\t| {2}))?"
 )
 _ANOTHER = re.compile(
     r"\s*(?:[,/&+]|and\b|or\b|to\b|through\b|\.\.|[-\u2013]|\u2192|->)\s*[*_`\[]*"
 )
 _TRAILING = re.compile(r"[*`]*(?:\[([^\[\]\s]+)\]|\(([^()\s]+)\)|\{#([^{}\s]+)\})[*`]*\.?$")
-_NORMATIVE = re.compile(r"\b(?:shall|must)\b", re.IGNORECASE)
+NORMATIVE = re.compile(r"\b(?:shall|must)\b", re.IGNORECASE)
 _SELDOM = {"Q", "P", "T", "V", "H", "CHK", "ADR", "TC", "TASK", "STEP", "PHASE", "RISK"}
 """Series that more often number questions, priorities, tasks and decisions."""
 
@@ -55,6 +56,7 @@ def doubt(name: str, patterns: Patterns) -> str | None:
 
 def leading(line: str, patterns: Patterns) -> Start | None:
     line = line[len(margin[0]) if (margin := _MARGIN.match(line)) else 0 :]
+    line = ids.close_up(line[:16], ids.USUAL.fullmatch) + line[16:]
     opening = _OPENING.match(line)
     if not opening:
         return None
@@ -81,7 +83,7 @@ def leading(line: str, patterns: Patterns) -> Start | None:
     bracketed = "[" in opening["open"]
     plain = bool(closing["mark"]) or bracketed or not text[:1].islower()
     if ids.NUMBER.fullmatch(name):
-        if opening["noun"] or ("." in name and _NORMATIVE.search(text)):
+        if opening["noun"] or ("." in name and NORMATIVE.search(text)):
             group = ""
         elif "." not in name and not bracketed:
             return None

@@ -19,7 +19,7 @@ _ID_HEADER = re.compile(
 )
 _TITLE_HEADER = re.compile(r"(?:requirement |req |short )?(?:title|summary|name)")
 _TEXT_HEADER = re.compile(
-    r"(?:(?:functional )?requirements? ?|req |object |primary )?"
+    r"(?:(?:functional )?requirements? ?|req ?|object |primary )?"
     r"(?:text|description|desc|statement|details?|content|specification)?|rule|behaviou?r|criteri\w+"
 )
 _NOT_TEXT = re.compile(
@@ -34,9 +34,7 @@ def read_csv(text: str, patterns: Patterns) -> Document:
     readings: list[list[Definition]] = [[]]
     problem = None
     for separator in filter(text.__contains__, "\t;,|"):
-        reader = csv.reader(
-            io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=False
-        )
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         rows, line = [], 1
         try:
             for cells in reader:
@@ -71,6 +69,7 @@ def read_rows(
     declared = column < len(header) and bool(
         header[column] and _ID_HEADER.fullmatch(header[column])
     )
+    weak = headed and not any(_TEXT_HEADER.fullmatch(header[index] or "?") for index in columns)
     definitions = []
     for line, cells in body if columns else ():
         name = _id(cells, column)
@@ -84,7 +83,7 @@ def read_rows(
             continue
         if declared and not (headed and name.isdigit()):
             group = ""
-        definitions.append(Definition(name, one_line(*texts), line, group or ""))
+        definitions.append(Definition(name, one_line(*texts), line, group or "", weak))
     return definitions
 
 

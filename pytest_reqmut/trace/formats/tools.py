@@ -66,7 +66,7 @@ def read_strictdoc(text: str) -> Document:
 
 
 def _multiline(lines: Iterator[tuple[int, str]], start: int) -> str:
-    found = []
+    found: list[str] = []
     for _, line in lines:
         if line.rstrip() == "<<<":
             return " ".join(found)
@@ -107,9 +107,9 @@ def read_reqif(text: str) -> Document:
         with contextlib.redirect_stdout(io.StringIO()):
             content = ReqIFParser.parse_from_string(text).core_content.req_if_content
     except Exception as error:  # the parser raises anything from assertions to its own errors
-        line = re.search(r"line (\d+)", str(error))
+        place = re.search(r"line (\d+)", str(error))
         problem = one_line(error) or type(error).__name__
-        raise BadSpec(f"not valid ReqIF: {problem}", int(line[1]) if line else 0) from None
+        raise BadSpec(f"not valid ReqIF: {problem}", int(place[1]) if place else 0) from None
     names = {
         attribute.identifier: (attribute.long_name or "").lower()
         for kind in content.spec_types or ()

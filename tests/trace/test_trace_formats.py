@@ -1,0 +1,293 @@
+"""The same two requirements, in every way that a spec may give them."""
+
+import csv
+import io
+import json
+import random
+import sys
+
+import pytest
+from tracing import tags, texts, traced
+
+from pytest_reqmut import trace
+from pytest_reqmut.settings import Settings
+
+FREE, FEE = "Orders of $75 ship free.", "Cash costs 3%, at least $2."
+BOTH = {"R1": FREE, "R2": FEE}
+
+LINES = [
+    "- [{id}] {text}",
+    "- {id}: {text}",
+    "* **{id}**: {text}",
+    "- **{id}:** {text}",
+    "- **{id}** {text}",
+    "- **[{id}]** {text}",
+    "- __{id}__ - {text}",
+    "- `{id}` {text}",
+    "- \\[{id}\\] {text}",
+    "- ({id}) {text}",
+    "- [ ] {id} \N{EM DASH} {text}",
+    "- [x] **{id}**. {text}",
+    "- \N{WHITE HEAVY CHECK MARK} {id}: {text}",
+    '- <a id="x"></a>**{id}**: {text}',
+    "- <b>{id}</b>: {text}",
+    "- {text} [{id}]",
+    "- {text} ({id})",
+    "- **{id}**\n  {text}",
+    "1. {id}) {text}",
+    "> {id}: {text}",
+    "    - {id}: {text}",
+    "{id}. {text}",
+    "{id} {text}",
+    "{id}\t{text}",
+    "Requirement {id}: {text}",
+    "**{id}**  {text}\n",
+    "**{id}**\n\n{text}\n",
+    "{id}\n: {text}\n",
+    "## {id}: {text}",
+    "## 3.1 {id} - {text}",
+    "## {id}\n\n{text}\n",
+    "## [{id}]\n\n**Priority**: high\n\n### Description\n\n{text}\n\n### Why\n\nMoney.\n",
+    "## {text} ({id})",
+    "## {text}\n\n**ID**: {id}\n",
+    "## {id}\n\n- **{id}**: {text}\n",
+]
+MENTIONS = [
+    "R1 applies only to couriers, and R9 is gone.",
+    "**R1** applies only to couriers.",
+    "R1 and R2 interact.",
+    "R1, R2: both are old.",
+    "- R1-R2 are old.",
+    "- R1's threshold is new.",
+    "This is described in\nR9. It matters.",
+    "- Ask about the limit (R9)",
+    "- [R9](other.md): elsewhere",
+    "- ~~R9: withdrawn~~",
+    "```\n- R1: an example\n- R9: another\n```",
+    "<!--\n- R9: a draft\n-->",
+    "## Changelog\n\n- R1: was $50.\n- R9: removed.",
+    "## Notes\n\n- R1: ask sales.\n- R1: ask again.",
+    "## Notes on R1\n\nNone.",
+    "## Checks\n\n| ID | Test | Status |\n|-|-|-|\n| R1 | test_a | done |\n| R9 | test_b | no |",
+    "## At a glance\n\n| ID | Summary |\n|-|-|\n| R1 | Free |",
+    "## Contents\n\n- [R1](#r1)",
+    "## Terms\n\n- **UTF-8**: text.\n- **S3**: storage.\n- **max_size**: a limit.",
+    "## Later\n\n- Q1: Who pays?\n- Q2: When?\n- T001 Write it",
+    "## 2.1 Scope\n\n1. First\n2. Second",
+]
+TABLES = [
+    'ID,Text\nR1,{0}\nR2,"{1}"\n',
+    "\ufeffid;description;status\r\nR1;{0};done\r\n\r\n;;\r\nR2;{1};open\r\n",
+    "sep=;\nRequirement ID;Requirement\nR1;{0}\nR2;{1}\n",
+    'Shipping rules,,\nExported today,,\n,,\n#,Req ID,Statement\n1,R1,{0}\n2,R2,"{1}"\n',
+    "Parent\tText\tKey\nSYS-1\t{0}\tR1\nSYS-1\t{1}\tR2\n",
+    "Kennung;Anforderung;Wer\nR1;{0};Ann\nR2;{1};Bo\n",
+    "Requirement,Description\nR1,{0}\nR2,{1}\n",
+    'R1, "{0}"\nR2, "{1}"',
+    ',ID,Text\n,Delivery,\n, R1 ,{0}\n,ID,Text\n,R2,"{1}"\n',
+]
+
+
+def spec(project, name, content, **options):
+    return texts(traced(project.write({name: content.encode()}), **options))
+
+
+def both(form):
+    return "".join(form.format(id=name, text=text) + "\n" for name, text in BOTH.items())
+
+
+@pytest.mark.parametrize("form", LINES)
+def test_markdown(project, form):
+    assert spec(project, "SPEC.md", "# Shipping\n\n" + both(form)) == BOTH
+
+
+@pytest.mark.parametrize("mention", MENTIONS)
+def test_a_mention_is_not_a_definition(project, mention):
+    rules = "## Rules\n\n" + both("- {id}: {text}")
+    for content in (f"# Shipping\n\n{mention}\n\n{rules}", f"# Shipping\n\n{rules}\n{mention}\n"):
+        assert spec(project, "SPEC.md", content, specs=["SPEC.md"]) == BOTH
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{id}: {text}",
+        "  {id}    {text}\n",
+        "\N{BULLET} {id} \N{EN DASH} {text}",
+        "[{id}] {text}",
+        "{id}\n    {text}\n",
+        "{id}\n-----\n\n{text}\n",
+        ".. req:: {text}\n   :id: {id}\n   :status: open\n",
+    ],
+)
+def test_plain_text(project, form):
+    content = f"\ufeffShipping\n========\n\n{both(form)}".replace("\n", "\r\n")
+    assert spec(project, "spec.txt", content) == BOTH
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_csv(project, form):
+    assert spec(project, "requirements.csv", form.format(FREE, FEE)) == BOTH
+
+
+def test_random_csv_exports_round_trip(project):
+    rng = random.Random(3)
+    for _ in range(60):
+        words = ["free", "a,b", "x;y", '"so"', "50%", "é", "line\nbreak", "|", "R1"]
+        wanted = {f"REQ-{n}": "It " + " ".join(rng.choices(words, k=5)) for n in range(1, 6)}
+        columns = rng.sample(["ID", "Description", "Status"], 3)
+        file = io.StringIO()
+        quoting = rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+        writer = csv.DictWriter(file, columns, delimiter=rng.choice(",;\t"), quoting=quoting)
+        writer.writeheader()
+        writer.writerows({"ID": k, "Description": v, "Status": "open"} for k, v in wanted.items())
+        flat = {name: text.replace("\n", " ") for name, text in wanted.items()}
+        assert spec(project, "reqs.csv", file.getvalue()) == flat
+
+
+def test_markdown_table(project):
+    table = "| # | Priority | Req | Rule |\n|-|-|-|-|\n" + both("| 1 | P1 | **{id}** | {text} |")
+    assert spec(project, "SPEC.md", table) == BOTH
+
+
+def test_text_that_continues(project):
+    content = """\
+- **R1** (must): Orders ship free
+  from $75, for:
+  - couriers
+  - **R1a**: Bikes too.
+- **R2: Cash** Costs `2 * fee_rate`.
+
+Not part of it.
+"""
+    assert spec(project, "SPEC.md", content) == {
+        "R1": "(must): Orders ship free from $75, for: couriers",
+        "R1a": "Bikes too.",
+        "R2": "Cash. Costs 2 * fee_rate.",
+    }
+
+
+@pytest.mark.parametrize(
+    "heading, label, numbers",
+    [
+        ("### Requirement 2: Export", "#### Acceptance Criteria", ("1.", "2.")),
+        ("### Requirement 2", "**Acceptance Criteria:**", ("1.", "1.")),
+        ("## 2. Export", "### Acceptance criteria", ("1)", "2)")),
+        ("### Requirement 2 - Export", "", ("2.1", "2.2")),
+    ],
+)
+def test_kiro(project, heading, label, numbers):
+    content = (
+        f"# Requirements\n\n## Glossary\n\n1. A term\n\n{heading}\n\n**User Story:** As a clerk.\n"
+        f"\n{label}\n\n{numbers[0]} {FREE}\n{numbers[1]} {FEE}\n\n## Later\n\n1. Nothing\n"
+    )
+    assert spec(project, ".kiro/specs/export/requirements.md", content) == {"2.1": FREE, "2.2": FEE}
+
+
+def test_names_and_section_numbers_count_once_a_test_uses_them(project):
+    content = (
+        "## 1.1 Free\n## 1.2 Cash\n## 2 Terms\n- **auth.lock**: Locks.\n- **auth.ban**: Bans.\n"
+    )
+    assert spec(project, "SPEC.md", content) == {}
+    project.write({"test_a.py": "# auth.lock\ndef test_a(): pass\n"})
+    assert list(texts(traced(project))) == ["auth.lock", "auth.ban"]
+    project.write({"test_a.py": "# Requirement 1.2\ndef test_a(): pass\n"})
+    assert list(texts(traced(project))) == ["1.1", "1.2"]
+
+
+def test_openfasttrace(project):
+    content = (
+        f"# Spec\n\n### Free\n`req~free~1`\n\n{FREE}\n\nNeeds: utest\n\nCovers:\n* `feat~a~1`\n"
+    )
+    content += f"\n### Cash\n`req~cash~2`\n\n{FEE}\n"
+    wanted = {"req~free~1": f"Free. {FREE}", "req~cash~2": f"Cash. {FEE}"}
+    assert spec(project, "doc/spec.md", content) == wanted
+
+
+def test_doorstop(project):
+    project.write(
+        {
+            "items/sys/.doorstop.yml": "settings:\n  prefix: SYS\n",
+            "items/sys/SYS001.yml": f"active: true\nheader: Free\ntext: |\n  {FREE}\n",
+            "items/sys/SYS002.md": f"---\nactive: true\n---\n\n# Cash\n\n{FEE}\n",
+            "items/sys/SYS003.yml": "active: false\ntext: Gone.\n",
+            "items/sys/SYS004.yml": "normative: false\ntext: A heading\n",
+        }
+    )
+    result = traced(project)
+    assert texts(result) == {"SYS001": f"Free. {FREE}", "SYS002": f"Cash. {FEE}"}
+    assert result.specs == ("items/sys",)
+
+
+def test_strictdoc(project):
+    content = (
+        "[DOCUMENT]\nTITLE: T\nUID: DOC-1\n\n[[SECTION]]\nUID: S-1\nTITLE: S\n\n"
+        f"[REQUIREMENT]\nUID: R1\nSTATEMENT: {FREE}\nRELATIONS:\n- TYPE: Parent\n  VALUE: R9\n\n"
+        f"[RULE]\nUID: R2\nSTATEMENT: >>>\n{FEE}\n<<<\nCOMMENT: >>>\n[RULE]\nUID: R8\n<<<\n"
+    )
+    assert spec(project, "docs/a.sdoc", content) == BOTH
+
+
+def test_sphinx_needs(project):
+    needs = {
+        "R1": {"type": "req", "title": FREE, "content": ""},
+        "R2": {"type": "spec", "description": FEE},
+        "TC_1": {"type": "test", "title": "A test"},
+    }
+    data = {"current_version": "2", "versions": {"2": {"needs": needs}, "1": {"needs": {}}}}
+    assert spec(project, "docs/_build/needs/needs.json", json.dumps(data, indent=1)) == BOTH
+
+
+def reqif():
+    objects = "".join(
+        f"""<SPEC-OBJECT IDENTIFIER="_{name}"><TYPE><SPEC-OBJECT-TYPE-REF>t</SPEC-OBJECT-TYPE-REF>
+        </TYPE><VALUES><ATTRIBUTE-VALUE-STRING THE-VALUE="{name}"><DEFINITION>
+        <ATTRIBUTE-DEFINITION-STRING-REF>a</ATTRIBUTE-DEFINITION-STRING-REF></DEFINITION>
+        </ATTRIBUTE-VALUE-STRING><ATTRIBUTE-VALUE-XHTML><DEFINITION>
+        <ATTRIBUTE-DEFINITION-XHTML-REF>b</ATTRIBUTE-DEFINITION-XHTML-REF></DEFINITION>
+        <THE-VALUE><xhtml:div>{text}</xhtml:div></THE-VALUE></ATTRIBUTE-VALUE-XHTML></VALUES>
+        </SPEC-OBJECT>"""
+        for name, text in BOTH.items()
+    )
+    attributes = "".join(
+        f"""<ATTRIBUTE-DEFINITION-{kind} IDENTIFIER="{key}" LONG-NAME="ReqIF.{name}"><TYPE>
+        <DATATYPE-DEFINITION-{kind}-REF>d</DATATYPE-DEFINITION-{kind}-REF></TYPE>
+        </ATTRIBUTE-DEFINITION-{kind}>"""
+        for kind, key, name in [("STRING", "a", "ForeignID"), ("XHTML", "b", "Text")]
+    )
+    return f"""<?xml version="1.0" encoding="UTF-8"?>
+        <REQ-IF xmlns="http://www.omg.org/spec/ReqIF/20110401/reqif.xsd"
+        xmlns:xhtml="http://www.w3.org/1999/xhtml"><CORE-CONTENT><REQ-IF-CONTENT><SPEC-TYPES>
+        <SPEC-OBJECT-TYPE IDENTIFIER="t"><SPEC-ATTRIBUTES>{attributes}</SPEC-ATTRIBUTES>
+        </SPEC-OBJECT-TYPE></SPEC-TYPES><SPEC-OBJECTS>{objects}</SPEC-OBJECTS>
+        </REQ-IF-CONTENT></CORE-CONTENT></REQ-IF>"""
+
+
+def test_reqif(project):
+    assert spec(project, "export.reqif", reqif()) == BOTH
+    with pytest.raises(pytest.UsageError, match=r"export\.reqif:\d+: not valid ReqIF"):
+        spec(project, "export.reqif", reqif()[:-30], specs=["export.reqif"])
+
+
+def test_reqif_without_its_extra(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "reqif.parser", None)
+    (note,) = traced(project.write({"export.reqif": reqif()})).notes
+    assert "pytest-reqmut[reqif]" in note.text
+
+
+def test_a_hook_reads_another_format(project):
+    class Reader:
+        @pytest.hookimpl
+        def pytest_reqmut_read_spec(self, path):
+            return [("free", path.read_text(), 1)] if path.suffix == ".toml" else None
+
+    project.write({"spec.toml": FREE, "test_a.py": "# Covers: free\ndef test_a(): pass\n"})
+    result = traced(project, Reader())
+    assert (texts(result), tags(result)) == ({"free": FREE}, {"test_a": "free"})
+
+
+def test_an_older_version_of_a_spec(tmp_path):
+    path, settings = tmp_path / "SPEC.md", Settings(tmp_path)
+    data = both("- {id}: {text}").encode()
+    assert trace.parse_spec(path, data, settings) == [("R1", FREE, 1), ("R2", FEE, 2)]
+    assert trace.parse_spec(path, b"\xff", settings) == []

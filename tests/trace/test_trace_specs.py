@@ -1,0 +1,194 @@
+"""Finding specs, choosing among them, gaps, and bad input."""
+
+import pytest
+from tracing import function_with, tags, texts, traced
+
+from pytest_reqmut.trace.specs import MAX_BYTES
+
+RULE = "- R1: Orders ship free.\n"
+REUSED = {
+    "specs/001-login/spec.md": "**ID**: SPEC-7\n\n- FR-1: A password is long.\n- FR-2: It locks.\n",
+    "specs/002-csv-export/spec.md": "- FR-1: Commas separate fields.\n- FR-2: Rows are capped.\n",
+}
+LOGIN, EXPORT = "001-login:FR-1", "002-csv-export:FR-1"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "SPEC.md",
+        "REQUIREMENTS.txt",
+        "docs/product-requirements.md",
+        "docs/design/SRS.rst",
+        "docs/requirements/shipping.md",
+        "specs/cart/shipping.md",
+        "README.md",
+    ],
+)
+def test_usual_places(project, path):
+    project.write({path: RULE, "test_a.py": function_with("R1", "above")})
+    assert traced(project).specs == (path,)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "README.md",
+        "CHANGELOG.md",
+        "docs/requirements-traceability.md",
+        "specs/README.md",
+        "specs/001-a/tasks.md",
+        "specs/001-a/checklists/requirements.md",
+        "specs/001-a/contracts/cli_spec.md",
+        ".specify/templates/spec-template.md",
+        "tests/fixtures/specs/a.md",
+        "node_modules/a/a.sdoc",
+    ],
+)
+def test_files_that_repeat_ids_are_not_specs(project, path):
+    project.write({"specs/001-a/spec.md": RULE, path: "- R1: Something else entirely.\n"})
+    assert traced(project).specs == ("specs/001-a/spec.md",)
+
+
+@pytest.mark.parametrize("path", ["requirements.txt", "requirements/dev.txt"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_pip_files_are_not_specs(project, path, encoding):
+    content = "# R1: pinned for the old servers\nR2 >= 1.0\nPyQt5-sip==12.1\n".encode(encoding)
+    result = traced(project.write({path: content}))
+    assert (result.specs, result.notes) == ((), ())
+
+
+def test_a_readme_counts_only_if_tags_point_at_it(project):
+    assert traced(project.write({"README.md": RULE})).specs == ()
+
+
+def test_an_export_beside_its_spec_adds_no_rows(project):
+    project.write({"SPEC.md": RULE, "spec.csv": "ID,Text\nR1,Orders ship free.\n"})
+    assert list(texts(traced(project))) == ["R1"]
+
+
+def test_files_folders_and_globs(project):
+    project.write(
+        {"a/x.md": RULE, "a/logo.png": b"\xff", "b/y.txt": "R2: Two.", "SPEC.md": "R3: X"}
+    )
+    assert traced(project, specs=["a", "b/*.txt", "a/x.md"]).specs == ("a/x.md", "b/y.txt")
+
+
+@pytest.mark.parametrize(
+    "path, text, wanted",
+    [
+        ("test_a.py", "001-login:FR-1", LOGIN),
+        ("test_a.py", "login/FR-1", LOGIN),
+        ("test_a.py", "002:FR-1", EXPORT),
+        ("test_a.py", "export:FR-1", EXPORT),
+        ("test_a.py", "SPEC-7/FR-1", LOGIN),
+        ("test_a.py", "specs/001-login/spec.md#FR-1", LOGIN),
+        ("test_a.py", "Covers: login FR-1", LOGIN),
+        ("test_a.py", "[login] FR-1", LOGIN),
+        ("test_a.py", "FR-1 (spec 002)", EXPORT),
+        ("test_a.py", "FR-1 [export]", EXPORT),
+        ("test_a.py", "login:FR-1, FR-2", f"{LOGIN} 001-login:FR-2"),
+        ("test_a.py", "login:FR-1, export:FR-1", f"{LOGIN} {EXPORT}"),
+        ("test_a.py", "FR-1 (login), FR-1 (export)", f"{LOGIN} {EXPORT}"),
+        ("test_a.py", "FR-1: short passwords", LOGIN),
+        ("test_login.py", "export:FR-1", EXPORT),
+        ("test_login.py", "Feature: csv-export\nFR-1", EXPORT),
+        ("test_login.py", "FR-1: fields are separated by commas", EXPORT),
+        ("test_login.py", "FR-1", LOGIN),
+        ("login/test_a.py", "FR-1", LOGIN),
+        ("test_001.py", "FR-1", LOGIN),
+        ("test_export.py", "FR-1", EXPORT),
+        ("mapped/test_login.py", "FR-1", EXPORT),
+        ("mapped/test_a.py", "login:FR-1", LOGIN),
+    ],
+)
+def test_a_reused_id_is_resolved(project, path, text, wanted):
+    project.write({**REUSED, path: function_with(text, "above")})
+    result = traced(project, spec_map=(("mapped/", "specs/002-csv-export"),))
+    assert (tags(result), result.stray) == ({"test_it": wanted}, ())
+
+
+@pytest.mark.parametrize("path", ["test_a.py", "test_login_csv_export.py"])
+def test_an_ambiguous_tag_is_reported_and_credits_no_row(project, path):
+    result = traced(project.write({**REUSED, path: function_with("FR-1", "above")}))
+    (stray,) = result.stray
+    assert (stray.problem, stray.candidates, stray.link.line) == ("ambiguous", (LOGIN, EXPORT), 1)
+    assert (tags(result), result.untagged, result.stand_ins) == ({}, (), False)
+
+
+def test_a_tag_for_a_spec_that_does_not_exist_credits_no_other(project):
+    project.write({"SPEC.md": RULE, "test_a.py": function_with("SPEC-9/R1", "above")})
+    result = traced(project)
+    assert tags(result) == {"test_it": "SPEC-9:R1"}
+    assert [(tag.problem, tag.candidates) for tag in result.stray] == [("unknown", ("R1",))]
+
+
+def test_gaps(project):
+    source = function_with("FR-021", "above") + "def test_plain(): pass\n"
+    project.write({"SPEC.md": "- FR-012: Two.\n- NFR-9: Nine.\n", "test_a.py": source})
+    result = traced(project)
+    rows = [(row.id, row.line, len(row.tests)) for row in result.requirements]
+    assert rows == [("FR-012", 1, 0), ("NFR-9", 2, 0), ("FR-021", 0, 1)]
+    assert [(tag.id, tag.candidates) for tag in result.stray] == [("FR-021", ("FR-012",))]
+    assert result.untagged == ("test_a.py::test_plain",)
+
+
+def test_without_a_spec_rows_are_in_natural_order(project):
+    result = traced(project.write({"test_a.py": function_with("R10, R2, FR-1", "above")}))
+    assert ([row.id for row in result.requirements], result.stray) == (["FR-1", "R2", "R10"], ())
+
+
+BAD = [
+    (
+        "SPEC.md",
+        b"# T\n- R1: One.\n- R1: Two.\n",
+        "SPEC.md:3: R1 is defined twice, first on line 2",
+    ),
+    ("SPEC.md", b"## R1 One\n## R1 Two\n", "SPEC.md:2: R1 is defined twice"),
+    ("SPEC.md", b"# T\n## Status\n- R1: One.\n- R1: Two.\n", "SPEC.md:4: R1 is defined twice"),
+    ("SPEC.md", b"- R1: One.\n- R2: Caf\xe9.\n", "SPEC.md:2: not UTF-8"),
+    ("SPEC.md", RULE.encode("utf-16-le"), "SPEC.md:1: not UTF-8"),
+    ("spec.csv", b"ID,Text\nR1,One\nR1,Two\n", "spec.csv:3: R1 is defined twice"),
+    ("spec.csv", b'ID,Text\nR1,"One\nR2,Two\n', "spec.csv:2: a quote is not closed"),
+    ("a.sdoc", b"[REQUIREMENT]\nUID: R1\nSTATEMENT: >>>\n", "a.sdoc:3: >>> is never closed"),
+    ("needs.json", b'{\n"versions": }', "needs.json:2: not valid JSON"),
+    ("needs.json", b"[]", "needs.json: not a sphinx-needs export"),
+]
+
+
+@pytest.mark.parametrize("name, content, message", BAD)
+def test_a_bad_spec_is_an_error_if_named_and_a_note_if_found(project, name, content, message):
+    project.write({name: content})
+    with pytest.raises(pytest.UsageError, match=message):
+        traced(project, specs=[name])
+    (note,) = traced(project).notes
+    assert message in note.text
+    assert note.broken == ("twice" not in message)
+
+
+@pytest.mark.parametrize(
+    "name, content, message",
+    [
+        ("other.md", None, "no such file"),
+        ("*.nothing", None, "no such file"),
+        ("SPEC.md", b"", "no requirement IDs"),
+        (
+            "SPEC.md",
+            b"# Rules\n\n## 1. Scope\n\nOrders ship free, as R1 says.\n",
+            "no requirement IDs",
+        ),
+        ("spec.csv", b"Who,What\nAnn,Orders\n", "needs an ID column"),
+        ("spec.xlsx", b"PK\x03\x04", "save it as CSV"),
+        ("spec.yml", b"text: [\n", "spec.yml:2: not valid YAML"),
+        pytest.param("SPEC.md", b"x" * (MAX_BYTES + 1), "limit of 10 MB", id="huge"),
+    ],
+)
+def test_a_named_spec_that_gives_nothing(project, name, content, message):
+    project.write({} if content is None else {name: content})
+    with pytest.raises(pytest.UsageError, match=message):
+        traced(project, specs=[name])
+
+
+def test_a_mapping_to_no_spec(project):
+    with pytest.raises(pytest.UsageError, match=r"no such spec \(found: 001-login, 002-csv"):
+        traced(project.write(REUSED), spec_map=(("tests", "billing"),))
