@@ -41,6 +41,8 @@ class Unit(NamedTuple):
     """It only leaves, or hands on a neutral or unchanged value."""
     decides: bool = False
     """It holds a choice of its own, such as a conditional expression, a filter or a clamp."""
+    adjusts: bool = False
+    """It works out a variable's new value from its old one."""
     comments: tuple[str, ...] = ()
 
     @property

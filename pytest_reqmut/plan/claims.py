@@ -65,8 +65,11 @@ class Judge:
         if len(runners.fit) == 1 and owner in reaching.fit and runners.fit.keys() & text.keys():
             owner = ""  # its tests come this far and turn away, and another's text fits too
         if owner or not runners.total:
-            owner = owner or self._text_leader(text, _A_WORD, 1.4, reaching.fit)
-            owner = owner or self._text_leader(text, evidence.stranger / 2, 1.6, evidence.untested)
+            # A branch that no test takes is likelier to be that of a requirement with no tests.
+            odds = 1.5 if len(evidence.rank) <= _SMALL_SPEC else 0.5
+            likely = {r: s * odds if r in evidence.untested else s for r, s in text.items()}
+            among = {r for r in text if r in reaching.fit or r in evidence.untested}
+            owner = owner or self._text_leader(likely, _A_WORD, 1.4, among)
             owner = owner or self._text_leader(text, 0.85 * evidence.stranger, 1.4)
             return self._claim(owner, runners, terms)
         leaders = self.leaders(combined(runners, text))
@@ -104,7 +107,7 @@ class Judge:
         text = {r: s for r, s in evidence.text(site.file, terms).items() if r in among}
         if owner := self._text_leader(text, _A_NAME, 1.4):
             return self._claim(owner, runners, terms, 0.62)
-        both = evidence.in_order(r for r, score in text.items() if score >= 1)
+        both = evidence.in_order(r for r, score in text.items() if score >= _A_WORD)
         if len(both) == 2 and unit.decides and evidence.is_everyones(runners):
             return Claim(both, f"It shares terms with both {listed(both)}.", 0.4)
         return None

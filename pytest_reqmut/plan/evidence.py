@@ -9,13 +9,12 @@ from dataclasses import dataclass
 
 from pytest_reqmut.model import Footprints, Requirement
 from pytest_reqmut.plan import words
-from pytest_reqmut.plan.analysis import Unit
 from pytest_reqmut.plan.program import File, Site
 
 Scores = dict[str, float]
 
 _EXACT = 1.5
-_WEIGHTS = {"#2": 0.8, "#100": 0.6}
+_WEIGHTS = {"#2": 0.8, "#100": 1}
 _OWN_ID = 4.0
 # A term in more requirements than this tells none of them apart.
 _MANY = 30
@@ -63,7 +62,7 @@ class Evidence:
                     masks[requirement] |= 1 << at
             self._tagged[file] = sum(1 << at for at, test in enumerate(file.tests) if test in tags)
             statements = (site.unit for site in file.sites if site.unit.kind != "part")
-            self._spread[file] = Counter(term for unit in statements for term in _own_terms(unit))
+            self._spread[file] = Counter(term for unit in statements for term in unit.terms)
         self.tested = len({r for masks in self.masks.values() for r in masks})
         self.untested = {requirement for requirement, tests in self.tests.items() if not tests}
         self._runners: dict[tuple[File, int], Runners] = {}
@@ -160,11 +159,6 @@ def _test_name(test: str) -> str:
     return test.partition("[")[0].partition("::")[2]
 
 
-def _own_terms(unit: Unit) -> list[str]:
-    names = {reference.rpartition(":")[2].lstrip(".") for reference in (*unit.reads, *unit.writes)}
-    return [*unit.terms, *(words.NAME + name for name in sorted(names))]
-
-
 def _is_enum_member(site: Site) -> bool:
     """Its number is only a serial one."""
     return site.parent is not None and any(r.endswith("/Enum") for r in site.parent.unit.reads)
@@ -172,9 +166,11 @@ def _is_enum_member(site: Site) -> bool:
 
 def terms_of(site: Site) -> list[str]:
     """Its own terms, those of its comments, and the values of the constants that it reads."""
-    terms = _own_terms(site.unit)
+    terms = list(site.unit.terms)
     for comment in site.unit.comments:
         terms += (*words.mentions(comment), *words.words(comment))
+    for writer in site.inputs:  # `args.invert` stands for `-v`
+        terms += (term for term in writer.unit.terms if term.startswith(words.LITERAL + "-"))
     for source in site.sources:
         if source.unit.kind == "statement" and not source.children and not _is_enum_member(source):
             terms += (t for t in source.unit.terms if t.startswith((words.NUMBER, words.LITERAL)))

@@ -98,6 +98,12 @@ class Outline:
             if isinstance(child, ast.AST)
         ]
         found = facts(node, header)
+        if (
+            isinstance(node, ast.Return)
+            and function != NOWHERE
+            and self.units[function].writes == ("main",)
+        ):
+            found.terms += words.words("exit status")
         unit = Unit(kind, self.line_at(begin), self.line_at(stop - 1), parent, arm, function)
         unit = unit._replace(exits=isinstance(node, _EXITS), trivial=is_trivial(node))
         self._append(unit, node, (begin, stop), last, found)
@@ -138,7 +144,7 @@ class Outline:
         for arg, default in pairs:
             if default is not None:
                 found = facts(default, [default])
-                found.terms += words.words(arg.arg)
+                found.terms += (*words.words(arg.arg), words.NAME + arg.arg)
                 part = self._add_part(default, default, index, found)
                 self.units[part] = self.units[part]._replace(writes=(f"{index}:{arg.arg}",))
 
@@ -171,6 +177,7 @@ class Outline:
                 writes=resolved(writes),
                 compares=resolved(found.compares),
                 decides=found.decides,
+                adjusts=found.adjusts,
             )
         )
         self.nodes.append(node)

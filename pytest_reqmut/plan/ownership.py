@@ -84,7 +84,7 @@ class _Ownership:
 
     def choices(self) -> None:
         for site in self.steps:
-            updates = set(site.unit.writes) & set(site.unit.reads) and not self._called(site)
+            updates = site.unit.adjusts and not self._called(site)
             rule = site.unit.decides or updates or site.unit.kind == "guard"
             if rule and not site.owners and site.tests and (claim := self.judge.choice(site)):
                 give(site, claim)
@@ -131,7 +131,7 @@ class _Ownership:
 
     def _from_inputs(self, site: Site) -> bool:
         """`total *= factor` goes with the code that works `factor` out."""
-        if site.owners or not set(site.unit.writes) & set(site.unit.reads):
+        if site.owners or not site.unit.adjusts:
             return False
         inputs = [each for each in site.inputs if not set(each.unit.writes) & set(site.unit.writes)]
         owners = common_owners(inputs) if all(each.readers == [site] for each in inputs) else ()
@@ -179,7 +179,12 @@ class _Ownership:
         won: dict[Site, tuple[str, float]] = {}
         best: dict[str, tuple[float, Site]] = {}
         for site in self.steps:
-            if not site.owners and (winner := self.judge.main_path(site, housed, branched)):
+            untaken = any(not each.tests for each in site.statements("then")[:1])
+            if (
+                not site.owners
+                and not untaken
+                and (winner := self.judge.main_path(site, housed, branched))
+            ):
                 owner, score = won[site] = winner
                 if owner not in best or score > best[owner][0]:
                     best[owner] = score, site

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -25,6 +26,8 @@ _IDIOMS = {
     "floor": "round",
     "quantize": "round",
     "sorted": "alphabetical",
+    "exit": "status",
+    "SystemExit": "status",
 }
 _OPTION_MAKERS = {"add_argument", "add_option", "addoption"}
 
@@ -38,6 +41,7 @@ class Facts:
     writes: list[str] = field(default_factory=list)
     compares: list[str] = field(default_factory=list)
     decides: bool = False
+    adjusts: bool = False
 
 
 def name_of(node: ast.AST) -> str:
@@ -55,7 +59,7 @@ def facts(node: ast.AST, expressions: Sequence[ast.AST]) -> Facts:
     found = Facts()
     if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
         found.writes.append(node.name)
-        found.terms += words.words(node.name)
+        found.terms += (*words.words(node.name), words.NAME + node.name)
         docstring = (ast.get_docstring(node, clean=False) or "").strip()
         found.terms += (*words.mentions(docstring), *words.words(docstring.partition("\n")[0]))
         expressions = [*node.decorator_list, *getattr(node, "bases", ())]
@@ -63,9 +67,12 @@ def facts(node: ast.AST, expressions: Sequence[ast.AST]) -> Facts:
         return found
     elif isinstance(node, ast.AugAssign):
         found.reads.append(name_of(node.target))
+        found.adjusts = True
     pending = list(reversed(expressions))
     while pending:
         pending += reversed(_note(pending.pop(), found))
+    if isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Subscript):
+        found.adjusts = name_of(node.targets[0]) in found.reads
     return found
 
 
@@ -74,7 +81,8 @@ def _note(node: ast.AST, found: Facts) -> list[ast.AST]:
     if isinstance(node, ast.Name | ast.Attribute):
         name = name_of(node)
         (found.reads if isinstance(node.ctx, ast.Load) else found.writes).append(name)
-        found.terms += words.words(name.rpartition(".")[2])
+        last = name.rpartition(".")[2]
+        found.terms += (*words.words(last), words.NAME + last)
         return [node.value] if isinstance(node, ast.Attribute) else []
     if isinstance(node, ast.Constant):
         if isinstance(node.value, str):
@@ -102,16 +110,24 @@ def _note(node: ast.AST, found: Facts) -> list[ast.AST]:
         if called in ("min", "max"):
             found.decides = True
             return list(node.args)
-        passed = [arg for arg in node.args if isinstance(arg, ast.Name) and arg.id.islower()]
-        if len(passed) > 2:  # arguments that are only handed on say nothing about this line
-            found.reads += [arg.id for arg in passed]
-            return [child for child in ast.iter_child_nodes(node) if child not in passed]
+
         if called in _CHANGERS and isinstance(node.func, ast.Attribute):
             found.writes.append(name_of(node.func.value))
         elif called in _OPTION_MAKERS:
             flags = [str(arg.value) for arg in node.args if isinstance(arg, ast.Constant)]
+            flags += [str(getattr(k.value, "value", "")) for k in node.keywords if k.arg == "dest"]
             found.writes += [f".{flag.lstrip('-').replace('-', '_')}" for flag in flags]
+        elif len(node.args) + len(node.keywords) > 1 and not hasattr(builtins, called):
+            # An argument that is only handed on says nothing about this line.
+            handed = {a: name for a in (*node.args, *node.keywords) if (name := _variable(a))}
+            found.reads += handed.values()
+            return [child for child in ast.iter_child_nodes(node) if child not in handed]
     return list(ast.iter_child_nodes(node))
+
+
+def _variable(argument: ast.AST) -> str:
+    value = argument.value if isinstance(argument, ast.keyword) else argument
+    return value.id if isinstance(value, ast.Name) and value.id.islower() else ""
 
 
 def _thresholds(sides: list[ast.expr]) -> list[str]:
