@@ -1,4 +1,7 @@
-"""The entry point: options, ini keys and the marker. The rest loads only under --reqmut."""
+"""The entry point: options, ini keys and the marker. The rest loads only under --reqmut.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 

@@ -31,7 +31,14 @@ _THREADS = ("_thread.start_new_thread", "_thread.start_joinable_thread")
 _SOCKETS = ("socket.bind", "socket.connect")
 _LISTS = ("os.listdir", "os.scandir")
 _EVENTS = frozenset(("open", "sqlite3.connect", *_CHANGES, *_SPAWNS, *_THREADS, *_SOCKETS, *_LISTS))
-_MACHINERY = ("importlib", "_frozen_importlib", "_pytest", "coverage", "pytest_reqmut.worker")
+_MACHINERY = (
+    "importlib",
+    "_frozen_importlib",
+    "_pytest",
+    "coverage",
+    "pytest_reqmut.worker",
+    "linecache",
+)
 _CHANGING = ("write", "append", "database")
 
 
@@ -119,12 +126,6 @@ def _by_machinery() -> bool:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(("pathlib", "tokenize")):
         frame = frame.f_back
     name = frame.f_globals.get("__name__", "")
-    if name == "linecache":
-        while frame.f_back and frame.f_globals.get("__name__") in ("linecache", "inspect"):
-            frame = frame.f_back
-            if frame.f_code.co_name in ("getsource", "getsourcelines"):
-                return False
-        return True
     return name.startswith(_MACHINERY) and not name.startswith("importlib.resources")
 
 

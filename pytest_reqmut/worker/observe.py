@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import pickle
 import random
@@ -44,6 +45,7 @@ class Observer:
         self._seen = os.path.join(overlay.folder, "seen")
         overlay.before_load = self._loading
         self._watch_environment()
+        self._watch_source_readers()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
 
@@ -54,8 +56,7 @@ class Observer:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
         """Until the project's first file loads, coverage would only slow pytest's start."""
-        if not self._watching:
-            self.resume()
+        self.resume()
 
     def _watch_environment(self) -> None:
         kind = type(os.environ)
@@ -70,14 +71,26 @@ class Observer:
         kind.__getitem__ = get_and_note  # type: ignore[method-assign]
         self._get_variable = get
 
+    def _watch_source_readers(self) -> None:
+        """`linecache` opens a file only for the first to ask."""
+        get_lines = inspect.getsourcelines
+
+        def get_and_note(target: Any) -> Any:
+            found = get_lines(target)
+            self.recorder.trail.effects.add(("read", inspect.getfile(inspect.unwrap(target))))
+            return found
+
+        inspect.getsourcelines = get_and_note  # type: ignore[assignment]
+
     def _forked(self) -> None:
         if self._watching:
             self.recorder.report_to_parent()
             self.recorder.loaded("*")
 
     def resume(self) -> None:
-        self._watching = True
-        self.recorder.start()
+        if not self._watching:
+            self._watching = True
+            self.recorder.start()
 
     def pause(self) -> None:
         self._cut()
@@ -148,8 +161,12 @@ class Observer:
             fails_late=warnings_are_errors(session.config),
         )
 
-    def collected(self) -> None:
-        self.pause()
+    def collected(self, tests_follow: bool) -> None:
+        """A pause would lose the threads that were started at import."""
+        if tests_follow:
+            self._cut()
+        else:
+            self.pause()
         self.overlay.before_load = None
         self.seconds = perf_counter() - self._started
         self.unforkable = next(self._unforkable(), "")

@@ -188,7 +188,7 @@ class Runner:
     def _work(self, session: pytest.Session) -> Outcome:
         observer = self.observer
         if observer:
-            observer.collected()
+            observer.collected(tests_follow=self.job.task == "observe" and not self.supervisor)
         if self.late:
             try:
                 steps = self._collect_late(session, self.late)

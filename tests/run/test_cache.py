@@ -1,0 +1,146 @@
+import random
+import subprocess
+import sys
+
+import pytest
+
+FILES = {
+    "pytest.ini": "[pytest]\npythonpath = . ../lib\n",
+    "conftest.py": "import pytest\n\n@pytest.fixture\ndef top():\n    return 30\n",
+    "top.txt": "30",
+    "../lib/dep.py": "TOP = 30\n",
+    "app.py": """\
+FLOOR = 10
+
+
+def size(n):
+    if n >= FLOOR:
+        return 20
+    return spare(n)
+
+
+def spare(n):
+    return 20
+
+
+def other():
+    return 30
+
+
+def third():
+    return 30
+
+
+def fourth():
+    return 30
+
+
+def fifth():
+    return 30
+""",
+    "test_app.py": """\
+import os
+from pathlib import Path
+
+import app
+import dep
+
+
+def test_size():  # R1
+    assert app.size(10) == 20
+
+
+def test_other(top):  # R2
+    assert app.other() <= top
+
+
+def test_data():  # R2
+    assert app.third() <= int(Path("top.txt").read_text())
+
+
+def test_dependency():  # R3
+    assert app.fourth() <= dep.TOP
+
+
+def test_environment():  # R3
+    assert app.fifth() <= int(os.environ.get("TOP", "30"))
+""",
+}
+EDITS = [
+    ("app.py", "def spare(n):\n    return 20", "def spare(n):\n    return 21"),
+    ("app.py", "FLOOR = 10", "FLOOR = 9"),
+    ("app.py", "FLOOR = ", "# a remark\nFLOOR = "),
+    ("app.py", "def other():\n    return 30", "def other():\n    return 25"),
+    ("test_app.py", "app.size(10) == 20", "app.size(10)"),
+    ("test_app.py", "(top):  # R2", "(top):  # R1"),
+    (
+        "test_app.py",
+        "import dep\n",
+        "import dep\n\n\ndef test_new():\n    assert app.spare(0) < 22\n",
+    ),
+    ("conftest.py", "30", "40"),
+    ("top.txt", "30", "40"),
+    ("../lib/dep.py", "30", "400"),
+    ("pytest.ini", "[pytest]", "[pytest]\naddopts = -k 'not data'"),
+]
+OPERATORS = "--reqmut-operators=number,boundary"
+RAN = (
+    "import sys\nif 'REQMUT_WORKER' in __import__('os').environ: print(file=open('../ran', 'a'))\n"
+)
+
+
+def figures(run):
+    mutants = [(m["id"], m["line"], m["status"], m["requirements"]) for m in run.mutants()]
+    rows = [(row["id"], row["killed"], row["by_own"]) for row in run.report["requirements"]]
+    return mutants, rows
+
+
+# REQ-11
+@pytest.mark.parametrize("seed", [0, 1])
+def test_after_random_edits_a_cached_run_equals_a_cold_one(project, seed):
+    project.write(FILES).reqmut(OPERATORS)
+    for name, old, new in random.Random(7).sample(EDITS, len(EDITS))[seed::2]:
+        path = project.root / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new, 1))
+        cold = project.reqmut(OPERATORS, "-pno:cacheprovider")
+        assert figures(project.reqmut(OPERATORS)) == figures(cold), (name, new)
+
+
+# REQ-11
+def test_a_variable_that_a_test_reads_is_an_input(project):
+    assert "survived" not in {
+        m["status"] for m in project.write(FILES).reqmut(OPERATORS).mutants("30")
+    }
+    project.env["TOP"] = "40"
+    assert "survived" in project.reqmut(OPERATORS).statuses("30")
+
+
+def test_only_what_changed_runs_again(project):
+    def seconds(run, text):
+        return [mutant["seconds"] for mutant in run.mutants(text)]
+
+    first = project.write({**FILES, "conftest.py": RAN + FILES["conftest.py"]}).reqmut(OPERATORS)
+    (project.root.parent / "ran").unlink()
+    project.write({"NOTES.md": "unrelated", "out.json": "{}"})
+    assert project.reqmut(OPERATORS).mutants() == first.mutants()
+    assert not (project.root.parent / "ran").exists()
+
+    project.write({"test_app.py": FILES["test_app.py"].replace("== 20", "in (20,)")})
+    edited = project.reqmut(OPERATORS)
+    assert seconds(edited, "30") == seconds(first, "30")
+    assert seconds(edited, "20") != seconds(first, "20")
+    assert seconds(project.reqmut(OPERATORS, "--cache-clear"), "30") != seconds(first, "30")
+
+
+def test_a_corrupt_cache_or_a_second_run_costs_no_verdict(project):
+    expected = figures(project.write(FILES).reqmut(OPERATORS))
+    for path in (project.root / ".pytest_cache" / "d" / "reqmut").iterdir():
+        path.write_bytes(path.read_bytes().replace(b"killed", b"kicked"))
+    command = [sys.executable, "-m", "pytest", "--reqmut", OPERATORS]
+    with subprocess.Popen(
+        command, cwd=project.root, env=project.env, stdout=subprocess.DEVNULL
+    ) as other:
+        assert figures(project.reqmut(OPERATORS)) == expected
+    assert other.returncode == 0
+    assert figures(project.reqmut(OPERATORS)) == expected

@@ -1,0 +1,200 @@
+"""Fork against fresh against the diff on disk."""
+
+import random
+
+import pytest
+from project import CASES, SHIPPING, changed_lines
+from reference import disagreements
+
+NO_POSIX = """
+    import os, select, signal, sys
+
+    del os.fork, os.register_at_fork, select.poll, signal.setitimer
+    sys.modules["resource"] = sys.modules["fcntl"] = None
+"""
+
+
+# REQ-04
+@pytest.mark.parametrize(
+    "case, sample", [(CASES / "traps", 10), (CASES / "tally", 4), (SHIPPING, 6)]
+)
+def test_engines_agree_with_plain_pytest(project, case, sample):
+    project.copy(case)
+    fork = project.reqmut("--reqmut-engine=fork", *["--reqmut-limit=2"] * (case.name == "tally"))
+    chosen = random.Random(1).sample(fork.mutants(), sample)
+    only = ",".join(mutant["id"] for mutant in chosen)
+    fresh = project.reqmut("--reqmut-engine=fresh", f"--reqmut-only={only}")
+    assert fresh.verdicts() == {mutant["id"]: mutant["status"] for mutant in chosen}
+    assert disagreements(project, chosen) == []
+    assert fork.statuses() <= {"killed", "timeout", "survived", "uncovered"}
+
+
+def test_code_that_is_easily_skipped_is_mutated_and_killed(project):
+    run = project.copy(CASES / "traps").reqmut()
+    lines = (project.root / "mutated.txt").read_text().splitlines()[1:]
+    assert [line for line in lines if not run.mutants(line)] == []
+    assert run.statuses("LIMIT = 75") == run.statuses("n + step") == {"killed"}
+    assert run.statuses("n * 3") == run.statuses("12 + 30") == {"killed"}
+    assert {m["how"] for m in run.mutants("if ok:")} == {"crash"}
+
+
+def test_fresh_needs_nothing_that_windows_lacks(project, tmp_path):
+    project.copy(SHIPPING)
+    args = "--reqmut-limit=1", "--reqmut-only=R1,R3", "-pno:cacheprovider"
+    expected = project.reqmut(*args).verdicts()
+    project.write(
+        {
+            "../site/sitecustomize.py": NO_POSIX,
+            "conftest.py": "import os\nassert not hasattr(os, 'fork')",
+        }
+    )
+    project.env["PYTHONPATH"] = str(tmp_path / "site")
+    assert project.reqmut(*args).verdicts() == expected
+    assert project.pytest("--reqmut", "--reqmut-engine=fork").status == 4
+
+
+def test_state_that_outlives_a_test(project):
+    """Neither verdict shows in the tests that run the mutated line, tried one by one."""
+    project.write(
+        {
+            "app.py": """
+                import os
+
+                _CACHE = {}
+
+
+                def price(name):
+                    if name in _CACHE:
+                        return _CACHE[name]
+                    _CACHE[name] = len(name)
+                    return len(name) + 0
+
+
+                def work():
+                    os.environ["BUSY"] = "yes"
+                    os.environ.pop("BUSY")
+            """,
+            "test_app.py": """
+                import os
+
+                import app
+
+                def test_fills(): app.price("ab")
+                def test_reads(): assert app.price("ab") == 2
+                def test_works(): app.work()
+                def test_later(): assert "BUSY" not in os.environ
+            """,
+        }
+    )
+    run = project.reqmut("--reqmut-operators=number,drop-rule")
+    assert run.statuses("+ 1") == {"survived"}
+    (leak,) = run.mutants('os.environ.pop("BUSY")')
+    assert (leak["status"], leak["killed_by"]) == ("killed", ["test_app.py::test_later"])
+    assert disagreements(project, [*run.mutants("+ 1"), leak]) == []
+
+
+def test_all_kinds_of_test_and_of_function(project):
+    project.write(
+        {
+            "app.py": '''
+                import functools
+
+                SIZES = [1, 3]
+                HOOKS = [lambda: 11]
+
+                def doc():
+                    """
+                    >>> doc()
+                    12
+                    """
+                    return 12
+
+                def sub(): return 13
+
+                def strict():
+                    return 14
+
+                @functools.singledispatch
+                def kind(value): raise TypeError
+
+                @kind.register
+                def _(value: int):
+                    return 15
+
+                def lazy():
+                    import late
+                    return late.VALUE
+
+                def unselected():
+                    return 17
+
+                def source():
+                    return 18
+            ''',
+            "late.py": "VALUE = 16\n",
+            "test_app.py": """
+                import inspect
+                import unittest
+
+                import pytest
+
+                import app
+
+                @pytest.mark.parametrize("size", app.SIZES)
+                def test_size(size): assert size in (1, 3)
+                def test_hook(): assert app.HOOKS[0]() == 11
+
+                class TestSub(unittest.TestCase):
+                    def test_sub(self):
+                        with self.subTest():
+                            self.assertEqual(app.sub(), 13)
+
+                @pytest.mark.xfail(strict=True)
+                def test_strict(): assert app.strict() == 15
+                @pytest.mark.skip
+                def test_skipped(): assert False
+                def test_kind(): assert app.kind(0) == 15
+                def test_imports(): app.lazy()
+                def test_lazy(): assert app.lazy() == 16
+                def test_unselected(): assert app.unselected() == 17
+                def test_source(): assert "18" in inspect.getsource(app.source)
+            """,
+        }
+    )
+    run = project.reqmut("--reqmut-operators=number", "--doctest-modules", "-k", "not unselected")
+    assert [changed_lines(m) for m in run.mutants() if m["status"] != "killed"] == [
+        "-    return 17\n+    return 18"
+    ]
+    assert len(run.mutants()) == 10
+    assert run.report["summary"]["validity"] == pytest.approx(9 / 11, abs=0.001)
+
+
+def test_a_mutant_that_was_never_loaded_is_an_error(project, tmp_path):
+    project.write(
+        {
+            "early.py": "def one():\n    return 1\n",
+            "../site/sitecustomize.py": "import early",
+            "test_early.py": "import early\ndef test_one(): assert early.one() == 1",
+        }
+    )
+    project.env["PYTHONPATH"] = f"{tmp_path / 'site'}:{project.root}"
+    run = project.reqmut("--reqmut-operators=number", "--reqmut-fail-under=0")
+    assert run.statuses() == {"error"}
+    assert run.status == 1
+
+
+def test_ten_thousand_tests(project):
+    project.write(
+        {
+            "app.py": "def last():\n    return 9999\n",
+            "test_app.py": """
+                import pytest
+                from app import last
+
+                @pytest.mark.parametrize("n", range(10_000), ids=lambda n: f"{n:0200}")
+                def test_n(n): assert last() - n < 1 or n < 9999
+            """,
+        }
+    )
+    (mutant,) = project.reqmut("--reqmut-operators=number", "-q").mutants()
+    assert mutant["killed_by"] == [f"test_app.py::test_n[{9999:0200}]"]
