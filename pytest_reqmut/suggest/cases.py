@@ -14,6 +14,7 @@ Line = int
 LINES_PER_FILE = 1_000_000
 
 TIME_UP = "the time ran out; raise reqmut_suggest_seconds, or narrow with --reqmut-only"
+CRASHED = "the search stopped unexpectedly"
 
 
 class Expect(NamedTuple):
@@ -94,7 +95,9 @@ class SearchOrder:
     project: Project
     targets: tuple[Target, ...]
     variants: tuple[tuple[Edit, ...], ...]
-    recording: Recording
+    tests: tuple[str, ...]
+    """Valid tests to record, the most useful first."""
+    jobs: int
     deadline: float
     """By `time.time`."""
 

@@ -29,11 +29,18 @@ class Child:
 
     def call(self, method: str, *args: object, seconds: float) -> Any:
         """None if there is no answer in time."""
+        self.send(method, *args)
+        return self.receive(seconds)
+
+    def send(self, method: str, *args: object) -> None:
         _, pipe = self._running or self._fork()
-        with suppress(EOFError, OSError):
+        with suppress(OSError):
             pipe.send((method, args))
-            if pipe.poll(max(seconds, 0)):
-                return pipe.recv()
+
+    def receive(self, seconds: float) -> Any:
+        with suppress(EOFError, OSError):
+            if self._running and self._running[1].poll(max(seconds, 0)):
+                return self._running[1].recv()
         self.stop()
         return None
 

@@ -42,11 +42,13 @@ class Draft:
         self._targets = {target.mutant.id: target for target in targets}
         self._killer: dict[str, str] = {}
         cases: dict[Case, list[str]] = {}
+        by_text: dict[str, Case] = {}
         for each in findings:
             self.left |= each.left
             for found in each.tests:
                 self.killed |= found.kills
-                cases.setdefault(found.case, []).extend(found.kills)
+                text = file_text([Suggested("test", found.case, ())])
+                cases.setdefault(by_text.setdefault(text, found.case), []).extend(found.kills)
         self._name(cases, result)
 
     def _name(self, cases: dict[Case, list[str]], result: Result) -> None:

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
+from pytest_reqmut.worker import effects
+
 IO = "the code does I/O"
 CLOCK = "the code reads the clock"
 CHANCE = "the code uses random numbers"
@@ -68,6 +70,8 @@ class Guard:
         self.active = False
         self.seen = ""
         sys.dont_write_bytecode = True
+        # The worker's own hook would end the errand over a write that this one prevents.
+        vars(effects)["_EVENTS"] = frozenset()
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from itertools import islice
 
 from pytest_reqmut.model import Edit
@@ -27,16 +26,24 @@ _BATCH = 25
 _MOST_REMEMBERED = 10_000
 
 
-class Lab(ExitStack):
+class Lab:
+    """Leaving it as a context ends its processes; they start again when they are needed."""
+
     def __init__(
         self, programs: Programs, api: Api, hooks: Hooks, variants: Sequence[Sequence[Edit]]
     ) -> None:
-        super().__init__()
         self._programs, self._api, self._hooks = programs, api, hooks
-        self._original = self.enter_context(Child(self._trial))
-        self._variants = [self.enter_context(self.program(edits, True)) for edits in variants]
+        self._original = Child(self._trial)
+        self._variants = [self.program(edits, True) for edits in variants]
         self._remembered: dict[Script, Case | Refusal] = {}
         self._named_modules: set[str] = set()
+
+    def __enter__(self) -> Lab:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for child in (self._original, *self._variants):
+            child.stop()
 
     def _trial(self, cases: Sequence[Case] = ()) -> Trial:
         return Trial(self._api, self._hooks, self._programs.first_line, cases)

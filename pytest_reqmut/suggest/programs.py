@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from pathlib import PurePosixPath
 
 from pytest_reqmut.model import Edit
@@ -29,6 +29,7 @@ class Programs:
         }
         self._overlay = overlay.current()
         self.path_of = cache(self._overlay.project_path)
+        self._swapper = Swapper()  # it cannot see what `gc.freeze` has put away
 
     def first_line(self, filename: str) -> Line | None:
         return self.first_lines.get(self.path_of(filename) or "")
@@ -49,6 +50,8 @@ class Programs:
                 if child.call("is_harmless", name, seconds=_IMPORT_SECONDS):
                     with suppress(Exception):
                         importlib.import_module(name)
+        if names:
+            self._swapper = Swapper()
         return Api(lambda filename: self.first_line(filename) is not None, self.is_test)
 
     def _module_name(self, path: str) -> str | None:
@@ -57,10 +60,6 @@ class Programs:
         names = [file.with_suffix("").relative_to(r).parts for r in roots if file.is_relative_to(r)]
         parts = min(names, key=len, default=("__main__",))
         return None if "__main__" in parts else ".".join(parts).removesuffix(".__init__")
-
-    @cached_property
-    def _swapper(self) -> Swapper:
-        return Swapper()
 
     def swap(self, edits: Sequence[Edit], at_import: bool) -> Callable[[], object] | None:
         """A function that makes the edit in the loaded code, where that equals a new import."""

@@ -1,8 +1,7 @@
-"""An errand: looks for inputs that tell each survivor from the original, cheap kinds first."""
+"""Looks for inputs that tell each survivor from the original, cheap kinds first."""
 
 from __future__ import annotations
 
-import gc
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -27,15 +26,11 @@ from pytest_reqmut.suggest.hooks import HookFailed, Hooks
 from pytest_reqmut.suggest.inputs import Inputs
 from pytest_reqmut.suggest.lab import DISPUTED, Lab
 from pytest_reqmut.suggest.nodes import Script, compacted, size
-from pytest_reqmut.suggest.programs import Programs
 from pytest_reqmut.suggest.shrink import Shrinker
-from pytest_reqmut.suggest.sites import Site, Sites
-from pytest_reqmut.suggest.slots import Pool
+from pytest_reqmut.suggest.sites import Site
 from pytest_reqmut.suggest.trial import SLOW
 
 if TYPE_CHECKING:
-    import pytest
-
     from pytest_reqmut.suggest.regular import Regular
 
 NO_DIFFERENCE = "no difference found"
@@ -53,53 +48,19 @@ Round = tuple[str, Callable[[Site], Iterable[Script]], int]
 """The kind of input, where the scripts come from, and how many to try on a site."""
 
 
-def run(session: pytest.Session, order: SearchOrder) -> Findings:
-    programs = Programs(order.project)
-    api = programs.read_api()
-    hooks = Hooks(session.config.hook, api)
-    spaces = {programs.path_of(module.__file__ or "") or "": vars(module) for module in api.modules}
-    sites = Sites(order.project.sources, programs.first_lines, spaces).group(order.targets)
-    pool = Pool(api, order.recording.scripts)
-    gc.freeze()
-    with Lab(programs, api, hooks, order.variants) as lab:
-        return _Search(order, sites, lab, pool, hooks, programs).findings()
-
-
-class _Search:
+class Search:
     def __init__(
-        self,
-        order: SearchOrder,
-        sites: list[Site],
-        lab: Lab,
-        pool: Pool,
-        hooks: Hooks,
-        programs: Programs,
+        self, order: SearchOrder, sites: list[Site], lab: Lab, inputs: Inputs, hooks: Hooks
     ) -> None:
-        self.order, self.sites, self.lab, self.pool, self.hooks = order, sites, lab, pool, hooks
+        self.order, self.sites, self.lab, self.inputs, self.hooks = order, sites, lab, inputs, hooks
+        self.pool = inputs.pool
         self.tests: list[Case] = []
         self.killed: dict[str, tuple[str, int]] = {}
         self.setbacks: dict[str, list[str]] = {}
         self.has_hypothesis = find_spec("hypothesis") is not None
-        self.inputs = Inputs(pool, self._replay(), programs.first_line)
 
     def _seconds_left(self) -> float:
         return self.order.deadline - time.time() - _SECONDS_TO_VERIFY * len(self.killed)
-
-    def _replay(self) -> list[Case]:
-        until = time.time() + self._seconds_left() / 4
-        seeds = []
-        for found in self.lab.explore(self.order.recording.scripts, until):
-            if isinstance(found, Case):
-                seeds.append(found)
-            else:
-                self._note(found, self.sites)
-        return seeds
-
-    @staticmethod
-    def _note(refusal: Refusal, sites: Iterable[Site]) -> None:
-        for site in sites:
-            if refusal.why and not site.scope.isdisjoint(refusal.lines):
-                site.refusals[refusal.why] += 1
 
     @cached_property
     def _regular(self) -> Regular:
@@ -127,9 +88,8 @@ class _Search:
                 return
 
     def findings(self) -> Findings:
-        io_lines = self.order.recording.io_lines
         for site in self.sites:
-            if not site.targets[0].at_import and not site.scope.isdisjoint(io_lines):
+            if site.does_io and not site.targets[0].at_import:
                 self.setbacks.update((t.mutant.id, [IO] * _MOST_SETBACKS) for t in site.targets)
         for kind, source, count in self._rounds():
             sites = [site for site in self.sites if self._open(site)]
@@ -166,7 +126,7 @@ class _Search:
         try:
             for found in self.lab.explore(scripts, time.time() + seconds):
                 if isinstance(found, Refusal):
-                    self._note(found, [site])
+                    site.note(found)
                 else:
                     self.inputs.keep(found)
                     cases += [] if site.lines.isdisjoint(found.lines) else [found]
@@ -249,6 +209,6 @@ class _Search:
             return site.doubts.get(name) or (
                 NO_DIFFERENCE if self.has_hypothesis else NO_HYPOTHESIS
             )
-        if not site.scope.isdisjoint(self.order.recording.io_lines):
+        if site.does_io:
             return IO
         return site.refusals.most_common(1)[0][0] if site.refusals else UNREACHED

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from pytest_reqmut.suggest.cases import LINES_PER_FILE, Line, Target
+from pytest_reqmut.suggest.cases import LINES_PER_FILE, Line, Refusal, Target
 from pytest_reqmut.suggest.nodes import Script
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -52,12 +52,17 @@ class Site:
     targets: list[Target]
     tried: int = 0
     visited: bool = False
+    does_io: bool = False
     problem: str = ""
     """What went wrong in the project's generator hook."""
     seen: set[int] = field(default_factory=set)
     refusals: Counter[str] = field(default_factory=Counter)
     doubts: dict[str, str] = field(default_factory=dict)
     """By mutant ID, why a difference did not become a test."""
+
+    def note(self, refusal: Refusal) -> None:
+        if refusal.why and not self.scope.isdisjoint(refusal.lines):
+            self.refusals[refusal.why] += 1
 
     def unseen(self, scripts: Iterable[Script]) -> Iterator[Script]:
         for script in scripts:

@@ -6,8 +6,7 @@ import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,27 +14,21 @@ from typing import TYPE_CHECKING
 from pytest_reqmut.model import Footprints, Mutant, Result, Suggestions
 from pytest_reqmut.settings import Settings
 from pytest_reqmut.suggest.cases import (
-    TIME_UP,
-    Findings,
+    CRASHED,
     Project,
-    Recording,
     SearchOrder,
     Target,
 )
 from pytest_reqmut.suggest.draft import Draft
-from pytest_reqmut.suggest.replay import RecordOrder
 
 if TYPE_CHECKING:
     from pytest_reqmut.run.engine import Engine
 
 NO_FORK = "suggesting needs os.fork, which this system lacks"
-CRASHED = "the search stopped unexpectedly"
 
-_RECORD_SHARE = 0.15
 _SEARCH_SHARE = 0.85
-_GRACE = 10.0
+_GRACE = 30.0
 """For an errand to start, and to finish what it is doing at its deadline."""
-_TARGETS_PER_JOB = 25
 
 
 def write_suggestions(
@@ -50,26 +43,12 @@ def write_suggestions(
 
     project = _project(result, footprints, engine, settings)
     tests = tuple(_useful_tests(result, footprints, targets))
-    record = RecordOrder(project, tests, seconds * _RECORD_SHARE)
-    recording = engine.errand(f"{__package__}.replay", record, seconds=seconds / 4 + _GRACE)
-    recording = recording if isinstance(recording, Recording) else Recording()
-
     variants = tuple(v.edits for v in result.variants if v.verdict and v.verdict.status != "error")
     deadline = started + seconds * _SEARCH_SHARE
-
-    def search(share: Sequence[Target]) -> Findings:
-        order = SearchOrder(project, tuple(share), variants, recording, deadline)
-        limit = max(deadline - time.time(), 0) + _GRACE
-        found = engine.errand(f"{__package__}.search", order, seconds=limit)
-        why = TIME_UP if time.time() > deadline else CRASHED
-        return (
-            found
-            if isinstance(found, Findings)
-            else Findings([], {t.mutant.id: why for t in share})
-        )
-
-    with ThreadPoolExecutor(engine.jobs) as pool:
-        findings = list(pool.map(search, _shares(targets, engine.jobs)))
+    order = SearchOrder(project, tuple(targets), variants, tests, engine.jobs, deadline)
+    findings = engine.errand(f"{__package__}.errand", order, seconds=seconds + _GRACE)
+    if not isinstance(findings, list):
+        return Suggestions(shown.as_posix(), left={t.mutant.id: CRASHED for t in targets})
 
     draft = Draft(path, result, targets, findings)
     draft.verify(engine, project, started + seconds)
@@ -125,16 +104,3 @@ def _useful_tests(result: Result, footprints: Footprints, targets: list[Target])
 
 def _places(mutant: Mutant) -> list[tuple[str, int]]:
     return [*((mutant.path, line) for line in mutant.reach or [mutant.line]), *mutant.readers]
-
-
-def _shares(targets: list[Target], jobs: int) -> list[list[Target]]:
-    """Neighbours stay together, since one test often kills several of them."""
-    count = max(1, min(jobs, len(targets) // _TARGETS_PER_JOB))
-    shares: list[list[Target]] = [[] for _ in range(count)]
-    chosen: dict[object, list[Target]] = {}
-    for target in targets:
-        area = target.mutant.path, target.mutant.line // 10
-        if area not in chosen:
-            chosen[area] = min(shares, key=len)
-        chosen[area].append(target)
-    return [share for share in shares if share]

@@ -81,6 +81,7 @@ def run(session: pytest.Session, order: VerifyOrder) -> Verified | None:
         return None
     if order.served:
         return Verified(failures={order.targets[0][0].mutant.id: _named("failed", items) or set()})
+    programs = Programs(order.project)
     gc.freeze()
     found = Verified()
     if order.original:
@@ -90,7 +91,6 @@ def run(session: pytest.Session, order: VerifyOrder) -> Verified | None:
             found.rejected |= _depend_on_hashes(items[0].path, order)
         if found.rejected:
             return found
-    programs = Programs(order.project)
     can_import_twice = None
     deadline = max(order.deadline, time.time() + 1 + _SECONDS_PER_MUTANT * len(order.targets))
     for target, test in order.targets:
