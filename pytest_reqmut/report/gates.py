@@ -118,7 +118,7 @@ def _each(figures: Figures, gates: Gates) -> Iterator[Outcome]:
         elif not _meets(row.tally, threshold):
             failures[row.id] = _compare(row.tally, threshold)
     target = "their threshold" if gates.thresholds else f"{_exact(gates.fail_under_each or 0):f}%"
-    yield _per_requirement(figures, failures, checked, f"a kill rate below {target}")
+    yield _per_requirement(figures, failures, checked, f"short of {target}")
 
     unused = tuple(
         pattern
@@ -137,14 +137,14 @@ def _min_tests(figures: Figures, least: int) -> Outcome:
         for row in figures.requirements
         if row.valid < least
     }
-    fault = f"fewer than {plural(least, 'valid test')}"
+    fault = f"with fewer than {plural(least, 'valid test')}"
     return _per_requirement(figures, failures, len(figures.requirements), fault)
 
 
 def _per_requirement(figures: Figures, failures: dict[str, str], of: int, fault: str) -> Outcome:
     if not figures.requirements and not figures.narrowed:
         return Outcome(False, "there are no requirements to check")
-    text = f"{len(failures) or 'none'} of {plural(of, 'requirement')} with {fault}"
+    text = f"{len(failures) or 'none'} of {plural(of, 'requirement')} {fault}"
     items = tuple(f"{name}: {why}" for name, why in failures.items())
     return Outcome(not failures, text, items, failures)
 

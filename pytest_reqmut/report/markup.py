@@ -14,12 +14,15 @@ _SPECIAL = re.compile(
     r"[&<>\\`*\[\]|~$#]|@(?=\w)|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|:(?=//)|(?<=www)\."
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_CODE_SPAN = re.compile(r"(?<!`)(`[^`|]+`)(?!`)")  # a bar would end a table cell
 LONGEST = 500
 
 
 def escape(text: str, length: int = LONGEST) -> str:
-    text = _SPECIAL.sub(lambda m: _ENTITIES.get(m[0], f"\\{m[0]}"), clip(one_line(text), length))
-    return _LIST_NUMBER.sub(r"\1\\\2", text)
+    """What the text has between single backticks stays code, and all else is plain."""
+    parts = _CODE_SPAN.split(clip(one_line(text), length))
+    parts[::2] = [_SPECIAL.sub(lambda m: _ENTITIES.get(m[0], f"\\{m[0]}"), p) for p in parts[::2]]
+    return _LIST_NUMBER.sub(r"\1\\\2", "".join(parts))
 
 
 def _ticks(text: str, least: int) -> str:

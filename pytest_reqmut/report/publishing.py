@@ -52,6 +52,7 @@ def publish(
     figures = Figures(result)
     outcomes = check_gates(figures, gates)
     succeeded = all(outcome.passed for outcome in outcomes)
+    may_renew_baseline = succeeded and not figures.narrowed and not result.scope.limit
     screen = Screen(width, color)
     draw_summary(screen, figures, verbosity > 0)
     for report in dict.fromkeys(reports):
@@ -59,8 +60,8 @@ def publish(
             screen.commands(_render(report.kind, figures, outcomes, root))
             continue
         name = _from_here(report.path)
-        if report.path == gates.baseline and not all(outcome.passed for outcome in outcomes):
-            screen.say(f"{name} is the baseline, and is kept as it was because a gate failed")
+        if report.path == gates.baseline and not may_renew_baseline:
+            screen.say(f"{name} is kept: only a whole run that passes replaces its own baseline")
             continue
         try:
             write_whole(report.path, _render(report.kind, figures, outcomes, root))

@@ -83,15 +83,20 @@ class Screen:
         return self.cut(text, room - cell_len(tail)) + tail
 
     def diff(self, change: Sequence[Line]) -> None:
-        """Long lines are cut so that the first difference stays in view."""
+        """A long line takes two rows, and is cut so that the first difference stays in view."""
         room = self.width - 6
         lines = [(sign, self.clean(text)) for sign, text in change]
         skip = 0
         if [sign for sign, _ in lines] == ["-", "+"]:
-            texts = [text for _, text in lines]
-            same = texts[0][: shared_start(*texts)]
-            if max(map(cell_len, texts)) > room and cell_len(same) > room // 2:
-                skip = max(len(same) - room // 4, 0)
+            same = lines[0][1][: shared_start(lines[0][1], lines[1][1])]
+            if cell_len(same) > room:
+                skip = max(len(same) - room // 2, 0)
         for sign, text in lines:
-            shown = self.cut(self.ellipsis + text[skip:] if skip else text, room)
-            self.put(f"    {sign} {shown}", _DIFF_STYLES.get(sign, ""))
+            style = _DIFF_STYLES.get(sign, "")
+            shown = self.ellipsis + text[skip:] if skip else text
+            first = shown if cell_len(shown) <= room else chop_cells(shown, room)[0]
+            if first != shown and first.rfind(" ") > room // 2:
+                first = first.rpartition(" ")[0]
+            self.put(f"    {sign} {first}", style)
+            if rest := shown[len(first) :].strip():
+                self.put(" " * 10 + self.cut(self.clean(rest), room - 4), style)

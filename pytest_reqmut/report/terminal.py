@@ -23,7 +23,7 @@ from pytest_reqmut.report.figures import (
 from pytest_reqmut.report.findings import COUNTED, INLINE, findings, headlines
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.screen import Screen
-from pytest_reqmut.report.text import advice, first_of, heading, one_line, plural
+from pytest_reqmut.report.text import advice, advice_parts, first_of, heading, one_line, plural
 
 MOST_ROWS = 30
 MOST_SURVIVORS = 10
@@ -156,8 +156,9 @@ def draw_survivor(screen: Screen, mutant: Mutant, excerpts: Excerpts) -> None:
     owners = "+".join(first_of(owners_of(mutant), 3))
     screen.say(f"{owners}  {heading(mutant)}", "bold", hang=4)
     screen.diff(excerpts.change(mutant, MOST_DIFF_LINES))
-    if text := advice(mutant):
-        screen.say(text, indent=4, hang=0)
+    text = advice(mutant)
+    for part in filter(None, advice_parts(mutant) if len(text) + 4 > screen.width else [text]):
+        screen.say(part, indent=4, hang=0)
 
 
 def _note(screen: Screen, note: Note, verbose: bool) -> None:

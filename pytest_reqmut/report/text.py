@@ -64,13 +64,17 @@ def heading(mutant: Mutant) -> str:
     return f"{place(mutant)}  {mutant.operator}  {verdict_of(mutant).status}  [{mutant.id}]"
 
 
-def advice(mutant: Mutant) -> str:
+def advice_parts(mutant: Mutant) -> tuple[str, str]:
     """Which test a survivor calls for, and the existing test to start from."""
     verdict = verdict_of(mutant)
     if verdict.status == "uncovered":
-        return "No test runs this code."
+        return "No test runs this code.", ""
     name = verdict.nearest.partition("::")[2] or verdict.nearest
-    return " ".join(filter(None, (mutant.hint, name and f"Nearest: {name}")))
+    return mutant.hint, name and f"Nearest: {name}"
+
+
+def advice(mutant: Mutant) -> str:
+    return " ".join(filter(None, advice_parts(mutant)))
 
 
 def outcome_of(mutant: Mutant) -> str:

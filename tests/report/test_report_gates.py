@@ -197,6 +197,8 @@ def test_a_failed_run_does_not_overwrite_its_own_baseline(baseline):
     before = baseline.read_bytes()
     worse = shop(mutants=changed("aa0001", verdict=model.Verdict("survived")))
     assert not published(worse, Report("json", baseline), baseline=baseline)[0]
+    part = shop(scope=model.Scope(only=("R*",)))
+    assert published(part, Report("json", baseline), baseline=baseline)[0]
     assert baseline.read_bytes() == before
     better = shop(mutants=changed("bb0003", verdict=model.Verdict("killed")))
     assert published(better, Report("json", baseline), baseline=baseline)[0]

@@ -20,6 +20,7 @@ PER_SECTION = 10
 MOST_SURVIVORS = 20
 MOST_ITEMS = 20
 _MISSING = {"threshold": "Threshold", "items": "List", "combination": "Combination"}
+_REPLACED = ("--reqmut", "-q", "-qq", "--quiet")  # a quiet flag would cancel -v
 _SAID_PER_REQUIREMENT = ("untested", "pairs", "stand-ins")
 
 
@@ -139,6 +140,6 @@ def _command(result: Result, option: str, value: str, *more: str) -> str:
     for argument in arguments:
         if argument == option:
             next(arguments, None)
-        elif argument != "--reqmut" and not argument.startswith(f"{option}="):
+        elif argument not in _REPLACED and not argument.startswith(f"{option}="):
             kept.append(argument)
     return visible(shlex.join(["pytest", "--reqmut", f"{option}={value}", *more, *kept]))

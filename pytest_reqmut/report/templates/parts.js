@@ -46,6 +46,9 @@ function ownerLink(id) {
 
 const ownerLinks = (ids) => ids.map((id, index) => [index > 0 && " ", ownerLink(id)]);
 
+// Our sentences quote code between backticks.
+const sentence = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? make("code", {}, part) : part));
+
 function searchBox(label, oninput) {
   return make("input", { type: "search", "aria-label": label, placeholder: label, oninput });
 }
@@ -94,9 +97,9 @@ function mutantCard(mutant) {
     {},
     make("div.head", {}, head),
     mutant.change.length > 0 && diff(mutant.change),
-    mutant.remark && make("p", {}, mutant.remark),
+    mutant.remark && make("p", {}, sentence(mutant.remark)),
     mutant.killers.map((test) => make("p", {}, make("code", {}, test))),
-    mutant.why && make("p.quiet", {}, `Owner: ${mutant.why}`),
+    mutant.why && make("p.quiet", {}, sentence(`Owner: ${mutant.why}`)),
   );
 }
 
@@ -194,7 +197,7 @@ function source(file, mutants, owner) {
     const cells = [
       make("span", {}, String(line)),
       here ? lineButton(here) : make("span", {}),
-      make("code", {}, text),
+      make("code", { style: `--hang: ${Math.min(text.search(/\S|$/), 20) + 4}ch` }, text),
       make("span.owners", {}, ownerLinks(file.owners[line] ?? [])),
     ];
     panel.append(make(`div.code-line${marks}`, { "data-line": line }, cells));

@@ -115,7 +115,7 @@ function combinationsView() {
   update();
   const summary =
     `${gaps(data.pairs).toLocaleString("en")} of ${plural(data.pairs.length, "pair")} that can apply together never do in a test (✗). ` +
-    "✓ marks a pair that a test exercises. Pick a cell for details; arrow keys move.";
+    "✓ marks a tested pair, and an empty cell two rules that do not meet. Pick a cell for details.";
   return [title, make("p", {}, summary), make("div.filters", {}, search, count), holder, detail];
 }
 
