@@ -17,7 +17,8 @@ _MAIN_NAMES = {"spec", "requirements", "bugfix"}
 _COMPANION = re.compile(
     r"plan|tasks|todo|research|quickstart|data-model|changelog|backlog|checklists?|archived?"
     r"|(?:.*[-_ ])?(?:templates?|traceability|matrix)(?:[-_ ].*)?"
-    r"|.*(?:test|implementation)[-_ ]plan|(?:spec|requirements?)[-_ ](?:coverage|report|review|status)",
+    r"|.*(?:test|implementation)[-_ ]plan"
+    r"|(?:spec|requirements?)[-_ ](?:coverage|report|review|status)",
     re.IGNORECASE,
 )
 _DOCS = {"doc", "docs", "documentation", ".kiro"}

@@ -49,8 +49,10 @@ def natural_order(name: str) -> list[tuple[int, str]]:
 
 
 def plain_hyphens(text: str) -> str:
-    """Word processors put typographic hyphens and hard spaces into IDs."""
-    return text if text.isascii() else _HYPHENS.sub("-", text).replace("\xa0", " ")
+    """Word processors put typographic hyphens, hard spaces and wide colons around IDs."""
+    if text.isascii():
+        return text
+    return re.sub(r"(?<=[\d*\]])\uff1a", ": ", _HYPHENS.sub("-", text)).replace("\xa0", " ")
 
 
 def close_up(text: str, is_id: Callable[[str], object]) -> str:

@@ -65,6 +65,8 @@ class _Linker:
         self._links: dict[Entry | str, dict[str, Link]] = defaultdict(dict)
         """By definition, or by ID where no spec has one; then by test."""
         self._ambiguous: dict[tuple[str, str], tuple[Link, Sequence[Entry]]] = {}
+        self._proven: set[tuple[str, str]] = set()
+        """The file and group of each definition that a tag names."""
         sure = sorted({t.ref.id for c in tests for t in c.tags() if t.sure and not t.bad_range})
         self._spelling = {ids.key(name): name for name in reversed(sure)}
         self._spec_names = {key for spec in specs.all for key in spec.keys if key[0].isalpha()}
@@ -95,6 +97,8 @@ class _Linker:
         name, key = tag.ref.id, ids.key(tag.ref.id)
         if tag.bad_range:
             return False
+        if tag.ref.qualifier and tag.strength is Strength.PASSING:
+            return bool(self._specs.look_up(name, tag.ref.qualifier))
         if key in self._specs.entries:
             placed = tag.heading or tag.context.strip("#[] ") == name
             outright = placed and tag.strength is Strength.STATED
@@ -103,8 +107,6 @@ class _Linker:
             in_series = tag.strength is Strength.ASIDE and ids.family(name) in self._defined_series
             if key in self._spec_names or not (tag.strength is Strength.STATED or in_series):
                 return False
-        if tag.ref.qualifier and tag.strength is Strength.PASSING:
-            return bool(self._specs.look_up(name, tag.ref.qualifier))
         if tag.ref.implied and ids.family(name) in self._defined_series:
             return False
         if tag.sure:
@@ -120,6 +122,7 @@ class _Linker:
             self._specs.look_up(tag.ref.id, tag.ref.qualifier), tag, claims
         )
         name = self._spelling.get(ids.key(tag.ref.id), tag.ref.id)
+        self._proven.update((entry.path, entry.group) for entry in entries)
         if len(entries) > 1:
             self._ambiguous.setdefault((link.test, entries[0].id), (link, entries))
         elif entries:
@@ -137,9 +140,6 @@ class _Linker:
 
     def requirements(self) -> tuple[list[Requirement], tuple[str, ...]]:
         """The rows, and the specs that they come from."""
-        tagged = [entry for entry in self._links if isinstance(entry, Entry)]
-        tagged += (entry for _, entries in self._ambiguous.values() for entry in entries)
-        self._proven = {(entry.path, entry.group) for entry in tagged}
         shown = list(filter(self._is_shown, self._specs.in_order))
         rows = [
             Requirement(self._row_id(entry), entry.text, entry.path, entry.line, self._of(entry))
@@ -171,5 +171,7 @@ def _nearest(name: str, defined: Sequence[str]) -> tuple[str, ...]:
     by_bare = defaultdict(list)
     for row in defined:
         by_bare[row.rpartition(":")[2].upper()].append(row)
-    close = difflib.get_close_matches(name.rpartition(":")[2].upper(), by_bare, n=3, cutoff=0.6)
-    return tuple(row for bare in close for row in by_bare[bare])[:3]
+    wanted = name.rpartition(":")[2].upper()
+    parent = re.sub(r"(?<=\d)(?:[A-Z]|[.-]\d+)$", "", wanted)
+    close = [parent] if parent in by_bare else difflib.get_close_matches(wanted, by_bare, 1, 0.5)
+    return tuple(by_bare[close[0]][:3]) if close else ()

@@ -132,7 +132,11 @@ def _bare(text: str, start: int, known: Vocabulary) -> tuple[str, str, int] | No
         for dash in re.finditer(r"(?<=\d)[a-z]?-", word):
             first, last = word[: dash.end() - 1], word[dash.end() :]
             ends = _ends(first, last)
-            if ends and known.could_be_id(first) and (ends[1] < ends[2] or not last.isdigit()):
+            if not ends or not known.could_be_id(first):
+                continue
+            # REQ-3-10 is one ID, unless a spec has REQ-3.
+            nested = "-" in first and len(last) < 3 and ids.key(first) not in known.texts
+            if not last.isdigit() or (ends[1] < ends[2] and not nested):
                 return first, last, match.end()
     return (word, "", match.end()) if known.could_be_id(word) else None
 

@@ -49,4 +49,4 @@ def _is_name(word: str, marker: str) -> bool:
     """`requirements("numpy")` and `requirement("scipy>=1.0")` name packages."""
     if not re.fullmatch(r"[^\s<>=!]+", word):
         return False
-    return marker == "req" or not (word.isalpha() and word.islower())
+    return marker != "requirements" or not (word.isalpha() and word.islower())

@@ -7,6 +7,7 @@ import bisect
 import io
 import re
 import tokenize
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +18,7 @@ from pytest_reqmut.trace.tags import Passage
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Lines = list[tuple[int, str]]
 _RULE = re.compile(
-    r"^#\s*(?:[-=*~_+]{3}|--\s.*--$|==|[\u2500-\u257f]{2}|(?:end)?region\b)|^#{3}|^## "
+    r"^#\s*(?:[-=*~_+]{3}|--\s.*--$|==|[\u2500-\u257f]{2}|(?:end)?region\b)|^#{3}"
     r"|(?:[-=#~\u2500-\u257f]{3}|\*{3})$"
 )
 
@@ -61,7 +62,9 @@ class Outline:
         self._lists: dict[str, ast.expr] = {}
         try:
             text = io.StringIO(read_source(root / path).text, newline=None).read()
-            module = ast.parse(text)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                module = ast.parse(text)
             for token in (
                 tokenize.generate_tokens(io.StringIO(text).readline) if "#" in text else ()
             ):

@@ -18,6 +18,8 @@ _ENOUGH = 0.9
 """Almost the weight of one word that a single requirement uses."""
 _PATH = 1.5
 """What it weighs that a spec's name is in the test's path."""
+_TYPICAL = 15
+"""Meaningful words in a requirement."""
 _LEAD = 1.6
 """How many times the runner-up's evidence the winner needs."""
 
@@ -86,6 +88,7 @@ class Chooser:
             self._weights = {w: math.log(1 + len(every) / n) / scale for w, n in uses.items()}
         # The IDs on one line come from one spec, so each is evidence for the others.
         beside = {t.ref.id for t in claims.tags() if (t.path, t.line) == (tag.path, tag.line)}
+        beside.add(tag.ref.id)
         listed = [entry for name in beside for entry in self._specs.look_up(name)]
         texts = [
             self._stems_of(entry.text).union(
@@ -103,8 +106,13 @@ class Chooser:
         )
 
         def score(text: frozenset[str], name: frozenset[str]) -> float:
+            # A long text shares words with any test.
+            brevity = min(1, math.sqrt(_TYPICAL * len(beside) / max(len(text), 1)))
             return sum(
-                max(self._weights.get(word, 0) * (word in text), (word in name) / len(name or "x"))
+                max(
+                    self._weights.get(word, 0) * brevity * (word in text),
+                    (word in name) / len(name or "x"),
+                )
                 * max(nearness * (word in words) for words, nearness in layers)
                 for word in sorted((text | name) - in_all)
             )

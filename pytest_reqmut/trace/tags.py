@@ -33,13 +33,15 @@ _CUE = re.compile(
     re.IGNORECASE,
 )
 _ELSEWHERE = re.compile(
-    r"\b(?:unlike|see|cf|compare[ds]? (?:with|to)|contrast|whereas|as opposed|same as|similar to"
-    r"|unrelated|related|depends on|todo|fixme|xxx|formerly|previously|used to|superseded|replaces"
-    r"|elsewhere|separately|out of scope|untested|(?:covered|tested|checked|handled) (?:by|in)"
-    r"|(?:not|n't|never|no longer) (?:yet |a )?(?:cover|test|verif|about|for\b)\w*)\b"
-    r"|\b(?:not|no|except|without|than|of|like|was|vs\.?|e\.g\.)[\s:]+$",
+    r"\b(?:unlike|whereas|as opposed|(?:in|by) contrast|unrelated|elsewhere|out of scope|untested"
+    r"|(?:covered|tested) (?:by|in|separately)|(?-i:TODO|FIXME|XXX)"
+    r"|(?:not|\w+n't|never|no longer) (?:yet |a )?(?:cover|test|about)\w*)\b"
+    r"|\b(?:see|cf|compare[ds]?|same as|similar|related|depends on|todo|formerly|previously|vs"
+    r"|supersede[sd]|replaces|(?:handled|checked) (?:by|in)|not|no|except|without|than|of|like|was"
+    rf"|e\.g)(?:\W+(?:also|to|with|by|{_NOUN}))*[\s:.]+$",
     re.IGNORECASE,
 )
+"""Words before an ID that point away from this test."""
 _DISOWNED = re.compile(
     r"[\s:)\]-]*(?:(?:is|are|was|were) )?(?:(?:not|no longer) (?:yet )?(?:covered|tested|checked)"
     r"|(?:covered|tested|checked|handled) (?:elsewhere|separately|below|above|(?:by|in) \S*test)"
@@ -159,7 +161,7 @@ def _line_tags(text: str, template: Tag, heading: bool, known: Vocabulary) -> It
             before += refs[0].qualifier + ": "
             refs = tuple(replace(ref, qualifier="") for ref in refs)
         sentence = re.split(r"(?<!e\.g)(?<!cf)(?<!vs)[.;]\s", before)[-1]
-        if _ELSEWHERE.search(f"{sentence}{refs[0].qualifier if refs else ''}"):
+        if _ELSEWHERE.search(f"{sentence}{refs[0].qualifier if refs else ''} "):
             continue
         if _DISOWNED.match(after) or _FORMULA.match(after):
             continue
@@ -228,6 +230,8 @@ def _is_look_alike(
     if known.is_own(name):
         return False
     if ids.NUMBER.fullmatch(name):
+        if named and not heading and "." not in name and re.search(r"[Rr]eqs?\W*$", before):
+            return True  # the first or second request
         if named:
             return not (closed or ("." in name and (defined or not (label and label["colon"]))))
         placed = label["colon"] if label else heading and _opens_line(before)

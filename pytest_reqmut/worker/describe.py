@@ -9,6 +9,7 @@ import itertools
 import linecache
 import operator
 import os
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from types import CellType, CodeType
 
 import pytest
 
+_FOREIGN = re.compile(r"^<|^\.\./|site-packages/")
 _PARAM = type(pytest.param())
 _NOT_TAGS = {"parametrize", "skip", "skipif", "xfail", "filterwarnings", "usefixtures", "timeout"}
 
@@ -66,10 +68,11 @@ def describe(item: pytest.Item) -> Description:
         if (file := getattr(sys.modules.get(cls.__module__), "__file__", None))
     )
     code = _code(item)
-    if code is None or "site-packages" in Path(path := _relative(code.co_filename, root)).parts:
-        path, line, end_line = module, 0, 0
-    else:
+    path = _relative(code.co_filename, root) if code else ""
+    if code and (path == module or not _FOREIGN.search(path)):
         line, end_line = code.co_firstlineno, _end_line(code)
+    else:
+        path, line, end_line = module, 0, 0
     scopes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
     name = ".".join([*scopes, item.originalname])
     cases = tuple(_cases(item))

@@ -3,9 +3,9 @@
 import pickle
 
 import pytest
+from project import CASES, Project
 from tracing import read, tags
 
-from project import CASES, Project
 from pytest_reqmut import trace
 
 COLLECT = """

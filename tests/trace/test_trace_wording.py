@@ -99,6 +99,11 @@ T012 [US1] FR-001: passwords | FR-001
 Unit tests - FR-443: the limit | FR-443
 Locks the account per FR-002 | FR-002
 Free shipping - R1 | R1
+Users can see related items (FR-003) | FR-003
+Adding a todo stores it (FR-003) | FR-003
+Free for couriers, not for pickup (R1) | R1
+R1\N{FULLWIDTH COLON}free | R1
+REQ-3-10 | REQ-3-10
 noqa: E501  # R3 | R3
 @relation(A-1, B.2, scope=function) | A-1 B.2
 [utest~x~1->req~a~1, req~b~2] | req~a~1 req~b~2
@@ -157,6 +162,8 @@ see R5
 See also FR-003.
 See: FR-003
 cf. FR-003
+same as requirement 1.2
+It is kept (see FR-003)
 Unlike FR-003, this keeps them
 This is not about FR-003
 not FR-003
@@ -213,6 +220,7 @@ def test_look_alikes_and_mentions(project, text):
         ("Covers: auth.lockout, R2", "R2 auth.lockout"),
         ("calls auth.lockout twice", ""),
         ("Requirement 2", "R2"),
+        ("req 2", ""),
         ("R2-R5", "R2 R5"),
     ],
 )
@@ -266,7 +274,17 @@ def test_random_lists_are_read_in_full(project):
 
 def test_noise_gives_links_only_to_its_own_lines(project):
     rng = random.Random(2)
-    pieces = "R1 FR-002 1.2 9999999999 - .. to , / : ( ) [ ] Covers a # @relation( ~ _ é".split()
+    pieces = [
+        "R1",
+        "FR-002",
+        "1.2",
+        "9" * 10,
+        "..",
+        " to ",
+        "Covers",
+        "@relation(",
+        *"-,/:()[]a#~_é",
+    ]
     lines = ("".join(rng.choices([*pieces, " ", " "], k=12)) for _ in range(500))
     source = "".join(function_with(text, "body", f"test_{n}") for n, text in enumerate(lines))
     result = traced(project.write({"test_a.py": source}))

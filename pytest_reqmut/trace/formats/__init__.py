@@ -10,6 +10,7 @@ from pytest_reqmut.trace.formats import blocks, prose, tables, tools
 from pytest_reqmut.trace.formats.document import BadSpec, Document
 
 TABLES = (".csv", ".tsv")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MARKDOWN = (".md", ".markdown", ".mdx")
 _TEXT = (".txt", ".text", ".rst", ".adoc", "")
 _YAML = (".yml", ".yaml")
@@ -59,4 +60,4 @@ def _decode(data: bytes) -> str:
         raise BadSpec("not UTF-8 text; save it as UTF-8", line) from None
     if "\0" in text:
         raise BadSpec("not UTF-8 text; save it as UTF-8", text.count("\n", 0, text.find("\0")) + 1)
-    return io.StringIO(text, newline=None).read()
+    return _COLOUR.sub("", io.StringIO(text, newline=None).read())

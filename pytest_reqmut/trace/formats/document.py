@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-
 SECTIONS = "sections"
 """The group of headings that have a plain number."""
 

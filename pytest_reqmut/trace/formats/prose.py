@@ -82,7 +82,8 @@ def read_prose(blocks: Iterable[Block], patterns: Patterns) -> Document:
         reader.read(block)
     drafts = _definers(reader.drafts)
     spec_id = next((draft.start.spec for draft in drafts if draft.start.spec), "")
-    if reader.title and any(d is not reader.title and not d.start.group for d in drafts):
+    series = {ids.family(d.start.id) for d in drafts if d is not reader.title and not d.start.group}
+    if reader.title and series and ids.family(reader.title.start.id) not in series:
         drafts = [draft for draft in drafts if draft is not reader.title]
         spec_id = reader.title.start.id
     sizes = Counter(ids.family(draft.start.id) for draft in drafts)
@@ -139,7 +140,7 @@ class _Reader:
         self.drafts: list[_Draft] = []
         self.parents: set[str] = set()
         self.title: _Draft | None = None
-        """An `ID:` field under the first heading, which may name the whole spec."""
+        """An ID in or under the first heading, which may name the whole spec."""
 
     def read(self, block: Block) -> None:
         if block.kind == "heading":
@@ -195,6 +196,8 @@ class _Reader:
             source = None if rank is _Rank.HEADING else block.line
             draft = _Draft(start, block.line, rank, block.level, source, heads=True, titled=True)
             self._open = [self._add(draft)]
+            if block.level == 1 and len(self.drafts) == 1 and ids.family(start.id) == "SPEC":
+                self.title = draft
         if "acceptance criteria" in raw.lower():
             self._adopt_section()
 
