@@ -207,6 +207,12 @@ class Figures:
         """Requirements that are missing from the result may just be out of scope."""
         return bool(self.result.scope.only or self.result.scope.diff)
 
+    def weakest(self, most: int) -> list[Row]:
+        """Requirements with no test are also listed as a gap, so they are the first left out."""
+        ranked = weakest_first(self.requirements)
+        kept = {row.id for row in sorted(ranked, key=lambda row: not row.tests)[:most]}
+        return [row for row in ranked if row.id in kept]
+
     def with_status(self, *statuses: str) -> list[Mutant]:
         return [mutant for mutant in self.result.mutants if verdict_of(mutant).status in statuses]
 

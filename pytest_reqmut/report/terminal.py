@@ -18,7 +18,6 @@ from pytest_reqmut.report.figures import (
     Figures,
     Row,
     owners_of,
-    weakest_first,
 )
 from pytest_reqmut.report.findings import COUNTED, INLINE, findings, headlines
 from pytest_reqmut.report.gates import Outcome
@@ -57,15 +56,11 @@ def draw_gates(screen: Screen, outcomes: Sequence[Outcome], verbose: bool) -> No
 def _table(screen: Screen, figures: Figures, verbose: bool) -> None:
     shown = figures.requirements
     if len(shown) > MOST_ROWS and not verbose:
-        # Untested requirements have a line of their own below, so they yield their place.
-        ranked = sorted(weakest_first(shown), key=lambda row: not row.tests)
-        shown = ranked[:MOST_ROWS]
+        shown = figures.weakest(MOST_ROWS)
     draw_rows(screen, [*shown, *figures.unowned, figures.total])
     if len(shown) < len(figures.requirements):
-        count = len(figures.requirements)
-        screen.say(
-            f"{len(shown)} of {count:,} requirements, the weakest first; -v shows all.", "dim"
-        )
+        part = f"{len(shown)} of {len(figures.requirements):,} requirements"
+        screen.say(f"{part}: the weakest, tested ones preferred; -v shows all.", "dim")
 
 
 def draw_rows(screen: Screen, rows: Sequence[Row]) -> None:
@@ -153,7 +148,7 @@ def _survivors(screen: Screen, figures: Figures, verbose: bool) -> None:
 
 
 def draw_survivor(screen: Screen, mutant: Mutant, excerpts: Excerpts) -> None:
-    owners = "+".join(first_of(owners_of(mutant), 3))
+    owners = ", ".join(first_of(owners_of(mutant), 3))
     screen.say(f"{owners}  {heading(mutant)}", "bold", hang=4)
     screen.diff(excerpts.change(mutant, MOST_DIFF_LINES))
     text = advice(mutant)

@@ -68,7 +68,7 @@ def test_a_large_project_stays_short_and_verbose_shows_everything():
     big = large(500, 2000)
     out = shown(big)
     assert len(out.splitlines()) < 100
-    assert "30 of 500 requirements, the weakest first" in out
+    assert "30 of 500 requirements: the weakest" in out
     everything = shown(big, verbosity=1)
     assert len(re.findall(r"^FR-\d+ .*%$", everything, re.MULTILINE)) == 500
     missed = {m.id for m in big.mutants if m.verdict.status != "killed"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_reqmut.report.excerpts import Excerpts
-from pytest_reqmut.report.figures import COLUMNS, Figures, Row, owners_of, weakest_first
+from pytest_reqmut.report.figures import COLUMNS, Figures, Row, owners_of
 from pytest_reqmut.report.findings import findings, headlines
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.markup import bullets, document, escape, fenced, note_list
@@ -12,7 +12,7 @@ from pytest_reqmut.report.text import advice, clip, first_of, heading, plural
 
 # GitHub refuses a comment over 65,536 characters, and drops a step summary over 1 MiB.
 MOST_BYTES = 65_000
-MOST_ROWS = 256
+MOST_ROWS = 128
 
 
 def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
@@ -34,11 +34,10 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterato
         yield escape(outcome.line) if outcome.passed else f"**{escape(outcome.line)}**"
         yield bullets(map(escape, first_of(outcome.items, most // 8)))
     if figures.rows:
-        rows = weakest_first(figures.requirements)
-        yield _table([*rows[:most], *figures.unowned, total])
-        if len(rows) > most:
-            yield f"The weakest {most} of {len(rows):,} requirements."
-    yield note_list(findings(figures)[::-1][: most // 4][::-1], most // 16)
+        yield _table([*figures.weakest(most), *figures.unowned, total])
+        if (count := len(figures.requirements)) > most:
+            yield f"{most} of {count:,} requirements: the weakest, tested ones preferred."
+    yield note_list(findings(figures)[::-1][: most // 4][::-1], most // 12)
 
     if survivors := figures.worst_survivors(most // 8):
         excerpts = Excerpts(figures.result.sources)

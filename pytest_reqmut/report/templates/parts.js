@@ -40,14 +40,18 @@ function make(name, attributes, ...children) {
   return element;
 }
 
-function ownerLink(id) {
-  return rowIndex.has(id) ? make("a", { href: `#requirement/${rowIndex.get(id)}` }, id) : id;
+function ownerLink(id, text = id) {
+  return rowIndex.has(id) ? make("a", { href: `#requirement/${rowIndex.get(id)}`, title: id }, text) : text;
 }
 
-const ownerLinks = (ids) => ids.map((id, index) => [index > 0 && " ", ownerLink(id)]);
+const withoutSpec = (id) => id.split(/[:/]/).at(-1) || id;
+const ownerLinks = (ids, name = String) => ids.map((id, index) => [index > 0 && " ", ownerLink(id, name(id))]);
+
+// A test's ID breaks between its parts.
+const breakable = (text) => text.split(/(?<=::)/).flatMap((part) => [part, make("wbr", {})]);
 
 // Our sentences quote code between backticks.
-const sentence = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? make("code", {}, part) : part));
+const sentence = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? make("code", {}, part) : breakable(part)));
 
 function searchBox(label, oninput) {
   return make("input", { type: "search", "aria-label": label, placeholder: label, oninput });
@@ -98,7 +102,7 @@ function mutantCard(mutant) {
     make("div.head", {}, head),
     mutant.change.length > 0 && diff(mutant.change),
     mutant.remark && make("p", {}, sentence(mutant.remark)),
-    mutant.killers.map((test) => make("p", {}, make("code", {}, test))),
+    mutant.killers.map((test) => make("p", {}, make("code", {}, breakable(test)))),
     mutant.why && make("p.quiet", {}, sentence(`Owner: ${mutant.why}`)),
   );
 }
@@ -198,7 +202,7 @@ function source(file, mutants, owner) {
       make("span", {}, String(line)),
       here ? lineButton(here) : make("span", {}),
       make("code", { style: `--hang: ${Math.min(text.search(/\S|$/), 20) + 4}ch` }, text),
-      make("span.owners", {}, ownerLinks(file.owners[line] ?? [])),
+      make("span.owners", {}, ownerLinks(file.owners[line] ?? [], withoutSpec)),
     ];
     panel.append(make(`div.code-line${marks}`, { "data-line": line }, cells));
   });

@@ -39,7 +39,7 @@ function requirementView(index) {
 function testList(row) {
   const item = (test) => {
     const state = test.state !== "valid" && make(`span.badge.${test.state.split(" ")[0]}`, {}, test.state);
-    return make("li", {}, make("code", {}, test.id), " ", state, make("span.quiet", {}, test.tag));
+    return make("li", {}, make("code", {}, breakable(test.id)), " ", state, make("span.quiet", {}, test.tag));
   };
   const apart = data.pairs
     .filter(([first, second, tests]) => !tests.length && [first, second].includes(row.id))
@@ -195,7 +195,7 @@ function filterRequirements() {
   const [query, kind] = ["find", "kind"].map((id) => document.getElementById(id).value);
   tableRows.forEach((row, index) => {
     const { id, text } = data.rows[index];
-    row.hidden = !holds(`${id} ${text}`, query) || !row.dataset.kinds.includes(kind);
+    row.hidden = !holds(`${id} ${text}`, query) || (kind && !row.dataset.kinds.split(" ").includes(kind));
   });
   const shown = tableRows.filter((row) => !row.hidden).length;
   document.getElementById("shown").textContent = query || kind ? `${shown} of ${plural(tableRows.length, "row")}` : "";
