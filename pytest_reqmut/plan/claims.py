@@ -108,7 +108,12 @@ class Judge:
         if owner := self._text_leader(text, _A_NAME, 1.4):
             return self._claim(owner, runners, terms, 0.62)
         both = evidence.in_order(r for r, score in text.items() if score >= _A_WORD)
-        if len(both) == 2 and unit.decides and evidence.is_everyones(runners):
+        if (
+            len(both) == 2
+            and unit.decides
+            and unit.kind == "statement"
+            and evidence.is_everyones(runners)
+        ):
             return Claim(both, f"It shares terms with both {listed(both)}.", 0.4)
         return None
 

@@ -114,6 +114,7 @@ def _note(node: ast.AST, found: Facts) -> list[ast.AST]:
         if called in _CHANGERS and isinstance(node.func, ast.Attribute):
             found.writes.append(name_of(node.func.value))
         elif called in _OPTION_MAKERS:
+            found.decides = True
             flags = [str(arg.value) for arg in node.args if isinstance(arg, ast.Constant)]
             flags += [str(getattr(k.value, "value", "")) for k in node.keywords if k.arg == "dest"]
             found.writes += [f".{flag.lstrip('-').replace('-', '_')}" for flag in flags]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 _KINDS = (
     "REQ|REQS|RQ|FR|NFR|NF|FREQ|AC|SC|SR|SRS|SYS|SYSREQ|SWR|SWREQ|SSR|HLR|LLR|BR|UR|URS|UC|SPEC|PRD"
@@ -34,6 +35,7 @@ _SPACED = re.compile(r"\b([A-Z]{2,8}) (\d+(?:\.\d+)*)\b")
 _HYPHENS = re.compile(r"[\u2010\u2011\u2212]|(?<=[A-Z])\u2013(?=\d)")
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """Equal for spellings that differ in letter case, separators or leading zeros."""
     return "-".join(part.lstrip("0") or "0" for part in _PARTS.findall(name.upper())) or name

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pytest_reqmut.trace import ids
 
@@ -33,6 +34,11 @@ class Vocabulary:
     spec_names: frozenset[str]
     """The key of each name that a spec goes by."""
     patterns: tuple[re.Pattern[str], ...]
+
+    @cached_property
+    def has_wordy_ids(self) -> bool:
+        """Whether a line with no digit can hold an ID."""
+        return bool(self.patterns) or not all(re.search(r"\d", name) for name in self.spellings)
 
     def is_own(self, word: str) -> bool:
         return any(pattern.fullmatch(word) for pattern in self.patterns)

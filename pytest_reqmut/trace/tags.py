@@ -138,7 +138,8 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
                 lead_in = "Requirements: " if re.match(r"\d+\.\d", text) else ""
             else:
                 lead_in = ""
-            tags += _line_tags(lead_in + text, template, heading, known)
+            if known.has_wordy_ids or re.search(r"\d", text):
+                tags += _line_tags(lead_in + text, template, heading, known)
             section, previous = text if text.endswith(":") else section, text
     return tags
 

@@ -80,10 +80,11 @@ def describe(item: pytest.Item) -> Description:
 
 
 def _relative(file: str | Path, root: Path) -> str:
+    if (inside := str(file).removeprefix(f"{root}{os.sep}")) != str(file):
+        return inside.replace(os.sep, "/")
     path = Path(file)
-    for inner, outer in ((path, root), (path.resolve(), root.resolve())):
-        if inner.is_relative_to(outer):
-            return inner.relative_to(outer).as_posix()
+    if path.resolve().is_relative_to(root.resolve()):
+        return path.resolve().relative_to(root.resolve()).as_posix()
     return (Path(os.path.relpath(path, root)) if path.drive == root.drive else path).as_posix()
 
 

@@ -10,6 +10,7 @@ def ignored(code):
     return {(m.line, m.operator, m.verdict.reason) for m in planned.mutants if m.verdict}
 
 
+# REQ-26
 @pytest.mark.parametrize(
     "comment",
     [
@@ -22,6 +23,7 @@ def test_named_operators_are_ignored_with_the_reason(comment):
     assert ignored(f"x = a + 1 > b  {comment}\ny = a > b\n") == {(1, "boundary", "both agree")}
 
 
+# REQ-26
 def test_a_comment_above_covers_the_statement_and_one_on_a_def_its_body():
     code = """
         # reqmut: ignore sizes
@@ -38,6 +40,7 @@ def test_a_comment_above_covers_the_statement_and_one_on_a_def_its_body():
     }
 
 
+# REQ-26
 def test_pragmas():
     code = """
         a = 1  # pragma: no mutate
@@ -54,6 +57,7 @@ def test_pragmas():
     assert {line for line, _, _ in ignored(code)} == {1, 4, 6, 10}
 
 
+# REQ-26
 @pytest.mark.parametrize(
     "comment, problem",
     [

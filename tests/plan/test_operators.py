@@ -13,6 +13,7 @@ from pytest_reqmut.model import Source
 from pytest_reqmut.plan import analyse, choose_operators
 
 
+# REQ-24
 @pytest.mark.parametrize(
     "condition, expected",
     [
@@ -30,12 +31,14 @@ def test_boundary(condition, expected):
     assert Planned(f"ok = {condition}").changes("boundary") == [f"ok = {e}" for e in expected]
 
 
+# REQ-24
 def test_boundary_hints_say_which_side_is_missing():
     hints = [m.hint for m in Planned("a = x >= 5\nb = x > 5", operators=["boundary"]).mutants]
     sides = ["exactly on", "just below", "exactly on", "exactly on", "exactly on", "just above"]
     assert all(side in hint for side, hint in zip(sides, hints, strict=True))
 
 
+# REQ-24
 def test_only_constants_that_are_thresholds_are_stepped_even_from_another_file():
     user = "import app\nfrom app import RATE\ndef f(x):\n    return x * RATE > app.LIMIT\n"
     planned = Planned("LIMIT = 75\nRATE = 3\n", others={"user.py": user})
@@ -88,6 +91,7 @@ def test_first_only_handles_any_iterable():
     assert results == [[["a"], []], [["c"], []]]
 
 
+# REQ-25
 @pytest.mark.parametrize(
     "first, second, swapped",
     [
@@ -108,6 +112,7 @@ def test_order_swaps_rules_only_where_it_can_matter(first, second, swapped):
     assert planned.changes() == [f"{second}\n    {first}"] * swapped
 
 
+# REQ-25
 def test_combination_remembers_a_condition_that_cannot_be_asked_again():
     planned = Planned(
         """

@@ -80,6 +80,7 @@ def test_rows_on_one_line_have_their_own_owners():
     assert [m.requirements for m in planned.mutants] == [("R1",), ("R2",)]
 
 
+# REQ-27
 @pytest.mark.parametrize(
     "tag", ["# R2", "# [R2] the rate", "# Implements: r-02", "# the rate (R2)", "# R2: unlike R1"]
 )
@@ -89,6 +90,7 @@ def test_a_source_tag_overrides_inference(tag):
         assert planned.owners(line) == {"R2"}
 
 
+# REQ-27
 def test_a_tag_above_a_function_covers_it_and_an_inner_tag_wins():
     code = FARE.replace("    def fare", "    # R1\n    def fare").replace("+= 9", "+= 9  # R2")
     planned = Planned(code, TESTED)
@@ -96,6 +98,7 @@ def test_a_tag_above_a_function_covers_it_and_an_inner_tag_wins():
     assert planned.owners("+= 9") == {"R2"}
 
 
+# REQ-27
 def test_source_tags_with_several_specs_and_unknown_ones():
     tested = {"001-night:FR-001": TESTED["R1"], "002-bags:FR-001": TESTED["R2"]}
     code = FARE.replace("km * 7", "km * 7  # 002-bags:FR-001").replace("+= 9", "+= 9  # FR-001")

@@ -9,6 +9,7 @@ import re
 import shlex
 import stat
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import jsonschema
@@ -242,6 +243,14 @@ def test_links_and_pipes_are_written_through(tmp_path):
         assert reader.read() == (tmp_path / "real.csv").read_bytes()
     assert link.is_symlink()
     assert stat.S_ISFIFO(pipe.stat().st_mode)
+
+
+def test_a_log_behind_a_descriptor_keeps_its_lines(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as stream:
+        assert published(shop(), Report("csv", Path(f"/dev/fd/{stream.fileno()}")))[0]
+    assert log.read_text().startswith("earlier\nrequirement,")
 
 
 def test_a_write_that_fails_midway_leaves_the_old_report(tmp_path):

@@ -34,6 +34,7 @@ def test_survivors_alone_fail_nothing():
     assert "gate" not in out
 
 
+# REQ-30
 @pytest.mark.parametrize(
     ("killed", "survived", "threshold", "passes", "text"),
     [
@@ -51,6 +52,7 @@ def test_total_is_compared_exactly(killed, survived, threshold, passes, text):
     assert text in out
 
 
+# REQ-30
 def test_the_rate_shown_is_on_the_same_side_as_the_verdict():
     dice = random.Random(2)
     for _ in range(40):
@@ -61,6 +63,7 @@ def test_the_rate_shown_is_on_the_same_side_as_the_verdict():
         assert passed == (rate >= limit) == (Fraction(100 * killed, killed + survived) >= limit)
 
 
+# REQ-30
 def test_each_names_the_requirement_its_figure_and_the_threshold():
     passed, out = gated(shop(), fail_under_each=60)
     assert not passed
@@ -70,12 +73,14 @@ def test_each_names_the_requirement_its_figure_and_the_threshold():
     assert not gated(shop(), fail_under_each=0)[0]
 
 
+# REQ-30
 def test_a_tested_requirement_with_no_mutants_has_no_rate_to_pass_with():
     run = result([requirement("R1", "a"), requirement("R2", "b")], many("R1", 1, 0))
     assert "R2: no mutants" in gated(run, fail_under_each=50)[1]
     assert gated(replace(run, scope=model.Scope(diff="main", planned=1)), fail_under_each=50)[0]
 
 
+# REQ-30
 def test_own_thresholds():
     thresholds = (("r2", 50), ("R3", 0), ("R*", 66))
     assert gated(shop(), fail_under_each=100, thresholds=thresholds)[0]
@@ -86,6 +91,7 @@ def test_own_thresholds():
     assert "login:FR-1: kill rate 50%" in gated(scoped, thresholds=(("FR-*", 90),))[1]
 
 
+# REQ-30
 def test_a_threshold_that_matches_nothing():
     passed, out = gated(shop(), thresholds=(("FR-*", 10),))
     assert not passed
@@ -127,6 +133,7 @@ UNFIT = {
 }
 
 
+# REQ-31
 @pytest.mark.parametrize("reason", UNFIT)
 def test_no_gate_passes_on_an_empty_partial_or_broken_run(reason, baseline):
     gates = {
@@ -144,6 +151,7 @@ def test_no_gate_passes_on_an_empty_partial_or_broken_run(reason, baseline):
     assert published(UNFIT[reason])[0]
 
 
+# REQ-31
 def test_the_only_shard_is_a_whole_run():
     assert gated(replace(GOOD, scope=model.Scope(shard=(1, 1), planned=1)), fail_under=100)[0]
 
@@ -164,6 +172,7 @@ def changed(mutant_id, **fields):
     return tuple(replace(m, **fields) if m.id == mutant_id else m for m in shop().mutants)
 
 
+# REQ-32
 def test_baseline_accepts_old_survivors_and_fails_new_ones(baseline):
     assert gated(shop(), baseline=baseline)[0]
     worse = shop(mutants=changed("aa0001", verdict=model.Verdict("survived")))
@@ -172,6 +181,7 @@ def test_baseline_accepts_old_survivors_and_fails_new_ones(baseline):
     assert out == "gate FAILED: 1 new survivor since base.json R1: shop.py:3 [aa0001] boundary"
 
 
+# REQ-32
 def test_baseline_holds_when_code_moves_but_not_when_it_is_copied(baseline):
     sources = {**shop().sources, "new.py": model.Source(f"\n\n{CODE}")}
     moved = mutant("999999", "survived", "R1", path="new.py", line=5)
@@ -182,6 +192,7 @@ def test_baseline_holds_when_code_moves_but_not_when_it_is_copied(baseline):
     assert not gated(in_diff, baseline=baseline)[0]
 
 
+# REQ-32
 def test_baseline_fails_on_lost_tests(baseline):
     first, second, third = shop().requirements
     passed, out = gated(shop(requirements=(replace(first, links=()), third)), baseline=baseline)

@@ -127,7 +127,7 @@ def test_django_with_sqlite(project):
 def test_warnings_that_are_errors_kill(project):
     project.write(
         {
-            "app.py": "import warnings\n\ndef old():\n    if False:\n        warnings.warn('old')\n",
+            "app.py": "import warnings\ndef old():\n    if False:\n        warnings.warn('old')\n",
             "test_app.py": "import app\ndef test_old(): app.old()",
         }
     )

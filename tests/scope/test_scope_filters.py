@@ -96,6 +96,7 @@ def test_a_mutant_id_must_fit_exactly_one(entry, message):
         narrowed(only=(entry,))
 
 
+# REQ-33
 def test_limit_takes_the_most_specific_and_then_varies():
     plan = plan_of(
         [
@@ -110,12 +111,14 @@ def test_limit_takes_the_most_specific_and_then_varies():
     assert ids(narrowed(plan, limit=2)[0].mutants) == {"best", "different"}
 
 
+# REQ-33
 def test_limit_hides_no_error_and_no_named_mutant():
     plan = plan_of([*PLAN.mutants, mutant("bad", "R1", verdict=Verdict("error"))])
     found = narrowed(plan, limit=1, only=("R1", "beef01"))[0]
     assert {"bad", "beef01"} <= ids(found.mutants)
 
 
+# REQ-33
 @pytest.mark.parametrize("seed", range(60))
 def test_limit_gives_every_row_at_least_one_and_at_most_n(seed):
     pick = random.Random(seed)
@@ -133,6 +136,7 @@ def test_limit_gives_every_row_at_least_one_and_at_most_n(seed):
     assert len(narrowed(plan_of(mutants), limit=25)[0].mutants) == len(mutants)
 
 
+# REQ-34
 def test_shards_are_even_and_hold_each_mutant_once():
     shards = [narrowed(shard=(k, 4))[0].mutants for k in range(1, 5)]
     assert sorted(map(len, shards)) == [2, 2, 2, 3]
@@ -176,11 +180,13 @@ def merged(*results):
     return merge_results([(f"{number}.json", each) for number, each in enumerate(results, 1)])
 
 
+# REQ-34
 @pytest.mark.parametrize("count", [1, 3, 12])
 def test_merged_shards_equal_one_run(count):
     assert merged(*(result((k, count)) for k in range(count, 0, -1))) == result()
 
 
+# REQ-34
 @pytest.mark.parametrize(
     ("others", "message"),
     [
@@ -198,12 +204,14 @@ def test_merge_refuses_shards_that_are_not_one_run(others, message):
         merged(result((1, 2)), *others)
 
 
+# REQ-34
 def test_an_interrupted_or_absent_shard_makes_the_whole_partial():
     stopped = replace(result((2, 2)), mutants=(), pending=4, interrupted=True)
     for whole in (merged(result((1, 2)), stopped), merge_finished([result((1, 2))])):
         assert (whole.interrupted, whole.pending, len(whole.mutants)) == (True, 4, 5)
 
 
+# REQ-34
 def test_a_test_that_fails_on_one_machine_kills_on_none():
     failing = replace(result((2, 2)), tests=(replace(TEST, state="failing"),))
     whole = merged(result((1, 2)), failing)

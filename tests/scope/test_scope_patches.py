@@ -151,6 +151,7 @@ BAD = {
 }
 
 
+# REQ-35
 @pytest.mark.parametrize("kind", BAD)
 def test_a_bad_patch_is_an_error_that_names_file_line_and_cause(project, read, kind):
     project.write({"../app.py": CODE})
@@ -181,6 +182,7 @@ def test_the_file_name_gives_the_requirements(read, name, owners):
     assert (list(mutant.requirements), mutant.verdict) == (owners, None)
 
 
+# REQ-35
 @pytest.mark.parametrize(
     ("name", "message"),
     [("R7-fault.patch", "R7, which is no known"), ("FR-001-x.patch", "login:FR-001 or export")],

@@ -125,11 +125,13 @@ def test_plain_text(project, form):
     assert spec(project, "spec.txt", content) == BOTH
 
 
+# REQ-22
 @pytest.mark.parametrize("form", TABLES)
 def test_csv(project, form):
     assert spec(project, "requirements.csv", form.format(FREE, FEE)) == BOTH
 
 
+# REQ-22
 def test_random_csv_exports_round_trip(project):
     rng = random.Random(3)
     for _ in range(60):
@@ -148,6 +150,16 @@ def test_random_csv_exports_round_trip(project):
 def test_markdown_table(project):
     table = "| # | Priority | Req | Rule |\n|-|-|-|-|\n" + both("| 1 | P1 | **{id}** | {text} |")
     assert spec(project, "SPEC.md", table) == BOTH
+
+
+def test_a_table_with_no_header(project):
+    assert spec(project, "SPEC.md", f"| R1 | {FREE} |\n|-|-|\n| R2 | {FEE} |\n") == BOTH
+
+
+def test_an_untidy_list(project):
+    content = "- R1: One.\n- R2 orders are *(very)* cheap\n- **REQ-LOGIN**: In.\n- R9 was dropped\n"
+    wanted = {"R1": "One.", "R2": "orders are (very) cheap", "REQ-LOGIN": "In."}
+    assert spec(project, "SPEC.md", content) == wanted
 
 
 def test_text_that_continues(project):

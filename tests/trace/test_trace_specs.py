@@ -74,6 +74,7 @@ def test_files_folders_and_globs(project):
     assert traced(project, specs=["a", "b/*.txt", "a/x.md"]).specs == ("a/x.md", "b/y.txt")
 
 
+# REQ-23
 @pytest.mark.parametrize(
     "path, text, wanted",
     [
@@ -108,6 +109,7 @@ def test_a_reused_id_is_resolved(project, path, text, wanted):
     assert (tags(result), result.stray) == ({"test_it": wanted}, ())
 
 
+# REQ-23
 @pytest.mark.parametrize("path", ["test_a.py", "test_login_csv_export.py"])
 def test_an_ambiguous_tag_is_reported_and_credits_no_row(project, path):
     result = traced(project.write({**REUSED, path: function_with("FR-1", "above")}))
@@ -116,6 +118,7 @@ def test_an_ambiguous_tag_is_reported_and_credits_no_row(project, path):
     assert (tags(result), result.untagged, result.stand_ins) == ({}, (), False)
 
 
+# REQ-23
 def test_a_tag_for_a_spec_that_does_not_exist_credits_no_other(project):
     project.write({"SPEC.md": RULE, "test_a.py": function_with("SPEC-9/R1", "above")})
     result = traced(project)

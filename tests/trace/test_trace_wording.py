@@ -190,6 +190,7 @@ def found(project, text, place):
     return tags(traced(project)).get("test_it", "")
 
 
+# REQ-20
 @pytest.mark.parametrize("row", TAGS.strip().splitlines())
 def test_tags(project, row):
     text, wanted = row.split(" | ")
@@ -197,6 +198,7 @@ def test_tags(project, row):
         assert found(project, text, place) == wanted, place
 
 
+# REQ-21
 @pytest.mark.parametrize("text", NOT_TAGS.strip().splitlines())
 def test_look_alikes_and_mentions(project, text):
     project.write({"test_b.py": "# R1, R2, R3, R5, FR-003\ndef test_other(): pass\n"})
@@ -248,6 +250,7 @@ def test_own_patterns(project, pattern, text, wanted):
     assert tags(traced(project, patterns=(pattern,))).get("test_it", "") == wanted
 
 
+# REQ-20
 @pytest.mark.parametrize("text", ["R1-R999", "R4-R1", "FR-001 to FR-999999999"])
 def test_a_bad_range_is_named_and_tags_nothing(project, text):
     project.write({"test_a.py": function_with(text, "above")})
@@ -256,6 +259,7 @@ def test_a_bad_range_is_named_and_tags_nothing(project, text):
     assert [note.items for note in result.notes] == [(f"test_a.py:1: {text}",)]
 
 
+# REQ-20
 def test_random_lists_are_read_in_full(project):
     rng = random.Random(1)
     wanted, source = {}, ""
@@ -272,6 +276,7 @@ def test_random_lists_are_read_in_full(project):
     assert tags(traced(project.write({"test_a.py": source}))) == wanted
 
 
+# REQ-21
 def test_noise_gives_links_only_to_its_own_lines(project):
     rng = random.Random(2)
     pieces = [

@@ -41,8 +41,8 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterato
 
     if survivors := figures.worst_survivors(most // 8):
         excerpts = Excerpts(figures.result.sources)
-        count = plural(total.tally.mutants - total.tally.killed, "survivor")
-        yield f"<details><summary>{len(survivors)} of {count}</summary>"
+        everyone = plural(total.tally.mutants - total.tally.killed, "survivor")
+        yield f"<details><summary>{len(survivors)} of {everyone}</summary>"
         for mutant in survivors:
             yield f"**{escape('+'.join(owners_of(mutant)))}** {escape(heading(mutant))}"
             lines = excerpts.as_text(mutant, 12).split("\n")

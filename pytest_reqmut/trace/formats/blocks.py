@@ -11,8 +11,11 @@ from typing import Literal
 _FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.*\n(?:.*\n){0,200}?)---\n")
 _BULLET = re.compile(r"(\s*)(?:[-*+\u2022\u25e6\u00b7\u2013]|(\d{1,4})[.)])\s+")
 _UNDERLINE = re.compile(r"\s*([-=~^*#+])\1{2,}\s*")
-_MARKUP = re.compile(r"\*\*|`|(?<![\w*])[*_]{1,2}(?=\w)|(?<=[\w.])[*_]{1,2}(?![\w*])|\\(?=[^\w\s])")
-_INVISIBLE = re.compile(r"<!--.*?-->|</?(?:a|span|p|div|details|summary)\b[^<>]*>")
+_MARKUP = re.compile(
+    r"\*\*|`|(?<![\w*])[*_]{1,2}(?=[\w(])|(?<=[\w.)])[*_]{1,2}(?![\w*])"
+    r"|\\(?=[^\w\s])"
+)
+_INVISIBLE = re.compile(r"<!--(?:(?!<!--).)*?-->|</?(?:a|span|p|div|details|summary)\b[^<>]*>")
 
 
 @dataclass

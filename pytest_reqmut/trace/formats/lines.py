@@ -23,6 +23,8 @@ _ANOTHER = re.compile(
 )
 _TRAILING = re.compile(r"[*`]*(?:\[([^\[\]\s]+)\]|\(([^()\s]+)\)|\{#([^{}\s]+)\})[*`]*\.?$")
 NORMATIVE = re.compile(r"\b(?:shall|must)\b", re.IGNORECASE)
+_WORDED = re.compile(r"(?:R|REQ|N?FR|AC)(?:[-_][A-Z][A-Z0-9]*)+")
+_ABOUT = re.compile(r"(?:is|are|was|were|has|have|had|applies|depends|and|or|which|says|used)\b")
 _SELDOM = {"Q", "P", "T", "V", "H", "CHK", "ADR", "TC", "TASK", "STEP", "PHASE", "RISK"}
 """Series that more often number questions, priorities, tasks and decisions."""
 
@@ -37,6 +39,8 @@ class Start:
     """False where the line reads like a sentence about the ID."""
     group: str = ""
     spec: str = ""
+    likely: bool = False
+    """Not plain, only because its text starts in lower case."""
 
 
 def doubt(name: str, patterns: Patterns) -> str | None:
@@ -49,7 +53,7 @@ def doubt(name: str, patterns: Patterns) -> str | None:
         return f"numbers with {name.count('.')} dots"
     if ids.NUMBERED.fullmatch(name):
         return ids.family(name) if ids.family(name) in _SELDOM else ""
-    if ids.USUAL.fullmatch(name.upper()):
+    if ids.USUAL.fullmatch(name.upper()) or _WORDED.fullmatch(name):
         return ""
     return "names" if re.fullmatch(r"\w+(?:[.-]\w+)+|\w*[_\d]\w*", name) else None
 
@@ -93,7 +97,8 @@ def leading(line: str, patterns: Patterns) -> Start | None:
         group = "" if bracketed else group
     elif ids.SHORT.fullmatch(name) and re.match(r"\s*[=<>]", line[word.end() :]):
         return None
-    return Start(name, text, plain, group, qualified[1] if qualified else "")
+    likely = not plain and not _ABOUT.match(text)
+    return Start(name, text, plain, group, qualified[1] if qualified else "", likely)
 
 
 def _lists_another(line: str, position: int, name: str) -> bool:

@@ -220,7 +220,9 @@ class _Reader:
                 defined = True
                 rank = _Rank.NESTED if nested else _Rank.LINE
                 titled = line.startswith("**") and line.endswith("**") and line.count("**") == 2
-                rank = rank if start.plain else _Rank.SENTENCE
+                if not start.plain:
+                    set_off = block.kind == "item" or line.startswith("**")
+                    rank = _Rank.REPEAT if start.likely and set_off else _Rank.SENTENCE
                 self._begin(
                     _Draft(start, block.line + offset, rank, block.level, titled=titled), line
                 )

@@ -59,6 +59,8 @@ def read_rows(
     at = (
         0 if headed else next((i for i, r in enumerate(rows[:_TITLE_ROWS]) if _is_header(r[1])), -1)
     )
+    if headed and rows and doubt(_id(rows[0][1], 0), patterns) == "":
+        at = -1
     header = list(map(_heading, rows[at][1])) if at >= 0 and rows else []
     body = [(n, cells) for n, cells in rows[at + 1 :] if list(map(_heading, cells)) != header]
     column = _id_column(header, body, patterns)
@@ -69,7 +71,11 @@ def read_rows(
     declared = column < len(header) and bool(
         header[column] and _ID_HEADER.fullmatch(header[column])
     )
-    weak = headed and not any(_TEXT_HEADER.fullmatch(header[index] or "?") for index in columns)
+    weak = (
+        headed
+        and bool(header)
+        and not any(_TEXT_HEADER.fullmatch(header[index] or "?") for index in columns)
+    )
     definitions = []
     for line, cells in body if columns else ():
         name = _id(cells, column)

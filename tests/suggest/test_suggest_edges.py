@@ -1,0 +1,93 @@
+"""--reqmut-suggest where something is missing: Hypothesis, a way to import, or anything to do."""
+
+FILE = "tests/test_suggested.py"
+QUICK = ("--reqmut-jobs=1", "--reqmut-operators=boundary", "-oreqmut_suggest_seconds=120")
+FEES = {
+    "pytest.ini": "[pytest]\n",
+    "fees.py": """
+        def fee(weight):
+            return 5 + (weight - 10 if weight > 10 else 0)
+    """,
+    "test_fees.py": """
+        from fees import fee
+
+        def test_fee():
+            assert fee(1) == 5
+    """,
+}
+
+
+def test_works_without_hypothesis_and_says_what_was_left_out(project):
+    project.write(FEES | {"conftest.py": "import sys\nsys.modules['hypothesis'] = None\n"})
+    run = project.reqmut(*QUICK, "--reqmut-suggest=test_more.py")
+    suggestions = run.report["suggestions"]
+    assert set(suggestions["killed"].values()) == {"aimed"}
+    assert set(suggestions["left"].values()) == {
+        "no difference found; random inputs need pytest-reqmut[suggest]"
+    }
+    text = (project.root / "test_more.py").read_text()
+    assert "# " not in text.replace("# isort", "")  # test files stand in, so there is no tag
+    assert not (project.root / ".hypothesis").exists()
+
+
+def test_a_file_that_cannot_import_the_project_is_not_left_behind(project):
+    project.write({f"app/{name}": text for name, text in FEES.items()})
+    run = project.reqmut(*QUICK, "app", "--reqmut-suggest=elsewhere/test_more.py")
+    assert run.report["suggestions"]["tests"] == 0
+    assert not run.report["suggestions"]["killed"]
+    assert "put it beside your tests" in " ".join(run.report["suggestions"]["left"].values())
+    assert not (project.root / "elsewhere").exists()
+
+
+def test_a_hook_that_raises_is_named_and_no_file_is_written(project):
+    hook = "def pytest_reqmut_validate_input(arguments):\n    return arguments['size'] > 0\n"
+    run = project.write(FEES | {"conftest.py": hook}).reqmut(*QUICK, f"--reqmut-suggest={FILE}")
+    reasons = set(run.report["suggestions"]["left"].values())
+    assert reasons == {"pytest_reqmut_validate_input raised KeyError('size')"}
+    assert not (project.root / FILE).exists()
+
+
+def test_written_mutants_and_the_tests_own_fakes(project):
+    project.write(
+        {
+            "pytest.ini": "[pytest]\n",
+            "lease.py": """
+                class Lease:
+                    def __init__(self, clock):
+                        self._clock = clock
+                        self._until = clock() + 30
+
+                    def valid(self):
+                        return self._clock() < self._until
+            """,
+            "test_lease.py": """
+                from lease import Lease
+
+                class Clock:
+                    now = 0
+
+                    def __call__(self):
+                        return self.now
+
+                def test_expiry():  # R1
+                    clock = Clock()
+                    lease = Lease(clock)
+                    clock.now = 100
+                    assert not lease.valid()
+            """,
+            "patches/R1-late.patch": """
+                --- a/lease.py
+                +++ b/lease.py
+                @@ -6,2 +6,2 @@
+                     def valid(self):
+                -        return self._clock() < self._until
+                +        return self._clock() < self._until + 5
+            """,
+        }
+    )
+    run = project.reqmut(*QUICK, "--reqmut-patches=patches", "--reqmut-suggest=test_more.py")
+    (patch,) = run.mutants("+ 5")
+    assert patch["id"] in run.report["suggestions"]["killed"]
+    text = (project.root / "test_more.py").read_text()
+    assert "class Clock:" in text
+    assert "clock.now = 30" in text
