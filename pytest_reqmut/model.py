@@ -138,6 +138,8 @@ class Mutant:
 
     Empty when any test might, as for a written patch.
     """
+    in_lambda: int = 0
+    """The line of a lambda that must be called, too."""
     readers: tuple[tuple[str, int], ...] = ()
     """For a module or class constant, the lines that read it."""
     requirements: tuple[str, ...] = ()

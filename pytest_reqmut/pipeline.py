@@ -68,11 +68,13 @@ class Pipeline:
         paths, notes = self.engine.sources()
         sources, analyses, unreadable = self.reuse.analyse(paths)
         footprints = suite.footprints(sources)
-        planned = plan.make_plan(analyses, sources, traced, footprints, self.operators)
+        tests = suite.checked_tests(())
+        test_code = plan.read_test_code(self.settings.root, tests)
+        planned = plan.make_plan(analyses, traced, footprints, test_code)
         patches = read_patches(self.settings, traced)
         planned = replace(planned, mutants=(*planned.mutants, *patches.mutants))
         planned = self.engine.for_benchmark(planned)
-        sources, tests = {**sources, **patches.sources}, suite.checked_tests(())
+        sources = {**sources, **patches.sources}
         planned, covered = scope.narrow(
             planned, traced, tests, sources, self.operators.names, self.settings
         )

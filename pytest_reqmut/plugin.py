@@ -73,8 +73,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
     keys = [(name, text) for name, _, text in _OPTIONS if name not in _ONE_RUN]
     for name, text in (*keys, ("matrix", _MATRIX_HELP), *_INI_ONLY):
-        key = f"reqmut_{name.replace('-', '_')}"
-        parser.addini(key, text, "linelist" if name in _LISTS else None)
+        kind: Any = "linelist" if name in _LISTS else "string"
+        parser.addini(f"reqmut_{name.replace('-', '_')}", text, kind)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

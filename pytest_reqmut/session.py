@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import signal
 import sys
@@ -167,6 +168,7 @@ class Session:
         """Under --no-summary, the table is still wanted."""
         if terminal := self._terminal():
             self.pytest_terminal_summary(terminal)
+        atexit.register(gc.freeze)  # or Python's exit would search all that planning left
 
 
 def _is_hex(word: str) -> bool:

@@ -65,6 +65,7 @@ class Candidate(NamedTuple):
     """For a mutant about two rules, the earlier one."""
     if_threshold: bool = False
     """It steps a constant, and stands only if some file compares a value with that."""
+    in_lambda: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from itertools import pairwise
 
 import libcst as cst
 
@@ -86,8 +87,21 @@ class Drafter:
             ignored=next(filter(None, reasons), ""),
             other=other,
             if_threshold=proposal.if_threshold,
+            in_lambda=0 if custom or compiled.resuspends else self._lambda_line(proposal),
         )
         return candidate, compiled.key
+
+    def _lambda_line(self, proposal: Proposal) -> int:
+        """Where the lambda starts, if all that changes is its body."""
+        old, new = proposal.old, proposal.new
+        if isinstance(old, cst.Lambda) and isinstance(new, cst.Lambda) and old.params is new.params:
+            old = old.body
+        for inner, outer in pairwise((old, *self.layout.ancestors(old))):
+            if isinstance(outer, cst.Lambda) and outer.body is inner:
+                suspends = "yield" in self.layout.code(outer)
+                begin = self.layout.span(outer.lpar[-1])[1] if outer.lpar else 0
+                return 0 if suspends else self.outline.line_at(begin or self.layout.span(outer)[0])
+        return 0
 
     def _changed_unit(self, begin: int, stop: int, code: str) -> int:
         old = self.layout.text[begin:stop]

@@ -12,6 +12,8 @@ from itertools import accumulate
 import libcst as cst
 from libcst._nodes.internal import CodegenState
 
+_MANY_ARGUMENTS = 8
+
 
 @dataclass(slots=True)
 class _Place:
@@ -78,6 +80,8 @@ class Layout:
         return self.nodes[place.first_node : place.stop_node]
 
     def render(self, old: cst.CSTNode, new: cst.CSTNode) -> str:
+        if isinstance(old, cst.Call) and (code := self._one_argument_changed(old, new)):
+            return code
         place = self._places[old]
         state = CodegenState(self.module.default_indent, self.module.default_newline)
         state.indent_tokens.extend(place.indent)
@@ -91,6 +95,22 @@ class Layout:
         before = " " if _joins(self.text[begin - 1 : begin], code[:1]) else ""
         after = " " if _joins(code[-1:], self.text[stop : stop + 1]) else ""
         return before + code + after
+
+    def _one_argument_changed(self, old: cst.Call, new: cst.CSTNode) -> str:
+        """A table may be one call of many arguments. Writing all out for each would be slow."""
+        if not isinstance(new, cst.Call) or len(old.args) < _MANY_ARGUMENTS:
+            return ""
+        gone = [argument for argument in old.args if argument not in new.args]
+        added = [argument for argument in new.args if argument not in self._places]
+        if len(gone) != 1 or len(added) > 1 or (new.func, new.lpar) != (old.func, old.lpar):
+            return ""
+        if list(new.args) != [b for a in old.args for b in (added if a is gone[0] else [a])]:
+            return ""
+        (begin, stop), (start, end) = self.span(old), self.span(gone[0])
+        if added and added[0].comma is not gone[0].comma:
+            return ""
+        middle = self.render(gone[0], added[0]) if added else ""
+        return self.text[begin:start] + middle + self.text[end:stop]
 
 
 def _joins(left: str, right: str) -> bool:

@@ -15,12 +15,10 @@ from pytest_reqmut.model import (
     Mutant,
     Note,
     Plan,
-    Source,
     Trace,
     Verdict,
 )
 from pytest_reqmut.plan.analysis import NOWHERE, Analysis, Candidate
-from pytest_reqmut.plan.catalog import Operators
 from pytest_reqmut.plan.claims import Claim, Judge
 from pytest_reqmut.plan.evidence import Evidence, combined
 from pytest_reqmut.plan.ownership import assign_owners
@@ -48,15 +46,13 @@ _MOST_READERS = 20
 
 def make_plan(
     analyses: Mapping[str, Analysis],
-    sources: Mapping[str, Source],
     trace: Trace,
     footprints: Footprints,
-    operators: Operators,
-    test_code: Mapping[str, str] | None = None,
+    test_code: Mapping[str, str],
 ) -> Plan:
     """`test_code`, from `read_test_code`, helps where all tests run the same lines."""
     files = list(build_program(analyses, footprints).values())
-    evidence = Evidence(trace.requirements, files, footprints, test_code or {})
+    evidence = Evidence(trace.requirements, files, footprints, test_code)
     tag_notes = apply_source_tags(files, evidence)
     assign_owners(files, evidence)
     pairs = Pairs(files, trace.requirements, evidence)
@@ -130,6 +126,7 @@ def _mutant(candidate: Candidate, site: Site, claim: Claim, evidence: Evidence) 
         operator=candidate.operator,
         edits=tuple(Edit(path, *edit) for edit in candidate.edits),
         reach=candidate.reach,
+        in_lambda=candidate.in_lambda,
         readers=tuple(lines)[:_MOST_READERS],
         requirements=claim.owners,
         why=claim.why or unowned,

@@ -18,7 +18,7 @@ T = TypeVar("T")
 SCHEMA = 1
 
 # Fields that only `reqmut show` and `reqmut merge` need go under "internal", which may change.
-_MUTANT_INTERNALS = ("edits", "reach", "readers", "specificity")
+_MUTANT_INTERNALS = ("edits", "reach", "in_lambda", "readers", "specificity")
 _RESULT_INTERNALS = ("sources", "owners")
 _MUTANT_CONTRACT = ("id", "path", "line", "operator", "diff", "requirements", "status", "killed_by")
 

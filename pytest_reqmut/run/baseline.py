@@ -73,6 +73,7 @@ class Observation:
         self.pool, self.first, self.engine = pool, first, engine
         self.rows = survey.rows
         self.result = Baseline(survey, route)
+        self.indirect: frozenset[int] | None = frozenset()
         if route == "collected" and survey.unforkable:
             self.result.route, self.result.fallback = "cold", survey.unforkable
         self.shares_at_import = any(
@@ -112,15 +113,13 @@ class Observation:
             if outcome.stopped_at == NO_TEST:
                 break
             lost.add(outcome.stopped_at)
-            if (
-                job.route == "collected"
-            ):  # the fork may be the cause, and then the next would hang too
-                break
+            if job.route == "collected":
+                break  # the fork may be the cause, and then the next would hang too
         return Sighting(), set(wanted)
 
     def _job(self, route: Route | None, tests: Iterable[int], backwards: bool = False) -> Job:
         job = Job(route or self.result.route, "observe", tests=tuple(tests), backwards=backwards)
-        return replace(job, keep_going=True, patience=_PATIENCE)
+        return replace(job, keep_going=True, patience=_PATIENCE, indirect=self.indirect)
 
     def _forward(self) -> None:
         result, first = self.result, self.first
@@ -129,6 +128,9 @@ class Observation:
         failed_first = {index for index in everything if ids[index] in first.failed}
         same_order = list(first.seconds) == ids[: len(first.seconds)]
         result.forward, failed = self._watch(everything)
+        if failed != failed_first and any(row.direct for row in self.rows):
+            self.indirect = None  # direct calls may be the cause
+            result.forward, failed = self._watch(everything)
         always = set(failed)
         if failed - failed_first or (failed_first - failed and not same_order):
             for _ in range(2 if result.forward.attempts else 0):
@@ -200,7 +202,7 @@ class Observation:
         def watch(index: int, worker: Worker) -> None:
             effects = result.forward.trails[index].effects if index in result.forward.trails else ()
             shares = self.shares_at_import or any(is_shared(kind) for kind, _ in effects)
-            job = self._job(None, [index])
+            job = replace(self._job(None, [index]), alone=True)
             outcome = worker.ask(job, alone=shares)
             if outcome.status == "passed":
                 alone.trails.update(outcome.value.trails)

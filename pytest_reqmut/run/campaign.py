@@ -10,14 +10,16 @@ from dataclasses import replace
 from pytest_reqmut.model import Mutant, Verdict
 from pytest_reqmut.run.cache import Rulings
 from pytest_reqmut.run.crosscheck import CrossCheck
-from pytest_reqmut.run.judge import Judge, Ruling
+from pytest_reqmut.run.judge import Judge, Ruling, Unswappable
 from pytest_reqmut.run.pool import Worker
 from pytest_reqmut.run.progress import Progress
+from pytest_reqmut.run.sweep import Sweeps
 
 _SAVE_EVERY = 2.0
 _CROSS_CHECK_SHARE = 0.1
 _CROSS_CHECK_SECONDS = 0.5
-_MOST_IN_A_TURN = 24
+_MOST_IN_A_TURN = 48
+_WORTH_A_HOST = 8
 
 
 class Campaign:
@@ -35,31 +37,37 @@ class Campaign:
         self.pool = judge.trust.pool
         self.verdicts: dict[str, Verdict] = {}
         self.reused = 0
+        self._sweeps = Sweeps(judge)
         self._whole: set[str] = set()
-        self._next_save = time.monotonic() + _SAVE_EVERY
+        self._started = time.monotonic()
+        self._next_save = self._started + _SAVE_EVERY
 
     def run(self, mutants: Sequence[Mutant]) -> None:
-        started = time.monotonic()
+        """All that needs the workers' first hosts comes first, since starting a host is slow."""
+        acts_at_import = self.judge.suite.acts_at_import
         waiting = [mutant for mutant in mutants if not self._reuse(mutant)]
         while waiting:
-            inside = [mutant for mutant in waiting if not self.judge.suite.acts_at_import(mutant)]
             self.progress.stage("mutants", len(waiting))
-            self.pool.each(self._judge_turn, self._turns(inside))
-            void = self._recheck(inside)
-            at_import = [mutant for mutant in waiting if self.judge.suite.acts_at_import(mutant)]
-            self.pool.each(self._judge_turn, self._turns(at_import))
+            self._judge_all([mutant for mutant in waiting if not acts_at_import(mutant)], 1)
+            void = self._recheck([mutant for mutant in waiting if mutant.id in self.verdicts])
+            self._cross_check([mutant for mutant in mutants if not acts_at_import(mutant)])
+            self._judge_all([m for m in waiting if m.id not in self.verdicts], _WORTH_A_HOST)
             void |= self.judge.trust.flaky
             waiting = [mutant for mutant in mutants if self._rests_on(mutant, void)]
             for mutant in waiting:
                 del self.verdicts[mutant.id]
+                self._whole.discard(mutant.id)
                 self.cache.forget(mutant.id)
         self.progress.stage("running the whole suite on the survivors")
-        survivors = [m for m in mutants if self.verdicts[m.id].status == "survived"]
-        spent = len(self.pool.workers) * (time.monotonic() - started)
-        CrossCheck(self.judge, self._overrule).run(
-            [mutant for mutant in survivors if mutant.id not in self._whole],
-            _CROSS_CHECK_SECONDS + _CROSS_CHECK_SHARE * spent,
-        )
+        self._cross_check(mutants)
+
+    def _cross_check(self, mutants: Sequence[Mutant]) -> None:
+        unchecked = [m for m in mutants if m.id in self.verdicts and m.id not in self._whole]
+        survivors = [m for m in unchecked if self.verdicts[m.id].status == "survived"]
+        spent = len(self.pool.workers) * (time.monotonic() - self._started)
+        seconds = _CROSS_CHECK_SECONDS + _CROSS_CHECK_SHARE * spent
+        CrossCheck(self.judge, self._overrule).run(survivors, seconds)
+        self._whole.update(mutant.id for mutant in survivors)
 
     def _reuse(self, mutant: Mutant) -> bool:
         if not self.cache.has(mutant.id):
@@ -70,19 +78,25 @@ class Campaign:
             self._record(mutant, self.judge.with_nearest(trial, ruling))
         return ruling is not None
 
-    def _turns(self, mutants: list[Mutant]) -> Iterator[list[Mutant]]:
+    def _judge_all(self, mutants: list[Mutant], fewest: int) -> None:
+        self.pool.each(self._judge_turn, self._turns(mutants, fewest))
+
+    def _turns(self, mutants: list[Mutant], fewest: int) -> Iterator[list[Mutant]]:
         """Neighbours go to one worker, where each learns from the last, and share its host."""
-        size = min(_MOST_IN_A_TURN, 1 + len(mutants) // (4 * len(self.pool.workers)))
+        size = min(_MOST_IN_A_TURN, fewest + len(mutants) // (4 * len(self.pool.workers)))
         in_order = sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))
         for _, group in itertools.groupby(in_order, key=lambda mutant: mutant.path):
             while turn := list(itertools.islice(group, size)):
                 yield turn
 
     def _judge_turn(self, mutants: list[Mutant], worker: Worker) -> None:
-        for mutant in mutants:
-            trial = self.judge.trial(mutant, mutant.id in self.every_killer)
-            ruling = self.judge.rule(trial, worker)
-            self._record(mutant, ruling)
+        trials = [self.judge.trial(mutant, mutant.id in self.every_killer) for mutant in mutants]
+        for trial in self._sweeps.run(trials, worker):
+            try:
+                ruling = self.judge.rule(trial, worker, may_defer=True)
+            except Unswappable:
+                continue
+            self._record(trial.mutant, ruling)
             self.cache.put(trial, ruling)
             self.progress.advance()
             if (started := time.monotonic()) > self._next_save:

@@ -36,9 +36,8 @@ class CrossCheck:
         swappable = suite.baseline.route == "collected" and not survey.fails_late
         groups: dict[Route, list[Mutant]] = {"collected": [], "cold": []}
         for mutant in survivors:
-            groups[
-                "collected" if swappable and not suite.acts_at_import(mutant) else "cold"
-            ].append(mutant)
+            swaps = swappable and self.judge.route(mutant) == "collected"
+            groups["collected" if swaps else "cold"].append(mutant)
         work = []
         for route, mutants in groups.items():
             each = cost + (0.01 if route == "collected" else survey.seconds)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 from pytest_reqmut.model import Mutant, Verdict
-from pytest_reqmut.run.outline import Outlines
+from pytest_reqmut.run.outline import Outlines, Unit
 from pytest_reqmut.run.pool import Worker
 from pytest_reqmut.run.ranking import Ranking
 from pytest_reqmut.run.suite import Suite, ids_of
 from pytest_reqmut.run.trust import Distrusted, NoControl, Trust
+from pytest_reqmut.worker.findings import Probe
 from pytest_reqmut.worker.messages import NO_TEST, Job, LineEdit, Outcome, Route
 
 # CPU seconds, wall seconds, and a multiple of the test's usual time on top.
@@ -19,7 +21,8 @@ CONFIRM = (1.5, 4.0, 10.0)
 
 _QUICK_SUITE = 1.0
 """Up to these seconds, a mutant that acts at import meets every test."""
-_START = {"collected": 0.004, "import": 0.012}
+_IMPORT_SECONDS = 0.003
+_START = {"collected": 0.004, "import": 0.015}
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,13 @@ class Trial:
     route: Route
     in_order: bool
     every_killer: bool
+    probe: Probe | None = None
+    probed: frozenset[int] = frozenset()
+    """What a sweep found, and the tests that it was to try."""
 
 
-class _Unswappable(Exception):
-    pass
+class Unswappable(Exception):
+    """The mutant needs another route than `collected`."""
 
 
 class _NoVerdict(Exception):
@@ -62,49 +68,52 @@ class Judge:
     ) -> None:
         self.suite, self.trust, self.outlines, self.tests_of = suite, trust, outlines, tests_of
         self.ranking = Ranking(suite)
-        self._quick = sum(suite.cost[index] for index in suite.usable) <= _QUICK_SUITE
+        self._suite_seconds = sum(suite.cost[index] for index in suite.usable)
+        self._suite_seconds += _IMPORT_SECONDS * len(outlines.by_path)
+        self._quick = self._suite_seconds <= _QUICK_SUITE
         self._usable = set(suite.usable)
+        self._unswappable: set[str] = set()
+        self.keeps_state = cache(self._keeps_state)
 
     def trial(self, mutant: Mutant, every_killer: bool = False) -> Trial:
         suite, flaky = self.suite, self.trust.flaky
         own = {index for name in mutant.requirements for index in self.tests_of.get(name, ())}
         near = tests = suite.covering(mutant)
-        route: Route = "collected"
         if suite.acts_at_import(mutant):
-            route = self._import_route(mutant)
             near = near.union(*(suite.running(path, [line]) for path, line in mutant.readers))
             tests = self._usable
             if mutant.reach and not (self._quick or every_killer):
                 tests = (near | own).union(suite.by_file.get(mutant.path, ())) & tests or tests
         tests = tests - flaky if flaky else tests
-        in_order = self._is_stateful(mutant) or not mutant.reach
-        return Trial(mutant, tests, own & tests, near, route, in_order, every_killer)
+        unit = self.outlines.unit_at(mutant.path, mutant.line)
+        in_order = self.keeps_state(mutant.path, unit) or not mutant.reach
+        return Trial(mutant, tests, own & tests, near, self.route(mutant), in_order, every_killer)
 
-    def _import_route(self, mutant: Mutant) -> Route:
+    def route(self, mutant: Mutant) -> Route:
+        if not self.suite.acts_at_import(mutant) and mutant.id not in self._unswappable:
+            return "collected"
         survey = self.suite.baseline.survey
         hosted = survey.lazy and mutant.path in survey.importers and mutant.reach
         return "import" if hosted and mutant.path not in self.suite.unseen_at_import else "cold"
 
-    def _is_stateful(self, mutant: Mutant) -> bool:
-        """Does what its function does depend on the tests that ran before?"""
-        unit = self.outlines.unit_at(mutant.path, mutant.line)
-        if not unit.is_function:
-            return False
-        once = self.suite.once.get(mutant.path, ())
-        changed = self.suite.baseline.forward.changed_names
-        return any(unit.first <= line <= unit.last for line in once) or not changed.isdisjoint(
-            unit.mentions
-        )
+    def _keeps_state(self, path: str, unit: Unit) -> bool:
+        """Does what this function does depend on the tests that ran before?"""
+        once = self.suite.once.get(path, ())
+        varies = unit.is_function and any(unit.first <= line <= unit.last for line in once)
+        return varies or self.suite.changed.reach(path, unit)
 
-    def rule(self, trial: Trial, worker: Worker) -> Ruling:
+    def rule(self, trial: Trial, worker: Worker, may_defer: bool = False) -> Ruling:
         while True:
             try:
                 return self._rule(trial, worker)
             except Distrusted:
                 flaky = self.trust.flaky
-                trial = replace(trial, tests=trial.tests - flaky, own=trial.own - flaky)
-            except _Unswappable:
-                trial = replace(trial, route=self._import_route(trial.mutant))
+                trial = replace(trial, tests=trial.tests - flaky, own=trial.own - flaky, probe=None)
+            except Unswappable:
+                self._unswappable.add(trial.mutant.id)
+                if may_defer:
+                    raise
+                trial = replace(trial, route=self.route(trial.mutant))
             except NoControl as error:
                 return Ruling(Verdict("error", reason=f"the unchanged code fails too: {error}"))
             except _NoVerdict as error:
@@ -114,13 +123,23 @@ class Judge:
         mutant = trial.mutant
         if not trial.tests and (trial.route == "collected" or not self.trust.usable()):
             return Ruling(Verdict("uncovered", nearest=self._nearest_to_uncovered(mutant)))
-        loaded, whole, seconds = False, False, 0.0
-        for job in self._jobs(trial):
+        probe, left = trial.probe, trial
+        if probe:
+            own = set() if probe.killer in trial.own else trial.own - trial.probed
+            tests = trial.tests - trial.probed if probe.killer is None else own
+            left = replace(trial, tests=tests, own=own)
+        loaded, whole, seconds = bool(probe), False, probe.seconds if probe else 0.0
+        for job in self._jobs(left):
             outcome = self._decide(worker, job)
+            if trial.route != "collected" and (outcome.status != "passed" or job.tests is None):
+                self.ranking.note(mutant, outcome.status == "passed")
             if outcome.status != "passed":
                 return self._kill(trial, worker, job, outcome)
             loaded, seconds = loaded or outcome.loaded, seconds + outcome.seconds
             whole = job.tests is None
+        if probe and probe.killer is not None:
+            outcome = Outcome("failed", (probe.killer,), probe.how, seconds=seconds)
+            return self._kill(trial, worker, Job("collected", tests=(probe.killer,)), outcome)
         if not loaded and mutant.reach:
             raise _NoVerdict("the tests ran, but no process loaded the mutant")
         if not loaded:
@@ -159,6 +178,14 @@ class Judge:
         place = self.outlines.unit_at(mutant.path, mutant.line)
         route = trust.job(trial.route, mutant.path, ()).route
         start = _START.get(route, self.suite.baseline.survey.seconds)
+        if trial.route != "collected" and self._quick:
+            survival = self.ranking.survival(mutant)
+            if (
+                survival * (2 * start + self._suite_seconds / 4)
+                > (1 - survival) * self._suite_seconds
+            ):
+                yield replace(job(trial.tests), keep_going=not trial.own.isdisjoint(trial.tests))
+                return
         left = len(trial.tests)
         for group in (trial.own, trial.tests - trial.own):
             for step in self.ranking.steps(mutant, place, group, trial.near, start):
@@ -187,7 +214,7 @@ class Judge:
     def _run(self, worker: Worker, job: Job) -> Outcome:
         outcome = self.trust.run(worker, job)
         if outcome.status == "unswappable":
-            raise _Unswappable
+            raise Unswappable
         if outcome.status == "broken":
             if job.route != "import":
                 raise _NoVerdict(outcome.detail)

@@ -16,7 +16,7 @@ from typing import TypeVar
 
 from pytest_reqmut.launch import Launch
 from pytest_reqmut.worker import processes
-from pytest_reqmut.worker.board import HOST, RUNNER, Board
+from pytest_reqmut.worker.board import HOST, INNER_HOST, RUNNER, Board
 from pytest_reqmut.worker.messages import Job, Outcome, Request, Setup, dump, receive, send
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Worker:
     def __init__(self, pool: Pool, number: int) -> None:
         self._pool, self.number = pool, number
         self._process: subprocess.Popen[bytes] | None = None
-        self._host: tuple[str, str] | None = None
+        self._last: Job | None = None
         self._folder = Path()
 
     def start(self) -> subprocess.Popen[bytes]:
@@ -112,9 +112,10 @@ class Worker:
         process = self.start()
         assert process.stdin and process.stdout
         with self._pool.lock:
-            if self._host not in (None, job.host):
-                send(process.stdin.fileno(), Request(None))
-            self._host = job.host
+            last, self._last = self._last, job
+            if last and last.host not in (None, job.host):
+                for _ in range(2 if last.late and not job.late else 1):
+                    send(process.stdin.fileno(), Request(None))
             send(process.stdin.fileno(), Request(job, self._pool.setup_file))
         while (outcome := receive(process.stdout.fileno())) is None:  # a heartbeat
             if self._pool.closed:
@@ -134,7 +135,7 @@ class Worker:
         self.wait()
 
     def wait(self) -> None:
-        process, self._process, self._host = self._process, None, None
+        process, self._process, self._last = self._process, None, None
         if process is None:
             return
         try:
@@ -143,8 +144,9 @@ class Worker:
             process.kill()
             process.wait()
         if process.returncode:
-            for leader in filter(None, (self._board.slots[RUNNER], self._board.slots[HOST])):
-                processes.end_group(leader)
+            for place in (RUNNER, INNER_HOST, HOST):
+                if leader := self._board.slots[place]:
+                    processes.end_group(leader)
         assert process.stdout
         process.stdout.close()
 

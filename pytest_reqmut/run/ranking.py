@@ -9,6 +9,7 @@ from pytest_reqmut.model import Mutant
 from pytest_reqmut.run.suite import Suite
 
 _GROWTH = 8
+_MEMORY = 4
 
 
 class Ranking:
@@ -17,17 +18,23 @@ class Ranking:
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
         self._kills: defaultdict[object, Counter[int]] = defaultdict(Counter)
+        self._survival: defaultdict[str, float] = defaultdict(float)
+
+    def note(self, mutant: Mutant, survived: bool) -> None:
+        self._survival[mutant.path] += (survived - self._survival[mutant.path]) / _MEMORY
+
+    def survival(self, mutant: Mutant) -> float:
+        """The chance that it survives, going by the last few in its file."""
+        return self._survival[mutant.path]
 
     def learn(self, mutant: Mutant, place: object, test: int) -> None:
         for key in ((mutant.path, mutant.line), place, mutant.path):
             self._kills[key][test] += 1
 
-    def steps(
-        self, mutant: Mutant, place: object, tests: Collection[int], near: set[int], start: float
-    ) -> Iterator[list[int]]:
-        """Batches that grow from about `start`, the cost of getting a process for one."""
+    def order(
+        self, mutant: Mutant, place: object, tests: Collection[int], near: set[int]
+    ) -> list[int]:
         cost, size = self.suite.cost, self.suite.size
-        left = sum(cost[index] for index in tests)
         line, unit, file = (
             self._kills[k] for k in ((mutant.path, mutant.line), place, mutant.path)
         )
@@ -36,7 +43,15 @@ class Ranking:
             score = 4 * line.get(index, 0) + unit.get(index, 0)
             return -score, index not in near, -file.get(index, 0), cost[index] * size[index], index
 
-        ranked = sorted(tests, key=rank, reverse=True) if left > start else list(tests)
+        return sorted(tests, key=rank)
+
+    def steps(
+        self, mutant: Mutant, place: object, tests: Collection[int], near: set[int], start: float
+    ) -> Iterator[list[int]]:
+        """Batches that grow from about `start`, the cost of getting a process for one."""
+        cost = self.suite.cost
+        left = sum(cost[index] for index in tests)
+        ranked = self.order(mutant, place, tests, near)[::-1] if left > start else list(tests)
         budget = start / 4
         while ranked and left > max(start, 2 * budget):
             step = [ranked.pop()]

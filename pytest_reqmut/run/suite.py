@@ -10,6 +10,7 @@ from functools import cache
 from pytest_reqmut.model import Arc, CheckedTest, Footprints, Mutant, Note, State
 from pytest_reqmut.run.baseline import Baseline
 from pytest_reqmut.run.layout import Layout
+from pytest_reqmut.run.variables import Variables
 from pytest_reqmut.worker.effects import is_shared
 from pytest_reqmut.worker.findings import Trail
 from pytest_reqmut.worker.messages import Row, Setup
@@ -44,13 +45,15 @@ class Suite:
         self.cost = self._costs()
         self.at_import = {path: _lines(arcs) for path, arcs in self._arcs(self.outside).items()}
         self.once = {self.path_of(name): lines for name, lines in baseline.once.items()}
+        self.changed = Variables((self.path_of(f), n) for f, n in baseline.forward.changed_names)
+        self.opaque = Variables((self.path_of(f), n) for f, n in baseline.forward.opaque_names)
         self.blind = baseline.blind | self._with(("blind",))
         self.shared = {i for i, t in self.trails.items() if any(is_shared(k) for k, _ in t.effects)}
         self.chancy = self._with(_CHANCE) | (self._with(("spawn",)) - self._with(("child",)))
         self._index_lines()
 
     def _costs(self) -> list[float]:
-        """Seconds by row. A test that is called directly costs little beyond its body."""
+        """Seconds by row. For a test that is called directly, half is coverage's."""
         attempts = self.baseline.forward.attempts
         return [
             (attempts[i].call_seconds / 2 if row.direct else attempts[i].seconds)
@@ -106,7 +109,6 @@ class Suite:
             base,
             rows=self.rows,
             bad_collectors=frozenset(survey.errors),
-            importers=survey.importers,
             read_as_data=frozenset((*self.whole_file, *self.unseen_at_import)),
             patterns=forward.patterns,
             memory=2 * forward.memory + _SPARE_MEMORY if forward.memory else None,
@@ -123,14 +125,14 @@ class Suite:
     def acts_at_import(self, mutant: Mutant) -> bool:
         lines = self.at_import.get(mutant.path, ())
         unseen = mutant.path in self.unseen_at_import
-        return not mutant.reach or unseen or any(line in lines for line in mutant.reach)
+        return not mutant.reach or unseen or any(line in lines for line in _signs(mutant))
 
     def running(self, path: str, lines: Iterable[int]) -> set[int]:
         by_line = self.by_line.get(path, {})
         return {index for line in lines for index in by_line.get(line, ())}
 
     def covering(self, mutant: Mutant) -> set[int]:
-        tests = self.running(mutant.path, mutant.reach)
+        tests = self.running(mutant.path, _signs(mutant))
         if not self.baseline.seen_alone and not self.once.get(mutant.path, set()).isdisjoint(
             mutant.reach
         ):
@@ -172,5 +174,11 @@ def ids_of(rows: tuple[Row, ...], tests: Iterable[int]) -> tuple[str, ...]:
     return tuple(rows[index].id for index in sorted(tests))
 
 
+def _signs(mutant: Mutant) -> tuple[int, ...]:
+    """A lambda's line runs when the lambda is made, which is not enough for its body to matter."""
+    return (-mutant.in_lambda,) if mutant.in_lambda else mutant.reach
+
+
 def _lines(arcs: frozenset[Arc]) -> frozenset[int]:
-    return frozenset(line for arc in arcs for line in arc if line > 0)
+    """The negative ones stand for entering the code that starts there."""
+    return frozenset(line for arc in arcs for line in arc)

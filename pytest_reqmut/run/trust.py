@@ -57,9 +57,11 @@ class Trust:
             route = self.suite.baseline.route
         elif checkpoint in self.bad_checkpoints or _any_of(self.unforkable, chosen):
             route = "cold"
-        return Job(
-            route, checkpoint=checkpoint * (route == "import"), tests=chosen, indirect=self.indirect
-        )
+        job = Job(route, tests=chosen, indirect=self.indirect)
+        if route != "import":
+            return job
+        importer = self.suite.baseline.survey.importers.get(checkpoint, "")
+        return replace(job, checkpoint=checkpoint, importer=importer)
 
     def run(self, worker: Worker, job: Job) -> Outcome:
         """Alone, if it touches what other jobs share. Changes to the project are undone."""

@@ -3,10 +3,10 @@
 import mmap
 import os
 
-_SLOTS = range(9)
-STEP, TEST, BUDGET_MS, LOADED, SHARED, DONE, RUNNER, HOST, OWED = _SLOTS
-"""STEP changes whenever the clock should start again. RUNNER and HOST are process groups. OWED is
-set while the main process waits for a reply."""
+_SLOTS = range(10)
+STEP, TEST, BUDGET_MS, LOADED, SHARED, DONE, RUNNER, INNER_HOST, HOST, OWED = _SLOTS
+"""STEP changes whenever the clock should start again. RUNNER and the hosts are process groups. OWED
+is set while the main process waits for a reply."""
 
 _SIZE = 8 * len(_SLOTS)
 

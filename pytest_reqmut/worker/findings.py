@@ -19,6 +19,15 @@ class Attempt:
 
 
 @dataclass
+class Probe:
+    """How a mutant did in a sweep."""
+
+    killer: int | None
+    how: Literal["assertion", "exception", "crash"]
+    seconds: float
+
+
+@dataclass
 class Trail:
     arcs: dict[str, frozenset[tuple[int, int]]] = field(default_factory=dict)
     """By real file name."""
@@ -61,8 +70,10 @@ class Sighting:
     trails: dict[int, Trail] = field(default_factory=dict)
     outside: Trail = field(default_factory=Trail)
     fixture_seconds: dict[int, float] = field(default_factory=dict)
-    changed_names: frozenset[str] = frozenset()
-    """Module and class variables of the project that the tests changed."""
+    changed_names: frozenset[tuple[str, str]] = frozenset()
+    """Module and class variables, each with its file, that lead to something the tests changed."""
+    opaque_names: frozenset[tuple[str, str]] = frozenset()
+    """Those that lead to something whose changes would not show."""
     environment: frozenset[str] = frozenset()
     libraries: frozenset[str] = frozenset()
     patterns: tuple[tuple[Any, int], ...] = ()

@@ -58,6 +58,8 @@ def run_steps(
             assert item is not None
             attempt = execute.attempt_item(item, next(items, None))
         attempt.seconds = clock() - started
+        if call is not None:
+            attempt.call_seconds = attempt.seconds
         seconds += attempt.seconds
         if observer:
             observer.after(index, attempt)

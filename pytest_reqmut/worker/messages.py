@@ -48,8 +48,6 @@ class Setup:
     """Real path to project path, for installed copies and files behind links."""
     rows: tuple[Row, ...] = ()
     bad_collectors: frozenset[str] = frozenset()
-    importers: dict[str, str] = field(default_factory=dict)
-    """Source file to the test file whose collection first imports it."""
     read_as_data: frozenset[str] = frozenset()
     patterns: tuple[tuple[Any, int], ...] = ()
     """Regular expressions that the tests compile."""
@@ -67,14 +65,26 @@ class Errand:
 
 
 @dataclass(frozen=True)
+class Sweep:
+    mutants: tuple[tuple[tuple[LineEdit, ...], tuple[tuple[int, ...], ...]], ...]
+    """Each one's edits, and groups of tests to try on it in turn."""
+    files: frozenset[str]
+    """All that those tests run."""
+
+
+@dataclass(frozen=True)
 class Job:
     route: Route
     task: Literal["survey", "observe", "test", "errand", "idle"] = "test"
     checkpoint: str = ""
+    importer: str = ""
+    """The test file whose collection first imports the checkpoint, if any does."""
     edits: tuple[LineEdit, ...] = ()
     tests: tuple[int, ...] | None = None
     """None is every usable test, with every test file imported."""
     backwards: bool = False
+    alone: bool = False
+    """It watches one test of many, and so leaves the project's state unread."""
     keep_going: bool = False
     indirect: frozenset[int] | None = None
     """Tests that must go through pytest's protocol. None is all."""
@@ -82,10 +92,16 @@ class Job:
     patience: tuple[float, float, float] | None = None
     """A test's budget: CPU seconds, wall seconds, and a multiple of its usual time on top."""
     errand: Errand | None = None
+    sweep: Sweep | None = None
 
     @property
     def host(self) -> tuple[str, str] | None:
         return (self.route, self.checkpoint) if self.route in ("collected", "import") else None
+
+    @property
+    def late(self) -> bool:
+        """Its host is forked from an outer one, which has started pytest for many such hosts."""
+        return self.route == "import" and bool(self.importer)
 
 
 @dataclass(frozen=True)

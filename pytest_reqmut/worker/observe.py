@@ -23,6 +23,7 @@ from pytest_reqmut.worker.findings import Attempt, Sighting, Survey, Trail
 from pytest_reqmut.worker.messages import Row, Setup
 from pytest_reqmut.worker.overlay import Overlay
 from pytest_reqmut.worker.recorder import Recorder
+from pytest_reqmut.worker.state import State, file_of
 
 
 class Observer:
@@ -140,6 +141,8 @@ class Observer:
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
             self._collector = collector.nodeid
+        elif isinstance(collector, pytest.Directory):  # its conftest.py loads next
+            self._collector = ""
 
     def survey(
         self, session: pytest.Session, rows: tuple[Row, ...], errors: dict[str, str]
@@ -185,11 +188,12 @@ class Observer:
             elif kind == "private" and subject.startswith(own) and os.path.lexists(subject):
                 yield "a temporary file or folder is made at import"
 
-    def watch(self) -> Sighting:
+    def watch(self, whole_suite: bool) -> Sighting:
         """Start on a run of tests."""
         self._sighting = Sighting()
         self._stack = [self._sighting.outside]
-        self._state = self._module_state()
+        self._files = set(self.overlay.loaded.values()) if whole_suite else set()
+        self._state = State(self._files)
         self._items: dict[int, pytest.Item] = {}
         self._old_patterns = set(re._cache)  # type: ignore[attr-defined]
         self.resume()
@@ -245,9 +249,9 @@ class Observer:
             for key in keys:
                 sighting.trails[index].add(self._fixtures[key])
             sighting.fixture_seconds[index] = sum(self._fixture_seconds[key] for key in keys)
-        state = self._module_state()
-        changed = (key for key, value in self._state.items() if state.get(key) != value)
-        sighting.changed_names = frozenset(name for _, name in changed)
+        state = State(self._files)
+        sighting.changed_names = state.changed_since(self._state)
+        sighting.opaque_names = state.opaque()
         sighting.environment = frozenset(self._variables)
         sighting.libraries = frozenset(self._libraries())
         new_patterns = set(re._cache) - self._old_patterns  # type: ignore[attr-defined]
@@ -255,33 +259,12 @@ class Observer:
         sighting.memory = processes.peak_memory()
         return sighting
 
-    def _module_state(self) -> dict[tuple[int, str], object]:
-        files = set(self.overlay.loaded.values())
-        spaces: list[Any] = [m for m in list(sys.modules.values()) if _file_of(m) in files]
-        names = {module.__name__ for module in spaces}
-        values = [value for module in spaces for value in vars(module).values()]
-        spaces += [v for v in values if type(v).__module__ in names and hasattr(v, "__dict__")]
-        spaces += [v for v in values if issubclass(type(v), type) and v.__module__ in names]
-        return {
-            (id(space), name): (id(value), len(value) if type(value) in (list, dict, set) else 0)
-            for space in spaces
-            for name, value in list(vars(space).items())
-            if isinstance(name, str) and not name.startswith("__")
-        }
-
     def _libraries(self) -> Iterator[str]:
         standard = sysconfig.get_path("stdlib")
         for module in list(sys.modules.values()):
-            name = _file_of(module)
+            name = file_of(module)
             if name and ("site-packages" in name or not name.startswith(standard)):
                 yield name
-
-
-def _file_of(module: object) -> str | None:
-    """Without attribute access, which wakes lazy modules."""
-    is_module = issubclass(type(module), type(sys))
-    name = object.__getattribute__(module, "__dict__").get("__file__") if is_module else None
-    return name if isinstance(name, str) else None
 
 
 def _by_key() -> bool:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pytest_reqmut.worker.messages import LineEdit
 
 _open = builtins.open
+_NOTHING = compile("", "<served>", "exec")
 
 
 class Overlay:
@@ -32,11 +33,19 @@ class Overlay:
         """The file name under which each project file was loaded."""
         self.before_load: Callable[[str, str, str], None] | None = None
         """Called with the project path, the file name and the module name."""
+        self.stand_in: list[CodeType] | None = None
+        """Set by `before_load`: code to run in place of the file that is about to load."""
         self._paths: dict[str, str | None] = {}
         get_code = SourceFileLoader.get_code
 
         def get_served_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             data = self.load(loader.path, name)
+            if codes := self.stand_in:
+                self.stand_in = None
+                space = vars(sys.modules[name])
+                for code in codes:
+                    exec(code, space)
+                return _NOTHING
             if data is None:
                 return get_code(loader, name)
             return loader.source_to_code(data, loader.path)
@@ -63,7 +72,7 @@ class Overlay:
         if self.before_load:
             self.before_load(path, filename, module)
         self.loaded[path] = filename
-        return self._edited(path) if path in self.edits else None
+        return self._edited(path) if path in self.edits and not self.stand_in else None
 
     def read_lines(self, path: str) -> tuple[list[str], str]:
         import tokenize

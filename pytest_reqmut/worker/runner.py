@@ -19,7 +19,9 @@ from pytest_reqmut.worker.board import DONE, LOADED, Board
 from pytest_reqmut.worker.loop import run_steps, start_clock
 from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Setup, dump
 from pytest_reqmut.worker.overlay import Overlay
+from pytest_reqmut.worker.pieces import Pieces
 from pytest_reqmut.worker.swap import Swapper
+from pytest_reqmut.worker.sweep import Sweeper
 from pytest_reqmut.worker.table import LateCollector, Step, Table, make_rows
 
 if TYPE_CHECKING:
@@ -124,23 +126,54 @@ class Runner:
             return prepare(job)
 
         warm.compile_patterns(self.setup)
-        state = random.getstate() if self._seeded else None
-        job = supervisor.host(self.job, prepare_with_setup)
-        if state:  # a fork seeds the generator anew
-            random.setstate(state)
+        job = self._fork(supervisor, prepare_with_setup)
         if job is None:
             self._swap = None
         self._become(job or _NOTHING)
 
+    def _host_hosts(self, supervisor: Supervisor) -> None:
+        """Return in each fork, which goes on to its checkpoint, and finally with nothing to do."""
+
+        def prepare(job: Job) -> Outcome | None:
+            return Outcome("broken") if job.checkpoint in self.overlay.loaded else None
+
+        warm.compile_patterns(self.setup)
+        if job := self._fork(supervisor, prepare, outer=True):
+            self.job = job
+        else:
+            self.supervisor = self.overlay.before_load = None
+            self._become(_NOTHING)
+
+    def _fork(
+        self, supervisor: Supervisor, prepare: Callable[[Job], Outcome | None], outer: bool = False
+    ) -> Job | None:
+        state = random.getstate() if self._seeded else None
+        job = supervisor.host(self.job, prepare, outer)
+        if state:  # a fork seeds the generator anew
+            random.setstate(state)
+        return job
+
     def _checkpoint(self, path: str, filename: str, module: str) -> None:
         if path == self.job.checkpoint:
             self.overlay.before_load = None
-            warm.run_leading_imports("".join(self.overlay.read_lines(path)[0]), filename, module)
+            lines = self.overlay.read_lines(path)[0]
+            space = warm.namespace(filename, module)
+            pieces = None
+            if space is not None:
+                warm.run_leading_imports("".join(lines), filename, space)
+                pieces = None if path in self.setup.read_as_data else Pieces(lines, filename)
             self._host(lambda job: None)
+            edits = self.overlay.edits.get(path, ())
+            if pieces and (codes := pieces.with_edits(edits)):
+                self.board.slots[LOADED] = bool(edits)
+                self.overlay.stand_in = codes
 
     def _prepare_swap(self, session: pytest.Session, job: Job) -> Outcome | None:
         self._swap = None
         self._all_steps(session)
+        if job.sweep:
+            self._swapper = self._swapper or Swapper()
+            self._swapper.read(edits[0][0] for edits, _ in job.sweep.mutants)
         if edits := [edit for edit in job.edits if edit[0] in self.overlay.loaded]:
             self._swapper = self._swapper or Swapper()
             self._swap = self._swapper.prepare_all(edits)
@@ -206,11 +239,14 @@ class Runner:
         if self.errors and job.task != "observe":
             return Outcome("failed", how="import", detail=next(iter(self.errors.values())))
         if observer and job.task == "observe":
-            observer.watch()
+            observer.watch(whole_suite=not job.backwards and not job.alone)
             outcome = run_steps(session, steps, self.setup.rows, job, self.board, observer)
             return replace(outcome, value=observer.finish())
         if observer:
             observer.retire()
+        if job.sweep and self._swapper:
+            calls = {index: call for index, _, call in steps if call}
+            return Sweeper(job, calls, self.setup.rows, self.board).run(job.sweep, self._swapper)
         if job.errand:
             value = importlib.import_module(job.errand.module).run(session, job.errand.payload)
             return Outcome("passed", value=value)
@@ -231,8 +267,10 @@ class Runner:
     def _collect_late(self, session: pytest.Session, late: LateCollector) -> list[Step]:
         config = session.config
         with catch_warnings_for_item(config=config, ihook=config.hook, when="collect", item=None):
+            if self.supervisor and self.job.late:
+                self._host_hosts(self.supervisor)
             if self.supervisor:
-                late.module(self.setup.importers.get(self.job.checkpoint, ""))
+                late.module(self.job.importer)
             if self.supervisor:  # that test file no longer imports it
                 self.overlay.before_load = None
                 self._host(lambda job: None)

@@ -47,7 +47,8 @@ class Supervisor:
                 if job and job.task == "idle":
                     self._reply(Outcome("passed"))
                 elif job and job.host:
-                    self._run_host(job)
+                    if self._fork_host(job, slot.HOST):
+                        Runner(self.setup, job, self.folder, self).main()
                 elif job:
                     self._reset(job)
                     wait = self._spawn(job) if job.route == "fresh" else self._fork()
@@ -59,21 +60,22 @@ class Supervisor:
         finally:
             self._clean_up()
 
-    def host(self, job: Job | None, prepare: Callable[[Job], Outcome | None]) -> Job | None:
-        """Return the job in each fork, and None in the host when it should end."""
+    def host(
+        self, job: Job | None, prepare: Callable[[Job], Outcome | None], outer: bool = False
+    ) -> Job | None:
+        """Return the job in each fork, and None in the host when it should end.
+
+        The forks of an outer host are hosts themselves.
+        """
         processes.adopt_orphans()
         self._children = processes.children()
         self._temporary = set(os.listdir(os.path.join(self.folder, "tmp")))
         try:
             while job:
-                outcome = prepare(job)
-                if outcome is None:
-                    self._reset(job)
-                    wait = self._fork()
-                    if wait is None:
-                        return job
-                    outcome = self._watch(wait)
-                self._reply(outcome)
+                if outcome := prepare(job):
+                    self._reply(outcome)
+                elif self._fork_host(job, slot.INNER_HOST) if outer else self._fork_runner(job):
+                    return job
                 job = self._next()
         except (EOFError, BrokenPipeError):
             self._clean_up()
@@ -167,7 +169,7 @@ class Supervisor:
         restored = self._clean_up()
         outcome: Outcome
         if slots[slot.SHARED]:
-            outcome = Outcome("shared")
+            outcome = Outcome("shared", stopped_at=slots[slot.TEST])
         elif slots[slot.DONE]:
             outcome = load(os.path.join(self.folder, "outcome"))
         elif late or status == -getattr(signal, "SIGPROF", 1 << 30):
@@ -191,25 +193,37 @@ class Supervisor:
             return tuple(journal.restore(self.folder))
         return ()
 
-    def _run_host(self, job: Job) -> None:
+    def _fork_runner(self, job: Job) -> bool:
+        """True in the fork."""
         self._reset(job)
-        wait = self._fork(slot.HOST)
+        wait = self._fork()
+        if wait:
+            self._reply(self._watch(wait))
+        return wait is None
+
+    def _fork_host(self, job: Job, place: int) -> bool:
+        """True in the fork. Otherwise it returns once that has ended."""
+        self._reset(job)
+        wait = self._fork(place)
         if wait is None:
-            Runner(self.setup, job, self.folder, self).main()
+            return True
         deadline = None
         while wait() is None:
             if deadline is None and self._hung_up():
                 starting = self.slots[slot.OWED] and not self.slots[slot.RUNNER]
                 deadline = time.monotonic() + (0.1 if starting else _GRACE)
             if deadline is not None and time.monotonic() >= deadline:
-                processes.end_group(self.slots[slot.HOST])
-        processes.end_group(self.slots[slot.HOST])
-        self.slots[slot.HOST] = 0
+                processes.end_group(self.slots[place])
+        for each in (slot.INNER_HOST, place):
+            if self.slots[each]:
+                processes.end_group(self.slots[each])
+                self.slots[each] = 0
         self._clean_up()
         if self.slots[slot.OWED]:
             done = self.slots[slot.DONE]
             detail = load(os.path.join(self.folder, "outcome")).detail if done else ""
             self._reply(Outcome("broken", detail=detail or "the worker's pytest process died"))
+        return False
 
 
 def run_one(folder: str) -> NoReturn:

@@ -44,6 +44,11 @@ class Swapper:
             if type(value) is FunctionType and value.__code__.co_filename in names:
                 self._live.setdefault(value.__code__.co_filename, []).append(value)
 
+    def read(self, paths: Iterable[str]) -> None:
+        """Parse these now, so that forks need not."""
+        for path in self._overlay.loaded.keys() & paths:
+            self._file(path)
+
     def prepare(self, path: str, start: int, end: int, text: str) -> Callable[[], Undo] | None:
         return self.prepare_all([(path, start, end, text)])
 

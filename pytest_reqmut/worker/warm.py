@@ -18,11 +18,14 @@ def compile_patterns(setup: Setup) -> None:
                 re.compile(pattern, flags)
 
 
-def run_leading_imports(text: str, filename: str, module_name: str) -> None:
-    """Each fork runs these statements again, and finds the modules loaded."""
+def namespace(filename: str, module_name: str) -> dict[str, object] | None:
+    """That of the module which is being imported from this file."""
     module = sys.modules.get(module_name)
-    if module is None or getattr(module, "__file__", None) != filename:
-        return
+    return vars(module) if getattr(module, "__file__", None) == filename else None
+
+
+def run_leading_imports(text: str, filename: str, space: dict[str, object]) -> None:
+    """Each fork runs these statements again, and finds the modules loaded."""
     leading: list[ast.stmt] = []
     with suppress(Exception):  # the fork meets the same error, where pytest can see it
         for position, statement in enumerate(ast.parse(text).body):
@@ -30,4 +33,4 @@ def run_leading_imports(text: str, filename: str, module_name: str) -> None:
                 leading.append(statement)
             elif position or not isinstance(statement, ast.Expr):
                 break
-        exec(compile(ast.Module(leading, []), filename, "exec", dont_inherit=True), vars(module))
+        exec(compile(ast.Module(leading, []), filename, "exec", dont_inherit=True), space)

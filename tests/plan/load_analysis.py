@@ -4,8 +4,8 @@ import pickle
 import sys
 
 from pytest_reqmut.model import Footprints, Trace
-from pytest_reqmut.plan import Operators, make_plan
+from pytest_reqmut.plan import make_plan
 
 analyses = {"a.py": pickle.load(sys.stdin.buffer)}
-plan = make_plan(analyses, {}, Trace(), Footprints({}, {}), Operators(()))
+plan = make_plan(analyses, Trace(), Footprints({}, {}), {})
 print(len(plan.mutants), *{"libcst", "mutmut", "coverage"}.intersection(sys.modules))

@@ -63,7 +63,7 @@ class Planned:
             links = tuple(Link(test, "t.py", 1, "comment") for test in tests)
             traced.append(Requirement(name, says, links=links))
         footprints = Footprints(at_import, by_test)
-        self.plan = make_plan(analyses, self.sources, Trace(tuple(traced)), footprints, chosen)
+        self.plan = make_plan(analyses, Trace(tuple(traced)), footprints, {})
         self.mutants = self.plan.mutants
 
     def changes(self, operator=None):

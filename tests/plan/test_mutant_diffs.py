@@ -67,7 +67,7 @@ def test_every_mutant(form, tmp_path):
     source = read_source(tmp_path / "app.py")
     operators = choose_operators(["all"], hook_with())
     analyses = {"app.py": analyse("app.py", source, operators)}
-    plan = make_plan(analyses, {"app.py": source}, Trace(), Footprints({}, {}), operators)
+    plan = make_plan(analyses, Trace(), Footprints({}, {}), {})
     assert plan.notes == ()
     assert len({m.id for m in plan.mutants}) == len(plan.mutants) > 25
 
