@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import glob
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -92,7 +93,10 @@ class Draft:
         finally:
             if not settled:
                 self.path.unlink()
-                for folder in folders:
+                compiled = self.path.parent / "__pycache__"
+                for file_name in compiled.glob(f"{glob.escape(self.path.stem)}.*.pyc"):
+                    file_name.unlink()
+                for folder in (compiled, *folders):
                     with suppress(OSError):
                         folder.rmdir()
 

@@ -245,7 +245,8 @@ class _Body:
         if node.kind == "op" and node.head == "contains" and by_identity(value):
             owner, item = map(render.operand, node.parts)
             return [f"{indent}assert {item} {'in' if value.value else 'not in'} {owner}"]
-        sign = "is" if by_identity(value) else "=="
+        is_builtin = value.kind == "name" and value.head.startswith("builtins:")
+        sign = "is" if by_identity(value) or is_builtin else "=="
         subject, expected = render.operand(node), render.flat(value)
         if len(f"{indent}assert {subject} {sign} {expected}") <= WIDTH:
             return [f"{indent}assert {subject} {sign} {expected}"]

@@ -61,7 +61,8 @@ class Site:
     """By mutant ID, why a difference did not become a test."""
 
     def note(self, refusal: Refusal) -> None:
-        if refusal.why and not self.scope.isdisjoint(refusal.lines):
+        of_a_hook = refusal.why.startswith("pytest_reqmut_")  # it raised before any line ran
+        if of_a_hook or (refusal.why and not self.scope.isdisjoint(refusal.lines)):
             self.refusals[refusal.why] += 1
 
     def unseen(self, scripts: Iterable[Script]) -> Iterator[Script]:

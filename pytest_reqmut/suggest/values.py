@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import functools
 import math
+import re
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
@@ -65,6 +66,8 @@ def _constructor(value: Any) -> Node:
         while len(numbers) > (3 if isinstance(value, date) else 2) and not numbers[-1]:
             numbers.pop()
         return made(key, *map(atom, numbers))
+    if isinstance(value, Decimal) and re.fullmatch(r"0|-?[1-9]\d{0,20}", str(value)):
+        return made(key, atom(int(value)))
     return made(key, atom(str(value)))
 
 

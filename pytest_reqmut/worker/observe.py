@@ -207,6 +207,7 @@ class Observer:
 
     def after(self, index: int, attempt: Attempt) -> None:
         self._cut()
+        self.recorder.forget_files()
         self._sighting.attempts[index] = attempt
         if random.getstate() != self._random:
             self._sighting.trails[index].effects.add(("random", ""))

@@ -68,6 +68,11 @@ class Recorder:
             sys.settrace(self._tracer)
         return trail
 
+    def forget_files(self) -> None:
+        """After a cut, with no measured code running. A cut goes over every file seen before."""
+        if threading.active_count() == 1:
+            self._coverage._collector.data.clear()
+
     def report_to_parent(self) -> None:
         """In a child process, leave the trail in a file, however the process ends."""
         self.loaded("")

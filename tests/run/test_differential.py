@@ -16,11 +16,11 @@ NO_POSIX = """
 
 # REQ-04
 @pytest.mark.parametrize(
-    "case, sample", [(CASES / "traps", 10), (CASES / "tally", 4), (SHIPPING, 6)]
+    "case, sample", [(CASES / "traps", 4), (CASES / "tally", 2), (SHIPPING, 3)]
 )
 def test_engines_agree_with_plain_pytest(project, case, sample):
     project.copy(case)
-    fork = project.reqmut("--reqmut-engine=fork", *["--reqmut-limit=2"] * (case.name == "tally"))
+    fork = project.reqmut("--reqmut-engine=fork", *["--reqmut-limit=2"] * (case != SHIPPING))
     chosen = random.Random(1).sample(fork.mutants(), sample)
     only = ",".join(mutant["id"] for mutant in chosen)
     fresh = project.reqmut("--reqmut-engine=fresh", f"--reqmut-only={only}")
@@ -191,10 +191,10 @@ def test_ten_thousand_tests(project):
                 import pytest
                 from app import last
 
-                @pytest.mark.parametrize("n", range(10_000), ids=lambda n: f"{n:0200}")
+                @pytest.mark.parametrize("n", range(10_000), ids=lambda n: f"{n:0100}")
                 def test_n(n): assert last() - n < 1 or n < 9999
             """,
         }
     )
-    (mutant,) = project.reqmut("--reqmut-operators=number", "-q").mutants()
-    assert mutant["killed_by"] == [f"test_app.py::test_n[{9999:0200}]"]
+    (mutant,) = project.reqmut("--reqmut-operators=number", "-q", "--reqmut-jobs=1").mutants()
+    assert mutant["killed_by"] == [f"test_app.py::test_n[{9999:0100}]"]

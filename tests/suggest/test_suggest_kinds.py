@@ -200,7 +200,7 @@ def outcome(run, changed_line):
 @pytest.mark.parametrize(
     "text",
     [
-        'Bill(amount=Decimal("20"), size=Size.LARGE)',
+        "Bill(amount=Decimal(20), size=Size.LARGE)",
         "Span(",
         "last=date(2024, 5, 8)",
         "with pytest.raises(SoldOut):",
