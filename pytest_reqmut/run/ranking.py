@@ -35,13 +35,15 @@ class Ranking:
         self, mutant: Mutant, place: object, tests: Collection[int], near: set[int]
     ) -> list[int]:
         cost, size = self.suite.cost, self.suite.size
+        ordered = self.suite.baseline.ordered  # each brings along all the tests before it
         line, unit, file = (
             self._kills[k] for k in ((mutant.path, mutant.line), place, mutant.path)
         )
 
         def rank(index: int) -> tuple[float, ...]:
             score = 4 * line.get(index, 0) + unit.get(index, 0)
-            return -score, index not in near, -file.get(index, 0), cost[index] * size[index], index
+            likely = -score, index not in near, -file.get(index, 0)
+            return index in ordered, *likely, cost[index] * size[index], index
 
         return sorted(tests, key=rank)
 

@@ -65,16 +65,19 @@ class Quiet:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
         self._apply(config.option)
+        config._inicache["cache_dir"] = os.path.join(self.folder, "cache")
         if self.paths is not None:
             config.args = list(self.paths)
             config.option.keyword = config.option.markexpr = ""
             config.option.deselect, config.option.pyargs = None, False
         return (yield)
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_configure(self, config: pytest.Config) -> None:
-        if hasattr(config, "cache"):
-            config.cache._cachedir = Path(self.folder, "tmp", "cache")
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        """What tests put into pytest's cache ends with their job."""
+        if hasattr(session.config, "cache"):
+            session.config.cache._cachedir = Path(self.folder, "tmp", "cache")
+        return (yield)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:

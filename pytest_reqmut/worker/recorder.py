@@ -70,7 +70,7 @@ class Recorder:
 
     def forget_files(self) -> None:
         """After a cut, with no measured code running. A cut goes over every file seen before."""
-        if threading.active_count() == 1:
+        if self._coverage._collector and threading.active_count() == 1:
             self._coverage._collector.data.clear()
 
     def report_to_parent(self) -> None:

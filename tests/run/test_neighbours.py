@@ -25,14 +25,15 @@ def plain_table(tmp_path_factory):
     "addopts",
     [
         "-p xdist.plugin -n 2 -x",
-        "-p pytest_randomly -p no:cacheprovider",
-        "-W error --lf --pdb --reqmut-jobs=1",
+        "-p pytest_randomly --lf",
+        "-W error -p no:cacheprovider --pdb --reqmut-jobs=1",
     ],
 )
 def test_the_table_is_the_same(project, plain_table, addopts):
     project.copy(SHIPPING).env["PYTEST_ADDOPTS"] = addopts
     run = project.reqmut(QUICK)
     assert (run.status, table(run)) == (0, plain_table)
+    assert "fallback" not in [note["kind"] for note in run.report["notes"]]
 
 
 # REQ-10
