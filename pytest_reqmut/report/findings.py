@@ -102,7 +102,8 @@ def _gaps(figures: Figures) -> Iterator[Note]:
     result = figures.result
     if untested := tuple(row.id for row in figures.requirements if not row.tests):
         yield Note("untested", f"{plural(len(untested), 'requirement')} with no test", untested)
-    if apart := tuple(f"{pair.first}+{pair.second}" for pair in result.pairs if not pair.tests):
+    apart = tuple(f"{pair.first}+{pair.second}" for pair in result.pairs if not pair.tests)
+    if apart and not result.stand_ins:
         yield Note("pairs", "never tested together", apart)
     weak = tuple(
         row.id

@@ -149,14 +149,15 @@ class Judge:
     def with_nearest(self, trial: Trial, ruling: Ruling) -> Ruling:
         if ruling.verdict.status != "survived":
             return ruling
-        nearest = self.ranking.nearest(trial.near & trial.tests or trial.tests, trial.own)
+        tests = trial.near & trial.tests or trial.tests
+        nearest = self.ranking.nearest(trial.mutant, tests, trial.own)
         return replace(ruling, verdict=replace(ruling.verdict, nearest=nearest))
 
     def _nearest_to_uncovered(self, mutant: Mutant) -> str:
         unit = self.outlines.unit_at(mutant.path, mutant.line)
         tests = self.suite.running(mutant.path, range(unit.first, unit.last + 1))
         own = {index for name in mutant.requirements for index in self.tests_of.get(name, ())}
-        return self.ranking.nearest(tests or own & self._usable, own)
+        return self.ranking.nearest(mutant, tests or own & self._usable, own)
 
     def _jobs(self, trial: Trial) -> Iterator[Job]:
         """The owner's tests, then the others. Within a job, tests keep the suite's order."""

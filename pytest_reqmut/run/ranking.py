@@ -66,7 +66,12 @@ class Ranking:
         if ranked:
             yield ranked
 
-    def nearest(self, tests: Collection[int], own: Collection[int]) -> str:
-        size = self.suite.size
-        best = min(tests, key=lambda index: (index not in own, size[index], index), default=None)
-        return "" if best is None else self.suite.rows[best].id
+    def nearest(self, mutant: Mutant, tests: Collection[int], own: Collection[int]) -> str:
+        """The owner's, then one that takes the changed rule's branch, then one that runs little."""
+        suite = self.suite
+        spans = [(edit.path, edit.start, edit.end) for edit in mutant.edits]
+        spans += [(path, line, line) for path, line in mutant.readers]
+        places = {(path, line) for path, start, end in spans for line in range(start, end + 2)}
+        lines = Counter(index for path, line in places for index in suite.running(path, [line]))
+        best = min(tests, key=lambda i: (i not in own, -lines[i], suite.size[i], i), default=None)
+        return "" if best is None else suite.rows[best].id
