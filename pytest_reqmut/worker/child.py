@@ -78,8 +78,8 @@ def _observe(overlay: Overlay, include: tuple[str, ...]) -> None:
     overlay.before_load = lambda path, filename, module: recorder.loaded(filename)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: recorder.loaded(""))
-    atexit.register(recorder.flush)
     recorder.start()
+    atexit.register(recorder.flush)  # after coverage's own handler, so that it runs before it
 
 
 def _serve_script(overlay: Overlay) -> None:

@@ -143,7 +143,7 @@ def reports(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "folder", [SHIPPING, CASES / "lending", CASES / "tickets"], ids=lambda p: p.name
+    "folder", [SHIPPING, CASES / "lending", CASES / "tickets", CASES / "tally"], ids=lambda p: p.name
 )
 def test_labelled_lines(folder, reports):
     found = {}

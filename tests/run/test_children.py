@@ -1,7 +1,8 @@
 # REQ-06
 def test_code_reached_only_in_other_processes(project):
     names = ["module", "script", "bare", "shell", "forked", "spawned", "server", "by_path"]
-    program = "def value():\n    return 41\n\n\nif __name__ == '__main__':\n    print(value())\n"
+    program = "def unused():\n    return 51\n\n\n"
+    program += "def value():\n    return 41\n\n\nif __name__ == '__main__':\n    print(value())\n"
     project.write({f"{name}.py": program for name in names})
     project.write(
         {
@@ -44,7 +45,10 @@ def test_code_reached_only_in_other_processes(project):
         }
     )
     run = project.reqmut("--reqmut-operators=number")
-    assert {m["path"]: m["status"] for m in run.mutants()} == {f"{n}.py": "killed" for n in names}
+    killed = {m["path"] for m in run.mutants("41") if m["status"] == "killed"}
+    assert killed == {f"{name}.py" for name in names}
+    measured = {m["path"] for m in run.mutants("51") if m["status"] == "uncovered"}
+    assert killed - measured == {"server.py", "by_path.py"}  # killed unheard, and read as data
 
 
 def test_a_python_that_cannot_be_followed_is_named(project):
