@@ -38,6 +38,7 @@ _MACHINERY = (
     "coverage",
     "pytest_reqmut.worker",
     "linecache",
+    "zipimport",
 )
 _CHANGING = ("write", "append", "database")
 
