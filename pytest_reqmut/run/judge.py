@@ -21,6 +21,8 @@ CONFIRM = (1.5, 4.0, 10.0)
 
 _QUICK_SUITE = 1.0
 """Up to these seconds, a mutant that acts at import meets every test."""
+_LIKELY_PASSES = 0.05
+"""Up to these seconds, the tests of a mutant that outlived a sweep run as one job."""
 _IMPORT_SECONDS = 0.003
 _START = {"collected": 0.004, "import": 0.015}
 
@@ -46,8 +48,7 @@ class Trial:
     in_order: bool
     every_killer: bool
     probe: Probe | None = None
-    probed: frozenset[int] = frozenset()
-    """What a sweep found, and the tests that it was to try."""
+    """What a sweep found."""
 
 
 class Unswappable(Exception):
@@ -124,11 +125,10 @@ class Judge:
         if not trial.tests and (trial.route == "collected" or not self.trust.usable()):
             return Ruling(Verdict("uncovered", nearest=self._nearest_to_uncovered(mutant)))
         probe, left = trial.probe, trial
-        if probe:
-            own = set() if probe.killer in trial.own else trial.own - trial.probed
-            tests = trial.tests - trial.probed if probe.killer is None else own
-            left = replace(trial, tests=tests, own=own)
-        loaded, whole, seconds = bool(probe), False, probe.seconds if probe else 0.0
+        if probe and probe.killer is not None:  # all that is open is whether its own tests kill it
+            own = set() if probe.killer in trial.own else trial.own
+            left = replace(trial, tests=own, own=own)
+        loaded, whole, seconds = False, False, 0.0
         for job in self._jobs(left):
             outcome = self._decide(worker, job)
             if trial.route != "collected" and (outcome.status != "passed" or job.tests is None):
@@ -138,7 +138,7 @@ class Judge:
             loaded, seconds = loaded or outcome.loaded, seconds + outcome.seconds
             whole = job.tests is None
         if probe and probe.killer is not None:
-            outcome = Outcome("failed", (probe.killer,), probe.how, seconds=seconds)
+            outcome = Outcome("failed", (probe.killer,), probe.how, seconds=seconds + probe.seconds)
             return self._kill(trial, worker, Job("collected", tests=(probe.killer,)), outcome)
         if not loaded and mutant.reach:
             raise _NoVerdict("the tests ran, but no process loaded the mutant")
@@ -175,6 +175,9 @@ class Judge:
 
         if trial.in_order or trial.every_killer:
             yield replace(job(trial.tests), keep_going=trial.every_killer or bool(trial.own))
+            return
+        if trial.probe and sum(self.suite.cost[index] for index in trial.tests) <= _LIKELY_PASSES:
+            yield from [replace(job(trial.tests), keep_going=bool(trial.own))] * bool(trial.tests)
             return
         place = self.outlines.unit_at(mutant.path, mutant.line)
         route = trust.job(trial.route, mutant.path, ()).route

@@ -96,8 +96,7 @@ class Sweeps:
             probes: list[Probe | None] = outcome.value or []
             self._credit += 1 if probes else -1
             for position, probe in zip(part, probes, strict=False):
-                tried = frozenset().union(*plans[position])
-                found[position] = replace(trials[position], probe=probe, probed=tried)
+                found[position] = replace(trials[position], probe=probe)
             if outcome.stopped_at != NO_TEST:
                 parts.append(part[: outcome.stopped_at] + part[outcome.stopped_at + 1 :])
             elif not probes:  # some mutant left state behind

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import collections
 import datetime
+import decimal
 import functools
 import gc
+import locale
 import logging
 import operator
+import os
+import random
 import re
 import sys
+import threading
+import time
 import types
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -127,6 +133,18 @@ def _is_plain(kind: type) -> bool:
     )
     known = kind in _PLAIN or kind.__module__ in _PLAIN_MODULES or issubclass(kind, BaseException)
     return bool(in_python or known) and "__next__" not in vars(kind)
+
+
+def surroundings() -> object:
+    """The settings of a whole process that code most often changes."""
+    variables = {**os.environ._data, os.environ.encodekey("PYTEST_CURRENT_TEST"): None}  # type: ignore[attr-defined]
+    digits, root, numpy = decimal.getcontext(), logging.root, sys.modules.get("numpy")
+    return (
+        (variables, os.getcwd(), locale.setlocale(locale.LC_ALL), time.tzname),
+        (sys.path[:], sys.getrecursionlimit(), sys.stdout, sys.stderr, threading.active_count()),
+        (digits.prec, digits.rounding, dict(digits.traps), numpy and numpy.geterr()),
+        (root.level, root.manager.disable, root.handlers[:], random.getstate()),
+    )
 
 
 def file_of(module: object) -> str | None:

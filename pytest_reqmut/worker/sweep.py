@@ -1,12 +1,11 @@
 """Tries several mutants in one process, swapping each in and out again.
 
-It is sound only while the tests leave nothing behind, so it vouches for no result unless the
-project's state at the end is the same as at the start.
+Tests then run in a process that is not new, where a pass proves nothing. So a sweep only finds
+kills, and vouches for none unless the project's state at the end is the same as at the start.
 """
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Mapping
 from time import perf_counter
 
@@ -15,10 +14,12 @@ from pytest_reqmut.worker.board import Board
 from pytest_reqmut.worker.findings import Attempt, Probe
 from pytest_reqmut.worker.loop import start_clock
 from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Row, Sweep
-from pytest_reqmut.worker.state import State
+from pytest_reqmut.worker.state import State, surroundings
 from pytest_reqmut.worker.swap import Swapper, Undo
 
 _CLOCK = (perf_counter,)  # as in loop.py
+_PATIENCE = 0.02
+"""For one mutant's tests. Those that pass will run again in a fork."""
 _SLOW = 0.008
 """A kill runs its test up to four times, so for a slower test a fork is cheaper."""
 
@@ -41,17 +42,18 @@ class Sweeper:
     def run(self, sweep: Sweep, swapper: Swapper) -> Outcome:
         loaded = overlay.current().loaded
         files, count = {loaded[path] for path in sweep.files if path in loaded}, len(loaded)
-        before = State(files)
+        before, around = State(files), surroundings()
         probes: list[Probe | None] = []
         try:
             for self._position, (edits, groups) in enumerate(sweep.mutants):
                 swap = swapper.prepare_all(edits)
                 probes.append(swap and self._probe(swap, groups))
+                if surroundings() != around:
+                    return Outcome("failed", stopped_at=self._position)
         except _Unrepeatable:
             return Outcome("failed", (self._running,), stopped_at=self._position)
         start_clock(self.board, self.job, NO_TEST, 1.0)
-        same = not State(files).changed_since(before) and len(loaded) == count
-        if same and threading.active_count() == 1:
+        if not State(files).changed_since(before) and len(loaded) == count:
             return Outcome("passed", tuple(self._slow), value=probes)
         return Outcome("failed")
 
@@ -73,6 +75,8 @@ class Sweeper:
                     self._confirm(test, None if test == just_passed else swap)
                     return probe
                 just_passed = NO_TEST
+                if clock() - started > _PATIENCE:
+                    break
         undo()
         return Probe(None, "exception", clock() - started)
 

@@ -139,6 +139,46 @@ def test_a_test_that_passes_only_once_in_a_process(project):
     assert sorted(mutant["status"] for mutant in run.mutants()) == ["killed", *["survived"] * 8]
 
 
+# REQ-04
+def test_what_a_mutant_leaves_in_a_library_neither_kills_nor_hides(project):
+    project.write(
+        {
+            "app.py": """
+                import csv
+                import decimal
+
+
+                def finish():
+                    digits = decimal.getcontext()
+                    digits.prec = 5
+                    digits.prec = 28
+
+
+                def third():
+                    with decimal.localcontext() as digits:
+                        digits.prec = 28
+                        return len(str(decimal.Decimal(1) / 3))
+
+
+                def limit():
+                    csv.field_size_limit(10)
+                    abs(1)
+                    return csv.field_size_limit()
+            """,
+            "test_app.py": """
+                import app
+
+                def test_third(): assert app.third() == 30
+                def test_limit(): assert app.limit() == 10
+                def test_finish(): app.finish()
+            """,
+        }
+    )
+    run = project.reqmut("--reqmut-operators=drop-rule,number", "--reqmut-jobs=1")
+    removed = {m["line"]: m["status"] for m in run.mutants() if m["operator"] == "drop-rule"}
+    assert (removed[13], removed[18]) == ("survived", "killed")
+
+
 def test_a_lambda_counts_as_covered_only_if_it_is_called(project):
     project.write(
         {
