@@ -18,7 +18,7 @@ _DOMINANT = 0.6
 _NARROW = 0.6
 # Text scores: a word that several requirements use, that two do, that one does, and a figure.
 _A_HINT, _A_NAME, _A_WORD, _A_FIGURE = 0.3, 0.55, 0.7, 1.4
-_SHORT_FUNCTION, _SMALL_TABLE, _SMALL_SPEC = 4, 8, 20
+SHORT_FUNCTION, _SMALL_TABLE, _SMALL_SPEC = 4, 8, 20
 # Where more requirements than this run some code, coverage alone cannot pick one.
 _CROWD = 6
 
@@ -126,6 +126,8 @@ class Judge:
             users = whole.owners or self._users(site.statement)
             owner = owner or self._text_leader(text, _A_WORD, 1.4, users)
             owner = owner or self._text_leader(text, 0.85 * self.evidence.stranger, 1.4)
+        if owner and site.unit.kind == "part" and not self._describes_all(site, owner):
+            owner = ""
         runners = self.evidence.runners(site)
         if not owner and site.function and site.parent and site.unit.kind == "part":
             # An arm of a conditional expression, on lines of its own, has its own coverage.
@@ -143,10 +145,10 @@ class Judge:
         # A helper that many places call and every test runs needs more than a word in its name.
         general = evidence.is_everyones(runners) and len(function.readers) != 1
         owner = self._text_leader(text, _A_FIGURE if general else _A_NAME, 1.6, runners.fit)
-        if not owner and (len(body) <= _SHORT_FUNCTION or not runners.total):
+        if not owner and (len(body) <= SHORT_FUNCTION or not runners.total):
             for requirement, score in evidence.text(function.file, inside).items():
                 text[requirement] = text.get(requirement, 0) + score
-            enough = self._alone(body[0]) * max(len(body) / _SHORT_FUNCTION, 1) ** 0.5
+            enough = self._alone(body[0]) * max(len(body) / SHORT_FUNCTION, 1) ** 0.5
             owner = self._text_leader(text, _A_FIGURE, 1.6, runners.fit)
             owner = owner or self._text_leader(text, enough, 1.6)
         return self._claim(owner, runners, name + inside, 0.6)
@@ -181,7 +183,7 @@ class Judge:
             return None
         text = self.text_in_context(site)
         leaders = self.leaders(combined(runners, text))
-        short = site.function is not None and len(site.function.children) <= _SHORT_FUNCTION
+        short = site.function is not None and len(site.function.children) <= SHORT_FUNCTION
         described = all(
             text.get(r, 0) >= (_A_HINT if count <= MOST_OWNERS else _A_WORD) for r in leaders
         )
@@ -244,6 +246,13 @@ class Judge:
     def leaders(self, scores: Scores) -> tuple[str, ...]:
         best = max(scores.values(), default=0)
         return self.evidence.in_order(r for r, score in scores.items() if score > best - _TIE)
+
+    def _describes_all(self, table: Site, owner: str) -> bool:
+        """Terms from a few rows of a table place those rows, not the rest."""
+        rows = [row.unit.terms for row in table.children]
+        label = set(table.unit.terms).difference(*rows)
+        matching = sum(self.evidence.text(None, row).get(owner, 0) >= _A_WORD for row in rows)
+        return not rows or owner in self.evidence.text(None, label) or 2 * matching > len(rows)
 
     def _alone(self, site: Site) -> float:
         """The text score that is enough by itself: more, where no requirement's tests come near."""

@@ -20,6 +20,8 @@ _OWN_ID = 4.0
 _MANY = 30
 # A term in more statements of a file than this is part of its subject, not of one rule.
 _FEW = 3
+# A text with more terms than this shares some with any code, so each counts for less.
+_LONG_TEXT = 25
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,8 +142,10 @@ def _index_terms(requirements: Sequence[Requirement], test_code: Mapping[str, st
         for code in {test_code.get(test, "") for test in requirement.tests}:
             for term in words.in_test(code):
                 found[term][requirement.id] = 0.8 if term.startswith(words.NAME) else 0.5
-        for term in words.prose(requirement.text):
-            found[term][requirement.id] = 1
+        terms = words.prose(requirement.text)
+        weight = min(math.sqrt(_LONG_TEXT / max(len(terms), 1)), 1)
+        for term in terms:
+            found[term][requirement.id] = max(weight, found[term].get(requirement.id, 0))
         found[words.LITERAL + requirement.id.rpartition(":")[2].lower()][requirement.id] = _OWN_ID
         index.spellings.update(words.spellings(f"{names} {requirement.text}"))
     for term, holders in found.items():

@@ -6,7 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from pytest_reqmut.plan.analysis import Arm
-from pytest_reqmut.plan.claims import MOST_OWNERS, Claim, Judge, common_owners, give, listed
+from pytest_reqmut.plan.claims import (
+    MOST_OWNERS,
+    SHORT_FUNCTION,
+    Claim,
+    Judge,
+    common_owners,
+    give,
+    listed,
+)
 from pytest_reqmut.plan.evidence import Evidence, terms_of
 from pytest_reqmut.plan.program import File, Site
 from pytest_reqmut.plan.words import LITERAL, NUMBER
@@ -14,6 +22,7 @@ from pytest_reqmut.plan.words import LITERAL, NUMBER
 # Code that only coverage ties to an owner is no stronger than this, and yields to its readers.
 _BY_TESTS_ALONE = 0.6
 _ROUNDS = 4
+_MANY_ADDITIONS = 4
 
 
 def assign_owners(files: Iterable[File], evidence: Evidence) -> None:
@@ -80,7 +89,9 @@ class _Ownership:
     def statements(self) -> None:
         for site in self.steps:
             if not site.owners and (claim := self.judge.statement(site)):
-                give(site, claim)
+                passes_on = self.evidence.is_everyones(self.evidence.runners(site))
+                if not (passes_on and self._hands_over(site, claim.owners[0])):
+                    give(site, claim)
 
     def choices(self) -> None:
         for site in self.steps:
@@ -110,6 +121,8 @@ class _Ownership:
                 if owners := common_owners(body):
                     give(function, _passed(owners, "It holds", 0.4))
             changed = [self._from_readers(site) for site in reversed(self.steps)]
+            changed += map(self._from_callers, self.bodies)
+            changed += map(self._from_workings, self.bodies)
             for step in (self._from_calls, self._from_inputs, self._from_rewrites, self._from_body):
                 changed += map(step, self.steps)
             self.conditions()
@@ -118,6 +131,8 @@ class _Ownership:
 
     def _from_readers(self, site: Site) -> bool:
         if site.unit.kind != "statement" or site.strength > _BY_TESTS_ALONE:
+            return False
+        if _is_one_of_many(site):
             return False
         owners = common_owners(reader.statement for reader in site.readers)
         if (
@@ -164,6 +179,35 @@ class _Ownership:
             give(each, _passed(owners, "It calls", 0.5))
         return True
 
+    def _from_callers(self, function: Site) -> bool:
+        """A short helper that only one requirement's code calls, and that holds no other's."""
+        body, callers = self.bodies[function], [reader.statement for reader in function.readers]
+        owners = common_owners(callers)
+        if len(owners) != 1 or len(body) > SHORT_FUNCTION:
+            return False
+        if any(site.owners not in ((), owners) for site in body):
+            return False
+        through = {r for caller in callers for r in self.evidence.runners(caller).fit}
+        running = self.evidence.runners(body[0]).fit
+        if any(c.strength < 0.6 for c in callers) or not running or running.keys() - through:
+            return False
+        given = [give(site, _passed(owners, "It is called only by", 0.5)) for site in body]
+        return any(given)
+
+    def _from_workings(self, function: Site) -> bool:
+        """The result of a short helper with no branches goes with the steps that work it out."""
+        *steps, last = self.bodies[function]
+        straight = all(site.unit.kind == "statement" and site in last.inputs for site in steps)
+        if not (function.readers and last.unit.exits and straight and len(steps) < SHORT_FUNCTION):
+            return False
+        owners = common_owners(steps)
+        return bool(owners) and give(last, _passed(owners, "It returns a value from", 0.5))
+
+    def _hands_over(self, site: Site, owner: str) -> bool:
+        """Whether it calls functions that hold the rules of several others, and none of its own."""
+        held = {o for f in self._called(site) for step in self.bodies[f] for o in step.owners}
+        return len(held) > 1 and owner not in held
+
     def _from_body(self, site: Site) -> bool:
         owners = common_owners(site.statements()) if site.unit.kind in ("loop", "block") else ()
         return bool(owners) and give(site, _passed(owners, "It holds", 0.5))
@@ -184,6 +228,7 @@ class _Ownership:
                 not site.owners
                 and not untaken
                 and (winner := self.judge.main_path(site, housed, branched))
+                and not self._hands_over(site, winner[0])
             ):
                 owner, score = won[site] = winner
                 if owner not in best or score > best[owner][0]:
@@ -214,8 +259,8 @@ class _Ownership:
                     continue
                 if above.owners and (unrun or site.unit.arm == "then" or _is_default(site)):
                     give(site, _passed(above.owners, "It is reached only through", 0.3))
-                elif unrun and (owners := common_owners(_before(site))) and _is_settled(site):
-                    give(site, _passed(owners, "It follows", 0.2))
+                elif not site.tests and _is_settled(site):
+                    give(site, _follows(site))
             for function, body in self.bodies.items():
                 callers = [reader.statement for reader in function.readers]
                 sure = all(caller.strength >= 0.5 for caller in callers)
@@ -255,6 +300,12 @@ def _is_empty(site: Site) -> bool:
     return does_nothing and not unit.exits and not unit.trivial
 
 
+def _is_one_of_many(site: Site) -> bool:
+    """It adds to a list or total that many statements build, whoever reads that in the end."""
+    built = set(site.unit.writes) & set(site.unit.reads)
+    return sum(not built.isdisjoint(each.unit.writes) for each in site.inputs) > _MANY_ADDITIONS
+
+
 def _arms(site: Site) -> Sequence[Arm]:
     return ("then", "else") if site.unit.kind == "guard" else ()
 
@@ -282,6 +333,11 @@ def _after(site: Site) -> list[Site]:
 
 def _before(site: Site) -> list[Site]:
     return [each for each in _siblings(site) if each.unit.start < site.unit.start][-1:]
+
+
+def _follows(site: Site) -> Claim:
+    owners = common_owners(_before(site))
+    return _passed(owners, "It follows", 0.2) if owners else Claim((), "", 0)
 
 
 def _is_settled(site: Site) -> bool:

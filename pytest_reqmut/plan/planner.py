@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from pytest_reqmut.model import (
     Mutant,
     Note,
     Plan,
+    Requirement,
     Trace,
     Verdict,
 )
@@ -42,6 +44,13 @@ _TELLING = {
     "assignment": 0,
 }
 _MOST_READERS = 20
+_NOT_ABOUT_CODE = re.compile(
+    r"(?:\w+ ){0,2}(?:(?:documentation|docs|readme) (?:shall|must|should)"
+    r"|(?:tests|test suite) (?:shall|must|should) (?:cover|validate|verify|exercise))\b",
+    re.IGNORECASE,
+)
+# Weak links that fit several statements equally well go to different ones.
+_CROWDING = 0.02
 
 
 def make_plan(
@@ -54,7 +63,9 @@ def make_plan(
     files = list(build_program(analyses, footprints).values())
     evidence = Evidence(trace.requirements, files, footprints, test_code)
     tag_notes = apply_source_tags(files, evidence)
-    assign_owners(files, evidence)
+    of_code = tuple(map(_for_inference, trace.requirements))
+    same = of_code == trace.requirements
+    assign_owners(files, evidence if same else Evidence(of_code, files, footprints, test_code))
     pairs = Pairs(files, trace.requirements, evidence)
     placed = [each for file in files for each in _mutants(file, evidence, pairs)]
     owners = {file.path: found for file in files if (found := line_owners(file))}
@@ -71,6 +82,13 @@ def make_plan(
         branches=branches.share(TOTAL),
         notes=(*_merged([note for file in files for note in file.analysis.notes]), *tag_notes),
     )
+
+
+def _for_inference(requirement: Requirement) -> Requirement:
+    """One about tests or documentation has no code, whatever its tests happen to run."""
+    if _NOT_ABOUT_CODE.match(requirement.text):
+        return replace(requirement, text="", links=())
+    return requirement
 
 
 def read_test_code(root: Path, tests: Iterable[CheckedTest]) -> dict[str, str]:
@@ -163,18 +181,19 @@ def _with_weak_links(placed: list[tuple[Site, Mutant]], evidence: Evidence) -> t
         if not mutant.verdict and mutant.missing != "combination":
             choices[site.statement].append(at)
     judge = Judge(evidence)
-    best: dict[str, tuple[float, Site]] = {}
+    scores: dict[str, dict[Site, float]] = defaultdict(dict)
     for site in choices:
         runners = evidence.runners(site)
         if not housed.issuperset(runners.fit):
             for r, fit in combined(runners, judge.text_in_context(site)).items():
-                score = fit + site.is_step - site.strength**2 - 0.1 * site.unit.exits
-                if r not in housed and (r not in best or score > best[r][0]):
-                    best[r] = score, site
-    for r in evidence.in_order(best):
-        at = max(
-            choices[best[r][1]], key=lambda i: (not mutants[i].weak_link, mutants[i].specificity)
-        )
+                if r not in housed:
+                    scores[r][site] = fit + site.is_step - site.strength**2 - 0.1 * site.unit.exits
+    taken: Counter[Site] = Counter()
+    for r in evidence.in_order(scores):
+        fits = {site: score - _CROWDING * taken[site] for site, score in scores[r].items()}
+        best = max(fits, key=fits.__getitem__)
+        taken[best] += 1
+        at = max(choices[best], key=lambda i: (not mutants[i].weak_link, mutants[i].specificity))
         mutant = mutants[at]
         why = f"Nothing sets the code of {r} apart; its tests run this."
         mutants[at] = replace(

@@ -22,6 +22,7 @@ _IDIOMS = {
     "isdigit": "digit",
     "isupper": "upper uppercase",
     "islower": "lower lowercase",
+    "normalize": "unicode accent diacritic",
     "ceil": "round",
     "floor": "round",
     "quantize": "round",

@@ -50,6 +50,24 @@ _SCALES = {
     "kb": (1000, 1024),
     "mb": (1000**2, 1024**2),
 }
+_SIGNS = {
+    "&": "ampersand",
+    "-": "hyphen dash",
+    "_": "underscore",
+    ",": "comma",
+    ";": "semicolon",
+    ":": "colon",
+    ".": "dot period",
+    "/": "slash",
+    "\\": "backslash",
+    "*": "asterisk",
+    "#": "hash",
+    "'": "apostrophe quote",
+    '"': "quote",
+    " ": "space",
+    "\t": "tab",
+    "\n": "newline",
+}
 _SHORT_FOR = {"minimum": "min", "maximum": "max", "quantity": "qty", "percent": "pct"}
 _ENDINGS = re.compile(r"(?<=\w{3})(?:ations?|able|ions?|ments?|ing|ed|ly|al|(?<![su])s)$")
 
@@ -76,8 +94,8 @@ def literal(text: str) -> tuple[str, ...]:
     """The terms of a string in the code."""
     if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text):
         return (number(float(text)),)
-    whole = (LITERAL + text.lower(),) if 0 < len(text) <= 40 and text.strip() else ()
-    return (*whole, *words(text[:200]))
+    whole = (LITERAL + text.strip().lower(),) if len(text) <= 40 and text.strip() else ()
+    return (*whole, *words(_SIGNS.get(text, text[:200])))
 
 
 def mentions(text: str) -> tuple[str, ...]:

@@ -102,6 +102,8 @@ class _Linker:
         if key in self._specs.entries:
             placed = tag.heading or tag.context.strip("#[] ") == name
             outright = placed and tag.strength is Strength.STATED
+            if self._defined_series and _is_used_as_a_word(name, tag.context):
+                outright = False
             return tag.sure or outright or self._is_firm(key)
         if self._specs.all and not tag.ref.qualifier and not self._specs.look_up(name):
             in_series = tag.strength is Strength.ASIDE and ids.family(name) in self._defined_series
@@ -165,6 +167,11 @@ class _Linker:
             if not any(test in self._links.get(entry, ()) for entry in entries):
                 found.append(StrayTag(name, "ambiguous", link, tuple(map(self._row_id, entries))))
         return tuple(found)
+
+
+def _is_used_as_a_word(name: str, line: str) -> bool:
+    """As in "the H1 heading" or "BM25 scores are positive"."""
+    return name[0].isalpha() and name.isalnum() and bool(re.search(rf"\b{name} +[a-z]", line))
 
 
 def _nearest(name: str, defined: Sequence[str]) -> tuple[str, ...]:

@@ -195,3 +195,18 @@ def test_a_named_spec_that_gives_nothing(project, name, content, message):
 def test_a_mapping_to_no_spec(project):
     with pytest.raises(pytest.UsageError, match=r"no such spec \(found: 001-login, 002-csv"):
         traced(project.write(REUSED), spec_map=(("tests", "billing"),))
+
+
+@pytest.mark.parametrize(
+    "docstring, rows",
+    [
+        ("Test that H1 heading patterns are checked.", ["R1", "R2"]),
+        ("BM25 scorer handles empty text.", ["R1", "R2"]),
+        ("BM25: empty text scores nothing.", ["R1", "R2", "BM25"]),
+    ],
+)
+def test_a_term_in_a_sentence_does_not_become_a_row(project, docstring, rows):
+    terms = "\n## Headings\n\n1. H1: The title\n2. H2: Overview\n\n**BM25 Relevance Scoring**\n"
+    tests = function_with("R1", "above", "test_b") + function_with(docstring, "docstring")
+    project.write({"SPEC.md": f"{RULE}- R2: Cash costs more.\n{terms}", "test_a.py": tests})
+    assert list(texts(traced(project))) == rows
