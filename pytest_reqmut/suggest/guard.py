@@ -56,7 +56,7 @@ def is_io(event: str, args: tuple[Any, ...], outermost: str = "") -> bool:
     if not event.startswith(_EVENTS):
         return False
     if event.startswith("sqlite3."):
-        return event == "sqlite3.connect" and args[0] != ":memory:"
+        return event == "sqlite3.connect" and os.fsdecode(args[0]) != ":memory:"
     writes = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
     return bool(writes) or event not in _READS or not _loading(sys._getframe(), outermost)
 

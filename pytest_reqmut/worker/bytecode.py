@@ -26,7 +26,8 @@ def serve_rewritten_modules(overlay: Overlay) -> None:
     def read_served(source: Path, *args: Any) -> CodeType | None:
         data = overlay.load(str(source), "")
         if data is None:
-            return read_pyc(source, *args)
+            code = read_pyc(source, *args)  # after a move, it may still name the old folder
+            return code if code and code.co_filename == str(source) else None
         return compile(data, str(source), "exec", dont_inherit=True)
 
     def should_rewrite(hook: Any, name: str, filename: str, state: Any) -> bool:
