@@ -43,6 +43,8 @@ class Project:
         root.mkdir(parents=True)
         ours = ("PYTEST_", "COV_", "COVERAGE_", "GITHUB_")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
+        self.jobs = 1
+        """A second worker costs half a second a run, so tests of parallel runs ask for it."""
         self.env.update(
             PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_PLUGINS="pytest_reqmut.plugin", COLUMNS="80"
         )
@@ -83,6 +85,8 @@ class Project:
         """Run `pytest --reqmut`, and read its JSON report."""
         path = self.root.parent / f"{self.root.name}.json"
         path.unlink(missing_ok=True)
-        run = self.pytest("--reqmut", f"--reqmut-report=json:{path}", *args)
+        run = self.pytest(
+            "--reqmut", f"--reqmut-report=json:{path}", f"-oreqmut_jobs={self.jobs}", *args
+        )
         run.report = json.loads(path.read_bytes()) if path.exists() else None
         return run

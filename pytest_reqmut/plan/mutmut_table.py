@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import libcst as cst
@@ -61,8 +64,34 @@ _WORDING = {"help", "description", "epilog", "usage", "metavar", "doc", "msg", "
 Row = tuple[type, str, Callable[[Any], Iterable[cst.CSTNode]]]
 
 
+@contextmanager
+def _matchers_built_on_demand() -> Iterator[None]:
+    """mutmut uses a few of libcst's 175 matcher dataclasses, and building all takes 0.3 s."""
+    build = dataclasses.dataclass
+
+    def postpone(cls: Any = None, /, **options: Any) -> Any:
+        if cls is None:
+            return partial(postpone, **options)
+        if cls.__module__ != "libcst.matchers":
+            return build(cls, **options)
+
+        def build_and_init(self: Any, *args: Any, **fields: Any) -> None:
+            del cls.__init__
+            build(cls, **options).__init__(self, *args, **fields)
+
+        cls.__init__ = build_and_init
+        return cls
+
+    dataclasses.dataclass = postpone
+    try:
+        yield
+    finally:
+        dataclasses.dataclass = build
+
+
 def rows() -> list[Row]:
-    from mutmut.mutation.mutators import mutation_operators
+    with _matchers_built_on_demand():
+        from mutmut.mutation.mutators import mutation_operators
 
     table: Iterable[Any] = mutation_operators
     named = ((row, NAMES.get(row[-1].__name__.removeprefix("operator_"))) for row in table)

@@ -8,7 +8,7 @@ import libcst as cst
 
 from pytest_reqmut.plan.analysis import NOWHERE, Missing
 
-_QUOTE_LIMIT = 48
+_QUOTE_LIMIT = 60
 
 
 class Proposal(NamedTuple):

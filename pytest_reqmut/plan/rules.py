@@ -179,8 +179,9 @@ def order(meeting: Meeting, layout: Layout) -> Iterator[Proposal]:
     if meeting.adjacent and first.assigns & second.assigns and not _commute(first, second):
         if first.assigns & second.reads - first.reads and not _is_optional(first):
             return  # the first rule only sets the value up
-        hint = "No test has both rules apply and checks which comes first."
         one, two = first.statement, second.statement
+        both = " and ".join(quoted(_gist(each, layout)) for each in (one, two))
+        hint = f"No test has both rules apply and checks which comes first: {both}."
         # Blank lines stay where they are; comments move with their rule.
         gaps = [getattr(statement, "leading_lines", ()) for statement in (one, two)]
         if not any(line.comment for gap in gaps for line in gap):
@@ -191,6 +192,13 @@ def order(meeting: Meeting, layout: Layout) -> Iterator[Proposal]:
         also = (first.statement, two)
         rules = (first.unit, second.unit)
         yield Proposal("order", second.statement, one, hint, "combination", also=also, rules=rules)
+
+
+def _gist(rule: cst.CSTNode, layout: Layout) -> str:
+    if isinstance(rule, cst.If):
+        return layout.code(rule.test)
+    lines = map(str.strip, layout.code(rule).splitlines())
+    return next(line for line in lines if line and not line.startswith("#"))
 
 
 def _is_optional(rule: Rule) -> bool:

@@ -90,7 +90,7 @@ def describe_stray(tag: StrayTag) -> str:
     text = f"{tag.id} at {tag.link.path}:{tag.link.line}"
     if not tag.candidates:
         return text
-    choices = " or ".join(first_of(tag.candidates, 4))
+    choices = " or ".join(first_of(tag.candidates, 4)).replace(" or and ", ", or one of ")
     return f"{text} (did you mean {choices}?)"
 
 

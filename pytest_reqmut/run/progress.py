@@ -38,7 +38,7 @@ class Progress:
     def _status(self) -> str:
         done, total, spent = self._done, self._total, time.monotonic() - self._since
         if not total:
-            return self._stage
+            return f"{self._stage} ({spent:.0f} s)" if spent >= 2 else self._stage
         left = round(spent * max(total - done, 0) / done) if done and spent > 1 else None
         estimate = "" if left is None else f", about {left // 60}:{left % 60:02} left"
         return f"{self._stage} {min(done, total)}/{total}{estimate}"

@@ -6,6 +6,8 @@ import pytest
 from project import CASES, SHIPPING, changed_lines
 from reference import disagreements
 
+pytestmark = pytest.mark.usefixtures("parallel")
+
 NO_POSIX = """
     import os, select, signal, sys
 

@@ -5,6 +5,8 @@ import re
 import pytest
 from project import SHIPPING, Project
 
+pytestmark = pytest.mark.usefixtures("parallel")
+
 QUICK = "--reqmut-limit=3"
 
 

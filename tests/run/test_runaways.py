@@ -1,6 +1,9 @@
 """Mutants that do their worst."""
 
+import pytest
 from leftovers import marked
+
+pytestmark = pytest.mark.usefixtures("parallel")
 
 APP = """
     import ctypes, os, shutil, subprocess, threading, time

@@ -4,6 +4,8 @@ import socket
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("parallel")
+
 APP = "def checked():\n    return 1\n\n\ndef unchecked():\n    return 20\n"
 GOOD = "import app\n\ndef test_good(): assert app.checked() == 1\n"
 

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def parallel(project):
+    project.jobs = 2
