@@ -40,6 +40,7 @@ _MACHINERY = (
     "linecache",
     "zipimport",
 )
+_GO_BETWEENS = ("pathlib", "glob", "tokenize")
 _CHANGING = ("write", "append", "database")
 
 
@@ -124,7 +125,7 @@ def _is_device(path: str) -> bool:
 def _by_machinery() -> bool:
     """Imports, collection and tracebacks read files too; those are not the tests' data."""
     frame = sys._getframe(3)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("pathlib", "tokenize")):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_GO_BETWEENS):
         frame = frame.f_back
     name = frame.f_globals.get("__name__", "")
     return name.startswith(_MACHINERY) and not name.startswith("importlib.resources")

@@ -269,4 +269,8 @@ class Observer:
 
 
 def _by_key() -> bool:
-    return sys._getframe(2).f_globals.get("__name__") not in ("collections.abc", "os")
+    return sys._getframe(2).f_globals.get("__name__") not in (
+        "collections.abc",
+        "_collections_abc",
+        "os",
+    )
