@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,10 @@ _HASH_UP_TO = 1 << 20
 _INERT = (".md", ".rst", ".txt", ".log", ".out", ".html", ".patch", ".diff", "coverage.xml")
 """Such files count only if the tests are seen to use them, or the code names them."""
 _VOLATILE = ("PYTEST_CURRENT_TEST", "PYTEST_VERSION", "COLUMNS", "LINES", "_", "OLDPWD", "SHLVL")
+_OF_THE_SESSION = re.compile(
+    r"(SSH|TERM|ITERM|TMUX|XDG|DBUS|VSCODE|WINDOW|GITHUB|ACTIONS|RUNNER|CI|GITLAB)(_|ID$|$)"
+)
+"""These count only if the tests are seen to read them. A child process could read any other."""
 
 
 def signature(path: str) -> Signature:
@@ -38,6 +43,7 @@ class Usage:
     """Libraries and data that are not among the project's files."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """Digests, since values may be secrets."""
+    environment: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class Inputs:
             written=frozenset(paths["write"].values()),
             outside=outside,
             variables={n: digest(env.get(n)) for n in names if n not in _VOLATILE},
+            environment=_digest_of(env),
         )
         return replace(self, usage=usage)
 
@@ -83,6 +90,7 @@ class Inputs:
         usage = old.usage
         if (
             (self.root, self.tools, self.options) != (old.root, old.tools, old.options)
+            or _digest_of(env) != usage.environment
             or any(digest(env.get(name)) != value for name, value in usage.variables.items())
             or any(signature(name) != before for name, before in usage.outside.items())
         ):
@@ -120,6 +128,11 @@ class Inputs:
                 data = Path(name).read_bytes()
                 found.update(p for p in paths if os.fsencode(os.path.basename(p)) in data)
         return found
+
+
+def _digest_of(env: Mapping[str, str]) -> str:
+    names = (name for name in env if name not in _VOLATILE and not _OF_THE_SESSION.match(name))
+    return digest([(name, env[name]) for name in sorted(names)])
 
 
 def _content(root: str, path: str, found: Signature) -> str:

@@ -173,29 +173,27 @@ class Judge:
             )
             return replace(made, edits=edits_of([mutant]), patience=SUSPECT)
 
-        if trial.in_order or trial.every_killer:
-            yield replace(job(trial.tests), keep_going=trial.every_killer or bool(trial.own))
-            return
-        if trial.probe and sum(self.suite.cost[index] for index in trial.tests) <= _LIKELY_PASSES:
-            yield from [replace(job(trial.tests), keep_going=bool(trial.own))] * bool(trial.tests)
-            return
-        place = self.outlines.unit_at(mutant.path, mutant.line)
         route = trust.job(trial.route, mutant.path, ()).route
         start = _START.get(route, self.suite.baseline.survey.seconds)
-        if trial.route != "collected" and self._quick:
-            survival = self.ranking.survival(mutant)
-            if (
-                survival * (2 * start + self._suite_seconds / 4)
-                > (1 - survival) * self._suite_seconds
-            ):
-                yield replace(job(trial.tests), keep_going=not trial.own.isdisjoint(trial.tests))
-                return
+        if trial.in_order or trial.every_killer or self._likely_survives(trial, start):
+            if trial.tests or not trial.probe:
+                yield replace(job(trial.tests), keep_going=trial.every_killer or bool(trial.own))
+            return
+        place = self.outlines.unit_at(mutant.path, mutant.line)
         left = len(trial.tests)
         for group in (trial.own, trial.tests - trial.own):
             for step in self.ranking.steps(mutant, place, group, trial.near, start):
                 left -= len(step)
                 last = not left and trial.route != "collected" and self._quick
                 yield job(trial.tests if last else step)
+
+    def _likely_survives(self, trial: Trial, start: float) -> bool:
+        """So likely that one job with all its tests costs less than several."""
+        if trial.probe:
+            return sum(self.suite.cost[index] for index in trial.tests) <= _LIKELY_PASSES
+        chance, whole = self.ranking.survival(trial.mutant), self._suite_seconds
+        saved, wasted = chance * (2 * start + whole / 4), (1 - chance) * whole
+        return trial.route != "collected" and self._quick and saved > wasted
 
     def _decide(self, worker: Worker, job: Job) -> Outcome:
         """The job's outcome, once controls and repeats bear it out."""

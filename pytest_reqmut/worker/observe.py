@@ -270,6 +270,7 @@ class Observer:
 
 def _by_key() -> bool:
     return sys._getframe(2).f_globals.get("__name__") not in (
+        "pytest_reqmut.plugin",
         "collections.abc",
         "_collections_abc",
         "os",

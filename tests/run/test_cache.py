@@ -122,7 +122,7 @@ def test_only_what_changed_runs_again(project):
 
     first = project.write({**FILES, "conftest.py": RAN + FILES["conftest.py"]}).reqmut(OPERATORS)
     (project.root.parent / "ran").unlink()
-    project.write({"NOTES.md": "unrelated", "out.json": "{}"})
+    project.write({"NOTES.md": "unrelated", "out.json": "{}"}).env["TERM_SESSION_ID"] = "new"
     assert project.reqmut(OPERATORS).mutants() == first.mutants()
     assert not (project.root.parent / "ran").exists()
 
