@@ -177,7 +177,9 @@ class Judge:
         start = _START.get(route, self.suite.baseline.survey.seconds)
         if trial.in_order or trial.every_killer or self._likely_survives(trial, start):
             if trial.tests or not trial.probe:
-                yield replace(job(trial.tests), keep_going=trial.every_killer or bool(trial.own))
+                until = frozenset(() if trial.every_killer else trial.own)
+                keep_going = trial.every_killer or bool(until)
+                yield replace(job(trial.tests), keep_going=keep_going, until=until)
             return
         place = self.outlines.unit_at(mutant.path, mutant.line)
         left = len(trial.tests)

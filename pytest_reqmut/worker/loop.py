@@ -68,7 +68,7 @@ def run_steps(
             failures.append(index)
             if attempt.how == "crash":
                 execute.tear_down(session)
-        if first and not job.keep_going:
+        if attempt.state == "failed" and (not job.keep_going or index in job.until):
             execute.tear_down(session)
             break
     if first:

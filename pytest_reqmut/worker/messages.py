@@ -86,6 +86,8 @@ class Job:
     alone: bool = False
     """It watches one test of many, and so leaves the project's state unread."""
     keep_going: bool = False
+    until: frozenset[int] = frozenset()
+    """Even so, the job ends when one of these fails."""
     indirect: frozenset[int] | None = None
     """Tests that must go through pytest's protocol. None is all."""
     guard: Guard = "off"

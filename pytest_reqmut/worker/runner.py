@@ -8,6 +8,7 @@ import random
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.machinery import SourceFileLoader
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
@@ -161,7 +162,9 @@ class Runner:
             pieces = None
             if space is not None:
                 warm.run_leading_imports("".join(lines), filename, space)
-                pieces = None if path in self.setup.read_as_data else Pieces(lines, filename)
+                plain = type(space.get("__loader__")) is SourceFileLoader  # others add checks
+                if plain and path not in self.setup.read_as_data:
+                    pieces = Pieces(lines, filename)
             self._host(lambda job: None)
             edits = self.overlay.edits.get(path, ())
             if pieces and (codes := pieces.with_edits(edits)):

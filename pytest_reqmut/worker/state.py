@@ -29,6 +29,7 @@ Name = tuple[str, str]
 _MOST_OBJECTS = 300_000
 _HEAP_TYPE = 1 << 9
 _PYTHONS_OWN = re.compile(r"__\w+__|_abc_impl")
+_OWN_DICT = (types.NoneType, types.GetSetDescriptorType, types.MemberDescriptorType)
 _VALUES = frozenset({str, bytes, int, float, complex, bool, types.NoneType})
 _ENDS = (
     *(types.ModuleType, logging.Logger, pytest.Config, re.Pattern, range, slice),
@@ -132,7 +133,8 @@ def _is_plain(kind: type) -> bool:
         vars(kind).get("__new__"), types.BuiltinFunctionType
     )
     known = kind in _PLAIN or kind.__module__ in _PLAIN_MODULES or issubclass(kind, BaseException)
-    return bool(in_python or known) and "__next__" not in vars(kind)
+    is_proxy = not isinstance(vars(kind).get("__dict__"), _OWN_DICT)
+    return bool(in_python or known) and "__next__" not in vars(kind) and not is_proxy
 
 
 def surroundings() -> object:
