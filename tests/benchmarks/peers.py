@@ -111,12 +111,13 @@ def fresh_copy(project, tool, work):
 
 
 def reqmut(project, folder, cap):
-    return run_reqmut(folder, project.args, project.env, cap)
+    """Never capped: its quickest mutants come first, and would flatter it."""
+    return run_reqmut(folder, project.args, project.env)
 
 
 def reqmut_in_functions(project, folder, cap):
     env = {**project.env, "REQMUT_BENCH_FUNCTIONS_ONLY": "1"}
-    return run_reqmut(folder, project.args, env, cap)
+    return run_reqmut(folder, project.args, env)
 
 
 def mutmut(project, folder, cap):
@@ -218,7 +219,7 @@ def rerun(projects, cold_scores, work):
     by_project = {}
     for project in projects:
         cold = cold_scores.get(project.name)
-        if cold and not cold.measured.capped:
+        if cold:
             folder = work / "reqmut" / f"{project.name}-{project.version}"
             edits = project.function, project.test
             by_project[project.name] = measure_reruns(
@@ -254,7 +255,7 @@ def main():
     parser.add_argument("--projects", nargs="+", choices=names, default=names)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--skip", nargs="+", choices=parts, default=[], help="reruns needs race")
-    parser.add_argument("--cap", type=float, default=300, help="seconds for one cold run")
+    parser.add_argument("--cap", type=float, default=75, help="seconds for one peer's run")
     parser.add_argument("--times", type=int, default=5, help="repeats of the small runs")
     parser.add_argument("--work", type=Path, help="keep downloads and copies here, and reuse them")
     options = parser.parse_args()
