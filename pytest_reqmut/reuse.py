@@ -87,6 +87,8 @@ class Reuse:
             for name, value in vars(self.config.known_args_namespace).items()
             if not name.startswith("reqmut") and name not in _PRESENTATION
         }
+        overrides = told.get("override_ini") or ()
+        told["override_ini"] = [text for text in overrides if not text.startswith("reqmut_")]
         ini = self.config.inipath
         text = ini.read_bytes() if ini else b""
         return (
