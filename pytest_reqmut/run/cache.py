@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pytest_reqmut.model import Verdict
 from pytest_reqmut.run.inputs import Inputs
 from pytest_reqmut.run.judge import Judge, Ruling, Trial
 from pytest_reqmut.run.outline import digest
@@ -19,7 +20,7 @@ from pytest_reqmut.run.stamps import Stamps, first_stamps, next_stamps, test_sta
 from pytest_reqmut.run.suite import ids_of
 
 _CHECKSUM = 16
-_LONGEST_BASIS = 16
+_LONGEST_BASIS = 64
 
 
 class Store:
@@ -86,8 +87,10 @@ class Rulings:
             (bool(trial.own), trial.in_order, trial.every_killer),
         )
 
-    def has(self, mutant_id: str) -> bool:
-        return mutant_id in self._entries
+    def last(self, mutant_id: str) -> Verdict | None:
+        """What it got before, which may no longer hold."""
+        entry = self._entries.get(mutant_id)
+        return entry.ruling.verdict if entry else None
 
     def get(self, trial: Trial) -> Ruling | None:
         entry = self._entries.get(trial.mutant.id)

@@ -36,7 +36,6 @@ class Campaign:
         )
         self.pool = judge.trust.pool
         self.verdicts: dict[str, Verdict] = {}
-        self.reused = 0
         self._sweeps = Sweeps(judge)
         self._whole: set[str] = set()
         self._started = time.monotonic()
@@ -70,12 +69,14 @@ class Campaign:
         self._whole.update(mutant.id for mutant in survivors)
 
     def _reuse(self, mutant: Mutant) -> bool:
-        if not self.cache.has(mutant.id):
+        last = self.cache.last(mutant.id)
+        if last is None:
             return False
         trial = self.judge.trial(mutant, mutant.id in self.every_killer)
         if ruling := self.cache.get(trial):
-            self.reused += 1
             self._record(mutant, self.judge.with_nearest(trial, ruling))
+        else:
+            self.judge.expect(mutant, last)
         return ruling is not None
 
     def _judge_all(self, mutants: list[Mutant], fewest: int) -> None:

@@ -74,6 +74,7 @@ class Judge:
         self._quick = self._suite_seconds <= _QUICK_SUITE
         self._usable = set(suite.usable)
         self._unswappable: set[str] = set()
+        self._survived_before: set[str] = set()
         self.keeps_state = cache(self._keeps_state)
 
     def trial(self, mutant: Mutant, every_killer: bool = False) -> Trial:
@@ -89,6 +90,14 @@ class Judge:
         unit = self.outlines.unit_at(mutant.path, mutant.line)
         in_order = self.keeps_state(mutant.path, unit) or not mutant.reach
         return Trial(mutant, tests, own & tests, near, self.route(mutant), in_order, every_killer)
+
+    def expect(self, mutant: Mutant, last: Verdict) -> None:
+        """An outdated verdict still tells what to try first."""
+        if last.status == "survived":
+            self._survived_before.add(mutant.id)
+        elif last.killed_by and last.killed_by[0] in self.suite.index:
+            place = self.outlines.unit_at(mutant.path, mutant.line)
+            self.ranking.learn(mutant, place, self.suite.index[last.killed_by[0]])
 
     def route(self, mutant: Mutant) -> Route:
         if not self.suite.acts_at_import(mutant) and mutant.id not in self._unswappable:
@@ -191,6 +200,8 @@ class Judge:
 
     def _likely_survives(self, trial: Trial, start: float) -> bool:
         """So likely that one job with all its tests costs less than several."""
+        if trial.mutant.id in self._survived_before and self._quick:
+            return True
         if trial.probe:
             return sum(self.suite.cost[index] for index in trial.tests) <= _LIKELY_PASSES
         chance, whole = self.ranking.survival(trial.mutant), self._suite_seconds

@@ -34,6 +34,7 @@ class Unit:
     """Names through which other code reaches it."""
     mentions: frozenset[str] = frozenset()
     """Names that it uses. Attributes stand with and without a dot in front."""
+    is_test: bool = False
 
     @property
     def is_function(self) -> bool:
@@ -104,7 +105,8 @@ def _units(
                 skeleton.append(f"{prefix}{node.name}{[part and ast.dump(part) for part in head]}")
             binds = frozenset(_bound_by(node, owner, is_test))
             name, start = unique(prefix + node.name), node.body[0].lineno
-            yield Unit(name, first, last, start, digest(ast.dump(node)), binds, _mentions([node]))
+            code, mentions = digest(ast.dump(node)), _mentions([node])
+            yield Unit(name, first, last, start, code, binds, mentions, is_test)
         elif isinstance(node, ast.ClassDef):
             parts = [*node.bases, *node.keywords, *node.decorator_list]
             skeleton.append(f"class {prefix}{node.name}{[ast.dump(part) for part in parts]}")

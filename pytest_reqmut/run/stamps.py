@@ -66,7 +66,7 @@ def _affected(edited: list[tuple[str, Unit]], outlines: Outlines) -> Iterator[Pl
         path, unit = edited.pop()
         yield path, unit.name
         found = []
-        for name in {*unit.binds, ""}:
+        for name in unit.binds if unit.is_test else {*unit.binds, ""}:  # "" is any dynamic call
             if (path, name) in followed:
                 continue
             followed.add((path, name))

@@ -22,6 +22,7 @@ HEADER = '''"""Tests suggested by pytest-reqmut, for mutants that the suite let 
 The expected values come from today's code, bugs included. Check each one
 against its requirement before you keep the test.
 """'''
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _LONGEST_TEXT = 400
 _LONGEST_NAME = 60
 _LIKE_AN_ID = re.compile(
@@ -211,7 +212,11 @@ class _Body:
         if prints is not None and any(each.prints for each in self.case.expects[:index]):
             lines.append(f"{INDENT}capsys.readouterr()")
         lines += [f"{INDENT}with {', '.join(managers)}:"] if managers else []
-        lines += self._statement(index, node, expect, INDENT * (2 if managers else 1))
+        statement = self._statement(index, node, expect, INDENT * (2 if managers else 1))
+        if managers and statement[0].lstrip().startswith("actual = "):  # only the call goes inside
+            at = next(n for n, line in enumerate(statement) if line.lstrip().startswith("assert "))
+            statement[at:] = [line.removeprefix(INDENT) for line in statement[at:]]
+        lines += statement
         texts = {
             "str(raised.value)": message,
             "str(warned[0].message)": warning,
@@ -228,6 +233,8 @@ class _Body:
 
     def _statement(self, index: int, node: Node, expect: Expect, indent: str) -> list[str]:
         render, value = self.render, expect.value
+        if node.kind == "op" and node.head in _COMPARISONS and node.parts[0] == node.parts[1]:
+            node = made(f"operator:{node.head}", *node.parts)  # linters take `x == x` for a slip
         plain = node
         if expect.awaited:
             node = made("asyncio:run", node)

@@ -104,6 +104,18 @@ def test_names_that_clash_get_an_alias():
     namespace["test_it"]()
 
 
+def test_forms_that_linters_refuse_are_avoided():
+    text = "long words " * 10
+    warn = Node("call", "", (Node("name", "builtins:str"), Node("arg", "", (atom(text),))))
+    steps = (describe([1], API), nodes.op("eq", nodes.step(0), nodes.step(0)), warn)
+    warns = Node("name", "builtins:UserWarning")
+    expects = (Expect(), Expect(atom(True)), Expect(atom(text), warns=warns))
+    written = file_text([Suggested("test_it", Case(steps, steps, expects), ())])
+    _, compared, block, checked = ast.parse(written).body[-1].body
+    assert ast.unparse(compared) == "assert eq(data, data) is True"
+    assert (len(block.body), type(checked)) == (1, ast.Assert)
+
+
 def test_dropping_a_step_drops_those_that_need_it():
     first, second = describe([1], API), describe([2], API)
     script = (first, second, nodes.op("len", nodes.step(0)), nodes.op("len", nodes.step(1)))
