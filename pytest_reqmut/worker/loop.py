@@ -20,7 +20,7 @@ from pytest_reqmut.worker.table import Step
 if TYPE_CHECKING:
     from pytest_reqmut.worker.observe import Observer
 
-_CLOCK = (perf_counter,)  # libraries that freeze time replace a module's own references to it
+CLOCK = (perf_counter,)  # libraries that freeze time replace a module's own references to it
 
 
 def start_clock(board: Board, job: Job, test: int, usual: float) -> None:
@@ -42,7 +42,7 @@ def run_steps(
     board: Board,
     observer: Observer | None,
 ) -> Outcome:
-    (clock,) = _CLOCK
+    (clock,) = CLOCK
     items = iter([item for _, item, call in steps if call is None][1:])
     failures: list[int] = []
     first: Attempt | None = None

@@ -49,12 +49,8 @@ class Supervisor:
                 elif job and job.host:
                     if self._fork_host(job, slot.HOST):
                         Runner(self.setup, job, self.folder, self).main()
-                elif job:
-                    self._reset(job)
-                    wait = self._spawn(job) if job.route == "fresh" else self._fork()
-                    if wait is None:
-                        Runner(self.setup, job, self.folder, None).main()
-                    self._reply(self._watch(wait))
+                elif job and self._start_runner(job):
+                    Runner(self.setup, job, self.folder, None).main()
         except (EOFError, BrokenPipeError):
             return
         finally:
@@ -74,7 +70,7 @@ class Supervisor:
             while job:
                 if outcome := prepare(job):
                     self._reply(outcome)
-                elif self._fork_host(job, slot.INNER_HOST) if outer else self._fork_runner(job):
+                elif self._fork_host(job, slot.INNER_HOST) if outer else self._start_runner(job):
                     return job
                 job = self._next()
         except (EOFError, BrokenPipeError):
@@ -193,10 +189,10 @@ class Supervisor:
             return tuple(journal.restore(self.folder))
         return ()
 
-    def _fork_runner(self, job: Job) -> bool:
+    def _start_runner(self, job: Job) -> bool:
         """True in the fork."""
         self._reset(job)
-        wait = self._fork()
+        wait = self._spawn(job) if job.route == "fresh" else self._fork()
         if wait:
             self._reply(self._watch(wait))
         return wait is None

@@ -7,17 +7,15 @@ kills, and vouches for none unless the project's state at the end is the same as
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from time import perf_counter
 
 from pytest_reqmut.worker import direct, overlay
 from pytest_reqmut.worker.board import Board
 from pytest_reqmut.worker.findings import Attempt, Probe
-from pytest_reqmut.worker.loop import start_clock
+from pytest_reqmut.worker.loop import CLOCK, start_clock
 from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Row, Sweep
 from pytest_reqmut.worker.state import State, surroundings
 from pytest_reqmut.worker.swap import Swapper, Undo
 
-_CLOCK = (perf_counter,)  # as in loop.py
 _PATIENCE = 0.02
 """For one mutant's tests. Those that pass will run again in a fork."""
 _SLOW = 0.008
@@ -63,7 +61,7 @@ class Sweeper:
         return direct.attempt_call(self.calls[test], self.rows[test].id)
 
     def _probe(self, swap: Callable[[], Undo], groups: tuple[tuple[int, ...], ...]) -> Probe:
-        (clock,) = _CLOCK
+        (clock,) = CLOCK
         just_passed, started, undo = self._just_passed, clock(), swap()
         for group in groups:
             recent = [test for test in reversed(self._killers) if test in group]
@@ -87,7 +85,7 @@ class Sweeper:
             undo = swap()
             self._expect(test, "failed")
             undo()
-        (clock,) = _CLOCK
+        (clock,) = CLOCK
         started = clock()
         self._expect(test, "passed")
         self._slow.update([test] * (clock() - started > _SLOW))
