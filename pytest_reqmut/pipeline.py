@@ -57,10 +57,10 @@ class Pipeline:
 
     def _observe(self, first: FirstRun, progress: Progress) -> None:
         progress.stage("watching the tests")
-        wait = self.engine.pool.in_background(self.engine.observe, first)
+        wait = self.engine.pool.in_background(self.engine.observe, first, self.reuse.earlier())
         self.reuse.analyse(self.engine.likely_sources(first))  # meanwhile
         wait()
-        self.reuse.depend_on(self.engine.suite)
+        self.reuse.depend_on(self.engine.suite, self.engine.outlines)
 
     def _plan(self, progress: Progress) -> Footprints:
         progress.stage("planning")

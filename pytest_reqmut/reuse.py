@@ -13,11 +13,14 @@ from pytest_reqmut import plan
 from pytest_reqmut.launch import Launch
 from pytest_reqmut.model import Note, Result, Source
 from pytest_reqmut.run.baseline import FirstRun
-from pytest_reqmut.run.cache import Rulings, Store
+from pytest_reqmut.run.cache import Rulings
+from pytest_reqmut.run.edits import version_of
 from pytest_reqmut.run.inputs import Inputs, read_inputs
 from pytest_reqmut.run.judge import Judge
 from pytest_reqmut.run.layout import Layout
-from pytest_reqmut.run.outline import digest
+from pytest_reqmut.run.outline import Outlines, digest
+from pytest_reqmut.run.refresh import Earlier
+from pytest_reqmut.run.store import Store
 from pytest_reqmut.run.suite import Suite
 from pytest_reqmut.settings import Gates, Settings
 from pytest_reqmut.sources import read_source
@@ -99,7 +102,15 @@ class Reuse:
             self.settings.engine,
         )
 
-    def depend_on(self, suite: Suite) -> None:
+    def earlier(self) -> Earlier | None:
+        """What the last run saw of the suite, unless more than the project's files has changed."""
+        if not (stored := self.store.load("suite")):
+            return None
+        inputs, baseline, version = stored
+        paths = self.inputs.changes_since(inputs, self.launch.env)
+        return None if paths is None else Earlier(baseline, version, paths)
+
+    def depend_on(self, suite: Suite, outlines: Outlines) -> None:
         forward, root = suite.baseline.forward, suite.layout.root
         collected = {os.path.join(root, row.file) for row in suite.rows if row.file[-3:] != ".py"}
         touched = {
@@ -109,6 +120,8 @@ class Reuse:
             "library": forward.libraries,
         }
         self._inputs = self.inputs.with_usage(touched, forward.environment, self.launch.env)
+        if self.store.folder and not self.inputs.changes_during_run():
+            self.store.save("suite", (self.inputs, suite.baseline, version_of(suite, outlines)))
 
     def analyse(
         self, paths: Sequence[str]
@@ -151,6 +164,8 @@ class Reuse:
         if changed := self.inputs.changes_during_run():
             text = "These files were changed or deleted during the run, by a mutant or an edit"
             return [Note("changed", text, tuple(sorted(changed)), broken=True)]
+        if any(test.state == "flaky" for test in result.tests):
+            self.store.save("suite", None)
         errors = any(m.verdict and m.verdict.status == "error" and m.edits for m in result.mutants)
         if result.tests and not (result.interrupted or result.suggestions or errors):
             self.store.save("result", (self.inputs, self._question, result))

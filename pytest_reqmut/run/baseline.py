@@ -99,6 +99,17 @@ class Observation:
             self._alone()
         return result
 
+    def glance(self, tests: list[int]) -> tuple[Sighting, Sighting] | None:
+        """These tests forwards and backwards, if they pass and run the same code both ways."""
+        if not tests:
+            return Sighting(), Sighting()
+        forward, failed = self._watch(tests)
+        if failed or len(tests) == 1:
+            return None if failed else (forward, forward)
+        backward, failed = self._watch(tests, backwards=True)
+        same = not failed and all(forward.trails[i].arcs == backward.trails[i].arcs for i in tests)
+        return (forward, backward) if same else None
+
     def _watch(
         self, tests: Iterable[int], route: Route | None = None, backwards: bool = False
     ) -> tuple[Sighting, set[int]]:

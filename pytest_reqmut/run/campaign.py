@@ -38,6 +38,7 @@ class Campaign:
         self.verdicts: dict[str, Verdict] = {}
         self._sweeps = Sweeps(judge)
         self._whole: set[str] = set()
+        self._partly: set[str] = set()
         self._started = time.monotonic()
         self._next_save = self._started + _SAVE_EVERY
 
@@ -65,7 +66,7 @@ class Campaign:
         survivors = [m for m in unchecked if self.verdicts[m.id].status == "survived"]
         spent = len(self.pool.workers) * (time.monotonic() - self._started)
         seconds = _CROSS_CHECK_SECONDS + _CROSS_CHECK_SHARE * spent
-        CrossCheck(self.judge, self._overrule).run(survivors, seconds)
+        CrossCheck(self.judge, self._overrule, self._partly).run(survivors, seconds)
         self._whole.update(mutant.id for mutant in survivors)
 
     def _reuse(self, mutant: Mutant) -> bool:
@@ -92,6 +93,7 @@ class Campaign:
 
     def _judge_turn(self, mutants: list[Mutant], worker: Worker) -> None:
         trials = [self.judge.trial(mutant, mutant.id in self.every_killer) for mutant in mutants]
+        trials = [replace(trial, unmet=self.cache.unmet(trial)) for trial in trials]
         for trial in self._sweeps.run(trials, worker):
             try:
                 ruling = self.judge.rule(trial, worker, may_defer=True)
@@ -111,6 +113,8 @@ class Campaign:
         self.verdicts[mutant.id] = ruling.verdict
         if ruling.whole:
             self._whole.add(mutant.id)
+        if ruling.partly:
+            self._partly.add(mutant.id)
 
     def _overrule(self, mutant: Mutant, ruling: Ruling) -> None:
         """Not cached: such a kill rests on the whole suite."""

@@ -8,7 +8,7 @@ halved until it names a single mutant.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from pytest_reqmut.model import Mutant
@@ -18,30 +18,34 @@ from pytest_reqmut.worker.messages import NO_TEST, Outcome, Route
 
 _MOST_RESTARTS = 5
 _MOST_FAILURES = 20
+_MOST_HOSTS = 2
+"""Mutants that act at import in more files than this share new pytest sessions."""
 
 
 class CrossCheck:
-    def __init__(self, judge: Judge, overrule: Callable[[Mutant, Ruling], None]) -> None:
-        self.judge, self.suite, self.trust, self.overrule = (
-            judge,
-            judge.suite,
-            judge.trust,
-            overrule,
-        )
+    def __init__(
+        self, judge: Judge, overrule: Callable[[Mutant, Ruling], None], partly: Collection[str]
+    ) -> None:
+        """`partly` names survivors that have not met all their tests since the last edit."""
+        self.judge, self.suite, self.trust = judge, judge.suite, judge.trust
+        self.overrule, self.partly = overrule, partly
 
     def run(self, survivors: Sequence[Mutant], seconds: float) -> None:
         """With `seconds` to spare, no two mutants of a function share a batch."""
         suite, survey = self.suite, self.suite.baseline.survey
         cost = sum(suite.cost[index] for index in suite.usable)
-        swappable = suite.baseline.route == "collected" and not survey.fails_late
-        groups: dict[Route, list[Mutant]] = {"collected": [], "cold": []}
+        hosted = suite.baseline.route == "collected" and not survey.fails_late
+        routes = {mutant.id: self.judge.route(mutant) if hosted else "cold" for mutant in survivors}
+        few_files = len({m.path for m in survivors if routes[m.id] == "import"}) <= _MOST_HOSTS
+        groups: dict[tuple[Route, str], list[Mutant]] = {}
         for mutant in survivors:
-            swaps = swappable and self.judge.route(mutant) == "collected"
-            groups["collected" if swaps else "cold"].append(mutant)
+            route = routes[mutant.id] if few_files or routes[mutant.id] != "import" else "cold"
+            groups.setdefault((route, mutant.path * (route == "import")), []).append(mutant)
         work = []
-        for route, mutants in groups.items():
-            each = cost + (0.01 if route == "collected" else survey.seconds)
+        for (route, _), mutants in groups.items():
+            each = cost + {"collected": 0.01, "import": 0.05}.get(route, survey.seconds)
             work += [(route, batch) for batch in self._batches(mutants, int(seconds / each))]
+        work.sort(key=lambda item: item[0] != "collected")
         self.trust.pool.each(lambda item, worker: self._check(worker, *item), work)
 
     def _batches(self, mutants: Sequence[Mutant], affordable: int) -> list[list[Mutant]]:
@@ -69,11 +73,11 @@ class CrossCheck:
         self, worker: Worker, route: Route, batch: Sequence[Mutant], tests: Iterable[int] | None
     ) -> Outcome:
         patience = SUSPECT if len(batch) > 1 else CONFIRM
-        job = self.trust.job(route, "", tests)
+        job = self.trust.job(route, batch[0].path * (route == "import"), tests)
         job = replace(job, edits=edits_of(batch), keep_going=True, patience=patience)
         outcome = self.trust.run(worker, job)
-        if outcome.status == "unswappable":
-            return self.trust.run(worker, replace(job, route="cold"))
+        if outcome.status in ("unswappable", "broken") and job.host:
+            return self.trust.run(worker, replace(job, route="cold", checkpoint="", importer=""))
         return outcome
 
     def _check(self, worker: Worker, route: Route, batch: list[Mutant]) -> None:
@@ -116,7 +120,8 @@ class CrossCheck:
             return search(mutants[::2], tests) + search(mutants[1::2], tests)
 
         if test not in self.trust.ordered and fails(batch, [test]):
-            return search([m for m in batch if test not in self.judge.trial(m).tests], [test])
+            new = [m for m in batch if m.id in self.partly or test not in self.judge.trial(m).tests]
+            return search(new, [test])
         return search(batch, self.trust.usable(test))
 
     def _retry(self, worker: Worker, route: Route, mutant: Mutant, tests: Sequence[int]) -> bool:

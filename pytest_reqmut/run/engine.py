@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import queue
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from pytest_reqmut.launch import Launch
@@ -17,9 +17,10 @@ from pytest_reqmut.run.cache import Rulings
 from pytest_reqmut.run.campaign import Campaign
 from pytest_reqmut.run.judge import Judge
 from pytest_reqmut.run.layout import Layout, choose_sources, read_layout
-from pytest_reqmut.run.outline import Outlines, outline
+from pytest_reqmut.run.outline import Outline, Outlines, outline
 from pytest_reqmut.run.pool import Pool, Worker
 from pytest_reqmut.run.progress import Progress
+from pytest_reqmut.run.refresh import Earlier, Refresh
 from pytest_reqmut.run.suite import Suite
 from pytest_reqmut.run.trust import Trust
 from pytest_reqmut.settings import Settings
@@ -30,7 +31,8 @@ from pytest_reqmut.worker.messages import Errand, Job, Route, Setup
 class Engine:
     suite: Suite
     trust: Trust
-    """Both are set by `observe`."""
+    outlines: Outlines
+    """These are set by `observe`."""
 
     def __init__(self, launch: Launch, settings: Settings, test_patterns: Sequence[str]) -> None:
         self.launch, self.settings, self.test_patterns = launch, settings, test_patterns
@@ -59,17 +61,35 @@ class Engine:
         """What the worker's session holds, such as a port, is free again for the user's run."""
         self.pool.workers[0].ask(Job("cold", "idle"))
 
-    def observe(self, first: FirstRun) -> None:
+    def observe(self, first: FirstRun, earlier: Earlier | None) -> None:
         self.survey()
         assert self._survey is not None
         observation = Observation(
             self.pool, self._setup(), *self._survey, first, self.settings.engine
         )
-        self.suite = suite = Suite(observation.run(), self.layout)
+        baseline, known = None, {}
+        if earlier:
+            old = earlier.version.outlines
+            known = self._outlines(old, {p: o for p, o in old.items() if p not in earlier.paths})
+            baseline = Refresh(earlier, Outlines(known), cache(self.layout.path_of)).run(
+                observation
+            )
+        self.suite = suite = Suite(baseline or observation.run(), self.layout)
+        used = {*filter(None, map(suite.path_of, suite.used_files)), *self.layout.named}
+        self.outlines = Outlines(self._outlines(sorted(used), known))
         self.pool.configure(suite.setup(self._setup()))
         self.trust = Trust(suite, self.pool)
         for worker in self.pool.workers:
             self._free.put(worker)
+
+    def _outlines(self, paths: Iterable[str], known: Mapping[str, Outline]) -> dict[str, Outline]:
+        test_files = self._test_files()
+        files = {path: Path(self.layout.root, path) for path in paths}
+        return {
+            path: known.get(path) or outline(file.read_bytes(), path in test_files)
+            for path, file in files.items()
+            if file.is_file()
+        }
 
     def likely_sources(self, first: FirstRun) -> list[str]:
         """A guess from the user's own run, to get on with while the workers watch the tests."""
@@ -107,14 +127,9 @@ class Engine:
         progress: Progress,
         every_killer: Iterable[Mutant],
     ) -> Campaign:
-        suite, test_files = self.suite, self._test_files()
-        used = {*filter(None, map(suite.path_of, suite.used_files)), *self.layout.named}
-        files = {path: Path(self.layout.root, path) for path in sorted(used)}
-        outlines = {
-            p: outline(f.read_bytes(), p in test_files) for p, f in files.items() if f.is_file()
-        }
+        suite = self.suite
         tests_of = {r.id: {suite.index[test] for test in r.tests} for r in traced.requirements}
-        judge = Judge(suite, self.trust, Outlines(outlines), tests_of)
+        judge = Judge(suite, self.trust, self.outlines, tests_of)
         return Campaign(judge, rulings(judge), progress, {mutant.id for mutant in every_killer})
 
     @property

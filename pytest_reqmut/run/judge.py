@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 
 from pytest_reqmut.model import Mutant, Verdict
-from pytest_reqmut.run.outline import Outlines, Unit
+from pytest_reqmut.run.outline import Outlines
 from pytest_reqmut.run.pool import Worker
 from pytest_reqmut.run.ranking import Ranking
+from pytest_reqmut.run.state import Stateful
 from pytest_reqmut.run.suite import Suite, ids_of
 from pytest_reqmut.run.trust import Distrusted, NoControl, Trust
 from pytest_reqmut.worker.findings import Probe
@@ -34,6 +34,10 @@ class Ruling:
     """The tests that a kill rests on. None is all that could notice the mutant."""
     whole: bool = False
     """The whole suite ran on it, in order, in one process."""
+    partly: bool = False
+    """It survived, but since the last edit has met only the tests that the edit concerns."""
+    entered: frozenset[int] = frozenset()
+    """The marks of the functions that ran on it."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class Trial:
     every_killer: bool
     probe: Probe | None = None
     """What a sweep found."""
+    swept: frozenset[int] = frozenset()
+    """The marks of the functions that the sweep entered."""
+    unmet: set[int] | None = None
+    """It has survived all its tests but these."""
 
 
 class Unswappable(Exception):
@@ -75,7 +83,7 @@ class Judge:
         self._usable = set(suite.usable)
         self._unswappable: set[str] = set()
         self._survived_before: set[str] = set()
-        self.keeps_state = cache(self._keeps_state)
+        self.stateful = Stateful(suite.baseline, outlines, suite.path_of)
 
     def trial(self, mutant: Mutant, every_killer: bool = False) -> Trial:
         suite, flaky = self.suite, self.trust.flaky
@@ -88,7 +96,7 @@ class Judge:
                 tests = (near | own).union(suite.by_file.get(mutant.path, ())) & tests or tests
         tests = tests - flaky if flaky else tests
         unit = self.outlines.unit_at(mutant.path, mutant.line)
-        in_order = self.keeps_state(mutant.path, unit) or not mutant.reach
+        in_order = self.stateful.holds(mutant.path, unit) or not mutant.reach
         return Trial(mutant, tests, own & tests, near, self.route(mutant), in_order, every_killer)
 
     def expect(self, mutant: Mutant, last: Verdict) -> None:
@@ -106,16 +114,12 @@ class Judge:
         hosted = survey.lazy and mutant.path in survey.importers and mutant.reach
         return "import" if hosted and mutant.path not in self.suite.unseen_at_import else "cold"
 
-    def _keeps_state(self, path: str, unit: Unit) -> bool:
-        """Does what this function does depend on the tests that ran before?"""
-        once = self.suite.once.get(path, ())
-        varies = unit.is_function and any(unit.first <= line <= unit.last for line in once)
-        return varies or self.suite.changed.reach(path, unit)
-
     def rule(self, trial: Trial, worker: Worker, may_defer: bool = False) -> Ruling:
         while True:
             try:
-                return self._rule(trial, worker)
+                worker.entered = set(trial.swept)
+                ruling = self._still_survives(trial, worker) or self._rule(trial, worker)
+                return replace(ruling, entered=frozenset(worker.entered))
             except Distrusted:
                 flaky = self.trust.flaky
                 trial = replace(trial, tests=trial.tests - flaky, own=trial.own - flaky, probe=None)
@@ -128,6 +132,15 @@ class Judge:
                 return Ruling(Verdict("error", reason=f"the unchanged code fails too: {error}"))
             except _NoVerdict as error:
                 return Ruling(Verdict("error", reason=str(error)))
+
+    def _still_survives(self, trial: Trial, worker: Worker) -> Ruling | None:
+        if trial.unmet is None:
+            return None
+        outcome = self._run(worker, self._job(trial, trial.unmet & trial.tests))
+        if outcome.status != "passed" or not outcome.loaded:
+            return None
+        verdict = Verdict("survived", seconds=outcome.seconds)
+        return self.with_nearest(trial, Ruling(verdict, partly=True))
 
     def _rule(self, trial: Trial, worker: Worker) -> Ruling:
         mutant = trial.mutant
@@ -145,7 +158,7 @@ class Judge:
             if outcome.status != "passed":
                 return self._kill(trial, worker, job, outcome)
             loaded, seconds = loaded or outcome.loaded, seconds + outcome.seconds
-            whole = job.tests is None
+            whole = job.tests is None and not (job.host and self.suite.baseline.survey.fails_late)
         if probe and probe.killer is not None:
             outcome = Outcome("failed", (probe.killer,), probe.how, seconds=seconds + probe.seconds)
             return self._kill(trial, worker, Job("collected", tests=(probe.killer,)), outcome)
@@ -168,27 +181,26 @@ class Judge:
         own = {index for name in mutant.requirements for index in self.tests_of.get(name, ())}
         return self.ranking.nearest(mutant, tests or own & self._usable, own)
 
+    def _job(self, trial: Trial, tests: Iterable[int]) -> Job:
+        mutant, trust, chosen = trial.mutant, self.trust, set(tests)
+        if last := max(chosen & trust.ordered, default=None):
+            chosen.update(trust.usable(last))
+        everything = len(chosen) == len(self._usable) - len(trust.flaky)
+        made = trust.job(
+            trial.route, mutant.path * (trial.route == "import"), None if everything else chosen
+        )
+        return replace(made, edits=edits_of([mutant]), patience=SUSPECT)
+
     def _jobs(self, trial: Trial) -> Iterator[Job]:
         """The owner's tests, then the others. Within a job, tests keep the suite's order."""
         mutant, trust = trial.mutant, self.trust
-
-        def job(tests: Iterable[int]) -> Job:
-            chosen = set(tests)
-            if last := max(chosen & trust.ordered, default=None):
-                chosen.update(trust.usable(last))
-            everything = len(chosen) == len(self._usable) - len(trust.flaky)
-            made = trust.job(
-                trial.route, mutant.path * (trial.route == "import"), None if everything else chosen
-            )
-            return replace(made, edits=edits_of([mutant]), patience=SUSPECT)
-
         route = trust.job(trial.route, mutant.path, ()).route
         start = _START.get(route, self.suite.baseline.survey.seconds)
         if trial.in_order or trial.every_killer or self._likely_survives(trial, start):
             if trial.tests or not trial.probe:
                 until = frozenset(() if trial.every_killer else trial.own)
                 keep_going = trial.every_killer or bool(until)
-                yield replace(job(trial.tests), keep_going=keep_going, until=until)
+                yield replace(self._job(trial, trial.tests), keep_going=keep_going, until=until)
             return
         place = self.outlines.unit_at(mutant.path, mutant.line)
         left = len(trial.tests)
@@ -196,7 +208,7 @@ class Judge:
             for step in self.ranking.steps(mutant, place, group, trial.near, start):
                 left -= len(step)
                 last = not left and trial.route != "collected" and self._quick
-                yield job(trial.tests if last else step)
+                yield self._job(trial, trial.tests if last else step)
 
     def _likely_survives(self, trial: Trial, start: float) -> bool:
         """So likely that one job with all its tests costs less than several."""
@@ -274,8 +286,10 @@ class Judge:
         how = None if timeout else outcome.how
         killed_by = ids_of(self.suite.rows, killers)
         verdict = Verdict("timeout" if timeout else "killed", killed_by, bool(own), how)
-        settled = killers and (own or not trial.own) and not job.keep_going and not trial.in_order
-        basis = tuple(index for index in tests if index <= killers[0]) if settled else None
+        basis = None
+        if killers and not trial.in_order and not trial.every_killer:
+            before = (index for index in tests if index <= killers[0])
+            basis = (*before, *(() if own else trial.own))
         return Ruling(replace(verdict, seconds=outcome.seconds), basis)
 
     def _more_killers(self, worker: Worker, job: Job, tests: list[int], trial: Trial) -> list[int]:

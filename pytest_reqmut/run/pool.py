@@ -57,6 +57,8 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._last: Job | None = None
         self._folder = Path()
+        self.entered: set[int] = set()
+        """The marks of the functions that its jobs entered, since this was last emptied."""
 
     def start(self) -> subprocess.Popen[bytes]:
         with self._pool.lock:
@@ -106,6 +108,7 @@ class Worker:
                 outcome = Outcome("broken", detail=f"a worker died ({error!r})")
             if outcome.status != "broken":
                 break
+        self.entered |= outcome.entered
         return outcome
 
     def _ask(self, job: Job) -> Outcome:

@@ -10,13 +10,12 @@ from functools import cache
 from pytest_reqmut.model import Arc, CheckedTest, Footprints, Mutant, Note, State
 from pytest_reqmut.run.baseline import Baseline
 from pytest_reqmut.run.layout import Layout
-from pytest_reqmut.run.variables import Variables
 from pytest_reqmut.worker.effects import is_shared
 from pytest_reqmut.worker.findings import Trail
 from pytest_reqmut.worker.messages import Row, Setup
 
 _SPARE_MEMORY = 3 << 29
-_CHANCE = ("thread", "random", "blind")
+_CHANCE = ("thread", "random")
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?\b(?!/)|\.py\b", re.IGNORECASE)
 
 
@@ -45,11 +44,10 @@ class Suite:
         self.cost = self._costs()
         self.at_import = {path: _lines(arcs) for path, arcs in self._arcs(self.outside).items()}
         self.once = {self.path_of(name): lines for name, lines in baseline.once.items()}
-        self.changed = Variables((self.path_of(f), n) for f, n in baseline.forward.changed_names)
-        self.opaque = Variables((self.path_of(f), n) for f, n in baseline.forward.opaque_names)
         self.blind = baseline.blind | self._with(("blind",))
         self.shared = {i for i, t in self.trails.items() if any(is_shared(k) for k, _ in t.effects)}
-        self.chancy = self._with(_CHANCE) | (self._with(("spawn",)) - self._with(("child",)))
+        self.unfollowed = {i for i, trail in self.trails.items() if trail.is_unfollowed}
+        self.chancy = self._with(_CHANCE) | self.unfollowed
         self._index_lines()
 
     def _costs(self) -> list[float]:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from pytest_reqmut.model import Arc
 from pytest_reqmut.run.judge import SUSPECT, Judge, Trial, edits_of
 from pytest_reqmut.run.pool import Worker
 from pytest_reqmut.worker.findings import Probe
@@ -26,7 +25,6 @@ _HARMLESS = ("read", "list")
 class Sweeps:
     def __init__(self, judge: Judge) -> None:
         self.judge, self.suite, self.trust = judge, judge.suite, judge.trust
-        self._is_stateless = cache(self._runs_no_stateful_code)
         self._suits = cache(self._test_suits)
         self._slips: Counter[int] = Counter()
         self._credit = _CREDIT
@@ -39,14 +37,7 @@ class Sweeps:
             and test not in suite.blind
             and suite.baseline.forward.attempts[test].state == "passed"
             and all(kind in _HARMLESS for kind, _ in suite.trails[test].effects)
-            and all(self._is_stateless(path, arcs) for path, arcs in suite.arcs[test].items())
-        )
-
-    def _runs_no_stateful_code(self, path: str, arcs: frozenset[Arc]) -> bool:
-        units = {self.judge.outlines.unit_at(path, abs(line)) for arc in arcs for line in arc}
-        return path in self.suite.at_import and not any(
-            self.judge.keeps_state(path, unit) or self.suite.opaque.reach(path, unit)
-            for unit in units
+            and all(self.judge.stateful.is_absent(*each) for each in suite.arcs[test].items())
         )
 
     def _groups(self, trial: Trial) -> tuple[tuple[int, ...], ...]:
@@ -96,7 +87,8 @@ class Sweeps:
             probes: list[Probe | None] = outcome.value or []
             self._credit += 1 if probes else -1
             for position, probe in zip(part, probes, strict=False):
-                found[position] = replace(trials[position], probe=probe)
+                swept = outcome.entered if probe and probe.killer is not None else frozenset()
+                found[position] = replace(trials[position], probe=probe, swept=swept)
             if outcome.stopped_at != NO_TEST:
                 parts.append(part[: outcome.stopped_at] + part[outcome.stopped_at + 1 :])
             elif not probes:  # some mutant left state behind

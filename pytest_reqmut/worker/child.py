@@ -5,11 +5,12 @@
 
 from __future__ import annotations
 
+import atexit
 import marshal
 import os
 import sys
 
-from pytest_reqmut.worker import effects
+from pytest_reqmut.worker import calls, effects
 from pytest_reqmut.worker.board import Board
 from pytest_reqmut.worker.overlay import Overlay
 
@@ -60,6 +61,9 @@ def start() -> None:
     overlay.serve(edits)
     pass_on(folder)
     effects.guard(guard, folder, root, board)
+    if edits:
+        calls.record(folder, overlay.project_path)
+        atexit.register(calls.flush)
     if as_data:
         overlay.serve_to_readers()
     if include:
@@ -69,8 +73,6 @@ def start() -> None:
 
 
 def _observe(overlay: Overlay, include: tuple[str, ...]) -> None:
-    import atexit
-
     from pytest_reqmut.worker.recorder import Recorder
 
     recorder = Recorder(include, overlay.folder)

@@ -35,6 +35,12 @@ class Trail:
     unmeasured: set[str] = field(default_factory=set)
     """Files that ran while coverage could not see."""
 
+    @property
+    def is_unfollowed(self) -> bool:
+        """Coverage was switched off, or another program ran."""
+        kinds = {kind for kind, _ in self.effects}
+        return "blind" in kinds or ("spawn" in kinds and "child" not in kinds)
+
     def add(self, other: Trail) -> None:
         for name, arcs in other.arcs.items():
             self.arcs[name] = self.arcs[name] | arcs if name in self.arcs else arcs
@@ -70,6 +76,8 @@ class Sighting:
     trails: dict[int, Trail] = field(default_factory=dict)
     outside: Trail = field(default_factory=Trail)
     fixture_seconds: dict[int, float] = field(default_factory=dict)
+    meddlers: set[int] = field(default_factory=set)
+    """Tests that change a setting of the process, or use one of the project's wide fixtures."""
     changed_names: frozenset[tuple[str, str]] = frozenset()
     """Module and class variables, each with its file, that lead to something the tests changed."""
     opaque_names: frozenset[tuple[str, str]] = frozenset()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_reqmut.worker import direct, execute
+from pytest_reqmut.worker import calls, direct, execute
 from pytest_reqmut.worker.board import Board
 from pytest_reqmut.worker.findings import Attempt
 from pytest_reqmut.worker.messages import Job, Outcome, Row
@@ -32,6 +32,7 @@ def start_clock(board: Board, job: Job, test: int, usual: float) -> None:
     board.begin(test, wall + multiple * usual)
     if hasattr(signal, "setitimer"):
         signal.setitimer(signal.ITIMER_PROF, cpu + multiple * usual)
+        calls.flush_within(cpu + multiple * usual)
 
 
 def run_steps(

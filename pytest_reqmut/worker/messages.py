@@ -118,6 +118,8 @@ class Outcome:
     seconds: float = 0.0
     restored: tuple[str, ...] = ()
     """Project files that the job changed or deleted."""
+    entered: frozenset[int] = frozenset()
+    """The marks of the functions that ran."""
     detail: str = ""
     value: Any = None
 

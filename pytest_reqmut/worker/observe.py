@@ -23,7 +23,7 @@ from pytest_reqmut.worker.findings import Attempt, Sighting, Survey, Trail
 from pytest_reqmut.worker.messages import Row, Setup
 from pytest_reqmut.worker.overlay import Overlay
 from pytest_reqmut.worker.recorder import Recorder
-from pytest_reqmut.worker.state import State, file_of
+from pytest_reqmut.worker.state import State, file_of, surroundings
 
 
 class Observer:
@@ -201,7 +201,7 @@ class Observer:
 
     def before(self, index: int, item: pytest.Item) -> None:
         self._items[index] = item
-        self._random = random.getstate()
+        self._random, self._around = random.getstate(), _around()
         trail = self._sighting.trails.setdefault(index, Trail())
         self._stack = [trail]
 
@@ -211,6 +211,8 @@ class Observer:
         self._sighting.attempts[index] = attempt
         if random.getstate() != self._random:
             self._sighting.trails[index].effects.add(("random", ""))
+        if _around() != self._around:
+            self._sighting.meddlers.add(index)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, object]:
@@ -249,6 +251,7 @@ class Observer:
             keys = [key for key in keys if item.nodeid.startswith(key[1]) or key[1] == "."]
             for key in keys:
                 sighting.trails[index].add(self._fixtures[key])
+                sighting.meddlers.update([index] if self._fixtures[key].arcs else ())
             sighting.fixture_seconds[index] = sum(self._fixture_seconds[key] for key in keys)
         state = State(self._files)
         sighting.changed_names = state.changed_since(self._state)
@@ -266,6 +269,13 @@ class Observer:
             name = file_of(module)
             if name and ("site-packages" in name or not name.startswith(standard)):
                 yield name
+
+
+def _around() -> object:
+    try:
+        return surroundings()
+    except Exception:  # a test removed the current folder, or left a stand-in for `os.environ`
+        return object()
 
 
 def _by_key() -> bool:

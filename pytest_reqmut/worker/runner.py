@@ -15,7 +15,17 @@ import pytest
 from _pytest.warnings import catch_warnings_for_item
 
 from pytest_reqmut.plugin import WORKER_PLUGIN
-from pytest_reqmut.worker import bytecode, child, direct, effects, execute, processes, quiet, warm
+from pytest_reqmut.worker import (
+    bytecode,
+    calls,
+    child,
+    direct,
+    effects,
+    execute,
+    processes,
+    quiet,
+    warm,
+)
 from pytest_reqmut.worker.board import DONE, LOADED, Board
 from pytest_reqmut.worker.loop import run_steps, start_clock
 from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Setup, dump
@@ -41,6 +51,7 @@ class Runner:
         self.setup, self.job, self.folder, self.supervisor = setup, job, folder, supervisor
         self.board = Board(folder)
         self.overlay = Overlay(setup.root, setup.aliases, folder, self.board)
+        calls.record(folder, self.overlay.project_path)
         self.table = Table(setup.rows)
         self.observer: Observer | None = None
         self.late = LateCollector() if job.route == "import" else None
@@ -248,8 +259,8 @@ class Runner:
         if observer:
             observer.retire()
         if job.sweep and self._swapper:
-            calls = {index: call for index, _, call in steps if call}
-            return Sweeper(job, calls, self.setup.rows, self.board).run(job.sweep, self._swapper)
+            by_test = {index: call for index, _, call in steps if call}
+            return Sweeper(job, by_test, self.setup.rows, self.board).run(job.sweep, self._swapper)
         if job.errand:
             value = importlib.import_module(job.errand.module).run(session, job.errand.payload)
             return Outcome("passed", value=value)
@@ -288,6 +299,7 @@ class Runner:
     def _leave(self, outcome: Outcome) -> NoReturn:
         try:
             if self._getpid() == self._process:  # and not a fork that a test let run on
+                calls.flush()
                 dump(os.path.join(self.folder, "outcome"), outcome)
                 self.board.slots[DONE] = 1
         finally:

@@ -17,6 +17,7 @@ from typing import NoReturn
 from pytest_reqmut.worker import board as slot
 from pytest_reqmut.worker import child, journal, processes
 from pytest_reqmut.worker.board import Board
+from pytest_reqmut.worker.calls import Marks
 from pytest_reqmut.worker.messages import Job, Outcome, Request, Setup, dump, load, receive, send
 from pytest_reqmut.worker.runner import Runner
 
@@ -34,6 +35,7 @@ class Supervisor:
         self.folder, self.requests, self.replies = folder, requests, replies
         self.board = Board(folder)
         self.slots = self.board.slots
+        self._marks = Marks(folder)
         self._setup_file = ""
         self._children: set[int] = set()
         self._temporary: set[str] = set()
@@ -94,6 +96,7 @@ class Supervisor:
     def _reset(self, job: Job) -> None:
         self.slots[slot.LOADED] = self.slots[slot.SHARED] = self.slots[slot.DONE] = 0
         self.board.begin(-1, None)
+        self._marks.take()
         child.leave_orders(self.folder, self.setup, job)
 
     def _fork(self, place: int = slot.RUNNER) -> Callable[[], int | None] | None:
@@ -173,7 +176,8 @@ class Supervisor:
         else:
             detail = f"the process ended with status {status}"
             outcome = Outcome("crashed", how="crash", stopped_at=slots[slot.TEST], detail=detail)
-        return replace(outcome, loaded=bool(slots[slot.LOADED]), restored=restored)
+        entered = frozenset() if outcome.status == "shared" else self._marks.take()
+        return replace(outcome, loaded=bool(slots[slot.LOADED]), restored=restored, entered=entered)
 
     def _clean_up(self) -> tuple[str, ...]:
         if runner := self.slots[slot.RUNNER]:
