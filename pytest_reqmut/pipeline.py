@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import pytest
 
-from pytest_reqmut import plan, scope, trace
-from pytest_reqmut.launch import Launch
+from pytest_reqmut import plan, report, scope, trace
+from pytest_reqmut.analyses import Analyses
+from pytest_reqmut.headstart import HeadStart
 from pytest_reqmut.model import Footprints, Mutant, Note, Result, Trace
 from pytest_reqmut.plan.patches import read_patches
+from pytest_reqmut.plan.planner import make_plan, read_test_code
 from pytest_reqmut.reuse import Reuse
 from pytest_reqmut.run.baseline import FirstRun, Unusable
 from pytest_reqmut.run.engine import Engine
 from pytest_reqmut.run.progress import Progress
-from pytest_reqmut.settings import Settings
 
 
 class Pipeline:
     """`result` grows stage by stage, so that an interrupt leaves something to report."""
 
-    def __init__(self, config: pytest.Config, settings: Settings, launch: Launch) -> None:
-        self.settings = settings
-        self.specs = trace.read_specs(settings, config.hook)
+    def __init__(self, config: pytest.Config, start: HeadStart) -> None:
+        self.start = start
+        self.settings = settings = start.settings
         self.operators = plan.choose_operators(settings.operators, config.hook)
+        self.analyses = Analyses(start, self.operators)
+        self.analyses.prepare(start.edited or ())
+        self.specs = trace.read_specs(settings, config.hook)
         scope.check_early(settings)
-        self.engine = Engine(launch, settings, config.getini("python_files"))
-        self.reuse = Reuse(config, settings, launch, self.operators)
+        self.engine = Engine(start, config.getini("python_files"))
+        self.reuse = Reuse(config, start)
         self.result = Result()
+
+    def look_ahead(self, test_ids: Iterable[str]) -> None:
+        """On a first run, the code that collection has imported is analysed while the tests run."""
+        if self.start.layout and self.start.edited is None:
+            self.analyses.prepare(self.engine.likely_sources(self.start.layout, test_ids))
 
     def run(self, first: FirstRun, progress: Progress) -> Result:
         try:
@@ -58,7 +68,8 @@ class Pipeline:
     def _observe(self, first: FirstRun, progress: Progress) -> None:
         progress.stage("watching the tests")
         wait = self.engine.pool.in_background(self.engine.observe, first, self.reuse.earlier())
-        self.reuse.analyse(self.engine.likely_sources(first))  # meanwhile
+        self.analyses.prepare(self.engine.likely_sources(self.engine.layout, first.seconds))
+        report.preload()
         wait()
         self.reuse.depend_on(self.engine.suite, self.engine.outlines)
 
@@ -66,11 +77,11 @@ class Pipeline:
         progress.stage("planning")
         suite, traced = self.engine.suite, self.trace()
         paths, notes = self.engine.sources()
-        sources, analyses, unreadable = self.reuse.analyse(paths)
+        sources, analyses, unreadable = self.analyses.get(paths)
         footprints = suite.footprints(sources)
         tests = suite.checked_tests(())
-        test_code = plan.read_test_code(self.settings.root, tests)
-        planned = plan.make_plan(analyses, traced, footprints, test_code)
+        test_code = read_test_code(self.settings.root, tests)
+        planned = make_plan(analyses, traced, footprints, test_code)
         patches = read_patches(self.settings, traced)
         planned = replace(planned, mutants=(*planned.mutants, *patches.mutants))
         planned = self.engine.for_benchmark(planned)

@@ -93,6 +93,6 @@ def pytest_configure(config: pytest.Config) -> None:
     elif not config.pluginmanager.has_plugin(WORKER_PLUGIN) and not config.option.help:
         sys.meta_path.insert(0, _OwnModules)
         config.add_cleanup(lambda: sys.meta_path.remove(_OwnModules))
-        from pytest_reqmut.session import attach
+        from pytest_reqmut.headstart import attach
 
         attach(config, *config.stash.get(_START, (dict(os.environ), list(sys.path))))

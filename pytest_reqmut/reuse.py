@@ -1,17 +1,16 @@
-"""What a run takes over from earlier ones: a whole result, analysed files, single verdicts."""
+"""What a run takes over from earlier ones: a whole result, the baseline, single verdicts."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from pytest_reqmut import plan
-from pytest_reqmut.launch import Launch
-from pytest_reqmut.model import Note, Result, Source
+from pytest_reqmut.headstart import HeadStart
+from pytest_reqmut.model import Note, Result
 from pytest_reqmut.run.baseline import FirstRun
 from pytest_reqmut.run.cache import Rulings
 from pytest_reqmut.run.edits import version_of
@@ -20,10 +19,8 @@ from pytest_reqmut.run.judge import Judge
 from pytest_reqmut.run.layout import Layout
 from pytest_reqmut.run.outline import Outlines, digest
 from pytest_reqmut.run.refresh import Earlier
-from pytest_reqmut.run.store import Store
 from pytest_reqmut.run.suite import Suite
-from pytest_reqmut.settings import Gates, Settings
-from pytest_reqmut.sources import read_source
+from pytest_reqmut.settings import Gates
 
 _OUTPUT_OPTIONS = ("xmlpath", "htmlpath", "log_file", "report_log", "json_report_file")
 _PRESENTATION = (
@@ -33,27 +30,12 @@ _PRESENTATION = (
 )
 
 
-def cache_folder(config: pytest.Config) -> Path | None:
-    try:
-        return config.cache.mkdir("reqmut") if hasattr(config, "cache") else None
-    except OSError:
-        return None
-
-
 class Reuse:
-    def __init__(
-        self, config: pytest.Config, settings: Settings, launch: Launch, operators: plan.Operators
-    ) -> None:
-        self.config, self.settings, self.launch, self.operators = (
-            config,
-            settings,
-            launch,
-            operators,
-        )
-        self.store = Store(None)
+    def __init__(self, config: pytest.Config, start: HeadStart) -> None:
+        self.config, self.start = config, start
+        self.settings, self.launch, self.store = start.settings, start.launch, start.store
         self._inputs: Inputs | None = None
         self._question = ""
-        self._analysed: dict[str, tuple[Source, plan.Analysis]] = {}
 
     @property
     def inputs(self) -> Inputs:
@@ -63,7 +45,6 @@ class Reuse:
     def recall(self, layout: Layout, specs: Iterable[Path], first: FirstRun) -> Result | None:
         """The last result, if it answers the same question about the same inputs."""
         settings, config = self.settings, self.config
-        self.store = Store(cache_folder(config))
         old_inputs, question, result = self.store.load("result") or (None, "", None)
         outputs = [report.path for report in settings.reports if report.path]
         named = (config.getoption(name, None) for name in _OUTPUT_OPTIONS)
@@ -80,6 +61,7 @@ class Reuse:
         same = question == self._question and not settings.diff and not settings.suggest
         if same and old_inputs and self.inputs.changes_since(old_inputs, self.launch.env) == set():
             assert isinstance(result, Result)
+            self._remember_files(result)
             return result
         return None
 
@@ -123,37 +105,6 @@ class Reuse:
         if self.store.folder and not self.inputs.changes_during_run():
             self.store.save("suite", (self.inputs, suite.baseline, version_of(suite, outlines)))
 
-    def analyse(
-        self, paths: Sequence[str]
-    ) -> tuple[dict[str, Source], dict[str, plan.Analysis], list[Note]]:
-        unreadable = []
-        for path in paths:
-            try:
-                if path not in self._analysed:
-                    source = read_source(Path(self.inputs.root, path))
-                    self._analysed[path] = source, self._analysis(path, source)
-            except (OSError, SyntaxError, UnicodeError) as error:
-                unreadable.append(
-                    Note("unreadable", f"{path} was not mutated: {error}", broken=True)
-                )
-        found = {path: self._analysed[path] for path in paths if path in self._analysed}
-        return (
-            {p: s for p, (s, _) in found.items()},
-            {p: a for p, (_, a) in found.items()},
-            unreadable,
-        )
-
-    def _analysis(self, path: str, source: Source) -> plan.Analysis:
-        if self.operators.custom:
-            return plan.analyse(path, source, self.operators)
-        name, key = f"file-{digest(path)}", digest(source, self.operators.names, self.inputs.tools)
-        old_key, analysis = self.store.load(name) or ("", None)
-        if old_key != key:
-            analysis = plan.analyse(path, source, self.operators)
-            self.store.save(name, (key, analysis))
-        assert isinstance(analysis, plan.Analysis)
-        return analysis
-
     def rulings(self, judge: Judge) -> Rulings:
         return Rulings(self.store, self.inputs, self.launch.env, judge)
 
@@ -169,4 +120,9 @@ class Reuse:
         errors = any(m.verdict and m.verdict.status == "error" and m.edits for m in result.mutants)
         if result.tests and not (result.interrupted or result.suggestions or errors):
             self.store.save("result", (self.inputs, self._question, result))
+            self._remember_files(result)
         return []
+
+    def _remember_files(self, result: Result) -> None:
+        files = {path: found for path, (found, _) in self.inputs.files.items()}
+        self.start.remember(files, result.sources)

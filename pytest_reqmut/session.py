@@ -17,43 +17,25 @@ from typing import Any
 import pytest
 
 from pytest_reqmut import report, scope
-from pytest_reqmut.launch import Launch
+from pytest_reqmut.headstart import HeadStart
 from pytest_reqmut.model import Note, Result
 from pytest_reqmut.pipeline import Pipeline
-from pytest_reqmut.reuse import cache_folder
 from pytest_reqmut.run.baseline import FirstRun, Unusable
 from pytest_reqmut.run.progress import Progress
-from pytest_reqmut.settings import Settings, read_settings
 
 Exit = pytest.ExitCode
 
-_RUNS_NO_TESTS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 _ONE_RUN_ONLY = ("report", "fail-under", "min-tests", "baseline", "shard", "cluster", "suggest")
-
-
-def attach(config: pytest.Config, env: dict[str, str], sys_path: list[str]) -> None:
-    settings = read_settings(config)
-    if config.getoption("xmlpath", None):
-        from pytest_reqmut.junit import JUnitProperties
-
-        config.pluginmanager.register(JUnitProperties(settings))
-    if not hasattr(config, "workerinput") and not any(map(config.getoption, _RUNS_NO_TESTS)):
-        given = config.invocation_params
-        args = tuple(map(str, given.args))
-        launch = Launch(args, str(given.dir), str(config.rootpath), env, tuple(sys_path))
-        config.pluginmanager.register(Session(config, settings, launch))
 
 
 class Session:
     """A pytest plugin."""
 
-    def __init__(self, config: pytest.Config, settings: Settings, launch: Launch) -> None:
-        self.config, self.settings, self.launch = config, settings, launch
-        report.check_early(settings)
-        self.pipeline = Pipeline(config, settings, launch)
-        config.add_cleanup(self.pipeline.engine.pool.close)
-        if not settings.cluster:
-            self.pipeline.engine.pool.warm_up()
+    def __init__(self, config: pytest.Config, start: HeadStart) -> None:
+        self.config, self.settings, self.launch = config, start.settings, start.launch
+        self.cache_folder = start.store.folder
+        report.check_early(self.settings)
+        self.pipeline = Pipeline(config, start)
         self.seconds: dict[str, float] = {}
         self.failed: set[str] = set()
         self.uncollected: list[str] = []
@@ -64,6 +46,9 @@ class Session:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and report.nodeid not in self.uncollected:
             self.uncollected.append(report.nodeid)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.pipeline.look_ahead(item.nodeid for item in session.items)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.seconds[report.nodeid] = self.seconds.get(report.nodeid, 0.0) + report.duration
@@ -149,8 +134,8 @@ class Session:
             width=writer.fullwidth if writer else 80,
             color=bool(writer and writer.hasmarkup),
         )
-        if result.mutants and (folder := cache_folder(config)):
-            report.remember(result, folder)
+        if result.mutants and self.cache_folder:
+            report.remember(result, self.cache_folder)
         if config.hook.pytest_reqmut_result.get_hookimpls():
             from pytest_reqmut.report.stored import to_json
 

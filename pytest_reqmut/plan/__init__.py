@@ -3,9 +3,8 @@
 from pytest_reqmut.model import Source
 from pytest_reqmut.plan.analysis import Analysis
 from pytest_reqmut.plan.catalog import Operators, choose_operators
-from pytest_reqmut.plan.planner import make_plan, read_test_code
 
-__all__ = ["Analysis", "Operators", "analyse", "choose_operators", "make_plan", "read_test_code"]
+__all__ = ["Analysis", "Operators", "analyse", "choose_operators"]
 
 
 def analyse(path: str, source: Source, operators: Operators) -> Analysis:

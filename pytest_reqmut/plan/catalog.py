@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import pytest
-
 UserOperator = Callable[[Any], Iterable[Any]]
 
 SHAPED = ("boundary", "drop-rule", "first-only", "order", "combination")
@@ -49,6 +47,12 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f"; did you mean {close[0]}?" if close else ""
 
 
+def _usage_error(text: str) -> Exception:
+    import pytest  # the analyst's process does without
+
+    return pytest.UsageError(text)
+
+
 def choose_operators(wanted: Sequence[str], hook: Any) -> Operators:
     offered = _offered(hook)
     known = (*BUILT_IN, *sorted(offered))
@@ -58,7 +62,7 @@ def choose_operators(wanted: Sequence[str], hook: Any) -> Operators:
         if spelled(name) not in (*groups, *known):
             advice = did_you_mean(name, (*groups, *known))
             advice = advice or f"; choose from {', '.join((*groups, *known))}"
-            raise pytest.UsageError(f"--reqmut-operators: no operator or group {name!r}{advice}")
+            raise _usage_error(f"--reqmut-operators: no operator or group {name!r}{advice}")
         chosen.update(groups.get(spelled(name), [spelled(name)]))
     names = tuple(name for name in known if name in chosen)
     return Operators(names, {name: offered[name] for name in names if name in offered}, known)
@@ -69,15 +73,15 @@ def _offered(hook: Any) -> dict[str, UserOperator]:
     try:
         tables = hook.pytest_reqmut_operators()
     except Exception as error:
-        raise pytest.UsageError(f"{where} raised {error!r}") from None
+        raise _usage_error(f"{where} raised {error!r}") from None
     offered: dict[str, UserOperator] = {}
     for table in tables:
         if not isinstance(table, Mapping):
-            raise pytest.UsageError(f"{where} must return a dict of names and functions")
+            raise _usage_error(f"{where} must return a dict of names and functions")
         for name, operator in table.items():
             if not isinstance(name, str) or len(name.split()) != 1 or not callable(operator):
-                raise pytest.UsageError(f"{where}: {name!r} must be one word that names a function")
+                raise _usage_error(f"{where}: {name!r} must be one word that names a function")
             if spelled(name) in (*BUILT_IN, *GROUPS, *offered):
-                raise pytest.UsageError(f"{where}: the name {name!r} is taken")
+                raise _usage_error(f"{where}: the name {name!r} is taken")
             offered[spelled(name)] = operator
     return offered

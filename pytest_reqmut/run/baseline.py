@@ -87,7 +87,8 @@ class Observation:
 
     def run(self) -> Baseline:
         result, pool = self.result, self.pool
-        if result.route == "collected" and len(pool.workers) > 1 and not self.shares_at_import:
+        has_second = len(pool.workers) > 1 and pool.workers[1].is_running
+        if result.route == "collected" and has_second and not self.shares_at_import:
             ready = pool.in_background(pool.workers[1].ask, Job("collected", tests=()))
             self._forward()
             ready()

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from pytest_reqmut.launch import Launch
+from pytest_reqmut.headstart import HeadStart
 from pytest_reqmut.model import Edit, Mutant, Note, Plan, Trace
 from pytest_reqmut.run.baseline import FirstRun, Observation, take_survey
 from pytest_reqmut.run.cache import Rulings
@@ -18,14 +18,13 @@ from pytest_reqmut.run.campaign import Campaign
 from pytest_reqmut.run.judge import Judge
 from pytest_reqmut.run.layout import Layout, choose_sources, read_layout
 from pytest_reqmut.run.outline import Outline, Outlines, outline
-from pytest_reqmut.run.pool import Pool, Worker
+from pytest_reqmut.run.pool import Worker
 from pytest_reqmut.run.progress import Progress
 from pytest_reqmut.run.refresh import Earlier, Refresh
 from pytest_reqmut.run.suite import Suite
 from pytest_reqmut.run.trust import Trust
-from pytest_reqmut.settings import Settings
 from pytest_reqmut.worker.findings import Survey
-from pytest_reqmut.worker.messages import Errand, Job, Route, Setup
+from pytest_reqmut.worker.messages import Errand, Job, Route
 
 
 class Engine:
@@ -34,9 +33,9 @@ class Engine:
     outlines: Outlines
     """These are set by `observe`."""
 
-    def __init__(self, launch: Launch, settings: Settings, test_patterns: Sequence[str]) -> None:
-        self.launch, self.settings, self.test_patterns = launch, settings, test_patterns
-        self.pool = Pool(launch, settings.jobs)
+    def __init__(self, start: HeadStart, test_patterns: Sequence[str]) -> None:
+        self.start, self.test_patterns = start, test_patterns
+        self.launch, self.settings, self.pool = start.launch, start.settings, start.pool
         self._survey: tuple[Survey, Route] | None = None
         self._free: queue.SimpleQueue[Worker] = queue.SimpleQueue()
 
@@ -44,14 +43,12 @@ class Engine:
     def layout(self) -> Layout:
         return read_layout(self.settings.root, self.settings.sources, self.launch.sys_path)
 
-    def _setup(self) -> Setup:
-        launch, layout = self.launch, self.layout
-        return Setup(launch.args, layout.root, launch.sys_path, layout.include, layout.aliases)
-
     def survey(self) -> Survey:
         """Collect the tests in a worker."""
+        if self._survey is None and (early := self.start.survey(self.layout)):
+            self._survey = early, "collected"
         if self._survey is None:
-            self.pool.configure(self._setup())
+            self.pool.configure(self.layout.setup(self.launch))
             self._survey = take_survey(
                 self.pool.workers[0], self.settings.engine, hasattr(os, "fork")
             )
@@ -64,9 +61,8 @@ class Engine:
     def observe(self, first: FirstRun, earlier: Earlier | None) -> None:
         self.survey()
         assert self._survey is not None
-        observation = Observation(
-            self.pool, self._setup(), *self._survey, first, self.settings.engine
-        )
+        setup = self.layout.setup(self.launch)
+        observation = Observation(self.pool, setup, *self._survey, first, self.settings.engine)
         baseline, known = None, {}
         if earlier:
             old = earlier.version.outlines
@@ -77,7 +73,7 @@ class Engine:
         self.suite = suite = Suite(baseline or observation.run(), self.layout)
         used = {*filter(None, map(suite.path_of, suite.used_files)), *self.layout.named}
         self.outlines = Outlines(self._outlines(sorted(used), known))
-        self.pool.configure(suite.setup(self._setup()))
+        self.pool.configure(suite.setup(setup))
         self.trust = Trust(suite, self.pool)
         for worker in self.pool.workers:
             self._free.put(worker)
@@ -91,14 +87,14 @@ class Engine:
             if file.is_file()
         }
 
-    def likely_sources(self, first: FirstRun) -> list[str]:
+    def likely_sources(self, layout: Layout, test_ids: Iterable[str]) -> list[str]:
         """A guess from the user's own run, to get on with while the workers watch the tests."""
         modules = (module for module in list(sys.modules.values()) if type(module) is type(sys))
         names = (vars(module).get("__file__") for module in modules)
-        ours = (self.layout.root, *{os.path.dirname(name) for name in self.layout.aliases})
+        ours = (layout.root, *{os.path.dirname(name) for name in layout.aliases})
         loaded = [name for name in names if isinstance(name, str) and name.startswith(ours)]
-        test_files = {name.partition("::")[0] for name in first.seconds}
-        return choose_sources(self.layout, loaded, test_files, self.test_patterns)[0]
+        test_files = {name.partition("::")[0] for name in test_ids}
+        return choose_sources(layout, loaded, test_files, self.test_patterns)[0]
 
     def sources(self) -> tuple[list[str], list[Note]]:
         if not self.suite.rows:

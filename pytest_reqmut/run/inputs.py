@@ -144,6 +144,17 @@ def _content(root: str, path: str, found: Signature) -> str:
         return ""
 
 
+def installed_tools(sys_path: Iterable[str]) -> str:
+    ours = sorted(Path(__file__).parents[1].rglob("*.py"))
+    packages = [
+        sorted(name for name in os.listdir(entry) if name.endswith((".dist-info", ".pth")))
+        for entry in sys_path
+        if os.path.isdir(entry)
+    ]
+    versions = sys.version, sys.prefix, sys.flags.optimize, sys.warnoptions
+    return digest(versions, list(filter(None, packages)), [signature(str(path)) for path in ours])
+
+
 def read_inputs(
     layout: Layout,
     sys_path: Iterable[str],
@@ -159,18 +170,10 @@ def read_inputs(
         found = signature(os.path.join(root, path))
         same = path in known and known[path][0] == found
         contents[path] = known[path] if same else (found, _content(root, path, found))
-    ours = sorted(Path(__file__).parents[1].rglob("*.py"))
-    packages = [
-        sorted(name for name in os.listdir(entry) if name.endswith((".dist-info", ".pth")))
-        for entry in sys_path
-        if os.path.isdir(entry)
-    ]
-    versions = sys.version, sys.prefix, sys.flags.optimize, sys.warnoptions
-    tools = digest(versions, list(filter(None, packages)), [signature(str(path)) for path in ours])
     written = (os.path.relpath(os.path.realpath(path), root) for path in outputs)
     return Inputs(
         root,
-        tools,
+        installed_tools(sys_path),
         digest(options),
         contents,
         frozenset(path.replace(os.sep, "/") for path in written),

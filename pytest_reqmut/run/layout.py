@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
+from pytest_reqmut.launch import Launch
 from pytest_reqmut.model import Note
+from pytest_reqmut.worker.messages import Setup
 from pytest_reqmut.worker.overlay import project_path
 
 _NOT_PROJECT = ("__pycache__", "node_modules", "site-packages", "htmlcov")
@@ -35,6 +37,9 @@ class Layout:
 
     def path_of(self, filename: str) -> str | None:
         return project_path(filename, self.root, self.aliases)
+
+    def setup(self, launch: Launch) -> Setup:
+        return Setup(launch.args, self.root, launch.sys_path, self.include, self.aliases)
 
     @property
     def include(self) -> tuple[str, ...]:

@@ -17,12 +17,15 @@ from typing import TypeVar
 from pytest_reqmut.launch import Launch
 from pytest_reqmut.worker import processes
 from pytest_reqmut.worker.board import HOST, INNER_HOST, RUNNER, Board
-from pytest_reqmut.worker.messages import Job, Outcome, Request, Setup, dump, receive, send
+from pytest_reqmut.worker.messages import Job, Outcome, Request, Setup
+from pytest_reqmut.worker.wire import dump, receive, send
 
 T = TypeVar("T")
 
 _SCRIPT = Path(__file__).parents[1] / "worker" / "__main__.py"
 _TRIES = 3
+_WORTH_A_START = 0.5
+"""Work that is over within these seconds does not wait for another worker to start."""
 
 
 class Stopped(Exception):
@@ -56,9 +59,14 @@ class Worker:
         self._pool, self.number = pool, number
         self._process: subprocess.Popen[bytes] | None = None
         self._last: Job | None = None
+        self._posted = False
         self._folder = Path()
         self.entered: set[int] = set()
         """The marks of the functions that its jobs entered, since this was last emptied."""
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
 
     def start(self) -> subprocess.Popen[bytes]:
         with self._pool.lock:
@@ -112,24 +120,47 @@ class Worker:
         return outcome
 
     def _ask(self, job: Job) -> Outcome:
+        self._send(job)
+        return self._receive()
+
+    def post(self, job: Job) -> None:
+        """Ask without waiting. `collect` must come before any other job."""
+        self._posted = True
+        with suppress(OSError):
+            self._send(job)
+
+    def collect(self) -> Outcome:
+        try:
+            return self._receive()
+        except (EOFError, OSError, ValueError):
+            self._bury()
+            return Outcome("broken")
+
+    def _send(self, job: Job) -> None:
         process = self.start()
-        assert process.stdin and process.stdout
+        assert process.stdin
         with self._pool.lock:
             last, self._last = self._last, job
             if last and last.host not in (None, job.host):
                 for _ in range(2 if last.late and not job.late else 1):
                     send(process.stdin.fileno(), Request(None))
             send(process.stdin.fileno(), Request(job, self._pool.setup_file))
-        while (outcome := receive(process.stdout.fileno())) is None:  # a heartbeat
+
+    def _receive(self) -> Outcome:
+        replies, self._posted = self.start().stdout, False
+        assert replies
+        while (outcome := receive(replies.fileno())) is None:  # a heartbeat
             if self._pool.closed:
-                process.stdout.close()
+                replies.close()
         assert isinstance(outcome, Outcome)
         return outcome
 
     def hang_up(self) -> None:
-        if self._process and self._process.stdin:
+        if self._process and self._process.stdin and self._process.stdout:
             with suppress(OSError):
                 self._process.stdin.close()
+            if self._posted:  # or it would wait for its reply to be read
+                self._process.stdout.close()
 
     def _bury(self) -> None:
         if self._pool.closed:
@@ -168,11 +199,6 @@ class Pool:
         self._all = list(self.workers)
         self._threads: list[threading.Thread] = []
 
-    def warm_up(self) -> None:
-        """Start interpreters early. They load none of the project's code until they get a job."""
-        for worker in self.workers[:2]:
-            worker.start()
-
     def configure(self, setup: Setup) -> None:
         name = str(self.folder / f"setup{next(self.serial)}")
         dump(name, setup)
@@ -181,9 +207,12 @@ class Pool:
     def each(self, work: Callable[[T, Worker], None], items: Iterable[T]) -> None:
         queue = list(items)
         queue.reverse()
+        drained = threading.Event()
 
         def drain(worker: Worker) -> None:
             try:
+                if worker.number and not worker.is_running:
+                    drained.wait(_WORTH_A_START)
                 while True:
                     try:
                         item = queue.pop()
@@ -192,6 +221,7 @@ class Pool:
                     work(item, worker)
             finally:
                 queue.clear()
+                drained.set()
 
         workers = self.workers[: len(queue)]
         for wait in [self.in_background(drain, worker) for worker in workers]:

@@ -158,7 +158,7 @@ class Trust:
             failed.update({*outcome.failures, outcome.stopped_at} - {NO_TEST})
 
         if together:
-            self.pool.each(run, self.pool.workers)
+            self.pool.each(run, [worker for worker in self.pool.workers if worker.is_running])
         for test in sorted(failed):
             alone = replace(job, tests=(test,))
             steady = all(self.pool.workers[0].ask(alone).status == "passed" for _ in range(5))

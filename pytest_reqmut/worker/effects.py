@@ -135,6 +135,31 @@ def is_shared(kind: str) -> bool:
     return kind in _CHANGING or kind == "socket"
 
 
+class Discreet:
+    """Ends the process before it does what the user's own run, beside it, might notice.
+
+    That includes loading compiled code, such as a database driver, whose doings cannot be seen.
+    """
+
+    def __init__(self, folder: str) -> None:
+        self._active = True
+        self._listener = Listener(folder, self._report, reads=False)
+
+        def hook(event: str, args: tuple[Any, ...]) -> None:
+            extension = event == "import" and args[1] and args[0] not in sys.stdlib_module_names
+            if extension or (event == "ctypes.dlopen" and args[0]):
+                self._report("compiled", args[0])
+
+        sys.addaudithook(hook)
+
+    def _report(self, kind: str, subject: str) -> None:
+        if self._active and kind != "private":
+            os._exit(1)
+
+    def relax(self) -> None:
+        self._active, self._listener.busy = False, True
+
+
 def guard(mode: str, folder: str, root: str, board: Board) -> None:
     """Under `watch`, stop before touching anything shared. Under `journal`, back up first."""
     saved: set[str] = set()

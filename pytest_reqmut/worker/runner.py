@@ -28,12 +28,13 @@ from pytest_reqmut.worker import (
 )
 from pytest_reqmut.worker.board import DONE, LOADED, Board
 from pytest_reqmut.worker.loop import run_steps, start_clock
-from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Setup, dump
+from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Setup
 from pytest_reqmut.worker.overlay import Overlay
 from pytest_reqmut.worker.pieces import Pieces
 from pytest_reqmut.worker.swap import Swapper
 from pytest_reqmut.worker.sweep import Sweeper
 from pytest_reqmut.worker.table import LateCollector, Step, Table, make_rows
+from pytest_reqmut.worker.wire import dump
 
 if TYPE_CHECKING:
     from pytest_reqmut.worker.observe import Observer
@@ -62,6 +63,7 @@ class Runner:
         self._steps: dict[int, Step] | None = None
         self._positions: dict[int, list[int]] = {}
         self._seeded = False
+        self._discreet: effects.Discreet | None = None
         self._swapper: Swapper | None = None
         self._swap: Callable[[], object] | None = None
 
@@ -98,6 +100,8 @@ class Runner:
 
             self.observer = Observer(setup, self.overlay)
             plugins.append(self.observer)
+        if job.task == "survey" and job.guard == "watch":
+            self._discreet = effects.Discreet(self.folder)
         if self.late:
             plugins.append(self.late)
             self.overlay.before_load = self._checkpoint
@@ -234,6 +238,8 @@ class Runner:
 
     def _work(self, session: pytest.Session) -> Outcome:
         observer = self.observer
+        if self._discreet:
+            self._discreet.relax()
         if observer:
             observer.collected(tests_follow=self.job.task == "observe" and not self.supervisor)
         if self.late:

@@ -18,8 +18,9 @@ from pytest_reqmut.worker import board as slot
 from pytest_reqmut.worker import child, journal, processes
 from pytest_reqmut.worker.board import Board
 from pytest_reqmut.worker.calls import Marks
-from pytest_reqmut.worker.messages import Job, Outcome, Request, Setup, dump, load, receive, send
+from pytest_reqmut.worker.messages import Job, Outcome, Request, Setup
 from pytest_reqmut.worker.runner import Runner
+from pytest_reqmut.worker.wire import dump, load, receive, send
 
 _TICK = 0.05
 _GRACE = 5.0

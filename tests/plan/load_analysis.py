@@ -4,7 +4,7 @@ import pickle
 import sys
 
 from pytest_reqmut.model import Footprints, Trace
-from pytest_reqmut.plan import make_plan
+from pytest_reqmut.plan.planner import make_plan
 
 analyses = {"a.py": pickle.load(sys.stdin.buffer)}
 plan = make_plan(analyses, Trace(), Footprints({}, {}), {})

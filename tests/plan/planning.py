@@ -8,7 +8,8 @@ import pluggy
 
 from pytest_reqmut import hookspecs
 from pytest_reqmut.model import Footprints, Link, Requirement, Source, Trace
-from pytest_reqmut.plan import analyse, choose_operators, make_plan
+from pytest_reqmut.plan import analyse, choose_operators
+from pytest_reqmut.plan.planner import make_plan
 from pytest_reqmut.sources import apply_edits, split_lines
 
 PATH = "app.py"

@@ -10,8 +10,9 @@ import pytest
 from planning import hook_with
 
 from pytest_reqmut.model import Edit, Footprints, Source, Trace
-from pytest_reqmut.plan import analyse, choose_operators, make_plan
+from pytest_reqmut.plan import analyse, choose_operators
 from pytest_reqmut.plan.diffs import unified_diff
+from pytest_reqmut.plan.planner import make_plan
 from pytest_reqmut.sources import apply_edits, read_source, split_lines
 
 STATEMENTS = [

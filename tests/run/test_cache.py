@@ -72,6 +72,7 @@ EDITS = [
     ("app.py", "FLOOR = ", "# a remark\nFLOOR = "),
     ("app.py", "def other():\n    return 30", "def other():\n    return 25"),
     ("test_app.py", "app.size(10) == 20", "app.size(10)"),
+    ("app.py", "        return 20\n", "        n = 20\n        return n\n"),
     ("test_app.py", "(top):  # R2", "(top):  # R1"),
     (
         "test_app.py",
@@ -91,8 +92,7 @@ RAN = (
 
 def figures(run):
     mutants = [(m["id"], m["line"], m["status"], m["requirements"]) for m in run.mutants()]
-    rows = [(row["id"], row["killed"], row["by_own"]) for row in run.report["requirements"]]
-    return mutants, rows
+    return mutants, run.report["requirements"]
 
 
 # REQ-11
