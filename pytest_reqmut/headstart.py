@@ -79,7 +79,7 @@ class HeadStart:
             self.edited = [path for path in sources if path in changed]
             if question == self._question and not (changed or settings.diff or settings.suggest):
                 return
-        is_small = last or settings.limit or settings.only or settings.diff
+        is_small = settings.limit or settings.only or settings.diff
         for worker in workers[: 1 if is_small else 2]:
             worker.start()
         if self.edited != []:
