@@ -9,13 +9,13 @@ import os
 import platform
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import sysconfig
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from statistics import geometric_mean, median
 
 from measure import (
     PYTEST,
@@ -211,7 +211,7 @@ def print_ratios(scores, names):
             if score.mutants and name in scores[ours] and scores[ours][name].mutants
         }
         cells = [f"{ratios[name]:.1f}x" if name in ratios else "-" for name in names]
-        mean = f"{statistics.geometric_mean(ratios.values()):.1f}x" if ratios else "-"
+        mean = f"{geometric_mean(ratios.values()):.1f}x" if ratios else "-"
         print_row(ours, peer, *cells, mean)
 
 
@@ -231,21 +231,23 @@ def rerun(projects, cold_scores, work):
 def small_runs(work, times):
     """--reqmut-limit=1 against plain pytest, and the cost of the plugin when it is off."""
     folder = shutil.copytree(SHIPPING, work / "shipping", dirs_exist_ok=True)
-    plain = plain_seconds(folder, times=times)
+    # A machine's speed drifts, so each run is compared with the one next to it.
     args = "--reqmut-limit=1", "--cache-clear"
-    limited = statistics.median(run_reqmut(folder, args).measured.seconds for _ in range(times))
-    # Noise only ever adds time, so the quickest of many runs, taken in turn, compare best.
-    on, off = [], []
-    for _ in range(4 * times):
-        on.append(measure(PYTEST, folder).seconds)
-        off.append(measure([*PYTEST, "-p", "no:reqmut"], folder).seconds)
-    cost = f"{1000 * (min(on) - min(off)):+.1f} ms"
+    limited = [
+        (run_reqmut(folder, args).measured.seconds, plain_seconds(folder, times=1))
+        for _ in range(times)
+    ]
+    off = [
+        (plain_seconds(folder, times=1), plain_seconds(folder, ["-pno:reqmut"], times=1))
+        for _ in range(5 * times)
+    ]
+    ratio = f"{median(ours / plain for ours, plain in limited):.1f}x"
+    cost = f"{1000 * median(installed - blocked for installed, blocked in off):+.1f} ms"
+    seconds = [f"{median(first for first, _ in pairs):.2f}" for pairs in (limited, off)]
     print()
     print_row("project", "run", "seconds", "against", "", "target")
-    print_row(
-        "shipping", "limit=1, cold", f"{limited:.2f}", "plain", f"{limited / plain:.1f}x", "3x"
-    )
-    print_row("shipping", "installed, off", f"{min(on):.3f}", "blocked", cost, "10 ms")
+    print_row("shipping", "limit=1, cold", seconds[0], "plain", ratio, "3x")
+    print_row("shipping", "installed, off", seconds[1], "blocked", cost, "10 ms")
 
 
 def main():
@@ -256,7 +258,7 @@ def main():
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--skip", nargs="+", choices=parts, default=[], help="reruns needs race")
     parser.add_argument("--cap", type=float, default=75, help="seconds for one peer's run")
-    parser.add_argument("--times", type=int, default=5, help="repeats of the small runs")
+    parser.add_argument("--times", type=int, default=15, help="repeats of the small runs")
     parser.add_argument("--work", type=Path, help="keep downloads and copies here, and reuse them")
     options = parser.parse_args()
     projects = [project for project in PROJECTS if project.name in options.projects]
