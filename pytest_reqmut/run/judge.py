@@ -53,8 +53,6 @@ class Trial:
     every_killer: bool
     probe: Probe | None = None
     """What a sweep found."""
-    swept: frozenset[int] = frozenset()
-    """The marks of the functions that the sweep entered."""
     unmet: set[int] | None = None
     """It has survived all its tests but these."""
 
@@ -117,7 +115,7 @@ class Judge:
     def rule(self, trial: Trial, worker: Worker, may_defer: bool = False) -> Ruling:
         while True:
             try:
-                worker.entered = set(trial.swept)
+                worker.entered = set((trial.probe and trial.probe.entered) or ())
                 ruling = self._still_survives(trial, worker) or self._rule(trial, worker)
                 return replace(ruling, entered=frozenset(worker.entered))
             except Distrusted:

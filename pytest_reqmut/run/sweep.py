@@ -87,8 +87,9 @@ class Sweeps:
             probes: list[Probe | None] = outcome.value or []
             self._credit += 1 if probes else -1
             for position, probe in zip(part, probes, strict=False):
-                swept = outcome.entered if probe and probe.killer is not None else frozenset()
-                found[position] = replace(trials[position], probe=probe, swept=swept)
+                if probe and probe.killer is not None and probe.entered is None:
+                    probe.entered = outcome.entered
+                found[position] = replace(trials[position], probe=probe)
             if outcome.stopped_at != NO_TEST:
                 parts.append(part[: outcome.stopped_at] + part[outcome.stopped_at + 1 :])
             elif not probes:  # some mutant left state behind

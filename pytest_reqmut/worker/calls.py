@@ -56,6 +56,7 @@ class Calls:
         self._marks = Marks(folder).bytes
         self._codes: list[CodeType] = []
         self._mark_by_id: dict[int, int] = {}
+        self._reported: list[CodeType] = []
         self._start()
 
         def hook(event: str, args: tuple[Any, ...]) -> None:
@@ -73,6 +74,7 @@ class Calls:
 
             def entered(code: CodeType, offset: int) -> object:
                 self._marks[self._mark_by_id.get(id(code), UNKNOWN)] = 1
+                self._reported.append(code)
                 return disable
 
             sys.monitoring.use_tool_id(_TOOL, "reqmut")
@@ -82,6 +84,16 @@ class Calls:
         self._mark_by_id[id(code)] = mark
         if sys.version_info >= (3, 12):
             sys.monitoring.set_local_events(_TOOL, code, sys.monitoring.events.PY_START)
+
+    def lap(self) -> frozenset[int] | None:
+        """The marks entered since the last lap. None if this Python cannot tell."""
+        if sys.version_info >= (3, 12):
+            codes, self._reported = self._reported, []
+            for code in codes:  # so that its next call is reported again
+                sys.monitoring.set_local_events(_TOOL, code, 0)
+                sys.monitoring.set_local_events(_TOOL, code, sys.monitoring.events.PY_START)
+            return frozenset(self._mark_by_id.get(id(code), UNKNOWN) for code in codes)
+        return None
 
     def flush(self) -> None:
         """Nothing is held back."""
@@ -110,6 +122,10 @@ def record(folder: str, project_path: Callable[[str], str | None]) -> None:
         from pytest_reqmut.worker.counters import CountedCalls
 
         _recording.append(CountedCalls(folder, project_path))
+
+
+def lap() -> frozenset[int] | None:
+    return _recording[-1].lap()
 
 
 def flush() -> None:

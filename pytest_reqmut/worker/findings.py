@@ -25,6 +25,8 @@ class Probe:
     killer: int | None
     how: Literal["assertion", "exception", "crash"]
     seconds: float
+    entered: frozenset[int] | None = None
+    """The marks of the functions that ran on a kill. None is all that the sweep entered."""
 
 
 @dataclass

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 
 from pytest_reqmut.worker import direct, overlay
 from pytest_reqmut.worker.board import Board
+from pytest_reqmut.worker.calls import lap
 from pytest_reqmut.worker.findings import Attempt, Probe
 from pytest_reqmut.worker.loop import CLOCK, start_clock
 from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Row, Sweep
@@ -63,12 +64,13 @@ class Sweeper:
     def _probe(self, swap: Callable[[], Undo], groups: tuple[tuple[int, ...], ...]) -> Probe:
         (clock,) = CLOCK
         just_passed, started, undo = self._just_passed, clock(), swap()
+        lap()
         for group in groups:
             recent = [test for test in reversed(self._killers) if test in group]
             for test in dict.fromkeys((*recent, *group)):
                 attempt = self._attempt(test)
                 if attempt.state == "failed":
-                    probe = Probe(test, attempt.how, clock() - started)
+                    probe = Probe(test, attempt.how, clock() - started, lap())
                     undo()
                     self._confirm(test, None if test == just_passed else swap)
                     return probe

@@ -1,5 +1,6 @@
 """What is kept, and what runs again, after one function or one test is edited."""
 
+import sys
 import textwrap
 
 import pytest
@@ -88,6 +89,18 @@ def test_a_function_that_only_a_mutant_reaches_is_an_input(project, check):
     assert project.reqmut(OPERATORS).statuses("n > 10") == {"survived"}
     edit(project, "app.py", "def spare(n):\n    return 20", "def spare(n):\n    return 21")
     assert rerun(project).statuses("n > 10") == {"killed"}
+    edit(project, "app.py", "return 21", "return 20")
+    assert rerun(project).statuses("n > 10") == {"survived"}
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs sys.monitoring")
+def test_a_kill_in_a_sweep_does_not_rest_on_its_neighbours(project):
+    constants = "".join(f"def f{n}():\n    return {n}00\n\n\n" for n in range(1, 25))
+    tests = "".join(f"def test_{n}():\n    assert f{n}() == {n}00\n\n\n" for n in range(1, 25))
+    project.write({"app.py": constants, "test_app.py": f"from app import *\n\n\n{tests}"})
+    first = project.reqmut(OPERATORS)
+    edit(project, "app.py", "return 200\n", "return int(200)\n")
+    assert seconds(rerun(project), "return 101") == seconds(first, "return 101") != []
 
 
 def test_a_mutant_of_a_table_meets_the_tests_that_an_edit_concerns(project):
