@@ -50,7 +50,7 @@ class Campaign:
             self.progress.stage("mutants", len(waiting))
             self._judge_all([mutant for mutant in waiting if not acts_at_import(mutant)], 1)
             void = self._recheck([mutant for mutant in waiting if mutant.id in self.verdicts])
-            self._cross_check([mutant for mutant in mutants if not acts_at_import(mutant)])
+            self._cross_check([m for m in mutants if self.judge.route(m) == "collected"])
             self._judge_all([m for m in waiting if m.id not in self.verdicts], _WORTH_A_HOST)
             void |= self.judge.trust.flaky
             waiting = [mutant for mutant in mutants if self._rests_on(mutant, void)]
@@ -76,6 +76,8 @@ class Campaign:
         trial = self.judge.trial(mutant, mutant.id in self.every_killer)
         if ruling := self.cache.get(trial):
             self._record(mutant, self.judge.with_nearest(trial, ruling))
+            if ruling.unswappable:
+                self.judge.unswappable.add(mutant.id)
         else:
             self.judge.expect(mutant, last)
         return ruling is not None

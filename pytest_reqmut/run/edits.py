@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from pytest_reqmut.run.baseline import Baseline
 from pytest_reqmut.run.outline import Outline, Outlines, Unit
 from pytest_reqmut.run.suite import Suite
 from pytest_reqmut.worker.calls import UNKNOWN, mark_of
@@ -55,11 +56,21 @@ def edited_units(old: Version, new: Version, paths: Iterable[str]) -> dict[Place
     return edited if in_order and same_import else None
 
 
-def named_tests(edited: Mapping[Place, Unit], ids: Iterable[str]) -> set[int]:
-    """By name, since a test that is skipped runs none of its lines."""
-    names = {unit.plain_name.rpartition(".")[2] for unit in edited.values() if unit.is_test}
-    functions = (name.partition("[")[0].rpartition("::")[2] for name in ids)
-    return {index for index, function in enumerate(functions) if function in names}
+def named_tests(edited: Mapping[Place, Unit], baseline: Baseline) -> set[int]:
+    """By name, since a skipped test runs none of its lines, and a new method may override one.
+
+    A function's namesake in another file is left alone if it passed, and so showed what it runs.
+    """
+    tests = {(path, unit.plain_name) for (path, _), unit in edited.items() if unit.is_test}
+    names = {name.rpartition(".")[2] for _, name in tests}
+    methods = {name.rpartition(".")[2] for _, name in tests if "." in name}
+    passed = {i for i, attempt in baseline.forward.attempts.items() if attempt.state == "passed"}
+    found = set()
+    for index, row in enumerate(baseline.survey.rows):
+        name = row.id.partition("[")[0].rpartition("::")[2]
+        if name in methods or (row.file, name) in tests or (name in names and index not in passed):
+            found.add(index)
+    return found
 
 
 @dataclass(frozen=True)
@@ -77,7 +88,7 @@ def reach_of(edited: Mapping[Place, Unit], suite: Suite, outlines: Outlines) -> 
     """None if a function may run without being entered, as when a decorator compiles it."""
     if not edited:
         return Reach(set(), set(), set())
-    tests = named_tests(edited, (row.id for row in suite.rows)) | suite.unfollowed
+    tests = named_tests(edited, suite.baseline) | suite.unfollowed
     for index, test in enumerate(suite.baseline.survey.descriptions):
         if (test.path, outlines.unit_at(test.path, test.end_line or test.line).name) in edited:
             tests.add(index)

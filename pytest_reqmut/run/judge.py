@@ -23,6 +23,7 @@ _QUICK_SUITE = 1.0
 """Up to these seconds, a mutant that acts at import meets every test."""
 _LIKELY_PASSES = 0.05
 """Up to these seconds, the tests of a mutant that outlived a sweep run as one job."""
+_FEW_TESTS = 20
 _IMPORT_SECONDS = 0.003
 _START = {"collected": 0.004, "import": 0.015}
 
@@ -38,6 +39,7 @@ class Ruling:
     """It survived, but since the last edit has met only the tests that the edit concerns."""
     entered: frozenset[int] = frozenset()
     """The marks of the functions that ran on it."""
+    unswappable: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Judge:
         self._suite_seconds += _IMPORT_SECONDS * len(outlines.by_path)
         self._quick = self._suite_seconds <= _QUICK_SUITE
         self._usable = set(suite.usable)
-        self._unswappable: set[str] = set()
+        self.unswappable: set[str] = set()
         self._survived_before: set[str] = set()
         self.stateful = Stateful(suite.baseline, outlines, suite.path_of)
 
@@ -106,7 +108,7 @@ class Judge:
             self.ranking.learn(mutant, place, self.suite.index[last.killed_by[0]])
 
     def route(self, mutant: Mutant) -> Route:
-        if not self.suite.acts_at_import(mutant) and mutant.id not in self._unswappable:
+        if not self.suite.acts_at_import(mutant) and mutant.id not in self.unswappable:
             return "collected"
         survey = self.suite.baseline.survey
         hosted = survey.lazy and mutant.path in survey.importers and mutant.reach
@@ -117,12 +119,13 @@ class Judge:
             try:
                 worker.entered = set((trial.probe and trial.probe.entered) or ())
                 ruling = self._still_survives(trial, worker) or self._rule(trial, worker)
-                return replace(ruling, entered=frozenset(worker.entered))
+                unswappable = trial.mutant.id in self.unswappable
+                return replace(ruling, entered=frozenset(worker.entered), unswappable=unswappable)
             except Distrusted:
                 flaky = self.trust.flaky
                 trial = replace(trial, tests=trial.tests - flaky, own=trial.own - flaky, probe=None)
             except Unswappable:
-                self._unswappable.add(trial.mutant.id)
+                self.unswappable.add(trial.mutant.id)
                 if may_defer:
                     raise
                 trial = replace(trial, route=self.route(trial.mutant))
@@ -201,12 +204,16 @@ class Judge:
                 yield replace(self._job(trial, trial.tests), keep_going=keep_going, until=until)
             return
         place = self.outlines.unit_at(mutant.path, mutant.line)
-        left = len(trial.tests)
+        left, ends_whole = len(trial.tests), trial.route != "collected" and self._quick
+        likely = trial.near.union(trial.own, self.suite.by_file.get(mutant.path, ()))
         for group in (trial.own, trial.tests - trial.own):
             for step in self.ranking.steps(mutant, place, group, trial.near, start):
                 left -= len(step)
-                last = not left and trial.route != "collected" and self._quick
-                yield self._job(trial, trial.tests if last else step)
+                is_long_shot = len(step) > _FEW_TESTS and likely.isdisjoint(step)
+                if ends_whole and (is_long_shot or not left):
+                    yield self._job(trial, trial.tests)
+                    return
+                yield self._job(trial, step)
 
     def _likely_survives(self, trial: Trial, start: float) -> bool:
         """So likely that one job with all its tests costs less than several."""

@@ -69,7 +69,7 @@ class Refresh:
         )
         if edited is None:
             raise _Unfit
-        named, index = named_tests(edited, old_ids), {name: n for n, name in enumerate(ids)}
+        named, index = named_tests(edited, old), {name: n for n, name in enumerate(ids)}
         kept = {
             was: index[name]
             for was, name in enumerate(old_ids)

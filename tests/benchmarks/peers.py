@@ -18,7 +18,6 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from measure import (
-    PYTEST,
     WORKERS,
     BenchmarkError,
     Score,

@@ -138,6 +138,15 @@ def test_a_test_that_is_no_longer_skipped_counts(project):
     assert rerun(project).statuses("return 8") == {"killed"}
 
 
+def test_an_edit_to_a_test_leaves_its_namesake_in_another_file_alone(project):
+    other = "import app\n\n\ndef test_charge():\n    assert app.rate('high')\n"
+    first = project.write({**FILES, "test_other.py": other}).reqmut(OPERATORS)
+    edit(project, "test_other.py", "rate('high')", "rate('high') == 5")
+    run = rerun(project)
+    assert run.statuses('"high": 6') == {"killed"}
+    assert seconds(run, "return 8") == seconds(first, "return 8")
+
+
 def test_only_the_tests_that_an_edit_concerns_are_watched_again(project):
     # A file opened through C raises no audit event, so the tests count as leaving nothing behind.
     log = project.root.parent / "watched"
