@@ -1,5 +1,10 @@
+import os
+
 import pytest
 from project import Project
+
+# Under tox this is pytest's default cache folder, which all the tests' projects would share.
+os.environ.pop("TOX_ENV_DIR", None)
 
 
 @pytest.fixture

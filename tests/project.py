@@ -41,7 +41,7 @@ class Project:
     def __init__(self, root):
         self.root = root
         root.mkdir(parents=True)
-        ours = ("PYTEST_", "COV_", "COVERAGE_", "GITHUB_", "TOX_")
+        ours = ("PYTEST_", "COV_", "COVERAGE_", "GITHUB_")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         self.jobs = 1
         """A second worker costs half a second a run, so tests of parallel runs ask for it."""

@@ -163,7 +163,7 @@ def reports(tmp_path_factory):
     return report
 
 
-LABELLED = ("lending", "tickets", "tally", "signup", "orders", "slugs", "payroll")
+LABELLED = ("lending", "tickets", "signup", "orders", "slugs", "payroll")
 KNOWN_MISSES = {
     "self.state = target",
     'return re.findall(r"[A-Za-z0-9]+", text)',
@@ -174,7 +174,13 @@ KNOWN_MISSES = {
 
 
 @pytest.mark.parametrize(
-    "folder", [SHIPPING, *(CASES / name for name in LABELLED)], ids=lambda path: path.name
+    "folder",
+    [
+        SHIPPING,
+        *(CASES / name for name in LABELLED),
+        pytest.param(CASES / "tally", marks=pytest.mark.slow),
+    ],
+    ids=lambda path: path.name,
 )
 def test_labelled_lines(folder, reports):
     found = {}

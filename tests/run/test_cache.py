@@ -96,7 +96,7 @@ def figures(run):
 
 
 # REQ-11
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_after_random_edits_a_cached_run_equals_a_cold_one(project, seed):
     project.write(FILES).reqmut(OPERATORS)
     for name, old, new in random.Random(7).sample(EDITS, len(EDITS))[seed::2]:

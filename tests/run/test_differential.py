@@ -18,7 +18,8 @@ NO_POSIX = """
 
 # REQ-04
 @pytest.mark.parametrize(
-    "case, sample", [(CASES / "traps", 4), (CASES / "tally", 2), (SHIPPING, 3)]
+    "case, sample",
+    [(CASES / "traps", 4), pytest.param(CASES / "tally", 2, marks=pytest.mark.slow), (SHIPPING, 3)],
 )
 def test_engines_agree_with_plain_pytest(project, case, sample):
     project.copy(case)
@@ -185,6 +186,7 @@ def test_a_mutant_that_was_never_loaded_is_an_error(project, tmp_path):
     assert run.status == 1
 
 
+@pytest.mark.slow
 def test_ten_thousand_tests(project):
     project.write(
         {

@@ -80,7 +80,10 @@ def seconds(run, text):
     "check",
     [
         "assert app.size(10) == 20",
-        "subprocess.run([sys.executable, '-c', 'import app; assert app.size(10) == 20'], check=1)",
+        pytest.param(
+            "subprocess.check_call([sys.executable, '-c', 'import app;assert app.size(10) == 20'])",
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=["here", "in a child"],
 )
