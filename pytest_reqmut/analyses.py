@@ -6,19 +6,19 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from pytest_reqmut import plan
+from pytest_reqmut import mutate
+from pytest_reqmut.core.model import Note, Source
+from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.headstart import HeadStart
-from pytest_reqmut.model import Note, Source
 from pytest_reqmut.run.inputs import installed_tools
 from pytest_reqmut.run.outline import digest
-from pytest_reqmut.sources import read_source
 
 
 class Analyses:
-    def __init__(self, start: HeadStart, operators: plan.Operators) -> None:
+    def __init__(self, start: HeadStart, operators: mutate.Operators) -> None:
         self._root, self._sys_path = start.settings.root, start.launch.sys_path
         self._store, self._analyst, self._operators = start.store, start.analyst, operators
-        self._known: dict[tuple[str, Source], plan.Analysis] = {}
+        self._known: dict[tuple[str, Source], mutate.Analysis] = {}
 
     @cached_property
     def _tools(self) -> str:
@@ -48,17 +48,19 @@ class Analyses:
 
     def get(
         self, paths: Sequence[str]
-    ) -> tuple[dict[str, Source], dict[str, plan.Analysis], list[Note]]:
+    ) -> tuple[dict[str, Source], dict[str, mutate.Analysis], list[Note]]:
         sources, unreadable = self.prepare(paths)
         analyses = {path: self._analysis(path, source) for path, source in sources.items()}
         self._analyst.close()
         self._known.clear()
         return sources, analyses, unreadable
 
-    def _analysis(self, path: str, source: Source) -> plan.Analysis:
+    def _analysis(self, path: str, source: Source) -> mutate.Analysis:
         if (path, source) in self._known:
             return self._known[path, source]
-        analysis = self._analyst.answer(path, source) or plan.analyse(path, source, self._operators)
+        analysis = self._analyst.answer(path, source) or mutate.analyse(
+            path, source, self._operators
+        )
         if not self._operators.custom:
             self._store.save(_name(path), (self._key(source), analysis))
         return analysis

@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_reqmut.launch import Launch
-from pytest_reqmut.model import Source
+from pytest_reqmut.core.launch import Launch
+from pytest_reqmut.core.model import Source
 from pytest_reqmut.worker.wire import receive, send
 
 if TYPE_CHECKING:
-    from pytest_reqmut.plan import Analysis, Operators
+    from pytest_reqmut.mutate import Analysis, Operators
 
-_SCRIPT = Path(__file__).with_name("plan") / "__main__.py"
+_SCRIPT = Path(__file__).with_name("mutate") / "__main__.py"
 
 
 class Analyst:

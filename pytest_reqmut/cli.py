@@ -14,13 +14,13 @@ import pytest
 from rich.console import Console
 
 from pytest_reqmut import plugin, report
+from pytest_reqmut.app.options import read_settings
 from pytest_reqmut.report.details import draw_details
+from pytest_reqmut.report.merge import merge_results
 from pytest_reqmut.report.publishing import LAST_RUN
 from pytest_reqmut.report.screen import Screen
 from pytest_reqmut.report.stored import read_result
 from pytest_reqmut.report.text import visible
-from pytest_reqmut.scope.merge import merge_results
-from pytest_reqmut.settings import read_settings
 
 _MERGE_OPTIONS = ("report", "fail-under", "fail-under-each", "min-tests", "baseline")
 # Ini keys that need the project's code or plugins, which a job that only merges may lack.

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_reqmut.analyst import Analyst
-from pytest_reqmut.launch import Launch
+from pytest_reqmut.app.options import read_settings
+from pytest_reqmut.core.launch import Launch
+from pytest_reqmut.core.settings import Gates, Settings
 from pytest_reqmut.run.inputs import Signature, signature
 from pytest_reqmut.run.layout import Layout, read_layout
 from pytest_reqmut.run.pool import Pool
 from pytest_reqmut.run.store import Store
-from pytest_reqmut.settings import Gates, Settings, read_settings
 from pytest_reqmut.worker.messages import Job
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _RUNS_NO_TESTS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show
 def attach(config: pytest.Config, env: dict[str, str], sys_path: list[str]) -> None:
     settings = read_settings(config)
     if config.getoption("xmlpath", None):
-        from pytest_reqmut.junit import JUnitProperties
+        from pytest_reqmut.app.junit import JUnitProperties
 
         config.pluginmanager.register(JUnitProperties(settings))
     if not hasattr(config, "workerinput") and not any(map(config.getoption, _RUNS_NO_TESTS)):
@@ -39,7 +40,7 @@ def attach(config: pytest.Config, env: dict[str, str], sys_path: list[str]) -> N
         config.add_cleanup(start.close)
         if not settings.cluster:
             start.begin()
-        from pytest_reqmut.session import Session
+        from pytest_reqmut.app.session import Session
 
         config.pluginmanager.register(Session(config, start))
 

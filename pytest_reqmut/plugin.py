@@ -36,17 +36,26 @@ _OPTIONS = (
     ("cluster", "ADDRESS", "run shards on this Dask scheduler"),
     ("patches", "DIR", "also run the written mutants in this folder"),
     ("suggest", "FILE", "write tests that kill survivors to this new file"),
+    ("no-worse-than", "REF", "fail on what is worse than at the merge base with this git ref"),
+    ("budget", "SECONDS", "end about this long after the tests, with a fair sample of each row"),
+    ("audit", "N", "check N verdicts, drawn at random, under a new plain pytest"),
+    ("log", "PATH", "write what each worker did and printed"),
 )
 _INI_ONLY = (
     ("pattern", "regular expressions for the project's own ID shapes, one a line"),
     ("spec_map", "which spec the tags in a test path mean: TEST_PATH = SPEC, one a line"),
     ("thresholds", "lowest kill rates of single IDs or globs: ID = PCT, one a line"),
     ("strict_tags", "fail on tags that are unknown or ambiguous"),
+    ("strict_owners", "fail threshold gates on rows that hold only a guess"),
+    ("max_new_ignores", "the most new ignore comments that --reqmut-no-worse-than accepts"),
     ("suggest_seconds", "the time budget of --reqmut-suggest (default: 45)"),
 )
 _LISTS = {"spec", "source", "only", "operators", "report", "pattern", "spec_map", "thresholds"}
-_ONE_RUN = {"shard", "suggest"}
-_MATRIX_HELP = "record every test that kills each mutant"
+_ONE_RUN = {"shard", "suggest", "plan"}
+_SWITCHES = (
+    ("matrix", "record every test that kills each mutant"),
+    ("plan", "run no mutant; show requirements, tests, owned code, gaps and the expected cost"),
+)
 
 _START = pytest.StashKey[tuple[dict[str, str], list[str]]]()
 
@@ -69,12 +78,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for name, metavar, text in _OPTIONS:
         action = "append" if name in _LISTS else "store"
         group.addoption(f"--reqmut-{name}", action=action, metavar=metavar, help=text)
-    group.addoption("--reqmut-matrix", action="store_true", default=None, help=_MATRIX_HELP)
+    for name, text in _SWITCHES:
+        group.addoption(f"--reqmut-{name}", action="store_true", default=None, help=text)
 
-    keys = [(name, text) for name, _, text in _OPTIONS if name not in _ONE_RUN]
-    for name, text in (*keys, ("matrix", _MATRIX_HELP), *_INI_ONLY):
-        kind: Any = "linelist" if name in _LISTS else "string"
-        parser.addini(f"reqmut_{name.replace('-', '_')}", text, kind)
+    for name, *_, text in (*_OPTIONS, *_SWITCHES, *_INI_ONLY):
+        if name not in _ONE_RUN:
+            kind: Any = "linelist" if name in _LISTS else "string"
+            parser.addini(f"reqmut_{name.replace('-', '_')}", text, kind)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

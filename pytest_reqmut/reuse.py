@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from pytest_reqmut.core.model import Note, Result
+from pytest_reqmut.core.settings import Gates
 from pytest_reqmut.headstart import HeadStart
-from pytest_reqmut.model import Note, Result
 from pytest_reqmut.run.baseline import FirstRun
 from pytest_reqmut.run.cache import Rulings
 from pytest_reqmut.run.edits import version_of
@@ -20,7 +21,6 @@ from pytest_reqmut.run.layout import Layout
 from pytest_reqmut.run.outline import Outlines, digest
 from pytest_reqmut.run.refresh import Earlier
 from pytest_reqmut.run.suite import Suite
-from pytest_reqmut.settings import Gates
 
 _OUTPUT_OPTIONS = ("xmlpath", "htmlpath", "log_file", "report_log", "json_report_file")
 _PRESENTATION = (

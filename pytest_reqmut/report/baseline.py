@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_reqmut.model import Mutant, Status
+from pytest_reqmut.core.model import Mutant, Status
 from pytest_reqmut.report.figures import MISSED, Figures
 from pytest_reqmut.report.stored import decode, full_diff, read_document
 

@@ -6,7 +6,7 @@ import difflib
 
 import pytest
 
-from pytest_reqmut.model import Mutant, Result
+from pytest_reqmut.core.model import Mutant, Result
 from pytest_reqmut.report.excerpts import Excerpts, bare_lines
 from pytest_reqmut.report.figures import Figures, Row, verdict_of
 from pytest_reqmut.report.findings import headlines

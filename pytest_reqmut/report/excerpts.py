@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 
-from pytest_reqmut.model import Edit, Mutant, Source
+from pytest_reqmut.core.model import Edit, Mutant, Source
+from pytest_reqmut.core.sources import split_lines
 from pytest_reqmut.report.text import shared_start, visible
-from pytest_reqmut.sources import split_lines
 
 Line = tuple[str, str]
 """A sign and its text. The sign is `-`, `+`, a space for context, or `@` for a remark."""

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pytest_reqmut.model import Mutant, Requirement, Result, Share, Verdict
+from pytest_reqmut.core.model import Mutant, Requirement, Result, Share, Verdict
 
 CAUGHT = ("killed", "timeout")
 MISSED = ("survived", "uncovered")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from pytest_reqmut.model import Mutant, Note, Result, StrayTag
+from pytest_reqmut.core.model import Mutant, Note, Result, StrayTag
 from pytest_reqmut.report.figures import CAUGHT, Figures, percent, verdict_of
 from pytest_reqmut.report.sharpness import BLUNT_PERCENT, judge_programs, read_matrix
 from pytest_reqmut.report.text import first_of, place, plural

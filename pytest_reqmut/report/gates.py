@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_reqmut.model import Mutant
+from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.settings import Gates
 from pytest_reqmut.report.baseline import lost_tests, new_survivors, read_baseline
 from pytest_reqmut.report.figures import Figures, Row, Tally, owners_of
 from pytest_reqmut.report.findings import (
@@ -22,7 +23,6 @@ from pytest_reqmut.report.findings import (
     unfit_reasons,
 )
 from pytest_reqmut.report.text import plural
-from pytest_reqmut.settings import Gates
 
 
 @dataclass(frozen=True)

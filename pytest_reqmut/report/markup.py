@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from pytest_reqmut.model import Note
+from pytest_reqmut.core.model import Note
 from pytest_reqmut.report.findings import COUNTED, INLINE
 from pytest_reqmut.report.text import clip, first_of, one_line, visible
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from pytest_reqmut.model import Result
+from pytest_reqmut.core.model import Result
+from pytest_reqmut.core.settings import Gates, Report, Settings
 from pytest_reqmut.report import stored
 from pytest_reqmut.report.baseline import read_baseline
 from pytest_reqmut.report.figures import Figures
 from pytest_reqmut.report.files import obstacle, write_whole
 from pytest_reqmut.report.gates import Outcome, check_gates
-from pytest_reqmut.settings import Gates, Report, Settings
 
 LAST_RUN = "last-run.json"
 

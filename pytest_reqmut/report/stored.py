@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import pytest
 
-from pytest_reqmut.model import Mutant, Result
+from pytest_reqmut.core.model import Mutant, Result
 from pytest_reqmut.report.decoding import ShapeError, decoder, encode
 from pytest_reqmut.report.figures import Figures, Row, ratio, verdict_of
 from pytest_reqmut.report.sharpness import judge_programs, read_matrix
@@ -72,7 +72,7 @@ def _mutant(mutant: Mutant, result: Result, diffs: bool) -> dict[str, Any]:
 
 
 def full_diff(mutant: Mutant, result: Result) -> str:
-    from pytest_reqmut.plan.diffs import unified_diff
+    from pytest_reqmut.core.diffs import unified_diff
 
     return unified_diff(mutant.edits, result.sources) if mutant.edits else ""
 

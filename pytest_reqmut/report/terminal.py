@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pytest_reqmut.model import Mutant, Note
+from pytest_reqmut.core.model import Mutant, Note
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import (
     COLUMNS,

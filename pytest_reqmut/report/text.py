@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from pytest_reqmut.model import Mutant
+from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.report.figures import verdict_of
 
 # Control characters, line separators, direction overrides, and what UTF-8 or XML cannot hold.

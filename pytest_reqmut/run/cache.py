@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-from pytest_reqmut.model import Verdict
+from pytest_reqmut.core.model import Verdict
 from pytest_reqmut.run.edits import Reach, edited_units, reach_of, version_of
 from pytest_reqmut.run.inputs import Inputs
 from pytest_reqmut.run.judge import Judge, Ruling, Trial

@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from pytest_reqmut.model import Mutant, Verdict
+from pytest_reqmut.core.model import Mutant, Verdict
 from pytest_reqmut.run.cache import Rulings
 from pytest_reqmut.run.crosscheck import CrossCheck
 from pytest_reqmut.run.judge import Judge, Ruling, Unswappable

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
-from pytest_reqmut.model import Mutant
+from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.run.judge import CONFIRM, SUSPECT, Judge, Ruling, edits_of
 from pytest_reqmut.run.pool import Worker
 from pytest_reqmut.worker.messages import NO_TEST, Outcome, Route

@@ -10,8 +10,8 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
+from pytest_reqmut.core.model import Edit, Mutant, Note, Plan, Trace
 from pytest_reqmut.headstart import HeadStart
-from pytest_reqmut.model import Edit, Mutant, Note, Plan, Trace
 from pytest_reqmut.run.baseline import FirstRun, Observation, take_survey
 from pytest_reqmut.run.cache import Rulings
 from pytest_reqmut.run.campaign import Campaign

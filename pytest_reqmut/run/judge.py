@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from pytest_reqmut.model import Mutant, Verdict
+from pytest_reqmut.core.model import Mutant, Verdict
 from pytest_reqmut.run.outline import Outlines
 from pytest_reqmut.run.pool import Worker
 from pytest_reqmut.run.ranking import Ranking

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
-from pytest_reqmut.launch import Launch
-from pytest_reqmut.model import Note
+from pytest_reqmut.core.launch import Launch
+from pytest_reqmut.core.model import Note
 from pytest_reqmut.worker.messages import Setup
 from pytest_reqmut.worker.overlay import project_path
 

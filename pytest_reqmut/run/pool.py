@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from pytest_reqmut.launch import Launch
+from pytest_reqmut.core.launch import Launch
 from pytest_reqmut.worker import processes
 from pytest_reqmut.worker.board import HOST, INNER_HOST, RUNNER, Board
 from pytest_reqmut.worker.messages import Job, Outcome, Request, Setup

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from pytest_reqmut.model import Mutant
+from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.run.suite import Suite
 
 _GROWTH = 8

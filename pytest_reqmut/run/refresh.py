@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import NoReturn
 
-from pytest_reqmut.model import Arc
+from pytest_reqmut.core.model import Arc
 from pytest_reqmut.run.baseline import Baseline, Observation
 from pytest_reqmut.run.edits import Version, called, edited_units, named_tests
 from pytest_reqmut.run.outline import Outlines

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from pytest_reqmut.model import Arc
+from pytest_reqmut.core.model import Arc
 from pytest_reqmut.run.baseline import Baseline
 from pytest_reqmut.run.outline import Outlines, Unit
 

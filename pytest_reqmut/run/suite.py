@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
-from pytest_reqmut.model import Arc, CheckedTest, Footprints, Mutant, Note, State
+from pytest_reqmut.core.model import Arc, CheckedTest, Footprints, Mutant, Note, State
 from pytest_reqmut.run.baseline import Baseline
 from pytest_reqmut.run.layout import Layout
 from pytest_reqmut.worker.effects import is_shared

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from pytest_reqmut.model import Note
+from pytest_reqmut.core.model import Note
 from pytest_reqmut.run.pool import Pool, Worker
 from pytest_reqmut.run.suite import Suite, ids_of
 from pytest_reqmut.worker import journal

@@ -6,13 +6,13 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
+from pytest_reqmut.core.description import Description
+from pytest_reqmut.trace.comments import Block, Outline
 from pytest_reqmut.trace.lists import Ref, Vocabulary
 from pytest_reqmut.trace.markers import is_for_tracing, marker_tags
 from pytest_reqmut.trace.names import ids_in_name
-from pytest_reqmut.trace.outline import Block, Outline
 from pytest_reqmut.trace.tags import Passage, Strength, Tag, read_tags
-from pytest_reqmut.worker.describe import Description
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 
 _DEPTH = 4
 _SPEC_NAME = re.compile(

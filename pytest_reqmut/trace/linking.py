@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pytest_reqmut.model import Link, Note, Requirement, StrayTag, Trace
-from pytest_reqmut.settings import Settings
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
+from pytest_reqmut.core.description import Description
+from pytest_reqmut.core.model import Link, Note, Requirement, StrayTag, Trace
+from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.trace.claims import ClaimReader, Claims, weigh
 from pytest_reqmut.trace.lists import MAX_RANGE, Vocabulary
 from pytest_reqmut.trace.scoping import Chooser
 from pytest_reqmut.trace.specs import Entry, Specs
 from pytest_reqmut.trace.tags import Strength, Tag
-from pytest_reqmut.worker.describe import Description
 
 
 def link_tests(specs: Specs, descriptions: Sequence[Description], settings: Settings) -> Trace:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 
 MAX_RANGE = 200
 

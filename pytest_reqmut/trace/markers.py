@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 from pytest_reqmut.trace.lists import Ref, Vocabulary, read_run
 from pytest_reqmut.trace.tags import Tag
 

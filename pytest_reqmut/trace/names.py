@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 from pytest_reqmut.trace.tags import OTHER_MEANING
 
 _PART = re.compile(r"\d+(?:[a-z](?![a-z]))?|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

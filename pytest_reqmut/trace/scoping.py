@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 from pytest_reqmut.trace.claims import Claims
 from pytest_reqmut.trace.specs import Entry, Specs
 from pytest_reqmut.trace.tags import Tag

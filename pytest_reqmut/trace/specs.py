@@ -12,9 +12,10 @@ from typing import Any
 
 import pytest
 
-from pytest_reqmut.model import Note
-from pytest_reqmut.settings import Settings
-from pytest_reqmut.trace import finding, formats, ids
+from pytest_reqmut.core import ids
+from pytest_reqmut.core.model import Note
+from pytest_reqmut.core.settings import Settings
+from pytest_reqmut.trace import finding, formats
 from pytest_reqmut.trace.formats.document import SECTIONS, BadSpec, Definition, Document
 from pytest_reqmut.trace.words import split_words
 

@@ -1,4 +1,4 @@
-"""What tracing needs to know about a collected test, as plain data."""
+"""Describes a collected test, for tracing."""
 
 from __future__ import annotations
 
@@ -12,41 +12,16 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from types import CellType, CodeType
 
 import pytest
 
+from pytest_reqmut.core.description import Description, Marker
+
 _FOREIGN = re.compile(r"^<|^\.\./|site-packages/")
 _PARAM = type(pytest.param())
 _NOT_TAGS = {"parametrize", "skip", "skipif", "xfail", "filterwarnings", "usefixtures", "timeout"}
-
-
-@dataclass(frozen=True, slots=True)
-class Marker:
-    name: str
-    values: tuple[tuple[str, str], ...] = ()
-    """Each argument that could be an ID, after its keyword, which is empty if it has none."""
-
-
-@dataclass(frozen=True, slots=True)
-class Description:
-    id: str
-    path: str
-    """The file that defines the test function, which spans `line` to `end_line`."""
-    line: int = 0
-    end_line: int = 0
-    module: str = ""
-    """The file that it was collected from."""
-    name: str = ""
-    """Its dotted name in `path`."""
-    classes: tuple[tuple[str, str], ...] = ()
-    """The file and dotted name of each class that it belongs to, innermost first."""
-    markers: tuple[Marker, ...] = ()
-    cases: tuple[tuple[str, int], ...] = ()
-    """For each `parametrize`, its first argument name and the position of this test's case."""
-    doctest: bool = False
 
 
 def describe(item: pytest.Item) -> Description:

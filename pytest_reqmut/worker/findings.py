@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from pytest_reqmut.worker.describe import Description
+    from pytest_reqmut.core.description import Description
     from pytest_reqmut.worker.messages import Row
 
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from pytest_reqmut import model
+from pytest_reqmut.app.options import REPORT_KINDS
+from pytest_reqmut.core import model
+from pytest_reqmut.core.settings import Gates, Report
 from pytest_reqmut.report import publish
-from pytest_reqmut.settings import REPORT_KINDS, Gates, Report
 
 CODE = """\
 def cost(total, heavy):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from report_samples import HOSTILE, hostile, large, node_module, shop, written
 
-from pytest_reqmut import model
+from pytest_reqmut.core import model
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 from report_samples import flat, hostile, published, shop
 
-from pytest_reqmut import model
 from pytest_reqmut.cli import main
+from pytest_reqmut.core import model
+from pytest_reqmut.core.settings import Report
 from pytest_reqmut.report import remember
-from pytest_reqmut.settings import Report
 
 
 @pytest.fixture

@@ -28,11 +28,11 @@ from report_samples import (
     written,
 )
 
-from pytest_reqmut import model
+from pytest_reqmut.core import model
+from pytest_reqmut.core.settings import Report, Settings
+from pytest_reqmut.core.sources import apply_edits, split_lines
 from pytest_reqmut.report import check_early
 from pytest_reqmut.report.markup import code, escape
-from pytest_reqmut.settings import Report, Settings
-from pytest_reqmut.sources import apply_edits, split_lines
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

@@ -8,8 +8,8 @@ from fractions import Fraction
 import pytest
 from report_samples import CODE, flat, many, mutant, published, requirement, result, shop
 
-from pytest_reqmut import model
-from pytest_reqmut.settings import Report
+from pytest_reqmut.core import model
+from pytest_reqmut.core.settings import Report
 
 
 def gated(run, *reports, **gates):

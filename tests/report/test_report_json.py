@@ -8,10 +8,10 @@ import jsonschema
 import pytest
 from report_samples import hostile, mutant, shop, validate, written
 
-from pytest_reqmut import model
+from pytest_reqmut.core import model
+from pytest_reqmut.core.settings import Gates, Settings
 from pytest_reqmut.report import check_early
 from pytest_reqmut.report.stored import read_result, to_json
-from pytest_reqmut.settings import Gates, Settings
 
 
 def everything():

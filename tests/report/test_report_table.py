@@ -10,7 +10,7 @@ import pytest
 from report_samples import flat, hostile, large, many, mutant, requirement, result, shop, shown
 from rich.cells import cell_len
 
-from pytest_reqmut import model
+from pytest_reqmut.core import model
 from pytest_reqmut.report.figures import percent
 
 

@@ -10,7 +10,7 @@ import pytest
 from tracing import tags, texts, traced
 
 from pytest_reqmut import trace
-from pytest_reqmut.settings import Settings
+from pytest_reqmut.core.settings import Settings
 
 FREE, FEE = "Orders of $75 ship free.", "Cash costs 3%, at least $2."
 BOTH = {"R1": FREE, "R2": FEE}

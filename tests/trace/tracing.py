@@ -6,8 +6,8 @@ import textwrap
 import pluggy
 
 from pytest_reqmut import hookspecs, trace
-from pytest_reqmut.settings import Settings
-from pytest_reqmut.worker.describe import Description
+from pytest_reqmut.core.description import Description
+from pytest_reqmut.core.settings import Settings
 
 
 def read(root, *plugins, **options):

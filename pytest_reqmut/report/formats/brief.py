@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from pytest_reqmut.model import Mutant, Result
+from pytest_reqmut.core.model import Mutant, Result
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row, verdict_of, weakest_first
 from pytest_reqmut.report.findings import findings, headlines

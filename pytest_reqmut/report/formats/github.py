@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from pytest_reqmut.model import Mutant
+from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, owners_of
 from pytest_reqmut.report.findings import unfit_reasons

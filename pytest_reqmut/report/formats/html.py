@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pytest_reqmut.model import Mutant
+from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import (
     COLUMNS,

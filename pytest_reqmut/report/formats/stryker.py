@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pytest_reqmut.model import Mutant
+from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.sources import apply_edits, split_lines
 from pytest_reqmut.report.figures import (
     HIGH_PERCENT,
     LOW_PERCENT,
@@ -21,7 +22,6 @@ from pytest_reqmut.report.figures import (
 from pytest_reqmut.report.findings import unfit_reasons
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.text import advice, shared_start
-from pytest_reqmut.sources import apply_edits, split_lines
 
 _STATUS = {
     "killed": "Killed",

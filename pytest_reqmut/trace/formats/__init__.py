@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats import blocks, prose, tables, tools
 from pytest_reqmut.trace.formats.document import BadSpec, Document
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 
 Patterns = Sequence[re.Pattern[str]]
 

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats.blocks import Block, plain
 from pytest_reqmut.trace.formats.document import SECTIONS, Definition, Document, one_line
 from pytest_reqmut.trace.formats.lines import NORMATIVE, Patterns, Start, doubt, leading, trailing

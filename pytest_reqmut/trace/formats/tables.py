@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from pytest_reqmut.trace import ids
+from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats.document import BadSpec, Definition, Document, one_line
 from pytest_reqmut.trace.formats.lines import Patterns, doubt, leading
 

@@ -1,0 +1,1 @@
+"""The wiring: settings, the pytest session and the pipeline."""

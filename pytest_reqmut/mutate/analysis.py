@@ -1,0 +1,52 @@
+"""What is known about one file before any test runs: plain data, cheap to pickle."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from pytest_reqmut.core.model import Arc, Note
+from pytest_reqmut.mutate.unit import NOWHERE, Unit
+
+Missing = Literal["threshold", "items", "combination", "other"]
+
+
+class Candidate(NamedTuple):
+    """A mutant that has no owner yet."""
+
+    id: str
+    operator: str
+    edits: tuple[tuple[int, int, str], ...]
+    unit: int
+    reach: tuple[int, ...]
+    hint: str
+    missing: Missing = "other"
+    ignored: str = ""
+    other: int = NOWHERE
+    """For a mutant about two rules, the earlier one."""
+    if_threshold: bool = False
+    """It steps a constant, and stands only if some file compares a value with that."""
+    in_lambda: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Measurable:
+    """The lines and branches that coverage would count."""
+
+    statements: frozenset[int] = frozenset()
+    branches: Mapping[Arc, Arc] = field(default_factory=dict)
+    """An arc as it is recorded, and the branch that it stands for."""
+    first_lines: Mapping[int, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    units: tuple[Unit, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    meetings: tuple[tuple[int, int], ...] = ()
+    """Pairs of rules that work on the same value and can both apply."""
+    imports: frozenset[str] = frozenset()
+    """Every word in the file's import statements."""
+    measurable: Measurable = Measurable()
+    notes: tuple[Note, ...] = ()

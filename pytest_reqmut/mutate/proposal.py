@@ -1,0 +1,51 @@
+"""A change that an operator asks for, and the wording that operators share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import libcst as cst
+
+from pytest_reqmut.mutate.analysis import Missing
+from pytest_reqmut.mutate.unit import NOWHERE
+
+_QUOTE_LIMIT = 60
+
+
+class Proposal(NamedTuple):
+    operator: str
+    old: cst.CSTNode
+    new: cst.CSTNode
+    hint: str
+    missing: Missing = "other"
+    spare: bool = False
+    """Worth running only where its line would have no mutant otherwise."""
+    if_threshold: bool = False
+    also: tuple[cst.CSTNode, cst.CSTNode] | None = None
+    """A second replacement, on earlier lines."""
+    rules: tuple[int, int] = (NOWHERE, NOWHERE)
+
+
+def quoted(code: str) -> str:
+    text = " ".join(code[: 8 * _QUOTE_LIMIT].split())
+    return f"`{text}`" if len(text) <= _QUOTE_LIMIT else f"`{text[: _QUOTE_LIMIT - 3]}...`"
+
+
+def bracketed(node: cst.BaseExpression) -> cst.BaseExpression:
+    """The expression, safe to put beside any operator."""
+    atoms = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseNumber, cst.BaseString)
+    if node.lpar or isinstance(node, atoms):
+        return node
+    return node.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
+
+
+def in_place_of(old: cst.BaseExpression, new: cst.BaseExpression) -> cst.BaseExpression:
+    """Keep the old parentheses, which may be what lets the expression span lines."""
+    return new.with_changes(lpar=[*old.lpar, *new.lpar], rpar=[*new.rpar, *old.rpar])
+
+
+def called_name(node: cst.CSTNode | None) -> str:
+    """`f` for both `f(x)` and `a.f(x)`."""
+    func = node.func if isinstance(node, cst.Call) else None
+    func = func.attr if isinstance(func, cst.Attribute) else func
+    return func.value if isinstance(func, cst.Name) else ""

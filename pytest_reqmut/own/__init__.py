@@ -1,0 +1,1 @@
+"""Which requirement owns each piece of code."""

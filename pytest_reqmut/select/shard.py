@@ -1,0 +1,62 @@
+"""--reqmut-shard: dealing mutants out to machines, and proof that they all had the same deck."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from pytest_reqmut.core.model import CheckedTest, Mutant, Plan, Source
+
+
+def in_order(mutants: Iterable[Mutant]) -> tuple[Mutant, ...]:
+    """The one order of a whole run, of its shards and of their merger."""
+    return tuple(sorted(mutants, key=lambda m: (m.path, m.line, m.operator, m.id)))
+
+
+def deal(mutants: Sequence[Mutant], number: int, count: int) -> tuple[Mutant, ...]:
+    """Neighbours cost about the same, so dealing them out in turn balances the work."""
+    to_run_first = sorted(in_order(mutants), key=lambda mutant: mutant.verdict is not None)
+    return in_order(to_run_first[number - 1 :: count])
+
+
+def fingerprint(
+    plan: Plan, tests: Sequence[CheckedTest], sources: Mapping[str, Source], root: Path
+) -> str:
+    """Leaves out what differs between checkouts of one commit: their path and line endings."""
+    facts = [
+        {path: _unix(source.text) for path, source in sources.items()},
+        {path: file_digest(root / path) for path in _suite_files(tests, root)},
+        sorted(test.id.replace(str(root), "") for test in tests),
+        sorted((row.id, _unix(row.text)) for row in plan.requirements),
+        sorted(mutant.id for mutant in plan.mutants),
+        sorted(
+            (mutant.id, edit.path, edit.start, edit.end, _unix(edit.text))
+            for mutant in plan.mutants
+            if mutant.name
+            for edit in mutant.edits
+        ),
+    ]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    """The same for either kind of line ending, and empty for a file that cannot be read."""
+    try:
+        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    except OSError:
+        return ""
+
+
+def _suite_files(tests: Sequence[CheckedTest], root: Path) -> set[str]:
+    """Test files, each conftest.py above them, and the helper modules beside them."""
+    files = {test.id.partition("::")[0] for test in tests}
+    folders = {PurePosixPath(path).parent for path in files}
+    above = {parent for folder in folders for parent in (folder, *folder.parents)}
+    files.update(str(folder / "conftest.py") for folder in above)
+    for folder in folders - {PurePosixPath()}:
+        files.update(str(folder / path.name) for path in (root / folder).glob("*.py"))
+    return files
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n")
