@@ -10,7 +10,7 @@ import pytest
 
 from pytest_reqmut import mutate, report, select, trace
 from pytest_reqmut.analyses import Analyses
-from pytest_reqmut.core.model import Footprints, Mutant, Note, Result, Trace
+from pytest_reqmut.core.model import Footprints, Mutant, Note, Result, Trace, Verdict
 from pytest_reqmut.headstart import HeadStart
 from pytest_reqmut.mutate.patches import read_patches
 from pytest_reqmut.own.planner import make_plan, read_test_code
@@ -46,7 +46,12 @@ class Pipeline:
                 return known
             self._observe(first, progress)
             footprints = self._plan(progress)
-            self._judge(progress)
+            if self.settings.plan:
+                planned = Verdict("planned")
+                mutants = (replace(m, verdict=m.verdict or planned) for m in self.result.mutants)
+                self._add(mutants=tuple(mutants), scope=replace(self.result.scope, plan=True))
+            else:
+                self._judge(progress)
             if self.settings.suggest:
                 self._suggest(footprints, progress)
         except Unusable as error:
@@ -97,6 +102,7 @@ class Pipeline:
             tests=tests,
             sources=sources,
             owners=planned.owners,
+            reasons=planned.reasons,
             pairs=planned.pairs,
             lines=planned.lines,
             branches=planned.branches,
