@@ -24,6 +24,10 @@ class Unit(NamedTuple):
     arm: Arm
     """Which side of its parent's condition it is on, if that is a guard."""
     function: int
+    name: str = ""
+    """The dotted name of the function, class or constant that it defines."""
+    code: str = ""
+    """A statement's own text, without its body, on one line."""
     terms: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()

@@ -105,7 +105,12 @@ class Outline:
         ):
             found.terms += words.words("exit status")
         unit = Unit(kind, self.line_at(begin), self.line_at(stop - 1), parent, arm, function)
-        unit = unit._replace(exits=isinstance(node, _EXITS), trivial=is_trivial(node))
+        unit = unit._replace(
+            name=self._name(node, unit),
+            code=" ".join(self.text[begin:stop].split()),
+            exits=isinstance(node, _EXITS),
+            trivial=is_trivial(node),
+        )
         self._append(unit, node, (begin, stop), last, found)
         if isinstance(node, FUNCTIONS):
             self._locals[index] = local_names(node)
@@ -116,6 +121,19 @@ class Outline:
         for name, block in blocks:
             side: Arm = "" if kind != "guard" else "then" if name == "body" else "else"
             self._add_block(block, index, side, function)
+
+    def _name(self, node: ast.AST, unit: Unit) -> str:
+        name = ""
+        if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            name = node.name
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and unit.function == NOWHERE:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            name = getattr(target, "id", "")
+        while name and unit.parent != NOWHERE:
+            unit = self.units[unit.parent]
+            if unit.name:
+                return f"{unit.name}.{name}"
+        return name
 
     def _extent(self, node: ast.AST) -> tuple[int, int]:
         if isinstance(node, ast.match_case):

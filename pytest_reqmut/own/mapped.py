@@ -1,0 +1,98 @@
+"""What the map's entries come to in a project: their files, their code and their requirements."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from pytest_reqmut.core import ids
+from pytest_reqmut.core.model import Note, Requirement
+from pytest_reqmut.mutate.unit import Unit
+from pytest_reqmut.own.address import ProjectCode, covered, units_of
+from pytest_reqmut.own.mapfile import MAP_NAME, Entry, OwnerMap, read_map
+
+
+@dataclass(frozen=True)
+class ProjectMap:
+    """The map, checked against the files on disk."""
+
+    entries: tuple[Entry, ...] = ()
+    files: tuple[str, ...] = ()
+    """To be mutated even if no test loads them, unless they are test code."""
+    notes: tuple[Note, ...] = ()
+
+
+def load_map(root: Path) -> ProjectMap:
+    """Raises `pytest.UsageError` for a map that cannot be read."""
+    entries, code = read_map(root).entries, ProjectCode(root)
+    files: set[str] = set()
+    stale = []
+    for entry in entries:
+        found = code.files(entry.address)
+        # A folder or glob that serves no requirement is there to put its files aside.
+        files.update(p for p in found if entry.requirements or p == entry.address.path)
+        if not found:
+            stale.append(f"{MAP_NAME}:{entry.line}: {code.problem(entry.address)}")
+    note = Note("stale-map", "These entries of the map are stale", tuple(stale), broken=True)
+    return ProjectMap(entries, tuple(sorted(files)), (note,) if stale else ())
+
+
+def placed(
+    entries: Iterable[Entry], path: str, units: Sequence[Unit]
+) -> Iterator[tuple[Entry, Sequence[int]]]:
+    """Each entry for this file with the units that it covers, from the widest to the narrowest."""
+    found: list[tuple[Entry, Sequence[int]]] = []
+    for entry in entries:
+        address = entry.address
+        if address.holds(path) and (address.name or address.statement):
+            found += [(entry, covered(units, index)) for index in address.find(units)]
+        elif address.holds(path):
+            found.append((entry, range(len(units))))
+
+    def narrowness(item: tuple[Entry, Sequence[int]]) -> tuple[int, ...]:
+        address = item[0].address
+        fixed = len(address.path.replace("*", ""))
+        return -len(item[1]), len(address.statement), len(address.name), address.path == path, fixed
+
+    return iter(sorted(found, key=narrowness))
+
+
+def lines_without_requirement(owner_map: OwnerMap, path: str, text: str) -> set[int]:
+    """The lines of a file that confirmed entries give to no requirement."""
+    units = units_of(text)
+    confirmed = (entry for entry in owner_map.entries if not entry.draft)
+    winners = {i: entry for entry, inside in placed(confirmed, path, units) for i in inside}
+    return {n for i, entry in winners.items() if not entry.requirements for n in units[i].lines}
+
+
+class KnownIds:
+    """The project's requirements, by any spelling of an ID and with or without its spec."""
+
+    def __init__(self, requirements: Iterable[Requirement]) -> None:
+        self._all = {requirement.id for requirement in requirements}
+        self._by_key: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(self._all):
+            self._by_key[ids.key(name.rpartition(":")[2])].append(name)
+
+    def matches(self, name: str) -> list[str]:
+        if name in self._all:
+            return [name]
+        spec, _, bare = name.rpartition(":")
+        found = self._by_key.get(ids.key(bare), [])
+        wanted = f"-{ids.key(spec)}-"
+        return [
+            each
+            for each in found
+            if not spec or ":" not in each or wanted in f"-{ids.key(each.rpartition(':')[0])}-"
+        ]
+
+    def problem(self, name: str) -> str:
+        """Nothing if the name means exactly one requirement."""
+        found = self.matches(name)
+        if len(found) > 1:
+            return f"{name} could be {' or '.join(found[:3])}"
+        close = [] if found else get_close_matches(name, sorted(self._all), n=1)
+        return "" if found else f"there is no {name}" + "".join(f"; is it {c}?" for c in close)
