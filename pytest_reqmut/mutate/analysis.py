@@ -49,4 +49,6 @@ class Analysis:
     imports: frozenset[str] = frozenset()
     """Every word in the file's import statements."""
     measurable: Measurable = Measurable()
+    comments: Mapping[int, str] = field(default_factory=dict)
+    """Every comment, by line."""
     notes: tuple[Note, ...] = ()

@@ -3,19 +3,59 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+import tokenize
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from pytest_reqmut.core.model import Note
-from pytest_reqmut.mutate.catalog import GROUPS, did_you_mean, spelled
+from pytest_reqmut.mutate.catalog import BUILT_IN, GROUPS, did_you_mean, spelled
 from pytest_reqmut.mutate.units import Outline
 
 _IGNORE = re.compile(r"#\s*reqmut\s*:\s*ignore\b\s*(?:\[([^\]]*)\])?([^#]*(?:#\d[^#]*)*)", re.I)
 _PRAGMA = re.compile(r"#\s*pragma\b.*?\bno mutate\b[\s:]*(block|start|end)?\b", re.I)
 _PRAGMA_REASON = "pragma: no mutate"
-_TOOL = re.compile(r"#\s*(?:reqmut\s*:|pragma\b|noqa\b|type:|pylint:|fmt:|ruff:)[^#]*", re.I)
+_TOOL = re.compile(
+    r"#\s*(?:reqmut\s*:(?!\s*shared\b)|pragma\b|noqa\b|type:|pylint:|fmt:|ruff:)[^#]*", re.I
+)
+
+Extent = Literal["statement", "block", "function", "class"]
+
+
+@dataclass(frozen=True)
+class Ignore:
+    """A `# reqmut: ignore` or `# pragma: no mutate` comment, and the code that it covers."""
+
+    line: int
+    comment: str
+    reason: str
+    """Empty if it gives none."""
+    operators: frozenset[str]
+    """Empty for all of them."""
+    lines: tuple[int, ...]
+    """Those that it covers, with its own. Empty if it is faulty, and so ignores nothing."""
+    extent: Extent
+    pragma: bool = False
+
+
+def ignore_comments(text: str, known: Collection[str] = BUILT_IN) -> list[Ignore]:
+    """Those of one file, given the names of operators. Raises what `ast.parse` does."""
+    if not _IGNORE.search(text) and not _PRAGMA.search(text):
+        return []
+    outline = Outline(text)
+    rows = (line.rstrip("\r\n") + "\n" for line in outline.lines)
+    found = (
+        (outline.line_starts[token.start[0] - 1] + token.start[1], token.string)
+        for token in tokenize.generate_tokens(rows.__next__)
+        if token.type == tokenize.COMMENT
+    )
+    return Comments("", outline, found, known).ignores
 
 
 class Comments:
+    """The comments of one file."""
+
     def __init__(
         self, path: str, outline: Outline, found: Iterable[tuple[int, str]], known: Collection[str]
     ) -> None:
@@ -23,7 +63,7 @@ class Comments:
         self.path, self.outline, self.known = path, outline, known
         self.by_line: dict[int, str] = {}
         self.by_unit: dict[int, list[str]] = {}
-        self._ignored: dict[int, list[tuple[Collection[str], str]]] = {}
+        self.ignores: list[Ignore] = []
         self._problems: list[str] = []
         self._starting: dict[int, int] = {}
         for index, unit in enumerate(outline.units):
@@ -33,6 +73,10 @@ class Comments:
             self._read(offset, text)
         if self._opened:
             self._problems.append(f"{path}:{self._opened}: `no mutate start` has no `end`")
+        self._covering: dict[int, list[Ignore]] = defaultdict(list)
+        for ignore in self.ignores:
+            for line in ignore.lines:
+                self._covering[line].append(ignore)
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -41,8 +85,10 @@ class Comments:
 
     def reason(self, operator: str, line: int) -> str:
         """Why this operator's mutants on this line are ignored, if they are."""
-        entries = self._ignored.get(line, ())
-        return next((reason for names, reason in entries if not names or operator in names), "")
+        for ignore in self._covering.get(line, ()):
+            if not ignore.operators or operator in ignore.operators:
+                return _PRAGMA_REASON if ignore.pragma else ignore.reason
+        return ""
 
     def _read(self, offset: int, text: str) -> None:
         outline = self.outline
@@ -56,7 +102,7 @@ class Comments:
             if all(row.strip() for row in gap) or outline.units[index].kind in ("def", "class"):
                 self.by_unit.setdefault(index, []).append(remark)
         if pragma := _PRAGMA.search(text):
-            self._pragma((pragma[1] or "").lower(), line, index, alone)
+            self._pragma(pragma, line, index, alone)
         if ignore := _IGNORE.search(text):
             self._ignore(ignore, line, index)
 
@@ -86,12 +132,27 @@ class Comments:
         last = self.outline.last_lines[index] if with_body else unit.end
         return [line, *range(unit.start, last + 1)]
 
-    def _pragma(self, form: str, line: int, index: int | None, alone: bool) -> None:
-        lines: Iterable[int] = ()
+    def _extent(self, lines: Sequence[int], index: int | None) -> Extent:
+        """What these lines are, if they start with this unit."""
+        if index is None or not lines:
+            return "statement"
+        unit = self.outline.units[index]
+        last = max(lines)
+        if unit.kind in ("def", "class") and last >= self.outline.last_lines[index]:
+            return "function" if unit.kind == "def" else "class"
+        beyond = any(line in self._starting for line in range(unit.end + 1, last + 1))
+        return "block" if beyond else "statement"
+
+    def _pragma(self, match: re.Match[str], line: int, index: int | None, alone: bool) -> None:
+        form, reason = (match[1] or "").lower(), _trimmed(match.string[match.end() :])
+        lines: Sequence[int]
         if form == "start":
             self._opened = self._opened or line
-        elif form == "end":
-            lines, self._opened = range(self._opened or line, line + 1), 0
+            return
+        if form == "end":
+            opened, self._opened = self._opened or line, 0
+            lines, line, index = range(opened, line + 1), opened, self._below(opened)
+            reason = _trimmed(_PRAGMA.split(self.by_line[opened], 1)[-1])
         elif form == "block" and alone and index is not None:
             units, lasts = self.outline.units, self.outline.last_lines
             place = (units[index].parent, units[index].arm)
@@ -99,14 +160,14 @@ class Comments:
             lines = range(line, max(lasts[i] for i in rest) + 1)
         else:
             lines = self._lines(line, index, with_body=form == "block")
-        for each in lines:
-            self._ignored.setdefault(each, []).append(((), _PRAGMA_REASON))
+        self._add(line, reason, (), lines, index, pragma=True)
 
     def _ignore(self, match: re.Match[str], line: int, index: int | None) -> None:
         names = [spelled(name) for name in re.findall(r"[^\s,;]+", match[1] or "")]
-        reason = match[2].strip(" \t:-\u2013\u2014")
+        reason = _trimmed(match[2])
         unknown = [name for name in names if name not in self.known and name not in GROUPS]
         where = f"{self.path}:{line}"
+        lines = []
         if unknown:
             advice = did_you_mean(unknown[0], self.known)
             self._problems.append(f"{where}: no operator {unknown[0]!r}{advice}")
@@ -115,7 +176,27 @@ class Comments:
         elif not reason:
             self._problems.append(f"{where}: give a reason, as in `# reqmut: ignore[boundary] WHY`")
         else:
-            chosen = {each for name in names for each in GROUPS.get(name, [name])}
             whole = index is not None and self.outline.units[index].kind in ("def", "class")
-            for each in self._lines(line, index, with_body=whole):
-                self._ignored.setdefault(each, []).append((chosen, reason))
+            lines = self._lines(line, index, with_body=whole)
+        chosen = [each for name in names for each in GROUPS.get(name, [name])]
+        self._add(line, reason, chosen, lines, index, pragma=False)
+
+    def _add(
+        self,
+        line: int,
+        reason: str,
+        operators: Iterable[str],
+        lines: Sequence[int],
+        index: int | None,
+        pragma: bool,
+    ) -> None:
+        covered, extent = tuple(sorted(set(lines))), self._extent(lines, index)
+        comment = self.by_line[line]
+        self.ignores.append(
+            Ignore(line, comment, reason, frozenset(operators), covered, extent, pragma)
+        )
+
+
+def _trimmed(reason: str) -> str:
+    """Without other tools' comments, or the punctuation that sets it off."""
+    return _TOOL.sub("", reason).strip(" \t:-\u2013\u2014").removeprefix("# ")

@@ -112,6 +112,7 @@ def _analyse(path: str, original: str, operators: Operators) -> Analysis:
         meetings=tuple((meeting.first.unit, meeting.second.unit) for meeting in meetings),
         imports=frozenset(outline.imports),
         measurable=measurable,
+        comments=comments.by_line,
         notes=notes,
     )
 

@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from pytest_reqmut.core.model import Edit, Mutant, Note, Source, Trace, Verdict
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.sources import apply_edits, read_source
+from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.mutate.patch_format import (
     ONLY_EDITS,
     FileDiff,
@@ -22,10 +23,14 @@ from pytest_reqmut.mutate.patch_format import (
 )
 
 MAX_BYTES = 1_000_000
+KEPT = "reqmut-patches"
+"""The folder at the rootdir that is read without an option."""
+UNCONFIRMED = "# reqmut: unconfirmed"
+"""The first line of a proposed patch, until a person deletes it."""
 
 _SUFFIXES = (".patch", ".diff")
 _LOOKS_LIKE_AN_ID = re.compile(r"([A-Z]+(-[A-Z]+)*-?|[a-z]{1,3}-?)\d+(\.\d+)*(?![a-z])")
-_TEST_FILE = re.compile(r"(^|/)(tests?/|(conftest|test_[^/]*|[^/]*_test)\.py$)")
+_UNCONFIRMED = re.compile(rb"(?:\xef\xbb\xbf)?\s*#\s*reqmut\s*:\s*unconfirmed\b", re.IGNORECASE)
 _SPECIFICITY = 1000.0  # written for its requirement, so ahead of every generated mutant
 
 
@@ -39,31 +44,58 @@ class Patches:
 
 
 def read_patches(settings: Settings, trace: Trace) -> Patches:
-    folder = settings.patches
-    if folder is None:
-        return Patches()
-    reader = _Reader(settings.root, trace)
-    mutants, variants = [], []
-    for file in sorted(folder.rglob("*")):
-        name = file.relative_to(folder).as_posix()
-        if file.suffix.lower() not in _SUFFIXES or file.is_dir() or "/." in f"/{name}":
-            continue
-        if file.stem.lower().endswith(".ok"):
-            variants.append(reader.read(file, name, correct=True))
-        else:
-            mutants.append(reader.read(file, name, correct=False))
+    reader = PatchReader(settings.root, trace)
+    patches = [reader.read(file, name) for name, file in patch_files(settings).items()]
+    mutants = tuple(patch for patch in patches if not _is_variant(patch.name))
+    variants = tuple(patch for patch in patches if _is_variant(patch.name))
     notes = []
-    if not mutants and not variants:
-        notes.append(Note("patches", f"{reader.shown(folder)} holds no .patch or .diff file."))
+    if settings.patches and not _files_in(settings.patches):
+        text = f"{reader.shown(settings.patches)} holds no .patch or .diff file."
+        notes.append(Note("patches", text))
     if unowned := tuple(m.name for m in mutants if not m.requirements and not m.verdict):
         text = "These patches count as shared code. Start a file name with a requirement's ID."
         notes.append(Note("patches", text, unowned))
-    edited = {edit.path for patch in (*mutants, *variants) for edit in patch.edits}
+    edited = {edit.path for patch in patches for edit in patch.edits}
     sources = {path: source for path, source in reader.sources.items() if path in edited}
-    return Patches(tuple(mutants), tuple(variants), sources, tuple(notes))
+    return Patches(mutants, variants, sources, tuple(notes))
 
 
-class _Reader:
+def patch_files(settings: Settings) -> dict[str, Path]:
+    """Each patch by its name: those in the folder that the option names, then the kept ones."""
+    files = _files_in(settings.patches) if settings.patches else {}
+    named = {os.path.realpath(file) for file in files.values()}
+    for name, file in _files_in(settings.root / KEPT).items():
+        if os.path.realpath(file) not in named:
+            files[f"{KEPT}/{name}" if name in files else name] = file
+    return files
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    files = {file.relative_to(folder).as_posix(): file for file in sorted(folder.rglob("*"))}
+    return {
+        name: file
+        for name, file in files.items()
+        if file.suffix.lower() in _SUFFIXES and not file.is_dir() and "/." not in f"/{name}"
+    }
+
+
+def _is_variant(name: str) -> bool:
+    return PurePosixPath(name).stem.lower().endswith(".ok")
+
+
+def _content(file: Path) -> bytes:
+    if not file.is_file():
+        raise PatchError(0, "it is a broken link, or not a regular file")
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise PatchError(0, f"cannot read it: {error.strerror}") from None
+
+
+class PatchReader:
+    """A maker of mutants from patches. One that cannot run gets the verdict `error`."""
+
     def __init__(self, root: Path, trace: Trace) -> None:
         self.root = root
         self.names = _Names(trace)
@@ -72,10 +104,18 @@ class _Reader:
     def shown(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
-    def read(self, file: Path, name: str, *, correct: bool) -> Mutant:
+    def read(self, file: Path, name: str) -> Mutant:
+        return self._mutant(name, self.shown(file), lambda: _content(file))
+
+    def parse(self, data: bytes, name: str) -> Mutant:
+        """The mutant that this would be, if it were kept under this name."""
+        return self._mutant(name, f"{KEPT}/{name}", lambda: data)
+
+    def _mutant(self, name: str, place: str, content: Callable[[], bytes]) -> Mutant:
+        correct = _is_variant(name)
         patch = Mutant(
             id=hashlib.sha256(os.fsencode(name)).hexdigest()[:12],
-            path=self.shown(file),
+            path=place,
             line=1,
             operator="patch",
             edits=(),
@@ -85,24 +125,25 @@ class _Reader:
         try:
             if owners := self.names.owners(name, strict=not correct):
                 why = f"The patch {name} is named after {' and '.join(owners)}."
-                patch = replace(patch, requirements=owners, why=why)
-            edits = self._edits(file, correct)
+                patch = replace(patch, requirements=owners, owner_kind="declared", why=why)
+            data = content()
+            edits = self._edits(data, correct)
         except PatchError as error:
-            where = f"{patch.path}:{error.line}" if error.line else patch.path
+            where = f"{place}:{error.line}" if error.line else place
             verdict = Verdict("error", reason=f"{where}: {error}")
             return replace(patch, line=error.line or 1, verdict=verdict)
-        hint = "" if correct else f"No test notices the fault that {name} puts in."
-        return replace(patch, path=edits[0].path, line=edits[0].start, edits=edits, hint=hint)
+        return replace(
+            patch,
+            path=edits[0].path,
+            line=edits[0].start,
+            edits=edits,
+            hint="" if correct else f"No test failed with the fault that {name} puts in.",
+            unconfirmed=bool(_UNCONFIRMED.match(data)),
+        )
 
-    def _edits(self, file: Path, correct: bool) -> tuple[Edit, ...]:
-        if not file.is_file():
-            raise PatchError(0, "it is a broken link, or not a regular file")
-        if file.stat().st_size > MAX_BYTES:
+    def _edits(self, data: bytes, correct: bool) -> tuple[Edit, ...]:
+        if len(data) > MAX_BYTES:
             raise PatchError(0, f"it is over the limit of {MAX_BYTES:,} bytes")
-        try:
-            data = file.read_bytes()
-        except OSError as error:
-            raise PatchError(0, f"cannot read it: {error.strerror}") from None
         by_path: dict[str, list[tuple[int, Edit]]] = {}
         for diff in parse_patch(data):
             path = self._target(diff)
@@ -131,9 +172,9 @@ class _Reader:
             raise PatchError(diff.line, f"{names[0]} {problem}")
         file = existing[0]
         path = file.relative_to(root).as_posix()
-        if file.suffix != ".py":
+        if file.suffix not in (".py", ""):  # a script may have no suffix
             raise PatchError(diff.line, f"{path} is not a Python file")
-        if _TEST_FILE.search(path):
+        if path in TestCode(()):
             raise PatchError(diff.line, f"{path} belongs to the tests; patch the code under test")
         if "site-packages" in path.split("/"):
             raise PatchError(diff.line, f"{path} is installed code, outside the project")

@@ -3,6 +3,8 @@
 import pytest
 from planning import Planned
 
+from pytest_reqmut.mutate.comments import ignore_comments
+
 
 def ignored(code):
     planned = Planned(code)
@@ -73,3 +75,28 @@ def test_a_faulty_comment_ignores_nothing_and_is_named(comment, problem):
     assert item.startswith("app.py:2: ")
     assert problem in item
     assert [m.verdict for m in planned.mutants] == [None]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_file_lists_its_comments_with_reason_and_extent(newline):
+    code = [
+        "a = 'é'  # reqmut: ignore[text] a label",
+        "def f():  # reqmut: ignore tuning",
+        "    if a:  # pragma: no mutate block",
+        "        return '# pragma: no mutate'",
+        "# pragma: no mutate start: generated",
+        "b = 1",
+        "c = 2",
+        "# pragma: no mutate end",
+        "d = 3  # reqmut: ignore",
+        "e = 4  # pragma: no mutate  # noqa: E501",
+    ]
+    found = ignore_comments(newline.join(code))
+    assert [(i.line, i.reason, i.lines, i.extent) for i in found] == [
+        (1, "a label", (1,), "statement"),
+        (2, "tuning", (2, 3, 4), "function"),
+        (3, "", (3, 4), "block"),
+        (5, "generated", (5, 6, 7, 8), "block"),
+        (9, "", (), "statement"),
+        (10, "", (10,), "statement"),
+    ]

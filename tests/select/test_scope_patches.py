@@ -9,7 +9,7 @@ import pytest
 from pytest_reqmut.core.model import Requirement, Trace
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.sources import apply_edits
-from pytest_reqmut.mutate.patches import MAX_BYTES, read_patches
+from pytest_reqmut.mutate.patches import MAX_BYTES, UNCONFIRMED, read_patches
 
 CODE = (
     "LIMIT = 5\n\n\ndef fee(total):\n    if total > LIMIT:\n        return 0\n\n    return 2\n"
@@ -200,3 +200,25 @@ def test_an_ok_patch_is_a_variant(read):
     patches = read(PATCH, "another-way.ok.patch")
     assert (patches.mutants, patches.notes) == ((), ())
     assert [(v.name, len(v.edits)) for v in patches.variants] == [("another-way.ok.patch", 1)]
+
+
+def test_kept_patches_are_read_with_no_option_and_beside_it(project, read):
+    project.write({"reqmut-patches/R1-fault.patch": PATCH.encode()})
+    trace = Trace((Requirement("R1"),))
+    for folder in (None, project.root / "reqmut-patches"):
+        (kept,) = read_patches(Settings(project.root, patches=folder), trace).mutants
+        assert (kept.name, kept.owner_kind) == ("R1-fault.patch", "declared")
+    named, twin = read(PATCH).mutants
+    assert (named.id, twin.requirements) == (kept.id, ("R1",))
+    assert twin.id != named.id
+
+
+def test_a_proposed_patch_is_unconfirmed_until_its_first_line_is_deleted(read):
+    (proposed,), (kept,) = (read(head + PATCH).mutants for head in (f"\ufeff{UNCONFIRMED}\r\n", ""))
+    assert (proposed.unconfirmed, kept.unconfirmed) == (True, False)
+    assert (proposed.id, proposed.edits) == (kept.id, kept.edits)
+
+
+def test_a_script_without_a_suffix_can_be_patched(project, read):
+    project.write({"bin/fee": CODE})
+    assert patched(read(PATCH.replace("app.py", "bin/fee")), "bin/fee") == BROKEN.encode()
