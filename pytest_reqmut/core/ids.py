@@ -30,12 +30,13 @@ STANDARD = re.compile(
     r"|ASCII|LATIN|CP|WINDOWS|BASE|IPV|UTC|GMT|COVID|GPT|PYTHON|X86|ISSUE|BUG|JIRA)[-_.]?\d.*",
     re.IGNORECASE,
 )
+_CHILD = re.compile(r"(.*\d)(?:\.?[a-z]|[.-]\d+)")
 _PARTS = re.compile(r"\d+|[^\W\d_]+")
 _SPACED = re.compile(r"\b([A-Z]{2,8}) (\d+(?:\.\d+)*)\b")
 _HYPHENS = re.compile(r"[\u2010\u2011\u2212]|(?<=[A-Z])\u2013(?=\d)")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 16)
 def key(name: str) -> str:
     """Equal for spellings that differ in letter case, separators or leading zeros."""
     return "-".join(part.lstrip("0") or "0" for part in _PARTS.findall(name.upper())) or name
@@ -44,6 +45,27 @@ def key(name: str) -> str:
 def family(name: str) -> str:
     """What the IDs of one series share: FR for FR-012a, and nothing for 1.2."""
     return re.split(r"-?\d", key(name), maxsplit=1)[0]
+
+
+def qualified(spec: str, name: str) -> str:
+    """The ID of a row whose bare ID several specs define, such as `001-login:FR-001`."""
+    return f"{spec}:{name}" if spec else name
+
+
+def split(name: str) -> tuple[str, str]:
+    """The spec's name, which is empty for a bare ID, and the bare ID."""
+    spec, _, rest = name.rpartition(":")
+    return spec, rest
+
+
+def bare(name: str) -> str:
+    return split(name)[1]
+
+
+def parent(name: str) -> str:
+    """The ID that this one extends: FR-015 for FR-015a, 1 for 1.2, REQ-3 for REQ-3-1. Or empty."""
+    match = _CHILD.fullmatch(name)
+    return match[1] if match and not TRACED.fullmatch(name) else ""
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:

@@ -13,17 +13,24 @@ from pytest_reqmut.core.description import Description
 from pytest_reqmut.core.model import Link, Note, Requirement, StrayTag, Trace
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.trace.claims import ClaimReader, Claims, weigh
+from pytest_reqmut.trace.hierarchy import with_parents
 from pytest_reqmut.trace.lists import MAX_RANGE, Vocabulary
-from pytest_reqmut.trace.scoping import Chooser
+from pytest_reqmut.trace.scoping import Mention, SpecChooser
 from pytest_reqmut.trace.specs import Entry, Specs
 from pytest_reqmut.trace.tags import Strength, Tag
 
 
-def link_tests(specs: Specs, descriptions: Sequence[Description], settings: Settings) -> Trace:
+def link_tests(
+    specs: Specs,
+    descriptions: Sequence[Description],
+    settings: Settings,
+    *,
+    deselected: Sequence[Description] = (),
+) -> Trace:
     reader = ClaimReader(settings.root, _vocabulary(specs, settings))
     tests = [reader.read(description) for description in descriptions]
-    linker = _Linker(specs, tests)
-    untagged = tuple(claims.test.id for claims in tests if not linker.link(claims))
+    linker = _Linker(specs, tests, [reader.read(description) for description in deselected])
+    untagged = linker.untagged
     requirements, used = linker.requirements()
     stand_ins = bool(tests) and len(untagged) == len(tests)
     return Trace(
@@ -59,9 +66,13 @@ def _range_notes(tests: Sequence[Claims]) -> list[Note]:
 
 
 class _Linker:
-    def __init__(self, specs: Specs, tests: Sequence[Claims]) -> None:
+    """Each definition's tests. Unselected tests are read too, so selection moves no link."""
+
+    def __init__(self, specs: Specs, selected: list[Claims], unselected: list[Claims]) -> None:
+        tests = selected + unselected
         self._specs = specs
-        self._chooser = Chooser(specs)
+        self._selected = {claims.test.id for claims in selected}
+        self._unselected: dict[Entry | str, set[str]] = defaultdict(set)
         self._links: dict[Entry | str, dict[str, Link]] = defaultdict(dict)
         """By definition, or by ID where no spec has one; then by test."""
         self._ambiguous: dict[tuple[str, str], tuple[Link, Sequence[Entry]]] = {}
@@ -74,9 +85,21 @@ class _Linker:
         firm = [e.id for found in specs.entries.values() for e in found if not e.group]
         self._defined_series = set(map(ids.family, firm))
         self._series = self._defined_series | set(map(ids.family, sure))
+        tags = [self._tags(claims) for claims in tests]
+        self.untagged = tuple(c.test.id for c, own in zip(selected, tags, strict=False) if not own)
+        self._link([(c, tag) for c, own in zip(tests, tags, strict=True) for tag in own])
 
-    def link(self, claims: Claims) -> bool:
-        """Record the test's links, and say whether it has any tag."""
+    def _link(self, tagged: Sequence[tuple[Claims, Tag]]) -> None:
+        chooser = SpecChooser(self._specs)
+        files = defaultdict(list)
+        for claims, tag in tagged:
+            mention = Mention(tag.ref, tag.context, claims.near, claims.around, claims.test.id)
+            files[claims.test.module, claims.header].append(mention)
+        chosen = {file: iter(chooser.choose(*file, found)) for file, found in files.items()}
+        for claims, tag in tagged:
+            self._record(tag, claims.test.id, next(chosen[claims.test.module, claims.header]))
+
+    def _tags(self, claims: Claims) -> list[Tag]:
         own = list(filter(self._counts, claims.own))
         shared = [list(filter(self._counts, tags)) for tags in claims.shared]
         tags = weigh(own, shared)
@@ -85,10 +108,7 @@ class _Linker:
         if named := [tag for tag in named if self._is_firm(tag.ref.id)]:
             tags = [tag for tag in tags if tag.strength > Strength.PASSING] + named
         qualified = {ids.key(tag.ref.id) for tag in tags if tag.ref.qualifier}
-        for tag in tags:
-            if tag.ref.qualifier or ids.key(tag.ref.id) not in qualified:
-                self._record(tag, claims)
-        return bool(tags)
+        return [tag for tag in tags if tag.ref.qualifier or ids.key(tag.ref.id) not in qualified]
 
     def _is_firm(self, key: str) -> bool:
         return key in self._spelling or any(not e.group for e in self._specs.entries.get(key, ()))
@@ -118,24 +138,23 @@ class _Linker:
         usual = ids.USUAL.fullmatch(name) and not ids.SHORT.fullmatch(name)
         return ids.family(name) in self._series or bool(usual and not self._specs.all)
 
-    def _record(self, tag: Tag, claims: Claims) -> None:
-        link = Link(claims.test.id, tag.path, tag.line, tag.form)
-        entries = self._chooser.choose(
-            self._specs.look_up(tag.ref.id, tag.ref.qualifier), tag, claims
-        )
-        name = self._spelling.get(ids.key(tag.ref.id), tag.ref.id)
+    def _record(self, tag: Tag, test: str, entries: Sequence[Entry]) -> None:
+        name = ids.qualified(tag.ref.qualifier, self._spelling.get(ids.key(tag.ref.id), tag.ref.id))
+        target = entries[0] if entries else name
+        if test not in self._selected:
+            if len(entries) < 2:
+                self._unselected[target].add(test)
+            return
+        link = Link(test, tag.path, tag.line, tag.form)
         self._proven.update((entry.path, entry.group) for entry in entries)
         if len(entries) > 1:
             self._ambiguous.setdefault((link.test, entries[0].id), (link, entries))
-        elif entries:
-            self._links[entries[0]].setdefault(link.test, link)
         else:
-            name = f"{tag.ref.qualifier}:{name}" if tag.ref.qualifier else name
-            self._links[name].setdefault(link.test, link)
+            self._links[target].setdefault(test, link)
 
     def _row_id(self, entry: Entry) -> str:
         rivals = [e for e in self._specs.look_up(entry.id) if e is not entry and self._is_shown(e)]
-        return f"{entry.spec.name}:{entry.id}" if rivals else entry.id
+        return ids.qualified(entry.spec.name if rivals else "", entry.id)
 
     def _is_shown(self, entry: Entry) -> bool:
         return not entry.group or (entry.path, entry.group) in self._proven
@@ -144,17 +163,20 @@ class _Linker:
         """The rows, and the specs that they come from."""
         shown = list(filter(self._is_shown, self._specs.in_order))
         rows = [
-            Requirement(self._row_id(entry), entry.text, entry.path, entry.line, self._of(entry))
+            self._row(entry, Requirement(self._row_id(entry), entry.text, entry.path, entry.line))
             for entry in shown
         ]
         undefined = sorted(
             (name for name in self._links if isinstance(name, str)), key=ids.natural_order
         )
-        rows += (Requirement(name, links=self._of(name)) for name in undefined)
-        return rows, tuple(dict.fromkeys(entry.spec.path for entry in shown))
+        rows += (self._row(name, Requirement(name)) for name in undefined)
+        return with_parents(rows, shown, self._specs), tuple(
+            dict.fromkeys(entry.spec.path for entry in shown)
+        )
 
-    def _of(self, target: Entry | str) -> tuple[Link, ...]:
-        return tuple(self._links.get(target, {}).values())
+    def _row(self, target: Entry | str, row: Requirement) -> Requirement:
+        links = tuple(self._links.get(target, {}).values())
+        return replace(row, links=links, unselected=len(self._unselected.get(target, ())))
 
     def stray(self, rows: Sequence[Requirement]) -> tuple[StrayTag, ...]:
         defined = [row.id for row in rows if row.path]
@@ -177,8 +199,8 @@ def _is_used_as_a_word(name: str, line: str) -> bool:
 def _nearest(name: str, defined: Sequence[str]) -> tuple[str, ...]:
     by_bare = defaultdict(list)
     for row in defined:
-        by_bare[row.rpartition(":")[2].upper()].append(row)
-    wanted = name.rpartition(":")[2].upper()
+        by_bare[ids.bare(row).upper()].append(row)
+    wanted = ids.bare(name).upper()
     parent = re.sub(r"(?<=\d)(?:[A-Z]|[.-]\d+)$", "", wanted)
     close = [parent] if parent in by_bare else difflib.get_close_matches(wanted, by_bare, 1, 0.5)
     return tuple(by_bare[close[0]][:3]) if close else ()

@@ -1,137 +1,181 @@
-"""Which spec a tag means, where several define its ID."""
+"""Which spec a tag means, where several define its ID. The choice is made for a whole file."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache, cached_property
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.claims import Claims
-from pytest_reqmut.trace.specs import Entry, Specs
-from pytest_reqmut.trace.tags import Tag
-from pytest_reqmut.trace.words import stems
+from pytest_reqmut.core.model import Requirement
+from pytest_reqmut.trace.lists import Ref
+from pytest_reqmut.trace.specs import Entry, Spec, Specs, index_rows
+from pytest_reqmut.trace.words import language_of, stems
 
+# Evidence is counted in words: 1 is a word in a test's name that a single requirement uses.
 _ENOUGH = 0.9
-"""Almost the weight of one word that a single requirement uses."""
 _PATH = 1.5
-"""What it weighs that a spec's name is in the test's path."""
+"""What it weighs that a spec's name is in the file's path."""
+_OVERRULES = 2.0
+"""The lead with which a tag's own words take it away from its file's spec."""
+_LEAD = 1.6
+"""How many times the runner-up's evidence a winner needs."""
 _TYPICAL = 15
 """Meaningful words in a requirement."""
-_LEAD = 1.6
-"""How many times the runner-up's evidence the winner needs."""
 
 
-class Chooser:
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A tag in a test or source file, with the text around it from the nearest to the farthest."""
+
+    ref: Ref
+    comment: str = ""
+    near: str = ""
+    """The name, docstring or code of what it tags."""
+    around: str = ""
+    """Those of the enclosing class or section."""
+    test: str = ""
+    """The node ID, which `reqmut_spec_map` may name."""
+
+
+class RowChooser:
+    """Resolves tags against traced rows, for stages that no longer have the specs."""
+
+    def __init__(self, rows: Iterable[Requirement]) -> None:
+        specs, self._row_ids = index_rows(rows)
+        self._chooser = SpecChooser(specs)
+
+    def choose(self, path: str, header: str, mentions: Sequence[Mention]) -> list[tuple[str, ...]]:
+        """As `SpecChooser.choose`, with the IDs of rows."""
+        chosen = self._chooser.choose(path, header, mentions)
+        return [tuple(self._row_ids[entry] for entry in entries) for entries in chosen]
+
+
+class SpecChooser:
+    """Resolves tags to the definitions that they mean."""
+
     def __init__(self, specs: Specs) -> None:
         self._specs = specs
-        self._stems: dict[str, frozenset[str]] = {}
-        self._weights: dict[str, float] = {}
-        self._cited: dict[str, frozenset[str]] = {}
+        language = language_of(entry.text for entry in specs.in_order)
+        self._stems = cache(lambda text: stems(text, language))
+        self._cited = cache(lambda text: frozenset(_citations(text)))
 
-    def choose(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> Sequence[Entry]:
-        """Each kind of evidence narrows the choice, until one definition is left."""
-        for evidence in (self._remark, self._mapping, self._citation, self._words):
-            if len(entries) > 1:
-                entries = evidence(entries, tag, claims) or entries
-        return entries
+    def choose(self, path: str, header: str, mentions: Sequence[Mention]) -> list[Sequence[Entry]]:
+        """For each of a file's tags: no definition, the one meant, or all that it may mean.
 
-    def _remark(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
-        return [entry for entry in entries if entry.spec.goes_by(tag.ref.remark)]
+        `header` is the file's docstring and opening comments. Tags that name no spec go to the
+        one that the whole file speaks for, unless their own words clearly speak for another.
+        """
+        stated = [self._stated(path, header, mention) for mention in mentions]
+        if all(len(entries) < 2 for entries in stated):
+            return stated
+        matches = [self._match(*pair) for pair in zip(mentions, stated, strict=True)]
+        # The cases of one test, and the tests under one banner, repeat a tag. It votes once.
+        distinct = {(m.ref.id, m.comment): s for m, s in zip(mentions, matches, strict=True)}
+        support = self._support(path, header, [scores for scores in distinct.values() if scores])
+        chosen = []
+        for entries, scores in zip(stated, matches, strict=True):
+            spec = _decide(scores, support) if len(scores) > 1 else None
+            chosen.append([entry for entry in entries if entry.spec is spec] or entries)
+        return chosen
 
-    def _mapping(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
-        test = claims.test
+    def _stated(self, path: str, header: str, mention: Mention) -> Sequence[Entry]:
+        """The definitions that are left once all that the user wrote about specs is heeded."""
+        ref = mention.ref
+        entries = self._specs.look_up(ref.id, ref.qualifier)
+        if len(entries) < 2:
+            return entries
+        entries = [entry for entry in entries if entry.spec.goes_by(ref.remark)] or entries
         for pattern, specs in self._specs.mapping:
             globs = (pattern, f"{pattern}/*", f"{pattern}::*", f"*/{pattern}")
-            matches = any(fnmatchcase(n, glob) for n in (test.module, test.id) for glob in globs)
-            if matches and (chosen := [entry for entry in entries if entry.spec in specs]):
-                return chosen
-        return []
+            if any(fnmatchcase(name, glob) for name in (path, mention.test) for glob in globs):
+                entries = [entry for entry in entries if entry.spec in specs] or entries
+        for text in (mention.comment, mention.near, mention.around, header):
+            cited = self._cited(text) - {ids.key(ref.id)}
+            entries = [entry for entry in entries if entry.spec.keys & cited] or entries
+        return entries
 
-    def _citation(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
-        for text in (tag.context, claims.near, claims.around, claims.header):
-            if text not in self._cited:
-                self._cited[text] = frozenset(_citations(text))
-            cited = self._cited[text] - {ids.key(tag.ref.id)}
-            if chosen := [entry for entry in entries if entry.spec.keys & cited]:
-                return chosen
-        return []
+    @cached_property
+    def _rarity(self) -> dict[str, float]:
+        every = self._specs.in_order
+        uses = Counter(word for entry in every for word in self._stems(entry.text))
+        scale = math.log(1 + len(every))
+        return {word: math.log(1 + len(every) / count) / scale for word, count in uses.items()}
 
-    def _in_path(self, entries: Sequence[Entry], claims: Claims) -> list[Entry]:
-        """Specs whose name is in the test's path, or holds the name of the test's file."""
-        path = f"-{ids.key(claims.test.module)}-"
-        words = self._stems_of(claims.test.module)
+    def _match(self, mention: Mention, entries: Sequence[Entry]) -> dict[Spec, float]:
+        """How well the words around a tag fit each definition and the name of its spec."""
+        if len(entries) < 2:
+            return {entry.spec: 0 for entry in entries}
+        layers = ((mention.around, 0.6), (mention.near, 1.0), (mention.comment, 1.5))
+        nearness = {word: weight for text, weight in layers for word in self._stems(text)}
+        words = {e.spec: (self._stems(e.text), self._stems(e.spec.name)) for e in entries}
+        in_all = frozenset.intersection(*(text | name for text, name in words.values()))
+        scores = {}
+        for spec, (text, name) in words.items():
+            # A long text shares words with any test.
+            brevity = min(1, math.sqrt(_TYPICAL / max(len(text), 1)))
+            weights = {word: self._rarity[word] * brevity for word in text}
+            weights |= {word: max(weights.get(word, 0), 1 / len(name)) for word in name}
+            shared = (weights.keys() & nearness.keys()) - in_all
+            scores[spec] = math.fsum(weights[word] * nearness[word] for word in shared)
+        return scores
 
-        numbers = re.findall(r"(?:^|/|test_|spec_|feature_)(0\d+)", claims.test.module)
+    def _support(
+        self, path: str, header: str, matches: Sequence[Mapping[Spec, float]]
+    ) -> dict[Spec, float]:
+        """The evidence for each spec from the whole file. One tag's words count for 1 at most."""
+        specs = list(dict.fromkeys(spec for scores in matches for spec in scores))
+        support: dict[Spec, float] = defaultdict(float)
+        for scores in matches:
+            for spec in scores:
+                # An ID that few of the specs define speaks for those few.
+                support[spec] += 2 * (1 / len(scores) - 1 / len(specs))
+            if len(scores) > 1:
+                best, second = _top_two(scores)
+                support[best] += min(1, scores[best] - scores[second])
+        words = self._stems(f"{path} {header}")
+        for spec in specs:
+            name = self._stems(spec.name)
+            support[spec] += len(name & words) / max(len(name), 1) / 2
+        for spec in self._in_path(specs, path):
+            support[spec] += _PATH
+        return support
 
-        names = {entry: self._stems_of(entry.spec.name) for entry in entries}
+    def _in_path(self, specs: Sequence[Spec], path: str) -> list[Spec]:
+        """Specs whose name or number is in the path, or whose name holds the file's."""
+        numbers = re.findall(r"(?:^|/|test_|spec_|feature_)(0\d+)", path)
+        names = {spec: self._stems(spec.name) for spec in specs}
         whole = [
-            entry
-            for entry, name in names.items()
-            if entry.spec.name.partition("-")[0] in numbers
-            or f"-{ids.key(entry.spec.name)}-" in path
-            or (name and name <= words)
+            spec
+            for spec, name in names.items()
+            if spec.name.partition("-")[0] in numbers
+            or f"-{ids.key(spec.name)}-" in f"-{ids.key(path)}-"
+            or (name and name <= self._stems(path))
         ]
         if whole:
-            return [e for e in whole if not any(names[e] < names[other] for other in whole)]
-        file = self._stems_of(claims.test.module.rpartition("/")[2])
-        return [entry for entry, name in names.items() if file and file <= name]
+            return [s for s in whole if not any(names[s] < names[other] for other in whole)]
+        file = self._stems(path.rpartition("/")[2])
+        return [spec for spec, name in names.items() if file and file <= name]
 
-    def _words(self, entries: Sequence[Entry], tag: Tag, claims: Claims) -> list[Entry]:
-        """The test's path decides, unless its words speak more strongly for another spec."""
-        if not self._weights:
-            every = [entry for spec in self._specs.entries.values() for entry in spec]
-            uses = Counter(word for entry in every for word in self._stems_of(entry.text))
-            scale = math.log(1 + len(every))
-            self._weights = {w: math.log(1 + len(every) / n) / scale for w, n in uses.items()}
-        # The IDs on one line come from one spec, so each is evidence for the others.
-        beside = {t.ref.id for t in claims.tags() if (t.path, t.line) == (tag.path, tag.line)}
-        beside.add(tag.ref.id)
-        listed = [entry for name in beside for entry in self._specs.look_up(name)]
-        texts = [
-            self._stems_of(entry.text).union(
-                *(self._stems_of(other.text) for other in listed if other.spec is entry.spec)
-            )
-            for entry in entries
-        ]
-        names = [self._stems_of(entry.spec.name) for entry in entries]
-        in_all = frozenset.intersection(*(t | n for t, n in zip(texts, names, strict=True)))
-        layers = (
-            (self._stems_of(claims.header), 0.25),
-            (self._stems_of(f"{claims.around} {claims.test.module}"), 0.6),
-            (self._stems_of(claims.near), 1.0),
-            (self._stems_of(tag.context), 1.5),
-        )
 
-        def score(text: frozenset[str], name: frozenset[str]) -> float:
-            # A long text shares words with any test.
-            brevity = min(1, math.sqrt(_TYPICAL * len(beside) / max(len(text), 1)))
-            return sum(
-                max(
-                    self._weights.get(word, 0) * brevity * (word in text),
-                    (word in name) / len(name or "x"),
-                )
-                * max(nearness * (word in words) for words, nearness in layers)
-                for word in sorted((text | name) - in_all)
-            )
+def _decide(own: Mapping[Spec, float], support: Mapping[Spec, float]) -> Spec | None:
+    by_words, by_file = _winner(own), _winner({spec: support[spec] for spec in own})
+    if by_words and by_file and own[by_words] - own[by_file] >= _OVERRULES:
+        return by_words
+    return by_file or by_words
 
-        in_path = self._in_path(entries, claims)
-        scores = [
-            score(text, frozenset()) + _PATH if entry in in_path else score(text, name)
-            for entry, text, name in zip(entries, texts, names, strict=True)
-        ]
-        second, best = sorted(scores)[-2:]
-        winner = entries[scores.index(best)]
-        if best >= max(_ENOUGH, _LEAD * second) or in_path == [winner]:
-            return [winner]
-        return []
 
-    def _stems_of(self, text: str) -> frozenset[str]:
-        if text not in self._stems:
-            self._stems[text] = stems(text)
-        return self._stems[text]
+def _winner(scores: Mapping[Spec, float]) -> Spec | None:
+    best, second = _top_two(scores)
+    return best if scores[best] >= max(_ENOUGH, _LEAD * scores[second]) else None
+
+
+def _top_two(scores: Mapping[Spec, float]) -> list[Spec]:
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:2]
 
 
 def _citations(text: str) -> Iterable[str]:

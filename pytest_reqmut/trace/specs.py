@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.core.model import Note
+from pytest_reqmut.core.model import Note, Requirement
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.trace import finding, formats
 from pytest_reqmut.trace.formats.document import SECTIONS, BadSpec, Definition, Document
@@ -49,6 +49,7 @@ class Entry:
     line: int
     group: str
     spec: Spec
+    parent: str = ""
 
 
 @dataclass(frozen=True)
@@ -214,7 +215,9 @@ def _index(documents: Mapping[Path, Document], notes: list[Note], settings: Sett
             aliases = [names[home], *_aliases(home), *filter(None, [document.id])]
             specs[home] = Spec(home, names[home], frozenset(map(ids.key, aliases)))
         for found in document.definitions:
-            entry = Entry(found.id, found.text, shown, found.line, found.group, specs[home])
+            entry = Entry(
+                found.id, found.text, shown, found.line, found.group, specs[home], found.parent
+            )
             rivals = entries[ids.key(found.id)]
             if not any(_is_copy(entry, rival) for rival in rivals):
                 rivals.append(entry)
@@ -222,6 +225,25 @@ def _index(documents: Mapping[Path, Document], notes: list[Note], settings: Sett
     every = tuple(specs.values())
     mapping = tuple(_mapping(every, settings))
     return Specs(tuple(documents), every, tuple(in_order), dict(entries), mapping, tuple(notes))
+
+
+def index_rows(rows: Iterable[Requirement]) -> tuple[Specs, dict[Entry, str]]:
+    """The specs behind traced rows, and the row of each definition."""
+    rows = list(rows)
+    names = _names(list(dict.fromkeys(row.path for row in rows)))
+    names |= {row.path: name for row in rows if row.path and (name := ids.split(row.id)[0])}
+    specs = {
+        path: Spec(path, name, frozenset(map(ids.key, [name, *_aliases(path)])))
+        for path, name in names.items()
+    }
+    row_ids = {
+        Entry(ids.bare(row.id), row.text, row.path, row.line, "", specs[row.path]): row.id
+        for row in rows
+    }
+    entries = defaultdict(list)
+    for entry in row_ids:
+        entries[ids.key(entry.id)].append(entry)
+    return Specs((), tuple(specs.values()), tuple(row_ids), dict(entries), (), ()), row_ids
 
 
 def _is_copy(entry: Entry, rival: Entry) -> bool:

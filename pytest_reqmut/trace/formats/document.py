@@ -25,6 +25,8 @@ class Definition:
     """
     weak: bool = False
     """It reads like a cross-reference, but nothing else in the file defines the ID."""
+    parent: str = ""
+    """The ID of the definition that the spec's structure puts it under."""
 
 
 @dataclass(frozen=True, slots=True)
