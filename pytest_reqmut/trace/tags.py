@@ -120,7 +120,7 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
             previous = ""
             continue
         template = Tag(Ref(""), passage.path, number, passage.form, heading=heading, context=line)
-        if announced := list(_announced(line, known)):
+        if announced := list(announced_ids(line, known)):
             tags += (replace(template, ref=Ref(name)) for name in announced)
             continue
         for part in re.split(r"(?:^|\s)#+(?!\d)", line):
@@ -144,7 +144,7 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
     return tags
 
 
-def _announced(line: str, known: Vocabulary) -> Iterator[str]:
+def announced_ids(line: str, known: Vocabulary) -> Iterator[str]:
     """IDs of any shape, in the syntax of a tracing tool or of `reqmut_pattern`."""
     yield from (name for name, announced in ids.own_ids(known.patterns, line) if announced)
     for match in _TRACED.finditer(line):
