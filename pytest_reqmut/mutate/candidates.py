@@ -16,7 +16,7 @@ from pytest_reqmut.mutate.noise import Compiled, Compiler
 from pytest_reqmut.mutate.positions import Layout
 from pytest_reqmut.mutate.proposal import Proposal
 from pytest_reqmut.mutate.unit import NOWHERE
-from pytest_reqmut.mutate.units import Outline
+from pytest_reqmut.mutate.units import Units
 
 _ID_BYTES = 6
 _Edit = tuple[int, int, str]
@@ -35,7 +35,7 @@ class Drafter:
         path: str,
         lines: list[str],
         layout: Layout,
-        outline: Outline,
+        outline: Units,
         comments: Comments,
         traced: set[int],
     ) -> None:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from pytest_reqmut.core.model import Note
 from pytest_reqmut.mutate.catalog import BUILT_IN, GROUPS, did_you_mean, spelled
-from pytest_reqmut.mutate.units import Outline
+from pytest_reqmut.mutate.units import Units
 
 _IGNORE = re.compile(r"#\s*reqmut\s*:\s*ignore\b\s*(?:\[([^\]]*)\])?([^#]*(?:#\d[^#]*)*)", re.I)
 _PRAGMA = re.compile(r"#\s*pragma\b.*?\bno mutate\b[\s:]*(block|start|end)?\b", re.I)
@@ -43,7 +43,7 @@ def ignore_comments(text: str, known: Collection[str] = BUILT_IN) -> list[Ignore
     """Those of one file, given the names of operators. Raises what `ast.parse` does."""
     if not _IGNORE.search(text) and not _PRAGMA.search(text):
         return []
-    outline = Outline(text)
+    outline = Units(text)
     rows = (line.rstrip("\r\n") + "\n" for line in outline.lines)
     found = (
         (outline.line_starts[token.start[0] - 1] + token.start[1], token.string)
@@ -57,7 +57,7 @@ class Comments:
     """The comments of one file."""
 
     def __init__(
-        self, path: str, outline: Outline, found: Iterable[tuple[int, str]], known: Collection[str]
+        self, path: str, outline: Units, found: Iterable[tuple[int, str]], known: Collection[str]
     ) -> None:
         """`found` holds each comment's offset and text, and `known` the names of operators."""
         self.path, self.outline, self.known = path, outline, known

@@ -22,7 +22,7 @@ from pytest_reqmut.mutate.mutmut_table import MutmutOperators
 from pytest_reqmut.mutate.noise import skipped_units, type_nodes
 from pytest_reqmut.mutate.positions import Layout
 from pytest_reqmut.mutate.proposal import Proposal
-from pytest_reqmut.mutate.units import Outline
+from pytest_reqmut.mutate.units import Units
 
 _Operator = Callable[[Any, Layout], Iterable[Proposal]]
 _VALUES = (cst.Return, cst.Assign, cst.AnnAssign, cst.Yield, cst.Arg, cst.Element, cst.DictElement)
@@ -76,11 +76,11 @@ def _analyse(path: str, original: str, operators: Operators) -> Analysis:
     lines = split_lines(original)
     newline = "\r\n" if original.count("\r\n") * 2 > len(lines) else "\n"
     text = original if original.endswith(("\n", "\r")) else original + newline
-    outline = Outline(text)
+    outline = Units(text)
     measurable, traced = measure(outline)
     layout = Layout(text)
     if layout.text != text:  # libcst drops some odd spacing, and offsets must be its own
-        outline = Outline(layout.text)
+        outline = Units(layout.text)
         if len(outline.lines) < len(lines):
             raise SyntaxError("libcst does not keep this file's lines")
     found = ((layout.span(n)[0], n.value) for n in layout.nodes if type(n) is cst.Comment)
@@ -119,7 +119,7 @@ def _analyse(path: str, original: str, operators: Operators) -> Analysis:
 
 def _propose(
     layout: Layout,
-    outline: Outline,
+    outline: Units,
     skipped: set[int],
     operators: Operators,
     failures: dict[str, str],

@@ -8,10 +8,10 @@ from coverage.parser import PythonParser
 
 from pytest_reqmut.core.model import Arc
 from pytest_reqmut.mutate.analysis import Measurable
-from pytest_reqmut.mutate.units import Outline
+from pytest_reqmut.mutate.units import Units
 
 
-def measure(outline: Outline) -> tuple[Measurable, set[int]]:
+def measure(outline: Units) -> tuple[Measurable, set[int]]:
     """Also give the lines that have bytecode, and so can show in a footprint."""
     text = "".join(line.rstrip("\r\n") + "\n" for line in outline.lines).replace("\f", " ")
     parser = PythonParser(text=text or "\n", exclude=_any_of(DEFAULT_EXCLUDE))

@@ -14,7 +14,7 @@ import libcst as cst
 from pytest_reqmut.mutate.positions import Layout
 from pytest_reqmut.mutate.proposal import called_name
 from pytest_reqmut.mutate.syntax import FUNCTIONS, name_of
-from pytest_reqmut.mutate.units import Outline
+from pytest_reqmut.mutate.units import Units
 
 _LOG_CALL = re.compile(
     r"(?i)(?:\w*_)?(?:log|logger|logging|getlogger|get_logger)_*\."
@@ -32,7 +32,7 @@ _LONG = 400
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
-def skipped_units(outline: Outline) -> set[int]:
+def skipped_units(outline: Units) -> set[int]:
     skipped: set[int] = set()
     whole: set[int] = set()
     for index, (unit, node) in enumerate(zip(outline.units, outline.nodes, strict=True)):

@@ -14,7 +14,7 @@ from pytest_reqmut.mutate.positions import Layout
 from pytest_reqmut.mutate.proposal import Proposal, bracketed, quoted
 from pytest_reqmut.mutate.syntax import name_of
 from pytest_reqmut.mutate.unit import NOWHERE
-from pytest_reqmut.mutate.units import Outline
+from pytest_reqmut.mutate.units import Units
 
 # A rule is paired with this many before it, so that a long function does not cost its square.
 NEIGHBOURS = 8
@@ -55,7 +55,7 @@ class Meeting:
     adjacent: bool
 
 
-def meetings(layout: Layout, outline: Outline, skipped: set[int]) -> Iterator[Meeting]:
+def meetings(layout: Layout, outline: Units, skipped: set[int]) -> Iterator[Meeting]:
     constants = {
         name_of(node.targets[0]): node.value
         for node in outline.tree.body
@@ -81,7 +81,7 @@ def meetings(layout: Layout, outline: Outline, skipped: set[int]) -> Iterator[Me
                     yield Meeting(first, second, between, adjacent=before == at - 1)
 
 
-def _rule(statement: cst.BaseStatement, layout: Layout, outline: Outline) -> Rule:
+def _rule(statement: cst.BaseStatement, layout: Layout, outline: Units) -> Rule:
     leading = getattr(statement, "leading_lines", ())
     begin, stop = layout.span(statement)
     begin = layout.span(leading[-1])[1] if leading else begin

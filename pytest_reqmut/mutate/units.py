@@ -27,7 +27,7 @@ _KINDS: dict[type[ast.AST], Kind] = {
 _BLOCKS = ("body", "cases", "handlers", "orelse", "finalbody")
 
 
-class Outline:
+class Units:
     """`units`, and beside each its node, the offsets of its own text, and its last line."""
 
     def __init__(self, text: str) -> None:

@@ -15,7 +15,7 @@ from pathspec import GitIgnoreSpec
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.mutate.unit import NOWHERE, Unit
-from pytest_reqmut.mutate.units import Outline
+from pytest_reqmut.mutate.units import Units
 
 _DOTTED_NAME = re.compile(r"\w+(\.\w+)*")
 _WILDCARD = re.compile(r"[*?\[]")
@@ -98,7 +98,7 @@ def address_of(path: str, units: Sequence[Unit], index: int) -> Address:
 def units_of(text: str) -> Sequence[Unit]:
     """Nothing for a file that cannot be parsed."""
     try:
-        return Outline(text).units
+        return Units(text).units
     except (SyntaxError, ValueError, RecursionError):
         return ()
 
