@@ -15,6 +15,8 @@ import tomlkit
 from tomlkit.exceptions import ParseError, TOMLKitError
 from tomlkit.items import Array, Table
 
+from pytest_reqmut.core import ids
+from pytest_reqmut.core.model import Requirement
 from pytest_reqmut.own.address import Address
 
 MAP_NAME = "reqmut-map.toml"
@@ -49,6 +51,16 @@ class OwnerMap:
     entries: tuple[Entry, ...] = ()
     accepted: Mapping[str, str] = field(default_factory=dict)
     """By requirement, a new text that a reviewer has accepted with the tests as they are."""
+
+    def accepts(self, requirement: Requirement) -> bool:
+        """Is the requirement's present text the accepted one?"""
+        texts = (self.accepted.get(name) for name in (requirement.id, ids.bare(requirement.id)))
+        return any(printable(t) == printable(requirement.text) for t in texts if t is not None)
+
+
+def acceptance(requirement: Requirement) -> str:
+    """The line under `[accepted]` that accepts the requirement's present text."""
+    return tomlkit.dumps({requirement.id: printable(requirement.text)}).strip()
 
 
 def read_map(root: Path) -> OwnerMap:
