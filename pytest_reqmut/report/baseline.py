@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_reqmut.core.model import Mutant, Status
-from pytest_reqmut.report.figures import MISSED, Figures
+import pytest
+
+from pytest_reqmut.core.ids import bare
+from pytest_reqmut.core.model import Mutant, Scope, Status
+from pytest_reqmut.report.figures import MISSED, Figures, is_guess
 from pytest_reqmut.report.stored import decode, full_diff, read_document
 
 
 @dataclass(frozen=True)
 class EarlierMutant:
+    """A mutant in the baseline."""
+
     id: str
     status: Status
     operator: str = ""
@@ -21,6 +26,8 @@ class EarlierMutant:
 
 @dataclass(frozen=True)
 class EarlierRequirement:
+    """A requirement in the baseline."""
+
     id: str
     tests: tuple[str, ...]
     valid_tests: int | None = None
@@ -33,13 +40,19 @@ class EarlierRequirement:
 
 @dataclass(frozen=True)
 class Baseline:
+    """The part of a JSON report that a later run is compared with."""
+
     mutants: tuple[EarlierMutant, ...]
     requirements: tuple[EarlierRequirement, ...]
     stand_ins: bool = False
+    scope: Scope = field(default_factory=Scope)
 
 
 def read_baseline(path: Path) -> Baseline:
-    return decode(Baseline, read_document(path), path)
+    baseline = decode(Baseline, read_document(path), path)
+    if baseline.scope.plan:
+        raise pytest.UsageError(f"{path}: a plan has no verdicts, so it cannot be a baseline")
+    return baseline
 
 
 def new_survivors(baseline: Baseline, figures: Figures) -> list[Mutant]:
@@ -54,8 +67,12 @@ def new_survivors(baseline: Baseline, figures: Figures) -> list[Mutant]:
             for mutant in baseline.mutants
             if mutant.status in MISSED and mutant.id not in present
         )
+    # Owners decide what such a baseline holds, so a guess that moved may land on code it lacks.
+    by_owner = baseline.scope.only or baseline.scope.limit
     new = []
     for mutant in figures.with_status(*MISSED):
+        if mutant.unconfirmed or (by_owner and is_guess(mutant) and mutant.id not in earlier):
+            continue
         if mutant.id in earlier:
             if earlier[mutant.id].status not in MISSED:
                 new.append(mutant)
@@ -77,12 +94,12 @@ def lost_tests(baseline: Baseline, figures: Figures) -> list[EarlierRequirement]
 
     One that only tags name vanishes with its last test. One that left its spec was withdrawn.
     """
-    rows = {row.id: row for row in figures.requirements}
-    short_ids = {name.rpartition(":")[2] for name in rows}
+    rows = {each.id: each for each in figures.result.requirements}
+    short_ids = {bare(name) for name in rows}
 
     def lost(earlier: EarlierRequirement) -> bool:
         if earlier.id in rows:
-            return rows[earlier.id].untested
+            return figures.valid.isdisjoint(rows[earlier.id].tests)
         return not (
             figures.narrowed or baseline.stand_ins or earlier.path or earlier.id in short_ids
         )

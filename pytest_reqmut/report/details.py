@@ -8,12 +8,15 @@ import pytest
 
 from pytest_reqmut.core.model import Mutant, Result
 from pytest_reqmut.report.excerpts import Excerpts, bare_lines
-from pytest_reqmut.report.figures import Figures, Row, verdict_of
+from pytest_reqmut.report.figures import Figures, Row, is_guess, is_unconfirmed, verdict_of
 from pytest_reqmut.report.findings import headlines
+from pytest_reqmut.report.owned import code_of
 from pytest_reqmut.report.screen import Screen
 from pytest_reqmut.report.stored import full_diff
-from pytest_reqmut.report.terminal import draw_links, draw_rows, draw_survivor
-from pytest_reqmut.report.text import first_of, heading, one_line, outcome_of
+from pytest_reqmut.report.survivors import fold
+from pytest_reqmut.report.table import draw_rows
+from pytest_reqmut.report.terminal import draw_contradictions, draw_links, draw_survivor
+from pytest_reqmut.report.text import first_of, heading, one_line, outcome_of, paragraphs
 
 
 def draw_details(screen: Screen, result: Result, name: str) -> None:
@@ -63,6 +66,8 @@ def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
 
     if mutant in result.variants:
         screen.say("A correct program: the tests should accept it.")
+    elif not mutant.requirements and mutant.rollup:
+        screen.say(f"Owner: no single requirement; it counts in {mutant.rollup}")
     elif not mutant.requirements:
         kind = "no requirement reaches this code" if mutant.untraced else "shared code"
         screen.say(f"Owner: none ({kind})")
@@ -71,14 +76,20 @@ def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
             screen.say(f"Owner: {row.id}  {one_line(row.text)}")
     if mutant.why:
         screen.say(f"Why: {mutant.why}")
-    if mutant.weak_link:
-        screen.say("Weak link: nothing sets this code apart as its owner's.")
+    if is_guess(mutant):
+        screen.say("The owner is a guess: nothing sets this code apart as its own.")
+    elif mutant.owner_kind != "none":
+        screen.say(f"The owner is {mutant.owner_kind}.")
 
     screen.say(f"Verdict: {outcome_of(mutant)}")
     for test in verdict.killed_by:
         screen.say(test, indent=4)
     if verdict.status == "survived" and mutant.hint:
-        screen.say(f"Missing: {mutant.hint}")
+        screen.say(mutant.hint)
+    if is_unconfirmed(mutant):
+        screen.say("Unconfirmed: it may equal the original, so no gate counts it.")
+    if mutant.same_cure_as:
+        screen.say(f"Same cure as: {mutant.same_cure_as}")
     if verdict.nearest:
         screen.say(f"Nearest test: {verdict.nearest}")
     if made := result.suggestions:
@@ -90,14 +101,24 @@ def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
 
 def _requirement(screen: Screen, figures: Figures, row: Row) -> None:
     result = figures.result
-    screen.say(f"{row.id}  {one_line(row.text)}", "bold", hang=4)
+    first, *rest = paragraphs(row.text).split("\n")
+    screen.say(f"{row.id}  {first}", "bold", hang=4)
+    for line in rest:
+        screen.say(line, indent=4 + min(len(line) - len(line.lstrip()), 12))
     if row.requirement and row.requirement.path:
         screen.say(f"Defined at {row.requirement.path}:{row.requirement.line}")
     for note in headlines(result):
         screen.say(note.text)
     screen.gap()
-    draw_rows(screen, [row])
-    if row.tests:
+    parts = [each for each in figures.requirements if each.id in row.parts]
+    draw_rows(screen, figures, [row, *parts])
+    draw_contradictions(screen, figures, row.id)
+    if code := code_of(figures, row):
+        screen.gap()
+        screen.say("Code:")
+        for each in code:
+            screen.say(each.summary, indent=4)
+    if row.requirement and row.requirement.links:
         screen.gap()
         screen.say("Tests:")
         draw_links(screen, figures, row)
@@ -110,10 +131,10 @@ def _requirement(screen: Screen, figures: Figures, row: Row) -> None:
         screen.gap()
         screen.say(f"Never tested together with {', '.join(apart)}")
     excerpts = Excerpts(result.sources)
-    for mutant in row.survivors():
+    for group in fold(row.survivors()):
         screen.gap()
-        draw_survivor(screen, mutant, excerpts)
-    for mutant in row.mutants:
+        draw_survivor(screen, group, excerpts)
+    for mutant in row.own_mutants:
         if verdict_of(mutant).status in ("error", "ignored"):
             screen.gap()
             screen.say(f"{heading(mutant)}  {verdict_of(mutant).reason}", hang=4)

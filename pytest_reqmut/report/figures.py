@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
+from pytest_reqmut.core.contradiction import Contradiction
 from pytest_reqmut.core.model import Mutant, Requirement, Result, Share, Verdict
+from pytest_reqmut.report.sampling import Interval, Stratum, interval
 
 CAUGHT = ("killed", "timeout")
 MISSED = ("survived", "uncovered")
 SHARED = "(shared)"
 UNTRACED = "(untraced)"
-COLUMNS = ("tests", "lines", "branches", "killed", "by own", "kill rate")
+NO_OWNER = "(no owner)"
 HIGH_PERCENT = 80
 LOW_PERCENT = 60
+FEW_MUTANTS = 5
+"""A row with fewer shows its counts in place of a percentage."""
+MANY_REQUIREMENTS = 30
+"""With more, in several specs, each spec gets a row that sums its requirements."""
+
+RowKind = Literal["requirement", "parent", "spec", "unowned", "total"]
+"""`parent` is an ID that requirements are parts of, but that is no requirement of this run."""
 
 _NO_VERDICT = Verdict("error", reason="it was never run")
 
@@ -24,15 +34,24 @@ def verdict_of(mutant: Mutant) -> Verdict:
 
 
 def owners_of(mutant: Mutant) -> tuple[str, ...]:
-    """The names of the rows that it counts in."""
-    return mutant.requirements or (UNTRACED if mutant.untraced else SHARED,)
+    """The names of the rows that hold it."""
+    return mutant.requirements or (mutant.rollup or (UNTRACED if mutant.untraced else SHARED),)
+
+
+def is_guess(mutant: Mutant) -> bool:
+    return mutant.weak_link or mutant.owner_kind == "guess"
+
+
+def is_unconfirmed(mutant: Mutant) -> bool:
+    """A survivor that may be equivalent to the original, and so counts in no figure."""
+    return mutant.unconfirmed and verdict_of(mutant).status in MISSED
 
 
 def ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def percent(part: int, whole: int) -> str:
+def percent(part: float, whole: int) -> str:
     """A whole percentage that is 0% only for none and 100% only for all."""
     if not whole:
         return "-"
@@ -42,7 +61,7 @@ def percent(part: int, whole: int) -> str:
 
 @dataclass(frozen=True)
 class Tally:
-    """`mutants` are those with a verdict, and `killed` includes timeouts."""
+    """Mutants counted by status. `mutants` are those in the kill rate; `killed` has timeouts."""
 
     mutants: int
     killed: int
@@ -51,10 +70,12 @@ class Tally:
     uncovered: int
     ignored: int
     errors: int
+    unconfirmed: int
+    planned: int
 
     @classmethod
-    def of(cls, mutants: Iterable[Mutant]) -> Tally:
-        verdicts = [verdict_of(mutant) for mutant in mutants]
+    def of(cls, mutants: Sequence[Mutant]) -> Tally:
+        verdicts = [verdict_of(mutant) for mutant in mutants if not is_unconfirmed(mutant)]
         count = Counter(verdict.status for verdict in verdicts)
         killed = count["killed"] + count["timeout"]
         return cls(
@@ -65,6 +86,8 @@ class Tally:
             uncovered=count["uncovered"],
             ignored=count["ignored"],
             errors=count["error"],
+            unconfirmed=len(mutants) - len(verdicts),
+            planned=count["planned"],
         )
 
     @property
@@ -74,16 +97,24 @@ class Tally:
 
 @dataclass(frozen=True)
 class Row:
-    """A line of the table. `requirement` is None for shared code, untraced code and the total."""
+    """A line of the table. Its figures include those of its `parts`."""
 
     id: str
+    kind: RowKind
     mutants: tuple[Mutant, ...]
     tally: Tally
     requirement: Requirement | None = None
+    parts: tuple[str, ...] = ()
+    """The requirements that it sums, at any depth."""
     valid: int = 0
     tests: int = 0
+    unselected: int = 0
     lines: Share | None = None
     branches: Share | None = None
+    pending: int = 0
+    interval: Interval | None = None
+    """Set while mutants are pending."""
+    contradictions: tuple[Contradiction, ...] = ()
 
     @property
     def text(self) -> str:
@@ -94,39 +125,69 @@ class Row:
         return self.requirement is not None and not self.valid
 
     @property
-    def rate(self) -> str:
+    def guess(self) -> bool:
+        """It holds only guesses, so it is not measured."""
+        live = self._live()
+        return self.requirement is not None and bool(live) and all(map(is_guess, live))
+
+    @property
+    def declared(self) -> Share:
+        live = self._live()
+        return Share(sum(mutant.owner_kind == "declared" for mutant in live), len(live))
+
+    def _live(self) -> list[Mutant]:
+        return [mutant for mutant in self.mutants if verdict_of(mutant).status != "ignored"]
+
+    @property
+    def has_findings(self) -> bool:
+        if self.untested and not self.unselected:
+            return True
+        missed = self.tally.mutants - self.tally.killed + self.tally.unconfirmed
+        return bool(self.contradictions or (missed and not self.guess and not self.untested))
+
+    @property
+    def obstacle(self) -> str:
+        """Why it has no kill rate, or nothing."""
         if self.untested:
-            return "none valid" if self.tests else "no tests"
-        return (
-            percent(self.tally.killed, self.tally.mutants) if self.tally.mutants else "no mutants"
-        )
+            return "none valid" if self.tests else "not selected" if self.unselected else "no tests"
+        if self.guess:
+            return "guess"
+        if self.tally.planned or (self.pending and not self.tally.mutants):
+            return "not run"
+        return "" if self.tally.mutants else "no mutants"
+
+    @property
+    def share_killed(self) -> float | None:
+        """The kill rate, or an estimate of it while mutants are pending."""
+        return self.interval.estimate if self.interval and self.tally.mutants else self.tally.rate
+
+    @property
+    def rate(self) -> str:
+        if obstacle := self.obstacle:
+            return obstacle
+        if self.tally.mutants < FEW_MUTANTS:
+            return f"{self.tally.killed} of {self.tally.mutants}"
+        if self.interval:
+            return f"~{percent(self.interval.estimate, 1)}"
+        return percent(self.tally.killed, self.tally.mutants)
 
     @property
     def grade(self) -> str:
-        """For colour only: low, middling, high, or none when there is no rate."""
-        if self.untested:
-            return "low"
-        if self.tally.rate is None:
-            return "none"
-        rate = 100 * self.tally.rate
-        return "high" if rate >= HIGH_PERCENT else "middling" if rate >= LOW_PERCENT else "low"
+        """For colour only: low, middling, high, or none when too little is known."""
+        if self.obstacle or self.share_killed is None:
+            return "low" if self.untested and not self.unselected else "none"
+        if (rate := 100 * self.share_killed) >= HIGH_PERCENT:
+            return "high" if self.tally.mutants >= FEW_MUTANTS else "none"
+        return "middling" if rate >= LOW_PERCENT else "low"
 
     @property
-    def cells(self) -> tuple[str, ...]:
-        """The figures under COLUMNS."""
-        killed = f"{self.tally.killed}/{self.tally.mutants}"
-        if self.lines is None or self.branches is None:
-            return "", "", "", killed, "", self.rate
-        tests = f"{self.valid}/{self.tests}" if self.tests else "0"
-        shares = (
-            percent(share.run, share.total) if self.valid else "-"
-            for share in (self.lines, self.branches)
-        )
-        return tests, *shares, killed, str(self.tally.by_own), self.rate
+    def own_mutants(self) -> list[Mutant]:
+        """Without those of its parts."""
+        return [mutant for mutant in self.mutants if not self.parts or self.id in owners_of(mutant)]
 
     def survivors(self) -> list[Mutant]:
-        """The most telling first, and one for each line before a second for any."""
-        missed = [mutant for mutant in self.mutants if verdict_of(mutant).status in MISSED]
+        """Its own: the most telling first, and one for each line before a second for any."""
+        missed = [mutant for mutant in self.own_mutants if verdict_of(mutant).status in MISSED]
         missed.sort(key=_worth)
         seen: Counter[tuple[str, int]] = Counter()
 
@@ -139,7 +200,7 @@ class Row:
 
 def _worth(mutant: Mutant) -> tuple[object, ...]:
     return (
-        mutant.operator != "patch",
+        mutant.operator != "patch" or mutant.unconfirmed,
         verdict_of(mutant).status != "survived",
         len(mutant.requirements) > 1,
         mutant.missing == "other",
@@ -149,90 +210,158 @@ def _worth(mutant: Mutant) -> tuple[object, ...]:
     )
 
 
+def findings_first(rows: Iterable[Row]) -> list[Row]:
+    """Requirements with findings, the other measured ones, guesses; then all other rows."""
+    return sorted(rows, key=_section)
+
+
+def _section(row: Row) -> tuple[bool, ...]:
+    guess = row.guess and not row.contradictions
+    return row.requirement is None, row.kind == "unowned", guess, not row.has_findings
+
+
 def weakest_first(rows: Iterable[Row]) -> list[Row]:
-    """Untested requirements, then the lowest kill rates; rows with no rate or no owner last."""
+    """Within the sections of `findings_first`: contradictions, no tests, then the lowest rates."""
 
     def weakness(row: Row) -> tuple[object, ...]:
-        rate = row.tally.rate
-        missed = row.tally.mutants - row.tally.killed
-        return row.requirement is None, not row.untested, rate is None, rate or 0, -missed
+        tally = row.tally
+        rate = (tally.killed + 1) / (tally.mutants + 2)  # 0 of 1 is less alarming than 5 of 60
+        needs_tests = row.untested and not row.unselected
+        first = not row.contradictions, not needs_tests, not tally.mutants
+        return *_section(row), *first, rate, -tally.planned
 
     return sorted(rows, key=weakness)
 
 
 class Figures:
+    """The rows of a result: `requirements`, `groups` (parents and specs), `unowned` and `total`."""
+
     def __init__(self, result: Result) -> None:
         self.result = result
         self.states = {test.id: test.state for test in result.tests}
         self.valid = {test.id for test in result.tests if test.state == "valid"}
-        owned: defaultdict[str, list[Mutant]] = defaultdict(list)
+        self._by_id = {each.id: each for each in result.requirements}
+        self._pending = Counter(result.pending_by_row)
+        self._owned: defaultdict[str, list[Mutant]] = defaultdict(list)
         for mutant in result.mutants:
             for owner in owners_of(mutant):
-                owned[owner].append(mutant)
-        self.requirements = [self._row(each, owned[each.id]) for each in result.requirements]
-        self.unowned = [
-            Row(name, tuple(owned[name]), Tally.of(owned[name]))
-            for name in (SHARED, UNTRACED)
-            if owned[name]
-        ]
+                self._owned[owner].append(mutant)
+        self._owned[""] = [*self._owned[SHARED], *self._owned[UNTRACED]]
+
+        self.owned_lines: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
+        for path, lines in result.owners.items():
+            for line, owners in lines.items():
+                for owner in owners:
+                    self.owned_lines[owner].append((path, line))
+
+        parts = self._parts()
+        self.requirements = [self._row(name, "requirement", parts[name]) for name in self._by_id]
+        self.groups = self._groups(parts)
+        if self._pending[""]:  # pending mutants are not known to be shared or untraced
+            self.unowned = [replace(self._row("", "unowned"), id=NO_OWNER)]
+        else:
+            self.unowned = [self._row(n, "unowned") for n in (SHARED, UNTRACED) if self._owned[n]]
+        tally = Tally.of(result.mutants)
         self.total = Row(
             "total",
+            "total",
             result.mutants,
-            Tally.of(result.mutants),
+            tally,
             valid=len(self.valid),
             tests=len(result.tests),
             lines=result.lines,
             branches=result.branches,
+            pending=result.pending,
+            interval=self._interval(tally, result.pending, self._pending),
         )
 
-    def _row(self, requirement: Requirement, mutants: list[Mutant]) -> Row:
-        tests = requirement.tests
+    def _parts(self) -> defaultdict[str, list[str]]:
+        parts: defaultdict[str, list[str]] = defaultdict(list)
+        for requirement in self.result.requirements:
+            seen, parent = {requirement.id}, requirement.parent
+            while parent and parent not in seen:
+                seen.add(parent)
+                parts[parent].append(requirement.id)
+                parent = self._by_id[parent].parent if parent in self._by_id else ""
+        return parts
+
+    def _groups(self, parts: dict[str, list[str]]) -> list[Row]:
+        """Parents that are no requirements, and then specs."""
+        result = self.result
+        rollups = [*(m.rollup for m in result.mutants if not m.requirements), *self._pending]
+        specs = dict.fromkeys(each.path for each in result.requirements if each.path)
+        summed = len(specs) > 1 and len(result.requirements) > MANY_REQUIREMENTS
+        sums = [] if self.narrowed else [*parts, *(specs if summed else ())]
+        rows = []
+        for name in dict.fromkeys(n for n in (*sums, *rollups) if n and n not in self._by_id):
+            if name in specs or name in result.specs:
+                inside = [r.id for r in result.requirements if r.path == name and name in sums]
+                rows.append(self._row(name, "spec", inside))
+            else:
+                rows.append(self._row(name, "parent", parts.get(name, ())))
+        return sorted(rows, key=lambda row: row.kind)
+
+    def _row(self, name: str, kind: RowKind, parts: Sequence[str] = ()) -> Row:
+        members = [self._by_id[each] for each in (name, *parts) if each in self._by_id]
+        # A sum holds what is rolled up to the parents inside it, and no part that is only a guess.
+        inner = [self._by_id[part].parent for part in parts] if kind == "spec" else []
+        real = [n for n in (*parts, *inner) if n and not _only_guesses(self._owned[n])]
+        names = dict.fromkeys([name, *real])
+        mutants = tuple({m.id: m for each in names for m in self._owned[each]}.values())
+        tests = {test for member in members for test in member.tests}
+        tally = Tally.of(mutants)
+        pending = min(sum(self._pending[each] for each in names), self.result.pending)
         return Row(
-            requirement.id,
-            tuple(mutants),
-            Tally.of(mutants),
-            requirement,
-            valid=len(self.valid.intersection(tests)),
+            name,
+            kind,
+            mutants,
+            tally,
+            self._by_id.get(name),
+            tuple(parts),
+            valid=len(self.valid & tests),
             tests=len(tests),
-            lines=requirement.lines,
-            branches=requirement.branches,
+            unselected=sum(member.unselected for member in members),
+            lines=_sum([member.lines for member in members]),
+            branches=_sum([member.branches for member in members]),
+            pending=pending,
+            interval=self._interval(tally, pending, names),
+            contradictions=tuple(c for c in self.result.contradictions if c.requirement == name),
         )
+
+    def _interval(self, tally: Tally, pending: int, names: Iterable[str]) -> Interval | None:
+        if not pending or not self._pending:
+            return None
+        samples = {name: Tally.of(self._owned[name]) for name in names}
+        strata = [Stratum(s.killed, s.mutants, self._pending[name]) for name, s in samples.items()]
+        return interval(tally.killed, tally.mutants, pending, strata)
 
     @property
     def rows(self) -> list[Row]:
-        return [*self.requirements, *self.unowned]
+        return [*self.requirements, *self.groups, *self.unowned]
 
     @property
     def narrowed(self) -> bool:
         """Requirements that are missing from the result may just be out of scope."""
-        return bool(self.result.scope.only or self.result.scope.diff)
+        return bool(self.result.scope.only or self.changed_since)
 
-    def weakest(self, most: int) -> list[Row]:
-        """Requirements with no test are also listed as a gap, so they are the first left out."""
-        ranked = weakest_first(self.requirements)
-        kept = {row.id for row in sorted(ranked, key=lambda row: not row.tests)[:most]}
-        return [row for row in ranked if row.id in kept]
+    @property
+    def changed_since(self) -> str | None:
+        """The git ref, in a run that checks only a change."""
+        comparison = self.result.comparison
+        return comparison.ref if comparison else self.result.scope.diff
 
     def with_status(self, *statuses: str) -> list[Mutant]:
         return [mutant for mutant in self.result.mutants if verdict_of(mutant).status in statuses]
-
-    def ranked_survivors(self, each: int | None = None) -> list[Mutant]:
-        """Rows take turns, the weakest first, for at most `each` turns. None is repeated."""
-        offers = [
-            (turn, rank, mutant)
-            for rank, row in enumerate(weakest_first(self.rows))
-            for turn, mutant in enumerate(row.survivors()[:each])
-        ]
-        offers.sort(key=lambda offer: offer[:2])
-        return list({mutant.id: mutant for _, _, mutant in offers}.values())
-
-    def worst_survivors(self, most: int | None, each: int | None = None) -> list[Mutant]:
-        """The first of `ranked_survivors`, in the order of the table."""
-        order = {row.id: index for index, row in enumerate(self.rows)}
-        chosen = self.ranked_survivors(each)[:most]
-        return sorted(chosen, key=lambda m: (order.get(owners_of(m)[0], 0), m.path, m.line))
 
     def errors(self) -> list[Mutant]:
         """Mutants and correct variants for which no verdict could be had."""
         programs = (*self.result.mutants, *self.result.variants)
         return [mutant for mutant in programs if verdict_of(mutant).status == "error"]
+
+
+def _only_guesses(mutants: Sequence[Mutant]) -> bool:
+    return bool(mutants) and all(map(is_guess, mutants))
+
+
+def _sum(shares: Sequence[Share]) -> Share | None:
+    return Share(sum(s.run for s in shares), sum(s.total for s in shares)) if shares else None

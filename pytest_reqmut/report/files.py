@@ -3,7 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+
+# Code, tests, written mutants and settings. No report has such a name.
+_PROTECTED_SUFFIXES = (
+    ".py",
+    ".pyi",
+    ".pyx",
+    ".feature",
+    ".patch",
+    ".diff",
+    ".toml",
+    ".ini",
+    ".cfg",
+)
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -32,6 +47,19 @@ def obstacle(path: Path) -> str:
     if not folder.is_dir():
         return f"{folder} is not a folder"
     return "" if os.access(folder, os.W_OK | os.X_OK) else f"{folder} is not writable"
+
+
+def replaced_input(path: Path, inputs: Iterable[Path] = ()) -> str:
+    """What of the user's a file written there would replace: code, settings, or one of `inputs`."""
+    if not os.path.isfile(path):
+        return ""
+    if Path(os.path.realpath(path)).suffix.lower() in _PROTECTED_SUFFIXES:
+        return "that would replace code, tests or settings; name another file"
+    for other in inputs:
+        with suppress(OSError, ValueError):
+            if os.path.samefile(path, other):
+                return "that would replace a spec or a test; name another file"
+    return ""
 
 
 def _is_stream(path: Path) -> bool:

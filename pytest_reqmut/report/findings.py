@@ -6,19 +6,24 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pytest_reqmut.core.model import Mutant, Note, Result, StrayTag
-from pytest_reqmut.report.figures import CAUGHT, Figures, percent, verdict_of
+from pytest_reqmut.report.figures import CAUGHT, Figures, is_unconfirmed, percent, verdict_of
 from pytest_reqmut.report.sharpness import BLUNT_PERCENT, judge_programs, read_matrix
 from pytest_reqmut.report.text import first_of, place, plural
 
 # Kinds of note whose items are short names, which read best side by side.
-INLINE = ("untested", "pairs", "specs", "weak-links")
+INLINE = ("untested", "pairs", "specs", "guesses", "unselected")
 # Kinds of note whose items are listed only on request.
-COUNTED = ("untagged", "ignored", "skipped", "blunt")
+COUNTED = ("untagged", "ignored", "skipped", "blunt", "unconfirmed", "noise")
+
+
+def out_of_budget(result: Result) -> bool:
+    """The run ended on time, and its verdicts are a fair sample of each row."""
+    return bool(result.scope.budget and result.pending and not result.interrupted)
 
 
 def partial_reason(result: Result) -> str:
-    """Why the figures are not those of a whole run, or nothing when they are."""
-    if result.interrupted or result.pending:
+    """Why the figures are not those of a whole run or of a fair sample, or nothing."""
+    if result.interrupted or (result.pending and not out_of_budget(result)):
         cause = "the run was interrupted" if result.interrupted else "the run did not finish"
         left = f" with {plural(result.pending, 'mutant')} still to run" if result.pending else ""
         return cause + left
@@ -29,9 +34,10 @@ def partial_reason(result: Result) -> str:
 
 
 def nothing_to_check(result: Result) -> bool:
-    """A --reqmut-diff run, and the change touches no mutant that could be run."""
+    """The run checks only a change, and the change touches no mutant that could be run."""
     return (
-        result.scope.diff is not None
+        (result.scope.diff is not None or result.comparison is not None)
+        and not result.pending
         and result.scope.planned <= len(result.mutants)
         and all(verdict_of(mutant).status == "ignored" for mutant in result.mutants)
         and not result.interrupted
@@ -46,12 +52,20 @@ def unfit_reasons(figures: Figures) -> list[str]:
     reasons = [partial, *(note.text for note in result.notes if note.broken)]
     if errors := figures.errors():
         reasons.append(f"{plural(len(errors), 'mutant')} had an error in place of a verdict")
+    if result.audit and result.audit.disagreed:
+        reasons.append(f"the audit disagreed on {plural(len(result.audit.disagreed), 'mutant')}")
     if not partial and not nothing_to_check(result):
         if not figures.valid:
             reasons.append("no test is valid" if result.tests else "there are no tests")
-        if not figures.total.tally.mutants:
+        if not (figures.total.tally.mutants or figures.total.tally.planned):
             reasons.append("there are no mutants with a verdict")
     return [reason for reason in reasons if reason]
+
+
+def caveats(figures: Figures) -> list[str]:
+    """For formats with no headlines: why the figures are not a whole run's verdicts."""
+    notes = [note.text for note in headlines(figures.result) if note.kind in ("plan", "sample")]
+    return [*unfit_reasons(figures), *notes]
 
 
 def headlines(result: Result) -> list[Note]:
@@ -60,8 +74,14 @@ def headlines(result: Result) -> list[Note]:
     notes = []
     if reason := partial_reason(result):
         notes.append(Note("partial", f"Partial result: {reason}.", broken=True))
+    if scope.plan:
+        notes.append(Note("plan", _cost(result)))
+    if out_of_budget(result):
+        sample = f"the budget of {scope.budget:g} s left {plural(result.pending, 'mutant')} to run"
+        notes.append(Note("sample", f"Sample: {sample}. The next run goes on from here."))
     if nothing_to_check(result):
-        notes.append(Note("scope", f"Nothing to check: no mutants in the diff with {scope.diff}."))
+        ref = result.comparison.ref if result.comparison else scope.diff
+        notes.append(Note("scope", f"Nothing to check: no mutants in the diff with {ref}."))
     elif scope.only or scope.limit or scope.diff:
         limits = (
             scope.only and f"only {', '.join(first_of(scope.only, 8))}",
@@ -70,6 +90,15 @@ def headlines(result: Result) -> list[Note]:
         )
         notes.append(Note("scope", f"Scope: {'; '.join(map(str, filter(None, limits)))}."))
     return notes
+
+
+def _cost(result: Result) -> str:
+    count = sum(verdict_of(mutant).status == "planned" for mutant in result.mutants)
+    text = f"Plan: {plural(count, 'mutant')}, none run."
+    if (seconds := result.expected_seconds) is None:
+        return text
+    unit, size = ("h", 3600) if seconds > 7200 else ("min", 60) if seconds > 120 else ("s", 1)
+    return f"{text} A run would take about {max(round(seconds / size), 1)} {unit} (a guess)."
 
 
 def findings(figures: Figures) -> list[Note]:
@@ -82,6 +111,7 @@ def findings(figures: Figures) -> list[Note]:
         *_suggestions(figures.result),
         *_left_out(figures),
         *figures.result.notes,
+        *_audit(figures.result),
     ]
     return sorted(notes, key=lambda note: note.broken)
 
@@ -100,19 +130,32 @@ def label(mutant: Mutant) -> str:
 
 def _gaps(figures: Figures) -> Iterator[Note]:
     result = figures.result
-    if untested := tuple(row.id for row in figures.requirements if not row.tests):
+    bare = [row for row in figures.requirements if not row.tests]
+    if untested := tuple(row.id for row in bare if not row.unselected):
         yield Note("untested", f"{plural(len(untested), 'requirement')} with no test", untested)
+    if unselected := tuple(row.id for row in bare if row.unselected):
+        text = f"{plural(len(unselected), 'requirement')} whose tests were not selected"
+        yield Note("unselected", text, unselected)
     apart = tuple(f"{pair.first}+{pair.second}" for pair in result.pairs if not pair.tests)
     if apart and not result.stand_ins:
         yield Note("pairs", "never tested together", apart)
-    weak = tuple(
-        row.id
-        for row in figures.requirements
-        if row.mutants and all(mutant.weak_link for mutant in row.mutants)
-    )
-    if weak and not result.stand_ins:
-        text = "no code stands out as their own, so these rows are rough (tag it in the source)"
-        yield Note("weak-links", text, weak)
+    guesses = tuple(row.id for row in figures.requirements if row.guess)
+    if guesses and not result.stand_ins:
+        text = "not measured, since their code is a guess (declare it with `reqmut map`)"
+        yield Note("guesses", text, guesses)
+
+
+def _audit(result: Result) -> Iterator[Note]:
+    if not (audit := result.audit):
+        return
+    text = f"audit: {audit.checked - len(audit.disagreed)} of {audit.checked}"
+    if not audit.disagreed:
+        yield Note("audit", f"{text} verdicts agree with plain pytest")
+        return
+    now = {m.id: f"{label(m)} is now {verdict_of(m).status}" for m in result.mutants}
+    items = tuple(now.get(name, name) for name in audit.disagreed)
+    text += " verdicts agree with plain pytest. These were corrected, and others may be wrong too"
+    yield Note("audit", text, items, broken=True)
 
 
 def _tags(result: Result) -> Iterator[Note]:
@@ -201,6 +244,9 @@ def _left_out(figures: Figures) -> Iterator[Note]:
             yield Note(state, f"{plural(len(tests), f'{state} test')} left out", tests)
     if ignored := figures.with_status("ignored"):
         yield Note("ignored", f"{plural(len(ignored), 'mutant')} ignored", _reasons(ignored))
+    if doubtful := tuple(label(mutant) for mutant in result.mutants if is_unconfirmed(mutant)):
+        text = f"{plural(len(doubtful), 'unconfirmed survivor')} left out of the figures"
+        yield Note("unconfirmed", text, doubtful)
     if errors := figures.errors():
         text = f"error: no verdict for {plural(len(errors), 'mutant')}, left out of the figures"
         yield Note("errors", text, _reasons(errors), broken=True)

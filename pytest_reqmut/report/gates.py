@@ -1,10 +1,10 @@
-"""Pass or fail: thresholds, the baseline and tags, on a run that is whole."""
+"""Pass or fail: thresholds, tags, the baseline and the merge base."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from fractions import Fraction
@@ -12,21 +12,25 @@ from pathlib import Path
 
 import pytest
 
+from pytest_reqmut.core.ids import bare
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.settings import Gates
 from pytest_reqmut.report.baseline import lost_tests, new_survivors, read_baseline
-from pytest_reqmut.report.figures import Figures, Row, Tally, owners_of
+from pytest_reqmut.report.changes import describe_change
+from pytest_reqmut.report.figures import Figures, Row, owners_of
 from pytest_reqmut.report.findings import (
     describe_stray,
     label,
     nothing_to_check,
     unfit_reasons,
 )
-from pytest_reqmut.report.text import plural
+from pytest_reqmut.report.text import first_of, plural
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """The verdict of one gate."""
+
     passed: bool
     text: str
     items: tuple[str, ...] = ()
@@ -41,53 +45,81 @@ class Outcome:
 
 
 def check_gates(figures: Figures, gates: Gates) -> list[Outcome]:
-    if gates == Gates():
+    """A stored comparison is a gate too, so that `reqmut merge` needs no option to enforce it."""
+    result = figures.result
+    compares = bool(gates.no_worse_than or result.comparison)
+    if replace(gates, strict_owners=False, max_new_ignores=None) == Gates() and not compares:
         return []
     if reasons := tuple(unfit_reasons(figures)):
         return [Outcome(False, "no gate passes on an empty, partial or broken run", reasons)]
     outcomes = []
-    if gates.fail_under is not None and figures.total.tally.mutants:
-        outcomes.append(_total(figures.total.tally, gates.fail_under))
-    if gates.fail_under_each is not None or gates.thresholds:
-        outcomes.extend(_each(figures, gates))
     if gates.min_tests is not None:
         outcomes.append(_min_tests(figures, gates.min_tests))
     if gates.strict_tags:
         outcomes.append(_tags(figures))
+    each = gates.fail_under_each is not None or bool(gates.thresholds)
+    has_threshold = each or gates.fail_under is not None
+    if result.scope.plan and (has_threshold or gates.baseline or compares):
+        return [*outcomes, Outcome(False, "a plan runs no mutant, so no kill-rate gate passes")]
+    if has_threshold:
+        outcomes[:0] = [
+            *_total(figures.total, gates.fail_under),
+            *(_each(figures, gates) if each else ()),
+            *_guesses(figures, gates),
+        ]
+    if result.pending and (gates.baseline or compares):
+        left = plural(result.pending, "mutant")
+        return [*outcomes, Outcome(False, f"a new survivor may be among the {left} not run")]
     if gates.baseline:
         outcomes.extend(_baseline(figures, gates.baseline))
-    if nothing_to_check(figures.result):
-        failed = [outcome for outcome in outcomes if not outcome.passed]
-        return failed or [Outcome(True, f"nothing to check since {figures.result.scope.diff}")]
-    return outcomes
+    if nothing_to_check(result):
+        outcomes = [outcome for outcome in outcomes if not outcome.passed]
+        if not outcomes and not compares:
+            return [Outcome(True, f"nothing to check since {result.scope.diff}")]
+    return [*outcomes, _no_worse(figures, gates)] if compares else outcomes
 
 
 def _exact(threshold: float) -> Decimal:
     return Decimal(str(threshold)).normalize()
 
 
-def _meets(tally: Tally, threshold: float) -> bool:
-    return Fraction(100 * tally.killed, tally.mutants) >= Fraction(_exact(threshold))
+def _assured(row: Row) -> Fraction:
+    """The kill rate in percent or, for a sample, the lower end of its interval."""
+    return 100 * (
+        row.interval.low if row.interval else Fraction(row.tally.killed, row.tally.mutants)
+    )
 
 
-def _compare(tally: Tally, threshold: float) -> str:
+def _meets(row: Row, threshold: float) -> bool:
+    return _assured(row) >= Fraction(_exact(threshold))
+
+
+def _compare(row: Row, threshold: float) -> str:
     """The rate is rounded down, to no fewer decimals than the threshold: it never crosses it."""
     limit = f"{_exact(threshold):f}"
     decimals = max(len(limit.partition(".")[2]), 1)
-    scaled = math.floor(Fraction(100 * tally.killed, tally.mutants) * 10**decimals)
-    rate = f"{Decimal(scaled).scaleb(-decimals).normalize():f}"
-    verb = "meets" if _meets(tally, threshold) else "is below"
-    return f"kill rate {rate}% ({tally.killed}/{tally.mutants}) {verb} {limit}%"
+    rate = f"{Decimal(math.floor(_assured(row) * 10**decimals)).scaleb(-decimals).normalize():f}"
+    counts, meets = f"{row.tally.killed}/{row.tally.mutants}", _meets(row, threshold)
+    if row.interval:
+        span = f"{rate}% to {math.ceil(100 * row.interval.high)}%"
+        sample = f"95% interval from {counts}, with {row.pending:,} not run"
+        return f"kill rate {span} ({sample}) {'clears' if meets else 'does not clear'} {limit}%"
+    return f"kill rate {rate}% ({counts}) {'meets' if meets else 'is below'} {limit}%"
 
 
-def _total(tally: Tally, threshold: float) -> Outcome:
-    return Outcome(_meets(tally, threshold), f"total {_compare(tally, threshold)}")
+def _total(total: Row, threshold: float | None) -> Iterator[Outcome]:
+    if threshold is None or not total.tally.mutants:
+        return
+    if total.pending and not total.interval:
+        yield Outcome(False, f"{plural(total.pending, 'mutant')} not run")
+    else:
+        yield Outcome(_meets(total, threshold), f"total {_compare(total, threshold)}")
 
 
 def _matches(name: str, pattern: str) -> bool:
     """In any letter case, with or without the name of the spec."""
     name, pattern = name.casefold(), pattern.casefold()
-    return name == pattern or any(fnmatchcase(n, pattern) for n in (name, name.rpartition(":")[2]))
+    return name == pattern or any(fnmatchcase(n, pattern) for n in (name, bare(name)))
 
 
 def _own_threshold(row: Row, gates: Gates) -> float | None:
@@ -108,15 +140,18 @@ def _each(figures: Figures, gates: Gates) -> Iterator[Outcome]:
         threshold = gates.fail_under_each if own is None else own
         if threshold is None or own == 0:
             continue
+        if row.guess and not row.untested:
+            continue
         checked += 1
         needs = f"needs a kill rate of {_exact(threshold):f}%"
         if row.untested:
-            failures[row.id] = f"no {'valid ' if row.tests else ''}tests, and {needs}"
-        elif not row.tally.mutants:
-            if threshold and not figures.result.scope.diff:
+            lack = f"no {'valid ' if row.tests else 'selected ' if row.unselected else ''}tests"
+            failures[row.id] = f"{lack}, and {needs}"
+        elif not row.tally.mutants and not row.interval:
+            if threshold and not figures.changed_since:
                 failures[row.id] = f"no mutants, and {needs}"
-        elif not _meets(row.tally, threshold):
-            failures[row.id] = _compare(row.tally, threshold)
+        elif not _meets(row, threshold):
+            failures[row.id] = _compare(row, threshold)
     target = "their threshold" if gates.thresholds else f"{_exact(gates.fail_under_each or 0):f}%"
     yield _per_requirement(figures, failures, checked, f"short of {target}")
 
@@ -129,6 +164,38 @@ def _each(figures: Figures, gates: Gates) -> Iterator[Outcome]:
         yield Outcome(True, f"no requirement in scope for the thresholds of {', '.join(unused)}")
     elif unused:
         yield Outcome(False, f"reqmut_thresholds: no requirement matches {', '.join(unused)}")
+
+
+def _guesses(figures: Figures, gates: Gates) -> Iterator[Outcome]:
+    names = [
+        row.id
+        for row in figures.requirements
+        if row.guess and not row.untested and _own_threshold(row, gates) != 0
+    ]
+    if not names:
+        return
+    text = f"{plural(len(names), 'requirement')} not measured, with only a guess for code"
+    if gates.strict_owners:
+        failures = dict.fromkeys(names, "not measured: declare its code with `reqmut map`")
+        yield Outcome(False, f"{text} (reqmut_strict_owners)", tuple(names), failures)
+    else:
+        yield Outcome(True, f"{text}: {', '.join(first_of(names, 10))}")
+
+
+def _no_worse(figures: Figures, gates: Gates) -> Outcome:
+    if not (comparison := figures.result.comparison):
+        return Outcome(False, f"this run was not compared with {gates.no_worse_than}")
+    worse = [change for change in comparison.changes if change.effect == "worse"]
+    base = f"{comparison.ref} (merge base {comparison.commit[:12]})"
+    if not worse:
+        review = sum(change.effect == "review" for change in comparison.changes)
+        rest = f"; {plural(review, 'change')} for the reviewer" if review else ""
+        return Outcome(True, f"nothing is worse than {base}{rest}")
+    failures: dict[str, str] = {}
+    for change in worse:
+        failures.setdefault(change.requirement, change.text)
+    text = f"{plural(len(worse), 'change')} for the worse since {base}"
+    return Outcome(False, text, tuple(map(describe_change, worse)), failures)
 
 
 def _min_tests(figures: Figures, least: int) -> Outcome:

@@ -1,15 +1,17 @@
 """Joining the results of shards into the result of one run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import pytest
 
-from pytest_reqmut.core.model import Mutant, Note, Result, Verdict
+from pytest_reqmut.core.comparison import Comparison
+from pytest_reqmut.core.model import Audit, Mutant, Note, Result, Verdict
+from pytest_reqmut.core.provenance import Provenance
 from pytest_reqmut.select.shard import in_order
 
-_OPTIONS = ("operators", "only", "limit", "matrix")
+_OPTIONS = ("operators", "only", "limit", "matrix", "plan")
 
 
 def merge_results(results: Sequence[tuple[str, Result]]) -> Result:
@@ -44,6 +46,9 @@ def _join(shards: Sequence[Result]) -> Result:
         text = "These tests were valid in some shards only, and count as flaky"
         notes.append(Note("flaky", text, tuple(sorted(unsteady))))
     variants = {variant.id: variant for shard in shards for variant in shard.variants}
+    audits = [shard.audit for shard in shards if shard.audit]
+    disagreed = tuple(name for audit in audits for name in audit.disagreed)
+    costs = [shard.expected_seconds for shard in shards if shard.expected_seconds is not None]
     return replace(
         whole,
         mutants=mutants,
@@ -51,12 +56,35 @@ def _join(shards: Sequence[Result]) -> Result:
         tests=tuple(replace(t, state="flaky") if t.id in unsteady else t for t in whole.tests),
         sources={path: text for shard in shards for path, text in shard.sources.items()},
         notes=_join_notes(notes),
-        scope=replace(whole.scope, shard=None),
+        scope=replace(
+            whole.scope, shard=None, budget=max(s.scope.budget or 0 for s in shards) or None
+        ),
         pending=whole.scope.planned - len(mutants),
+        pending_by_row=dict(sum((Counter(s.pending_by_row) for s in shards), Counter())),
+        expected_seconds=sum(costs) if costs else None,
+        audit=Audit(sum(audit.checked for audit in audits), disagreed) if audits else None,
+        comparison=_join_comparisons([shard.comparison for shard in shards]),
+        contradictions=tuple(dict.fromkeys(c for shard in shards for c in shard.contradictions)),
+        provenance=_join_provenance(shards),
         interrupted=any(shard.interrupted for shard in shards),
         suggestions=None,
         seconds=max(shard.seconds for shard in shards),
     )
+
+
+def _join_comparisons(comparisons: Sequence[Comparison | None]) -> Comparison | None:
+    changes = [change for each in comparisons if each for change in each.changes]
+    return comparisons[0] and replace(comparisons[0], changes=tuple(dict.fromkeys(changes)))
+
+
+def _join_provenance(shards: Sequence[Result]) -> Provenance | None:
+    """The earliest. The tree counts as clean only if each shard ran on that very commit."""
+    records = [shard.provenance for shard in shards if shard.provenance]
+    if not records:
+        return None
+    first = min(records, key=lambda record: record.time)
+    same = all(record.clean and record.commit == first.commit for record in records)
+    return replace(first, clean=first.clean and same)
 
 
 def _check_one_run(results: Sequence[tuple[str, Result]]) -> None:
@@ -89,6 +117,8 @@ def _difference(one: Result, other: Result) -> str:
     for option in _OPTIONS:
         if getattr(one.scope, option) != getattr(other.scope, option):
             return f"--reqmut-{option} differs"
+    if len({each.comparison and each.comparison.commit for each in (one, other)}) > 1:
+        return "--reqmut-no-worse-than differs, or its merge base does"
     if one.scope.fingerprint == other.scope.fingerprint:
         return ""
     for path in sorted(one.sources.keys() & other.sources.keys()):

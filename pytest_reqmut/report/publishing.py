@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,21 +15,26 @@ from pytest_reqmut.core.settings import Gates, Report, Settings
 from pytest_reqmut.report import stored
 from pytest_reqmut.report.baseline import read_baseline
 from pytest_reqmut.report.figures import Figures
-from pytest_reqmut.report.files import obstacle, write_whole
+from pytest_reqmut.report.files import obstacle, replaced_input, write_whole
 from pytest_reqmut.report.gates import Outcome, check_gates
 
 LAST_RUN = "last-run.json"
 
 
-def check_early(settings: Settings) -> None:
+def check_early(settings: Settings, specs: Iterable[Path] = ()) -> None:
+    """Refuse a bad baseline, and a report or log that cannot be written or would replace input."""
+    inputs = [*settings.specs, *specs]
+    if settings.log and (problem := obstacle(settings.log) or replaced_input(settings.log, inputs)):
+        raise pytest.UsageError(f"--reqmut-log={settings.log}: {problem}")
     if settings.gates.baseline:
         read_baseline(settings.gates.baseline)
-    kinds: dict[Path, str] = {}
+    kinds = {settings.log: "log"}
     for report in settings.reports:
         if report.path:
-            problem = obstacle(report.path)
-            if kinds.setdefault(report.path, report.kind) != report.kind:
-                problem = f"the {kinds[report.path]} report goes there too"
+            problem = obstacle(report.path) or replaced_input(report.path, inputs)
+            what = f"{report.kind} report"
+            if kinds.setdefault(report.path, what) != what:
+                problem = f"the {kinds[report.path]} goes there too"
             if problem:
                 raise pytest.UsageError(f"--reqmut-report={report.kind}:{report.path}: {problem}")
 
@@ -58,6 +63,8 @@ def publish(
     outcomes = check_gates(figures, gates)
     succeeded = all(outcome.passed for outcome in outcomes)
     may_renew_baseline = succeeded and not figures.narrowed and not result.scope.limit
+    tests = {test.id.partition("::")[0] for test in result.tests}
+    inputs = [root / name for name in (*result.specs, *result.sources, *tests)]
     screen = Screen(width, color)
     draw_summary(screen, figures, verbosity > 0)
     for report in dict.fromkeys(reports):
@@ -68,12 +75,16 @@ def publish(
         if report.path == gates.baseline and not may_renew_baseline:
             screen.say(f"{name} is kept: only a whole run that passes replaces its own baseline")
             continue
-        try:
-            write_whole(report.path, _render(report.kind, figures, outcomes, root))
-        except OSError as error:
+        if not (problem := replaced_input(report.path, inputs)):
+            try:
+                write_whole(report.path, _render(report.kind, figures, outcomes, root))
+            except OSError as error:
+                problem = str(error.strerror)
+        if problem:
             succeeded = False
-            problem = f"cannot write the {report.kind} report to {name}: {error.strerror}"
-            screen.verbatim(problem, "bold red")
+            screen.verbatim(
+                f"cannot write the {report.kind} report to {name}: {problem}", "bold red"
+            )
         else:
             screen.verbatim(f"{report.kind} report: {name}")
     draw_gates(screen, outcomes, verbosity > 0)
@@ -84,7 +95,7 @@ def publish(
 def remember(result: Result, folder: Path) -> None:
     """A run that cannot be stored loses only `reqmut show`, which must not show an older one."""
     try:
-        write_whole(folder / LAST_RUN, stored.dumps(stored.to_json(result, diffs=False)))
+        write_whole(folder / LAST_RUN, stored.dumps(Figures(result), diffs=False))
     except OSError:
         with suppress(OSError):
             (folder / LAST_RUN).unlink()

@@ -19,6 +19,8 @@ _COMMAND_INSIDE = re.compile(r"##(vso)?\[")
 
 
 class Screen:
+    """The lines of one summary, gathered before any is written."""
+
     def __init__(self, width: int, color: bool) -> None:
         self.width = max(width, 40)
         self.color = color
@@ -82,9 +84,9 @@ class Screen:
         tail = set_cell_size(text[::-1], room // 2).rstrip()[::-1]
         return self.cut(text, room - cell_len(tail)) + tail
 
-    def diff(self, change: Sequence[Line]) -> None:
+    def diff(self, change: Sequence[Line], indent: int) -> None:
         """A long line takes two rows, and is cut so that the first difference stays in view."""
-        room = self.width - 6
+        room = self.width - indent - 2
         lines = [(sign, self.clean(text)) for sign, text in change]
         skip = 0
         if [sign for sign, _ in lines] == ["-", "+"]:
@@ -97,6 +99,6 @@ class Screen:
             first = shown if cell_len(shown) <= room else chop_cells(shown, room)[0]
             if first != shown and first.rfind(" ") > room // 2:
                 first = first.rpartition(" ")[0]
-            self.put(f"    {sign} {first}", style)
+            self.put(f"{' ' * indent}{sign} {first}", style)
             if rest := shown[len(first) :].strip():
-                self.put(" " * 10 + self.cut(self.clean(rest), room - 4), style)
+                self.put(" " * (indent + 6) + self.cut(self.clean(rest), room - 4), style)

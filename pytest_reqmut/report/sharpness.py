@@ -37,7 +37,7 @@ class Matrix:
 
 def judge_programs(figures: Figures) -> Programs | None:
     result = figures.result
-    wrong = Tally.of(mutant for mutant in result.mutants if mutant.operator == "patch")
+    wrong = Tally.of([mutant for mutant in result.mutants if mutant.operator == "patch"])
     variants = Tally.of(result.variants)
     if not wrong.mutants and not variants.mutants:
         return None

@@ -6,10 +6,10 @@ import json
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import pytest
 
 from pytest_reqmut.core.model import Mutant, Result
-from pytest_reqmut.report.decoding import ShapeError, decoder, encode
 from pytest_reqmut.report.figures import Figures, Row, ratio, verdict_of
 from pytest_reqmut.report.sharpness import judge_programs, read_matrix
 
@@ -19,14 +19,23 @@ SCHEMA = 1
 
 # Fields that only `reqmut show` and `reqmut merge` need go under "internal", which may change.
 _MUTANT_INTERNALS = ("edits", "reach", "in_lambda", "readers", "specificity")
-_RESULT_INTERNALS = ("sources", "owners")
+_RESULT_INTERNALS = ("sources", "owners", "reasons")
 _MUTANT_CONTRACT = ("id", "path", "line", "operator", "diff", "requirements", "status", "killed_by")
 
 
-def to_json(result: Result, *, diffs: bool = True) -> dict[str, Any]:
-    figures = Figures(result)
+def to_json(result: Result) -> dict[str, Any]:
+    document: dict[str, Any] = json.loads(dumps(Figures(result)))
+    return document
+
+
+def _encode(value: object) -> Any:
+    return msgspec.to_builtins(value, str_keys=True)
+
+
+def _document(figures: Figures, diffs: bool) -> dict[str, Any]:
+    result = figures.result
     fields = {
-        name: encode(getattr(result, name))
+        name: _encode(getattr(result, name))
         for name in result.__dataclass_fields__
         if name not in ("requirements", "mutants", "variants", "lines", "branches")
     }
@@ -39,33 +48,45 @@ def to_json(result: Result, *, diffs: bool = True) -> dict[str, Any]:
             "tests": total.tests,
             "valid_tests": total.valid,
             "validity": ratio(total.valid, total.tests),
-            "lines": encode(result.lines),
-            "branches": encode(result.branches),
+            "lines": _encode(result.lines),
+            "branches": _encode(result.branches),
         },
-        "requirements": [_requirement(row) for row in figures.requirements],
+        "requirements": [_requirement(figures, row) for row in figures.requirements],
+        "groups": [
+            {"id": row.id, "kind": row.kind, "parts": row.parts, **_counts(row)}
+            for row in figures.groups
+        ],
         "mutants": [_mutant(mutant, result, diffs) for mutant in result.mutants],
         "variants": [_mutant(variant, result, diffs) for variant in result.variants],
         "programs": _programs(figures),
-        "matrix": encode(read_matrix(figures)),
+        "matrix": _encode(read_matrix(figures)),
         **fields,
         "internal": internal,
     }
 
 
 def _counts(row: Row) -> dict[str, Any]:
-    return {**encode(row.tally), "kill_rate": row.tally.rate}
+    span = row.interval
+    return {
+        **_encode(row.tally),
+        "kill_rate": row.tally.rate,
+        "declared": row.declared.run,
+        "pending": row.pending,
+        "interval": span and [float(span.low), float(span.high)],
+    }
 
 
-def _requirement(row: Row) -> dict[str, Any]:
-    fields = encode(row.requirement)
-    tests = list(row.requirement.tests) if row.requirement else []
-    head = {"id": row.id, "text": row.text, "tests": tests, "valid_tests": row.valid}
-    return {**head, **_counts(row), **fields}
+def _requirement(figures: Figures, row: Row) -> dict[str, Any]:
+    tests = row.requirement.tests if row.requirement else ()
+    valid = len(figures.valid.intersection(tests))
+    head = {"id": row.id, "text": row.text, "tests": tests, "valid_tests": valid}
+    more = {"guess": row.guess, "parts": row.parts}
+    return {**head, **_counts(row), **more, **_encode(row.requirement)}
 
 
 def _mutant(mutant: Mutant, result: Result, diffs: bool) -> dict[str, Any]:
-    fields = encode(mutant)
-    fields.update(fields.pop("verdict") or encode(verdict_of(mutant)))
+    fields = _encode(mutant)
+    fields.update(fields.pop("verdict") or _encode(verdict_of(mutant)))
     fields["diff"] = full_diff(mutant, result) if diffs else ""
     fields["internal"] = {name: fields.pop(name) for name in _MUTANT_INTERNALS}
     return {name: fields.pop(name) for name in _MUTANT_CONTRACT} | dict(fields)
@@ -84,15 +105,15 @@ def _programs(figures: Figures) -> dict[str, Any] | None:
     return {
         "precision": ratio(programs.correct_accepted, programs.accepted),
         "recall": ratio(programs.correct_accepted, programs.correct),
-        **encode(programs),
+        **_encode(programs),
     }
 
 
-def dumps(document: dict[str, Any]) -> str:
+def dumps(figures: Figures, *, diffs: bool = True) -> str:
     """One record a line: quick to write, and a committed baseline has readable diffs."""
     parts = []
-    for key, value in document.items():
-        if value and isinstance(value, list):
+    for key, value in _document(figures, diffs).items():
+        if value and isinstance(value, (list, tuple)):
             body = "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]"
         else:
             body = json.dumps(value)
@@ -107,18 +128,21 @@ def read_result(path: Path) -> Result:
         fields.update({name: summary[name] for name in ("lines", "branches") if name in summary})
     for name in ("mutants", "variants"):
         if isinstance(records := fields.get(name), list):
-            fields[name] = [
-                {**_with_internals(record), "verdict": record}
-                if isinstance(record, dict)
-                else record
-                for record in records
-            ]
+            fields[name] = [_nest(each) if isinstance(each, dict) else each for each in records]
     result = decode(Result, fields, path)
     for mutant in (*result.mutants, *result.variants):
         for edit in mutant.edits:
             if edit.path not in result.sources:
                 raise _refusal(path, f"it lacks the source of {edit.path}")
     return result
+
+
+def _nest(record: dict[str, Any]) -> dict[str, Any]:
+    """A mutant as the model holds it. The first release wrote no `owner_kind`."""
+    kind = "guess" if record.get("weak_link") else "inferred"
+    kind = "declared" if record.get("operator") == "patch" else kind
+    default = {"owner_kind": kind if record.get("requirements") else "none"}
+    return {**default, **_with_internals(record), "verdict": record}
 
 
 def _with_internals(record: dict[str, Any]) -> dict[str, Any]:
@@ -144,10 +168,9 @@ def read_document(path: Path) -> dict[str, Any]:
 
 def decode(kind: type[T], document: dict[str, Any], path: Path) -> T:
     try:
-        value: T = decoder(kind)(document)  # type: ignore[arg-type]
-    except ShapeError as error:
+        return msgspec.convert(document, kind, str_keys=True)
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise _refusal(path, str(error)) from None
-    return value
 
 
 def _refusal(place: object, problem: str) -> pytest.UsageError:

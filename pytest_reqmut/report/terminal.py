@@ -1,49 +1,54 @@
-"""The table, the survivors and the findings, as pytest's summary shows them."""
+"""The changes, the table, the survivors and the findings, as pytest's summary shows them."""
 
 from __future__ import annotations
 
-import io
-from collections import Counter
 from collections.abc import Sequence
 
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from pytest_reqmut.core.model import Mutant, Note
+from pytest_reqmut.core.model import Note
+from pytest_reqmut.report.changes import sections
+from pytest_reqmut.report.columns import table_rows
 from pytest_reqmut.report.excerpts import Excerpts
-from pytest_reqmut.report.figures import (
-    COLUMNS,
-    Figures,
-    Row,
-    owners_of,
-)
+from pytest_reqmut.report.figures import MISSED, Figures, Row
 from pytest_reqmut.report.findings import COUNTED, INLINE, findings, headlines
 from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.owned import code_of
 from pytest_reqmut.report.screen import Screen
-from pytest_reqmut.report.text import advice, advice_parts, first_of, heading, one_line, plural
+from pytest_reqmut.report.survivors import SurvivorGroup, worst_survivors
+from pytest_reqmut.report.table import draw_rows
+from pytest_reqmut.report.text import (
+    contradiction_lines,
+    describe_provenance,
+    first_of,
+    heading,
+    one_line,
+    plural,
+)
 
 MOST_ROWS = 30
 MOST_SURVIVORS = 10
 MOST_SURVIVORS_EACH = 3
 MOST_DIFF_LINES = 8
 MOST_ITEMS = 10
-_GAP = 2
-_GRADE_STYLES = {"low": "red", "middling": "yellow", "high": "green", "none": "dim"}
+_EFFECT_STYLES = {"review": "bold yellow", "worse": "bold red", "better": "bold green"}
 
 
 def draw_summary(screen: Screen, figures: Figures, verbose: bool) -> None:
-    for note in headlines(figures.result):
+    result = figures.result
+    for note in headlines(result):
         screen.say(note.text, "bold yellow" if note.broken else "")
+    _changes(screen, figures, verbose)
     if figures.rows:
         _table(screen, figures, verbose)
+    draw_contradictions(screen, figures)
     if verbose:
         _links(screen, figures)
-    _survivors(screen, figures, verbose)
+    if verbose or not result.comparison:  # old survivors would drown the new ones
+        _survivors(screen, figures, verbose)
     screen.gap()
     for note in findings(figures):
         _note(screen, note, verbose)
+    if verbose and result.provenance:
+        screen.say(describe_provenance(result.provenance), "dim")
 
 
 def draw_gates(screen: Screen, outcomes: Sequence[Outcome], verbose: bool) -> None:
@@ -53,66 +58,50 @@ def draw_gates(screen: Screen, outcomes: Sequence[Outcome], verbose: bool) -> No
             screen.say(item, indent=4)
 
 
+def _changes(screen: Screen, figures: Figures, verbose: bool) -> None:
+    """Entries for the reviewer are never cut: nothing else makes anybody look at them."""
+    excerpts = Excerpts(figures.result.sources)
+    room = 2 * MOST_SURVIVORS
+    for section in sections(figures.result):
+        screen.say(f"{section.title}:", _EFFECT_STYLES[section.effect])
+        most = None if verbose or section.effect == "review" else MOST_ROWS
+        for entry in section.entries[:most]:
+            screen.say(entry.line, indent=2)
+            for line in entry.change.details:
+                screen.say(one_line(line), indent=6)
+            shown = entry.survivors if verbose else entry.survivors[: min(room, MOST_ITEMS)]
+            room -= len(shown)
+            for group in shown:
+                draw_survivor(screen, group, excerpts, indent=4)
+            if len(shown) < len(entry.survivors):
+                screen.say(f"and {len(entry.survivors) - len(shown)} more (-v)", "dim", indent=4)
+        if most and len(section.entries) > most:
+            screen.say(f"and {len(section.entries) - most} more (-v)", "dim", indent=2)
+        screen.gap()
+
+
 def _table(screen: Screen, figures: Figures, verbose: bool) -> None:
-    shown = figures.requirements
-    if len(shown) > MOST_ROWS and not verbose:
-        shown = figures.weakest(MOST_ROWS)
-    draw_rows(screen, [*shown, *figures.unowned, figures.total])
-    if len(shown) < len(figures.requirements):
-        part = f"{len(shown)} of {len(figures.requirements):,} requirements"
-        screen.say(f"{part}: the weakest, tested ones preferred; -v shows all.", "dim")
+    rows, left_out = table_rows(figures, None if verbose else MOST_ROWS)
+    draw_rows(screen, figures, rows)
+    if left_out:
+        screen.say(f"{left_out}; -v shows all.", "dim")
+    if figures.result.scope.plan:
+        screen.gap()
+        screen.say("Owned code:", "bold")
+        for row in rows:
+            if places := [each.summary for each in code_of(figures, row)]:
+                listed = "; ".join(first_of(places, None if verbose else 2, " (-v)"))
+                screen.say(f"{row.id}  {listed}", indent=2, hang=4)
 
 
-def draw_rows(screen: Screen, rows: Sequence[Row]) -> None:
-    cells = [row.cells for row in rows]
-    widths = [max(map(len, column)) for column in zip(COLUMNS, *cells, strict=True)]
-    room = max(screen.width - sum(widths) - _GAP * len(widths), len("requirement"))
-    labels = _labels(screen, rows, room)
-
-    table = Table(box=None, padding=(0, 0, 0, _GAP), pad_edge=False)
-    table.add_column("requirement", no_wrap=True)
-    for name in COLUMNS:
-        table.add_column(name, justify="right", no_wrap=True)
-    for label, figures in zip(labels, cells, strict=True):
-        table.add_row(Text(label), *map(Text, figures))
-    output = io.StringIO()
-    full_width = room + sum(widths) + _GAP * (len(widths) + 1)
-    console = Console(
-        file=output, width=full_width, height=25, color_system=None, force_jupyter=False
-    )
-    console.print(table)
-
-    header, *lines = output.getvalue().splitlines()
-    screen.put(header, "bold")
-    for row, label, line in zip(rows, labels, lines, strict=True):
-        if not label:
-            screen.say(row.id)
-        start, rate = line.rstrip().removesuffix(row.rate), row.rate
-        screen.put(start + screen.paint(rate, _GRADE_STYLES[row.grade]))
-
-
-def _labels(screen: Screen, rows: Sequence[Row], room: int) -> list[str]:
-    """An ID and the start of its text. Empty where shortening would make two IDs look alike."""
-    names = [_short_id(screen, row.id, room) for row in rows]
-    uses = Counter(names)
-    described = [cell_len(name) for name, row in zip(names, rows, strict=True) if row.text]
-    column = min(max(described, default=0), room // 2)
-    labels = []
-    for name, row in zip(names, rows, strict=True):
-        padded = name + " " * (max(column - cell_len(name), 0) + _GAP)
-        if uses[name] > 1:
-            labels.append("")
-        elif row.text and room - cell_len(padded) >= 8:
-            labels.append(screen.cut(padded + screen.clean(one_line(row.text)), room))
-        else:
-            labels.append(name)
-    return labels
-
-
-def _short_id(screen: Screen, name: str, room: int) -> str:
-    if cell_len(screen.clean(name)) > room:
-        name = name.rpartition("/")[2] or name
-    return screen.cut_middle(screen.clean(name), room)
+def draw_contradictions(screen: Screen, figures: Figures, only: str | None = None) -> None:
+    texts = {row.id: one_line(row.text) for row in figures.requirements}
+    for found in figures.result.contradictions:
+        if only in (None, found.requirement):
+            screen.gap()
+            screen.say(f"{found.requirement}  {texts.get(found.requirement, '')}", "bold", hang=4)
+            for number, line in enumerate(contradiction_lines(found)):
+                screen.say(one_line(line), "" if number else "bold red", indent=4)
 
 
 def _links(screen: Screen, figures: Figures) -> None:
@@ -133,27 +122,31 @@ def draw_links(screen: Screen, figures: Figures, row: Row) -> None:
 
 def _survivors(screen: Screen, figures: Figures, verbose: bool) -> None:
     limits = (None, None) if verbose else (MOST_SURVIVORS, MOST_SURVIVORS_EACH)
-    survivors = figures.worst_survivors(*limits)
+    groups = worst_survivors(figures, *limits)
     excerpts = Excerpts(figures.result.sources)
-    for mutant in survivors:
+    for group in groups:
         screen.gap()
-        draw_survivor(screen, mutant, excerpts)
-        if verbose and mutant.why:
-            screen.say(f"Owner: {mutant.why}", "dim", indent=4)
-    count = figures.total.tally.mutants - figures.total.tally.killed
-    if len(survivors) < count:
+        draw_survivor(screen, group, excerpts)
+        if verbose and group.first.why:
+            screen.say(f"Owner: {group.first.why}", "dim", indent=4)
+        if verbose and (others := group.mutants[1:]):
+            screen.say(f"Also: {' '.join(f'[{mutant.id}]' for mutant in others)}", "dim", indent=4)
+    shown, count = sum(len(group.mutants) for group in groups), len(figures.with_status(*MISSED))
+    if shown < count:
         screen.gap()
-        shown = f"{len(survivors)} of {plural(count, 'survivor')}"
-        screen.say(f"{shown}; -v shows all, and `reqmut show ID` explains one.", "dim")
+        part = f"{shown} of {plural(count, 'survivor')}"
+        screen.say(f"{part}; -v shows all, and `reqmut show ID` explains one.", "dim")
 
 
-def draw_survivor(screen: Screen, mutant: Mutant, excerpts: Excerpts) -> None:
-    owners = ", ".join(first_of(owners_of(mutant), 3))
-    screen.say(f"{owners}  {heading(mutant)}", "bold", hang=4)
-    screen.diff(excerpts.change(mutant, MOST_DIFF_LINES))
-    text = advice(mutant)
-    for part in filter(None, advice_parts(mutant) if len(text) + 4 > screen.width else [text]):
-        screen.say(part, indent=4, hang=0)
+def draw_survivor(
+    screen: Screen, group: SurvivorGroup, excerpts: Excerpts, indent: int = 0
+) -> None:
+    owners = ", ".join(first_of(group.owners, 3))
+    screen.say(f"{owners}  {heading(group.first)}", "bold", indent, hang=4)
+    screen.diff(excerpts.change(group.first, MOST_DIFF_LINES), indent + 4)
+    fits = len(group.advice) + indent + 4 <= screen.width
+    for part in filter(None, [group.advice] if fits else group.advice_parts):
+        screen.say(part, indent=indent + 4, hang=0)
 
 
 def _note(screen: Screen, note: Note, verbose: bool) -> None:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Sequence
 
+from pytest_reqmut.core.contradiction import Contradiction
 from pytest_reqmut.core.model import Mutant
-from pytest_reqmut.report.figures import verdict_of
+from pytest_reqmut.core.provenance import Provenance
+from pytest_reqmut.report.figures import is_unconfirmed, verdict_of
 
 # Control characters, line separators, direction overrides, and what UTF-8 or XML cannot hold.
 _UNSAFE = re.compile(
@@ -22,6 +25,7 @@ _MEANING = {
     "timeout": "a test did not finish, which counts as a kill",
     "survived": "every test that runs this code still passes",
     "uncovered": "no test runs this code",
+    "planned": "it has not been run",
 }
 
 
@@ -32,6 +36,11 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     return visible(" ".join(text.split()))
+
+
+def paragraphs(text: str) -> str:
+    """Like `visible`, but line breaks and indentation stay."""
+    return "\n".join(visible(line.expandtabs(4).rstrip()) for line in re.split(r"\r?\n", text))
 
 
 def clip(text: str, length: int) -> str:
@@ -55,6 +64,17 @@ def first_of(items: Sequence[str], most: int | None, more: str = "") -> list[str
     return [*items[:most], f"and {len(items) - most:,} more{more}"]
 
 
+def line_ranges(lines: Iterable[int], most: int | None = 6) -> str:
+    """Such as `3, 7-9`."""
+    runs: list[list[int]] = []
+    for line in sorted(set(lines)):
+        if runs and line == runs[-1][1] + 1:
+            runs[-1][1] = line
+        else:
+            runs.append([line, line])
+    return ", ".join(first_of([f"{a}-{b}" if a < b else str(a) for a, b in runs], most))
+
+
 def place(mutant: Mutant) -> str:
     line = f"{mutant.path}:{mutant.line}" if mutant.line else mutant.path
     return " ".join(filter(None, (mutant.name, line if mutant.edits or not mutant.name else "")))
@@ -64,13 +84,14 @@ def heading(mutant: Mutant) -> str:
     return f"{place(mutant)}  {mutant.operator}  {verdict_of(mutant).status}  [{mutant.id}]"
 
 
-def advice_parts(mutant: Mutant) -> tuple[str, str]:
-    """Which test a survivor calls for, and the existing test to start from."""
+def advice_parts(mutant: Mutant) -> tuple[str, ...]:
+    """Which test a survivor calls for, and the existing test to start from. Some may be empty."""
     verdict = verdict_of(mutant)
+    doubt = "Unconfirmed: it may equal the original, so no gate counts it." * is_unconfirmed(mutant)
     if verdict.status == "uncovered":
-        return "No test runs this code.", ""
+        return "No test runs this code.", doubt
     name = verdict.nearest.partition("::")[2] or verdict.nearest
-    return mutant.hint, name and f"Nearest: {name}"
+    return mutant.hint or "No test failed.", doubt, name and f"Nearest: {name}"
 
 
 def advice(mutant: Mutant) -> str:
@@ -84,3 +105,21 @@ def outcome_of(mutant: Mutant) -> str:
         own = ", in a test of its owner" if verdict.by_own else ""
         return f"killed{_HOW.get(verdict.how, '')}{own}"
     return f"{verdict.status}: {_MEANING.get(verdict.status) or verdict.reason}"
+
+
+def contradiction_lines(found: Contradiction) -> list[str]:
+    """What was found, and then the facts."""
+    facts = {"input": found.input, "expected": found.expected, "actual": found.actual}
+    return [
+        f"contradiction: {found.test} ({found.path}) fails on the unchanged code",
+        *(f"{name}: {value}" for name, value in facts.items() if value),
+    ]
+
+
+def describe_provenance(made: Provenance | None) -> str:
+    if made is None:
+        return ""
+    state = "a clean tree" if made.clean else "uncommitted changes"
+    code = f"commit {made.commit}, with {state}" if made.commit else "code that is in no git commit"
+    tests = f"Tests selected by: {shlex.join(made.selection)}" if made.selection else "All tests."
+    return f"Made at {made.time} by pytest-reqmut {made.version}, from {code}. {tests}"

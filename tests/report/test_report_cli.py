@@ -42,7 +42,7 @@ def test_show_a_mutant_from_a_subfolder(reqmut, tmp_path, monkeypatch):
         "shop.py:3  boundary  survived  [bb0003]",
         "-    if total >= 75:\n+    if total > 75:\n",
         "Owner: R1  Free from $75.\nWhy: It shares 75 with the text.",
-        "Missing: No test sits on the threshold.\nNearest test: t.py::test_free",
+        "No test sits on the threshold.\nNearest test: t.py::test_free",
     ):
         assert part in out
     assert "killed by an assertion" in reqmut("show", "[aa0001]")[1]
@@ -52,7 +52,7 @@ def test_show_a_mutant_from_a_subfolder(reqmut, tmp_path, monkeypatch):
 def test_show_a_requirement(reqmut):
     status, out = reqmut("show", "r1")
     assert status == 0
-    for part in ("Free from $75.", "67%", "(comment, t.py:3)", "together with R2", "[bb0003]"):
+    for part in ("Free from $75.", "2 of 3", "(comment, t.py:3)", "together with R2", "[bb0003]"):
         assert part in out
 
 

@@ -58,7 +58,7 @@ def test_every_format_tells_of_a_broken_or_partial_run(kind, tmp_path):
 
 def test_markdown(tmp_path):
     text = written(shop(), "markdown", tmp_path, fail_under=99)
-    assert "| **R1** Free from \\$75. | 1/1 | 100% | 50% | 2/3 | 2 | 67% |" in text
+    assert "| **R1** Free from \\$75. | 1/1 | 100% | 50% | 2/3 | 2 | 2 of 3 |" in text
     assert text.index("**R3**") < text.index("**R2**") < text.index("**R1**")
     assert "```diff\n- if total >= 75:\n+ if total > 75:\n```" in text
     assert "**gate FAILED: total kill rate 57.1% (4/7) is below 99%**" in text
@@ -80,7 +80,7 @@ def test_users_text_makes_no_markup(kind, tmp_path):
     assert not re.search("</script|<img|<a ", page)
     assert "a | b" in page
     for row in re.findall("<tr>.*?</tr>", page, re.DOTALL):
-        assert re.search(r">(kill rate|0%)</t[dh]>\s*</tr>", row)
+        assert re.search(r">(kill rate|0%|0 of 1)</t[dh]>\s*</tr>", row)
 
 
 def test_escaped_text_reads_back_the_same():

@@ -78,7 +78,7 @@ def test_a_report_that_an_editor_saved_again(encoding, tmp_path):
         (b"\xff\xff\xff\xff", "not JSON"),
         (b"[]", "lacks schema"),
         (b'{"schema": 2, "mutants": [], "requirements": []}', "its schema is 2"),
-        (b'{"schema": 1, "mutants": [{"id": 5}], "requirements": []}', r"mutants\.0 has no "),
+        (b'{"schema": 1, "mutants": [{"id": 5}], "requirements": []}', r"mutants\[0\]\.id"),
     ],
 )
 def test_a_bad_file_is_named_before_any_test_runs(content, message, tmp_path):

@@ -18,11 +18,11 @@ def test_table_survivors_and_gaps():
     assert shown(shop()) == (
         """\
 requirement                tests  lines  branches  killed  by own  kill rate
-R1  Free from $75.           1/1   100%       50%     2/3       2        67%
-R2  Heavy costs $5 more.     1/2   100%         -     1/2       1        50%
+R1  Free from $75.           1/1   100%       50%     2/3       2     2 of 3
+R2  Heavy costs $5 more.     1/2   100%         -     1/2       1     1 of 2
 R3  Free wins over heavy.      0      -         -     0/0       0   no tests
-(shared)                                              2/2               100%
-(untraced)                                            0/1                 0%
+(shared)                                              2/2             2 of 2
+(untraced)                                            0/1             0 of 1
 total                        2/3    83%       75%     4/7       2        57%
 
 R1  shop.py:3  boundary  survived  [bb0003]
@@ -70,7 +70,7 @@ def test_a_large_project_stays_short_and_verbose_shows_everything():
     assert len(out.splitlines()) < 100
     assert "30 of 500 requirements: the weakest" in out
     everything = shown(big, verbosity=1)
-    assert len(re.findall(r"^FR-\d+ .*%$", everything, re.MULTILINE)) == 500
+    assert len(re.findall(r"^FR-\d+ .* of 4$", everything, re.MULTILINE)) == 500
     missed = {m.id for m in big.mutants if m.verdict.status != "killed"}
     assert set(re.findall(r"\[(\w{8})\]", everything)) == missed
 

@@ -2,47 +2,83 @@
 
 import csv
 import io
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from pytest_reqmut.report.evidence import evidence_of, has_evidence
 from pytest_reqmut.report.figures import Figures, Row
-from pytest_reqmut.report.findings import unfit_reasons
+from pytest_reqmut.report.findings import caveats
 from pytest_reqmut.report.gates import Outcome
-from pytest_reqmut.report.text import one_line
+from pytest_reqmut.report.text import clip, paragraphs
 
-_REQUIREMENT = ("requirement", "text", "defined_at")
-_TEST = ("test", "test_state", "tagged_at")
-_FIGURES = ("valid_tests", "mutants", "killed", "by_own", "ignored", "errors", "kill_rate")
-_COLUMNS = (*_REQUIREMENT, *_TEST, *_FIGURES)
+# Scripts may read columns by position, so new ones go at the end.
+_COLUMNS = (
+    *("requirement", "text", "defined_at", "test", "test_state", "tagged_at"),
+    *("valid_tests", "mutants", "killed", "by_own", "ignored", "errors", "kill_rate", "warning"),
+    *("parent", "owner_source", "code", "killed_by_test", "killed_by_others", "survivors"),
+    *("ignores", "contradictions", "planned", "not_run", "kill_rate_low", "kill_rate_high"),
+    *("commit", "clean", "time", "version", "selection"),
+)
+_LONGEST_CELL = 32_000  # Excel holds 32,767 characters
 
 
 def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
-    warning = "; ".join(unfit_reasons(figures))
+    run = {"warning": "; ".join(caveats(figures))}
+    if made := figures.result.provenance:
+        clean = "" if made.clean is None else str(made.clean).lower()
+        run.update(commit=made.commit, clean=clean, time=made.time, version=made.version)
+        run.update(selection=shlex.join(made.selection))
+    lines = [line for row in figures.rows if has_evidence(row) for line in _lines(figures, row)]
     output = io.StringIO()
-    writer = csv.writer(output)
-    writer.writerow((*_COLUMNS, "warning"))
-    if warning and not figures.requirements:
-        writer.writerow((*[""] * len(_COLUMNS), _inert(warning)))
-    for row in figures.requirements:
-        writer.writerows(map(_inert, (*cells, warning)) for cells in _lines(figures, row))
+    writer = csv.DictWriter(output, _COLUMNS)
+    writer.writeheader()
+    for line in lines or [{}] * any(run.values()):
+        writer.writerow({name: _inert(value) for name, value in {**line, **run}.items()})
     text = output.getvalue()
     return text if text.isascii() else f"\ufeff{text}"  # Excel needs the mark to read UTF-8
 
 
-def _lines(figures: Figures, row: Row) -> Iterator[tuple[object, ...]]:
-    requirement, tally = row.requirement, row.tally
-    assert requirement is not None
-    about = row.id, row.text, requirement.path and f"{requirement.path}:{requirement.line}"
-    rate = "" if tally.rate is None else tally.killed * 10_000 // tally.mutants / 10_000
-    counts = row.valid, tally.mutants, tally.killed, tally.by_own, tally.ignored, tally.errors, rate
+def _lines(figures: Figures, row: Row) -> Iterator[dict[str, object]]:
+    requirement, tally, evidence = row.requirement, row.tally, evidence_of(figures, row)
+    cells: dict[str, object] = {
+        "requirement": row.id,
+        "text": row.text,
+        "valid_tests": row.valid,
+        **{n: getattr(tally, n) for n in ("mutants", "killed", "by_own", "ignored", "errors")},
+        "kill_rate": _fraction(tally.killed, tally.mutants),
+        "owner_source": ", ".join(evidence.owner_kinds),
+        "code": evidence.code,
+        "killed_by_others": evidence.other_kills,
+        "survivors": evidence.survivors,
+        "ignores": evidence.ignores,
+        "contradictions": evidence.contradictions,
+        "planned": tally.planned,
+        "not_run": row.pending,
+    }
+    if span := row.interval:
+        cells["kill_rate_low"] = _fraction(*span.low.as_integer_ratio())
+        cells["kill_rate_high"] = _fraction(*span.high.as_integer_ratio())
+    if requirement is None:
+        yield cells
+        return
+    cells["defined_at"] = requirement.path and f"{requirement.path}:{requirement.line}"
+    cells["parent"] = requirement.parent
     tagged_at = {link.test: f"{link.path}:{link.line}" for link in reversed(requirement.links)}
     for test in requirement.tests:
-        yield *about, test, figures.states.get(test, "not run"), tagged_at[test], *counts
+        about = {"test_state": figures.states.get(test, "not run"), "tagged_at": tagged_at[test]}
+        yield {**cells, "test": test, **about, "killed_by_test": evidence.kills[test]}
     if not requirement.tests:
-        yield *about, "", "no tests", "", *counts
+        lack = "not selected" if requirement.unselected else "no tests"
+        yield {**cells, "test_state": "tested in parts" if row.tests else lack}
+
+
+def _fraction(part: int, whole: int) -> object:
+    return part * 10_000 // whole / 10_000 if whole else ""
 
 
 def _inert(value: object) -> str:
-    """A leading apostrophe keeps a spreadsheet from reading a formula."""
-    text = one_line(str(value))
+    """A list takes a line an item. A leading apostrophe keeps a formula from being read."""
+    text = "\n".join(value) if isinstance(value, list) else str(value)
+    text = clip(paragraphs(text).strip(), _LONGEST_CELL)
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

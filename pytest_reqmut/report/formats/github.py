@@ -1,52 +1,106 @@
-"""GitHub Actions workflow commands: a warning on surviving lines, an error for a failed gate."""
+"""GitHub Actions workflow commands: annotations for failed gates, changes and surviving lines."""
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, owners_of
-from pytest_reqmut.report.findings import unfit_reasons
+from pytest_reqmut.report.findings import caveats, unfit_reasons
 from pytest_reqmut.report.gates import Outcome
-from pytest_reqmut.report.text import advice, clip, first_of, one_line, plural, visible
+from pytest_reqmut.report.survivors import SurvivorGroup, fold, ranked_survivors
+from pytest_reqmut.report.text import (
+    clip,
+    contradiction_lines,
+    describe_provenance,
+    first_of,
+    one_line,
+    plural,
+    visible,
+)
 
 # GitHub shows this many annotations of each level in a step, and cuts a longer message.
 MOST_ANNOTATIONS = 10
 LONGEST_MESSAGE = 4096
+_LEVELS = {"review": "warning", "worse": "error", "better": "notice"}
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """One workflow command. With no path, it belongs to the whole run."""
+
+    level: str
+    title: str
+    lines: Sequence[str]
+    path: str = ""
+    line: int = 0
 
 
 def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+    result = figures.result
     failed = [outcome for outcome in outcomes if not outcome.passed]
-    problems = [[outcome.line, *first_of(outcome.items, 20)] for outcome in failed]
-    if not problems and (reasons := unfit_reasons(figures)):
-        problems = [reasons]
-    commands = [_command("error", lines, title="reqmut") for lines in problems]
+    found = [Annotation("error", "reqmut", [o.line, *first_of(o.items, 20)]) for o in failed]
+    if not failed and (reasons := caveats(figures)):
+        found.append(Annotation("error" if unfit_reasons(figures) else "notice", "reqmut", reasons))
+    if result.provenance:
+        found.append(Annotation("notice", "reqmut", [describe_provenance(result.provenance)]))
+    found += _changes(figures)
+    for each in result.contradictions:
+        title = f"{each.requirement}: contradiction"
+        found.append(Annotation("warning", title, contradiction_lines(each), each.path))
+    if not result.comparison:
+        found += _survivors(figures, failed)
 
-    survivors = figures.ranked_survivors()
-    on_line = Counter((mutant.path, mutant.line) for mutant in survivors)
-    chosen: dict[tuple[str, int], Mutant] = {}
-    for mutant in (*(mutant for outcome in failed for mutant in outcome.survivors), *survivors):
-        if len(chosen) < MOST_ANNOTATIONS:
-            chosen.setdefault((mutant.path, mutant.line), mutant)
+    seen: Counter[str] = Counter()
+    shown = []
+    for annotation in found:
+        seen[annotation.level] += 1
+        # One notice is kept free, to say what is left out.
+        if seen[annotation.level] + (annotation.level == "notice") <= MOST_ANNOTATIONS:
+            shown.append(annotation)
+    if rest := len(found) - len(shown):
+        text = f"Findings on {plural(rest, 'more line')} are not annotated; -v lists them."
+        shown.append(Annotation("notice", "reqmut", [text]))
+    folder = _within_repository(root)
+    return "".join(f"{_command(annotation, folder)}\n" for annotation in shown)
 
+
+def _changes(figures: Figures) -> Iterator[Annotation]:
+    excerpts = Excerpts(figures.result.sources)
+    for section in sections(figures.result):
+        level = _LEVELS[section.effect]
+        for entry in section.entries:
+            change = entry.change
+            lines = [entry.line, *change.details]
+            if not entry.survivors:
+                yield Annotation(level, section.title, lines, change.path, change.line)
+            for group in entry.survivors:
+                about = [*lines, *_describe(group, excerpts)]
+                yield Annotation(level, section.title, about, group.first.path, group.first.line)
+
+
+def _survivors(figures: Figures, failed: Sequence[Outcome]) -> Iterator[Annotation]:
+    """One for each line. Those that fail a gate go first."""
     excerpts = Excerpts(figures.result.sources)
     texts = {row.id: clip(one_line(row.text), 300) for row in figures.requirements if row.text}
-    folder = _within_repository(root)
-    for (path, line), mutant in chosen.items():
-        owners = owners_of(mutant)
-        lines = [advice(mutant), *excerpts.as_text(mutant, 12).split("\n")]
-        lines += [f"{owner}: {texts[owner]}" for owner in owners if owner in texts]
-        if others := on_line[path, line] - 1:
-            lines.append(f"This line has {plural(others, 'other survivor')}.")
-        title = f"{'+'.join(owners)}: {mutant.operator} mutant {mutant.id} survived"
-        where = {"file": str(folder / path), "line": str(line)}
-        commands.append(_command("warning", lines, **where, title=clip(title, 200)))
-    if rest := len(on_line) - len(chosen):
-        text = f"Survivors on {plural(rest, 'more line')} are not annotated; -v lists them."
-        commands.append(_command("notice", [text], title="reqmut"))
-    return "".join(f"{command}\n" for command in commands)
+    groups = ranked_survivors(figures)
+    on_line = Counter((group.first.path, group.first.line) for group in groups)
+    for group in (*fold(mutant for outcome in failed for mutant in outcome.survivors), *groups):
+        mutant = group.first
+        if count := on_line.pop((mutant.path, mutant.line), 0):
+            lines = _describe(group, excerpts)
+            lines += [f"{owner}: {texts[owner]}" for owner in owners_of(mutant) if owner in texts]
+            if count > 1:
+                lines.append(f"This line has {plural(count - 1, 'other survivor')}.")
+            title = f"{'+'.join(group.owners)}: {mutant.operator} mutant {mutant.id} survived"
+            yield Annotation("warning", title, lines, mutant.path, mutant.line)
+
+
+def _describe(group: SurvivorGroup, excerpts: Excerpts) -> list[str]:
+    return [group.advice, *excerpts.as_text(group.first, 12).split("\n")]
 
 
 def _within_repository(root: Path) -> PurePosixPath:
@@ -59,13 +113,19 @@ def _within_repository(root: Path) -> PurePosixPath:
     return PurePosixPath(root.relative_to(top).as_posix())
 
 
-def _command(level: str, lines: Sequence[str], **properties: str) -> str:
-    message = clip("\n".join(visible(line) for line in lines if line), LONGEST_MESSAGE)
+def _command(annotation: Annotation, folder: PurePosixPath) -> str:
+    message = clip("\n".join(visible(line) for line in annotation.lines if line), LONGEST_MESSAGE)
+    properties = {
+        "file": annotation.path and str(folder / annotation.path),
+        "line": annotation.path and str(annotation.line or ""),
+        "title": clip(annotation.title, 200),
+    }
     fields = ",".join(
         f"{name}={_escape(visible(value)).replace(':', '%3A').replace(',', '%2C')}"
         for name, value in properties.items()
+        if value
     )
-    return f"::{level} {fields}::{_escape(message)}"
+    return f"::{annotation.level} {fields}::{_escape(message)}"
 
 
 def _escape(text: str) -> str:

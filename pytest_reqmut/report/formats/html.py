@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.report.columns import columns_of
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import (
-    COLUMNS,
     MISSED,
     Figures,
     Row,
@@ -39,7 +39,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     rows = weakest_first(figures.rows)
     return environment.get_template("report.html").render(
         project=root.name,
-        columns=COLUMNS,
+        columns=columns_of(figures),
         rows=rows,
         total=figures.total,
         requirements=figures.requirements,
@@ -95,7 +95,7 @@ def _row(figures: Figures, row: Row) -> dict[str, Any]:
         "spec": visible(spec),
         "owned": requirement is not None,
         "grade": row.grade,
-        "figures": dict(zip(COLUMNS, row.cells, strict=True)),
+        "figures": {column.name: column.cell(row) for column in columns_of(figures)},
         "tests": tests,
     }
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pytest_reqmut.report.figures import Figures
 from pytest_reqmut.report.gates import Outcome
-from pytest_reqmut.report.stored import dumps, to_json
+from pytest_reqmut.report.stored import dumps
 
 
 def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
-    return dumps(to_json(figures.result))
+    return dumps(figures)

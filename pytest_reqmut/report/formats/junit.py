@@ -6,9 +6,18 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row, verdict_of
-from pytest_reqmut.report.findings import label, unfit_reasons
+from pytest_reqmut.report.findings import caveats, label, unfit_reasons
 from pytest_reqmut.report.gates import Outcome
-from pytest_reqmut.report.text import advice, first_of, heading, one_line, visible
+from pytest_reqmut.report.survivors import fold
+from pytest_reqmut.report.text import (
+    contradiction_lines,
+    describe_provenance,
+    first_of,
+    heading,
+    one_line,
+    paragraphs,
+    visible,
+)
 
 MOST_SURVIVORS = 50
 
@@ -27,7 +36,11 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         lines = reasons or [text for each in unplaced for text in (each.line, *each.items)]
         _problem(case, "error" if reasons else "failure", lines)
 
-    suite.set("tests", str(len(suite)))
+    about = [*caveats(figures), describe_provenance(figures.result.provenance)]
+    if any(about):
+        SubElement(suite, "system-out").text = "\n".join(map(one_line, filter(None, about)))
+
+    suite.set("tests", str(len(suite.findall("testcase"))))
     for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
     suites = Element("testsuites")
@@ -44,15 +57,18 @@ def _case(row: Row, outcomes: Sequence[Outcome], excerpts: Excerpts) -> Element:
         _problem(case, "error", [f"{label(m)}: {verdict_of(m).reason}" for m in errors])
     elif faults:
         _problem(case, "failure", faults)
-    elif row.untested or not row.tally.mutants:
+    elif row.obstacle:
         SubElement(case, "skipped", message=row.rate)
 
     counts = f"{row.tally.killed}/{row.tally.mutants} killed, {row.valid}/{row.tests} tests valid"
+    if row.pending:
+        counts += f", {row.pending} not run"
     survivors = [
-        f"{visible(heading(m))}\n{excerpts.as_text(m, 12)}\n{visible(advice(m))}".strip()
-        for m in row.survivors()
+        f"{visible(heading(g.first))}\n{excerpts.as_text(g.first, 12)}\n{visible(g.advice)}"
+        for g in fold(row.survivors())
     ]
-    blocks = [one_line(row.text), f"kill rate: {row.rate} ({counts})"]
+    blocks = [paragraphs(row.text), f"kill rate: {row.rate} ({counts})"]
+    blocks += ["\n".join(map(one_line, contradiction_lines(each))) for each in row.contradictions]
     blocks += first_of(survivors, MOST_SURVIVORS)
     SubElement(case, "system-out").text = "\n\n".join(filter(None, blocks))
     return case

@@ -3,12 +3,23 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from pytest_reqmut.report.changes import sections
+from pytest_reqmut.report.columns import caption, columns_of, table_rows
 from pytest_reqmut.report.excerpts import Excerpts
-from pytest_reqmut.report.figures import COLUMNS, Figures, Row, owners_of
+from pytest_reqmut.report.figures import MISSED, Figures, Row, weakest_first
 from pytest_reqmut.report.findings import findings, headlines
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.markup import bullets, document, escape, fenced, note_list
-from pytest_reqmut.report.text import advice, clip, first_of, heading, plural
+from pytest_reqmut.report.owned import code_of
+from pytest_reqmut.report.survivors import SurvivorGroup, worst_survivors
+from pytest_reqmut.report.text import (
+    clip,
+    contradiction_lines,
+    describe_provenance,
+    first_of,
+    heading,
+    plural,
+)
 
 # GitHub refuses a comment over 65,536 characters, and drops a step summary over 1 MiB.
 MOST_BYTES = 65_000
@@ -24,34 +35,74 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
 
 def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterator[str]:
     """`most` is the number of table rows, and every other list shrinks with it."""
-    total = figures.total
+    result, total = figures.result, figures.total
+    excerpts = Excerpts(result.sources)
     yield "## Requirement mutation testing"
-    yield from (f"**{escape(note.text)}**" for note in headlines(figures.result))
+    yield from (f"**{escape(note.text)}**" for note in headlines(result))
+    yield from _changes(figures, excerpts, most)
     if total.tally.mutants:
         killed = f"{total.tally.killed:,} of {plural(total.tally.mutants, 'mutant')} killed"
-        yield f"Kill rate **{total.rate}**: {killed}."
+        yield f"Kill rate **{escape(total.rate)}**: {killed}."
     for outcome in outcomes:
         yield escape(outcome.line) if outcome.passed else f"**{escape(outcome.line)}**"
         yield bullets(map(escape, first_of(outcome.items, most // 8)))
     if figures.rows:
-        yield _table([*figures.weakest(most), *figures.unowned, total])
-        if (count := len(figures.requirements)) > most:
-            yield f"{most} of {count:,} requirements: the weakest, tested ones preferred."
+        rows, left_out = table_rows(figures, most, weakest_first)
+        yield _table(figures, rows)
+        yield left_out and f"{left_out}."
+    yield from _contradictions(figures, most // 4)
     yield note_list(findings(figures)[::-1][: most // 4][::-1], most // 12)
 
-    if survivors := figures.worst_survivors(most // 8):
-        excerpts = Excerpts(figures.result.sources)
-        everyone = plural(total.tally.mutants - total.tally.killed, "survivor")
-        yield f"<details><summary>{len(survivors)} of {everyone}</summary>"
-        for mutant in survivors:
-            yield f"**{escape('+'.join(owners_of(mutant)))}** {escape(heading(mutant))}"
-            lines = excerpts.as_text(mutant, 12).split("\n")
-            yield fenced("\n".join(clip(line, 200) for line in lines), "diff")
-            yield escape(advice(mutant))
+    if not result.comparison and (groups := worst_survivors(figures, most // 8)):
+        shown = sum(len(group.mutants) for group in groups)
+        everyone = plural(len(figures.with_status(*MISSED)), "survivor")
+        yield f"<details><summary>{shown} of {everyone}</summary>"
+        for group in groups:
+            yield from _survivor(group, excerpts)
         yield "</details>"
+    yield escape(describe_provenance(result.provenance))
 
 
-def _table(rows: Sequence[Row]) -> str:
-    lines = [("requirement", *COLUMNS), (":--", *["--:"] * len(COLUMNS))]
-    lines += [(f"**{escape(row.id)}** {escape(row.text, 80)}".strip(), *row.cells) for row in rows]
+def _changes(figures: Figures, excerpts: Excerpts, most: int) -> Iterator[str]:
+    room = most // 4
+    for section in sections(figures.result):
+        yield f"### {escape(section.title)}"
+        for entry in section.entries[:most]:
+            details = bullets(map(escape, first_of(entry.change.details, most // 8)), "  ")
+            yield f"- {escape(entry.line)}\n{details}".rstrip()
+            shown = entry.survivors[:room]
+            room -= len(shown)
+            for group in shown:
+                yield from _survivor(group, excerpts)
+            if rest := len(entry.survivors) - len(shown):
+                yield f"And {plural(rest, 'more survivor')}."
+        if len(section.entries) > most:
+            yield f"And {len(section.entries) - most:,} more."
+
+
+def _contradictions(figures: Figures, most: int) -> Iterator[str]:
+    texts = {row.id: row.text for row in figures.requirements}
+    found = figures.result.contradictions
+    for each in found[:most]:
+        yield f"**{escape(each.requirement)}** {escape(texts.get(each.requirement, ''))}"
+        yield bullets(map(escape, contradiction_lines(each)))
+    if len(found) > most:
+        yield f"And {plural(len(found) - most, 'more contradiction')}."
+
+
+def _survivor(group: SurvivorGroup, excerpts: Excerpts) -> Iterator[str]:
+    yield f"**{escape('+'.join(group.owners))}** {escape(heading(group.first))}"
+    lines = excerpts.as_text(group.first, 12).split("\n")
+    yield fenced("\n".join(clip(line, 200) for line in lines), "diff")
+    yield escape(group.advice)
+
+
+def _table(figures: Figures, rows: Sequence[Row]) -> str:
+    columns = columns_of(figures)
+    lines = [["requirement", *(each.name for each in columns)], [":--", *["--:"] * len(columns)]]
+    for row in rows:
+        name = f"**{escape(row.id)}** {escape(caption(row), 80)}".strip()
+        if figures.result.scope.plan and (code := code_of(figures, row)):
+            name += f"<br>{escape('; '.join(first_of([each.summary for each in code], 2)))}"
+        lines.append([name, *(each.cell(row).replace("~", "\\~") for each in columns)])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -16,12 +16,13 @@ from pytest_reqmut.report.figures import (
     LOW_PERCENT,
     MISSED,
     Figures,
-    owners_of,
+    is_unconfirmed,
     verdict_of,
 )
-from pytest_reqmut.report.findings import unfit_reasons
+from pytest_reqmut.report.findings import caveats
 from pytest_reqmut.report.gates import Outcome
-from pytest_reqmut.report.text import advice, shared_start
+from pytest_reqmut.report.survivors import SurvivorGroup
+from pytest_reqmut.report.text import advice, contradiction_lines, describe_provenance, shared_start
 
 _STATUS = {
     "killed": "Killed",
@@ -30,6 +31,7 @@ _STATUS = {
     "uncovered": "NoCoverage",
     "ignored": "Ignored",
     "error": "RuntimeError",
+    "planned": "Pending",
 }
 _PIECE = re.compile(r"\d[\w.]*|\w+|[-+*/%<>=!&|^]+|\r\n|.", re.DOTALL)
 
@@ -57,7 +59,14 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         "schemaVersion": "2",
         "thresholds": {"high": HIGH_PERCENT, "low": LOW_PERCENT},
         "framework": {"name": "pytest-reqmut"},
-        "config": {"warnings": unfit_reasons(figures)},
+        "config": {
+            "warnings": caveats(figures),
+            "provenance": describe_provenance(result.provenance),
+            "contradictions": [
+                f"{each.requirement}: {'; '.join(contradiction_lines(each))}"
+                for each in result.contradictions
+            ],
+        },
         "files": files,
         "testFiles": test_files,
     }
@@ -71,8 +80,10 @@ def _mutant(mutant: Mutant, figures: Figures) -> dict[str, Any]:
     return {
         "id": mutant.id,
         "mutatorName": mutant.operator,
-        "description": " ".join(filter(None, (", ".join(owners_of(mutant)), mutant.name))),
-        "status": _STATUS[verdict.status],
+        "description": " ".join(
+            filter(None, (", ".join(SurvivorGroup((mutant,)).owners), mutant.name))
+        ),
+        "status": "Ignored" if is_unconfirmed(mutant) else _STATUS[verdict.status],
         "statusReason": reason or "",
         "killedBy": [test for test in verdict.killed_by if test in figures.states],
         "duration": round(1000 * verdict.seconds, 1),

@@ -1,0 +1,127 @@
+"""Which rows and columns a table has, and the text of its cells."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pytest_reqmut.core.model import Share
+from pytest_reqmut.report.figures import Figures, Row, findings_first, percent, weakest_first
+from pytest_reqmut.report.text import one_line, plural
+
+_BOILERPLATE = re.compile(
+    r"^(the |el |le |das |o )?(system|application|app|software|product|sistema|système) "
+    r"(shall|must|will|should|debe|deberá|doit|muss|soll|deve) (?!(not|never|no|nicht) )",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of figures: its heading, a sentence that explains it, and a row's cell."""
+
+    name: str
+    meaning: str
+    cell: Callable[[Row], str]
+
+
+def _tests(row: Row) -> str:
+    return "" if row.lines is None else f"{row.valid}/{row.tests}" if row.tests else "0"
+
+
+def _coverage(row: Row, share: Share | None) -> str:
+    return "" if share is None else percent(share.run, share.total) if row.valid else "-"
+
+
+def _declared(row: Row) -> str:
+    share = row.declared
+    return percent(share.run, share.total)
+
+
+def _interval(row: Row) -> str:
+    if not row.interval:
+        return "exact" if row.tally.mutants else "-"
+    return f"{math.floor(100 * row.interval.low)}-{math.ceil(100 * row.interval.high)}%"
+
+
+_COVERAGE = (
+    Column("tests", "Tests that pass on the unchanged code, out of all with the tag.", _tests),
+    Column(
+        "lines",
+        "The share of its own lines that its own tests run.",
+        lambda row: _coverage(row, row.lines),
+    ),
+    Column("branches", "The same for branches.", lambda row: _coverage(row, row.branches)),
+)
+_DECLARED = Column(
+    "declared",
+    "The share of its mutants whose owner comes from the map, a source tag or a patch's name.",
+    _declared,
+)
+_PLAN = (
+    Column("mutants", "The mutants that a run would try.", lambda row: str(row.tally.planned)),
+    Column("state", "What stands between it and a kill rate.", lambda row: row.rate),
+)
+_KILLS = (
+    Column(
+        "killed",
+        "Mutants (small faults put in on purpose) that a test noticed, out of all that were run.",
+        lambda row: f"{row.tally.killed}/{row.tally.mutants}",
+    ),
+    Column(
+        "by own",
+        "Mutants killed by one of the requirement's own tests.",
+        lambda row: "" if row.lines is None else str(row.tally.by_own),
+    ),
+)
+_SAMPLE = (
+    Column("not run", "Mutants that are still to run.", lambda row: str(row.pending)),
+    Column("95% CI", "The 95% confidence interval for the kill rate of a whole run.", _interval),
+)
+_RATE = Column(
+    "kill rate",
+    "Killed as a percentage, or as a count where there are few mutants. ~ marks an estimate, and "
+    "a guess is a row with no code of its own, which is not measured.",
+    lambda row: row.rate,
+)
+
+
+def columns_of(figures: Figures) -> list[Column]:
+    """The last one holds `Row.rate`."""
+    owners = [_DECLARED] if figures.total.declared.run else []
+    if figures.result.scope.plan:
+        return [*_COVERAGE, *owners, *_PLAN]
+    return [*_COVERAGE, *owners, *_KILLS, *(_SAMPLE if figures.total.interval else ()), _RATE]
+
+
+def table_rows(
+    figures: Figures, most: int | None, order: Callable[[list[Row]], list[Row]] = findings_first
+) -> tuple[list[Row], str]:
+    """At most `most` requirements and half as many groups, and a sentence on what is left out."""
+    requirements, groups, left = order(figures.requirements), figures.groups, []
+    if most is not None and len(requirements) > most:
+        # Requirements with no test are also listed as a gap, so they are the first left out.
+        ranked = weakest_first(requirements)
+        kept = {
+            r.id for r in sorted(ranked, key=lambda r: not (r.tests or r.contradictions))[:most]
+        }
+        requirements = [row for row in ranked if row.id in kept]
+        left.append(f"{most} of {len(ranked):,} requirements")
+    if most is not None and len(groups) > most // 2:
+        left.append(f"{most // 2} of {len(groups):,} specs and parents")
+        groups = sorted(weakest_first(groups), key=lambda row: row.kind != "spec")[: most // 2]
+    rows = [*requirements, *groups, *figures.unowned, figures.total]
+    return rows, f"{' and '.join(left)}: the weakest, tested ones preferred" if left else ""
+
+
+def caption(row: Row) -> str:
+    """One line to stand beside the ID: the text without boilerplate, or what a sum holds."""
+    text = _BOILERPLATE.sub("", one_line(row.text))
+    if row.requirement and row.parts:
+        return f"(with {plural(len(row.parts), 'part')}) {text}".rstrip()
+    if row.kind in ("parent", "spec"):
+        whole = f"sum of {plural(len(row.parts), 'requirement')}"
+        return f"({whole if row.parts else 'no single requirement'})"
+    return text

@@ -1,0 +1,57 @@
+"""One row of the traceability matrix: from a requirement to its code, its tests and their kills."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pytest_reqmut.report.figures import CAUGHT, Figures, Row, is_unconfirmed, verdict_of
+from pytest_reqmut.report.findings import label
+from pytest_reqmut.report.owned import code_of, owner_kind
+from pytest_reqmut.report.text import contradiction_lines
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What an auditor files for one row, as lines of text. Its parts have rows of their own."""
+
+    owner_kinds: list[str]
+    code: list[str]
+    kills: dict[str, list[str]]
+    """Each of its tests, and the row's mutants that the test is on record as killing."""
+    other_kills: list[str]
+    survivors: list[str]
+    ignores: list[str]
+    contradictions: list[str]
+
+
+def has_evidence(row: Row) -> bool:
+    """Every requirement is in the matrix, and any other row that has ignores to account for."""
+    ignores = (mutant for mutant in row.own_mutants if verdict_of(mutant).status == "ignored")
+    return row.requirement is not None or any(ignores)
+
+
+def evidence_of(figures: Figures, row: Row) -> Evidence:
+    kills: dict[str, list[str]] = {
+        t: [] for t in (row.requirement.tests if row.requirement else ())
+    }
+    other_kills, ignores = [], []
+    for mutant in row.own_mutants:
+        verdict = verdict_of(mutant)
+        if verdict.status == "ignored":
+            ignores.append(f"{label(mutant)}: {verdict.reason}")
+        elif verdict.status in CAUGHT:
+            for test in (own := kills.keys() & verdict.killed_by):
+                kills[test].append(label(mutant))
+            if not own:
+                other_kills.append(": ".join((label(mutant), *verdict.killed_by[:1])))
+    code = code_of(figures, row)
+    kinds = {each.kind for each in code}.union(map(owner_kind, row.own_mutants)) - {"none"}
+    return Evidence(
+        sorted(kinds),
+        [each.describe() for each in code],
+        kills,
+        other_kills,
+        [label(mutant) + " (unconfirmed)" * is_unconfirmed(mutant) for mutant in row.survivors()],
+        ignores,
+        ["; ".join(contradiction_lines(found)) for found in row.contradictions],
+    )
