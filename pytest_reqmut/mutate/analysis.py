@@ -1,4 +1,4 @@
-"""What is known about one file before any test runs: plain data, cheap to pickle."""
+"""What is known about one file before any test runs: plain data, which can be stored."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from pytest_reqmut.core.model import Arc, Note
 from pytest_reqmut.mutate.unit import NOWHERE, Unit
 
 Missing = Literal["threshold", "items", "combination", "other"]
+UNMEASURED = "No test failed."
+"""All that a hint may claim before its mutant has been probed."""
 
 
 class Candidate(NamedTuple):
@@ -42,6 +44,8 @@ class Measurable:
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
+    """One file's units, mutants and coverage targets."""
+
     units: tuple[Unit, ...] = ()
     candidates: tuple[Candidate, ...] = ()
     meetings: tuple[tuple[int, int], ...] = ()

@@ -8,8 +8,8 @@ from decimal import Decimal
 
 import libcst as cst
 
-from pytest_reqmut.mutate.positions import Layout
-from pytest_reqmut.mutate.proposal import Proposal, called_name, in_place_of, quoted
+from pytest_reqmut.mutate.replacement import Replacement, called_name, in_place_of, quoted
+from pytest_reqmut.mutate.tree import SourceTree
 
 _OTHER_EDGE: dict[type, type[cst.BaseCompOp]] = {
     cst.LessThan: cst.LessThanEqual,
@@ -20,7 +20,7 @@ _OTHER_EDGE: dict[type, type[cst.BaseCompOp]] = {
 _AMOUNTS = {"Decimal", "D", "Fraction", "timedelta"}
 
 
-def comparison(node: cst.Comparison, layout: Layout) -> Iterator[Proposal]:
+def comparison(node: cst.Comparison, tree: SourceTree) -> Iterator[Replacement]:
     left = node.left
     for target in node.comparisons:
         operator, right = target.operator, target.comparator
@@ -28,43 +28,44 @@ def comparison(node: cst.Comparison, layout: Layout) -> Iterator[Proposal]:
             spaces = {
                 name: getattr(operator, name) for name in ("whitespace_before", "whitespace_after")
             }
-            sides = f"{quoted(layout.code(left))} equals {quoted(layout.code(right))}"
-            hint = f"No test sits exactly on the threshold, where {sides}."
-            yield Proposal("boundary", operator, other(**spaces), hint, "threshold")
+            sides = f"{quoted(tree.code(left))} equals {quoted(tree.code(right))}"
+            advice = f"Try a case in which {sides}, and check the outcome."
+            yield Replacement("boundary", operator, other(**spaces), advice, "threshold")
             # Whether the threshold itself counts with the values above it.
             upper = isinstance(operator, cst.GreaterThanEqual | cst.LessThan)
-            yield from _literal_steps(right, left, upper, layout)
-            yield from _literal_steps(left, right, not upper, layout)
+            yield from _literal_steps(right, left, upper, tree)
+            yield from _literal_steps(left, right, not upper, tree)
         left = right
 
 
 def _literal_steps(
-    threshold: cst.BaseExpression, value: cst.BaseExpression, upper: bool, layout: Layout
-) -> Iterator[Proposal]:
-    shown = quoted(layout.code(threshold))
-    for up, old, new in _steps(threshold):
+    threshold: cst.BaseExpression, value: cst.BaseExpression, upper: bool, tree: SourceTree
+) -> Iterator[Replacement]:
+    shown = quoted(tree.code(threshold))
+    for up, old, new in steps(threshold):
         crosses_itself = up == upper
         if called_name(value) == "len" and (crosses_itself or isinstance(new, cst.UnaryOperation)):
             continue  # for a count, this is the other edge again, or out of range
         place = "exactly on" if crosses_itself else "just above" if up else "just below"
-        hint = f"No test has {quoted(layout.code(value))} {place} the threshold {shown}."
-        yield Proposal("boundary", old, new, hint, "threshold")
+        advice = f"Try {quoted(tree.code(value))} {place} {shown}, and check the outcome."
+        yield Replacement("boundary", old, new, advice, "threshold")
 
 
-def constant(node: cst.Assign | cst.AnnAssign | cst.Param, layout: Layout) -> Iterator[Proposal]:
+def constant(
+    node: cst.Assign | cst.AnnAssign | cst.Param, tree: SourceTree
+) -> Iterator[Replacement]:
     name: cst.CSTNode
     if isinstance(node, cst.Param):
         name, value = node.name, node.default
     else:
         name = node.target if isinstance(node, cst.AnnAssign) else node.targets[0].target
         value = node.value
-    for up, old, new in _steps(value):
-        place = "on or just above" if up else "on or just below"
-        hint = f"No test sits {place} the threshold {quoted(layout.code(name))}."
-        yield Proposal("boundary", old, new, hint, "threshold", if_threshold=True)
+    for _, old, new in steps(value):
+        advice = f"Try values on {quoted(tree.code(name))} and one step to either side."
+        yield Replacement("boundary", old, new, advice, "threshold", if_threshold=True)
 
 
-def _steps(node: cst.CSTNode | None) -> Iterator[tuple[bool, cst.CSTNode, cst.BaseExpression]]:
+def steps(node: cst.CSTNode | None) -> Iterator[tuple[bool, cst.CSTNode, cst.BaseExpression]]:
     """A literal amount made one unit of its last digit smaller, then larger."""
     if isinstance(node, cst.Call) and called_name(node) in _AMOUNTS and len(node.args) == 1:
         node = node.args[0].value

@@ -17,16 +17,20 @@ MUTMUT = (
 _NOISY = {"ternary", "match", "string", "dict-key", "argument", "assignment"}
 # Where two operators make the same mutant, the earlier one names it.
 BUILT_IN = (*SHAPED, *MUTMUT, "text", "no-value")
+NOISE = "noise"
+"""Chosen like an operator, it switches the filters of `noise.py` off."""
 GROUPS = {
     "default": tuple(name for name in BUILT_IN if name not in _NOISY),
     "requirement": SHAPED,
-    "mutmut": MUTMUT,
-    "all": BUILT_IN,
+    "mutmut": (*MUTMUT, NOISE),
+    "all": (*BUILT_IN, NOISE),
 }
 
 
 @dataclass(frozen=True)
 class Operators:
+    """The operators that a run uses."""
+
     names: tuple[str, ...]
     from_hooks: Mapping[str, UserOperator] = field(default_factory=dict)
     """The chosen operators that a plugin or conftest.py defines."""
@@ -55,7 +59,7 @@ def _usage_error(text: str) -> Exception:
 
 def choose_operators(wanted: Sequence[str], hook: Any) -> Operators:
     offered = _offered(hook)
-    known = (*BUILT_IN, *sorted(offered))
+    known = (*BUILT_IN, *sorted(offered), NOISE)
     groups = {**GROUPS, "default": (*GROUPS["default"], *offered), "all": known}
     chosen: set[str] = set()
     for name in [name for entry in wanted for name in entry.split()] or ["default"]:
@@ -64,6 +68,8 @@ def choose_operators(wanted: Sequence[str], hook: Any) -> Operators:
             advice = advice or f"; choose from {', '.join((*groups, *known))}"
             raise _usage_error(f"--reqmut-operators: no operator or group {name!r}{advice}")
         chosen.update(groups.get(spelled(name), [spelled(name)]))
+    if chosen == {NOISE}:
+        chosen.update(groups["default"])
     names = tuple(name for name in known if name in chosen)
     return Operators(names, {name: offered[name] for name in names if name in offered}, known)
 
@@ -81,7 +87,7 @@ def _offered(hook: Any) -> dict[str, UserOperator]:
         for name, operator in table.items():
             if not isinstance(name, str) or len(name.split()) != 1 or not callable(operator):
                 raise _usage_error(f"{where}: {name!r} must be one word that names a function")
-            if spelled(name) in (*BUILT_IN, *GROUPS, *offered):
+            if spelled(name) in (*BUILT_IN, NOISE, *GROUPS, *offered):
                 raise _usage_error(f"{where}: the name {name!r} is taken")
             offered[spelled(name)] = operator
     return offered

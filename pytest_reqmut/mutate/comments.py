@@ -43,30 +43,30 @@ def ignore_comments(text: str, known: Collection[str] = BUILT_IN) -> list[Ignore
     """Those of one file, given the names of operators. Raises what `ast.parse` does."""
     if not _IGNORE.search(text) and not _PRAGMA.search(text):
         return []
-    outline = Units(text)
-    rows = (line.rstrip("\r\n") + "\n" for line in outline.lines)
+    file = Units(text)
+    rows = (line.rstrip("\r\n") + "\n" for line in file.lines)
     found = (
-        (outline.line_starts[token.start[0] - 1] + token.start[1], token.string)
+        (file.line_starts[token.start[0] - 1] + token.start[1], token.string)
         for token in tokenize.generate_tokens(rows.__next__)
         if token.type == tokenize.COMMENT
     )
-    return Comments("", outline, found, known).ignores
+    return Comments("", file, found, known).ignores
 
 
 class Comments:
     """The comments of one file."""
 
     def __init__(
-        self, path: str, outline: Units, found: Iterable[tuple[int, str]], known: Collection[str]
+        self, path: str, file: Units, found: Iterable[tuple[int, str]], known: Collection[str]
     ) -> None:
         """`found` holds each comment's offset and text, and `known` the names of operators."""
-        self.path, self.outline, self.known = path, outline, known
+        self.path, self.file, self.known = path, file, known
         self.by_line: dict[int, str] = {}
         self.by_unit: dict[int, list[str]] = {}
         self.ignores: list[Ignore] = []
         self._problems: list[str] = []
         self._starting: dict[int, int] = {}
-        for index, unit in enumerate(outline.units):
+        for index, unit in enumerate(file.units):
             self._starting.setdefault(unit.start, index)
         self._opened = 0
         for offset, text in found:
@@ -91,15 +91,15 @@ class Comments:
         return ""
 
     def _read(self, offset: int, text: str) -> None:
-        outline = self.outline
-        line = outline.line_at(offset)
+        file = self.file
+        line = file.line_at(offset)
         self.by_line[line] = text
-        alone = not outline.text[outline.line_starts[line - 1] : offset].strip()
+        alone = not file.text[file.line_starts[line - 1] : offset].strip()
         index = self._below(line) if alone else self._beside(line, offset)
         if index is not None and (remark := _TOOL.sub("", text).strip()):
             # Above a blank line, a comment is a heading or a licence, not about one statement.
-            gap = outline.lines[line : outline.units[index].start - 1]
-            if all(row.strip() for row in gap) or outline.units[index].kind in ("def", "class"):
+            gap = file.lines[line : file.units[index].start - 1]
+            if all(row.strip() for row in gap) or file.units[index].kind in ("def", "class"):
                 self.by_unit.setdefault(index, []).append(remark)
         if pragma := _PRAGMA.search(text):
             self._pragma(pragma, line, index, alone)
@@ -107,14 +107,14 @@ class Comments:
             self._ignore(ignore, line, index)
 
     def _below(self, line: int) -> int | None:
-        lines = self.outline.lines
+        lines = self.file.lines
         while line <= len(lines) and lines[line - 1].lstrip()[:1] in ("", "#"):
             line += 1
         return self._starting.get(line, self._arm_below(line))
 
     def _arm_below(self, line: int) -> int | None:
         """`else:` is no unit, so a comment on it is about the statement that follows."""
-        lines = self.outline.lines
+        lines = self.file.lines
         opens = line <= len(lines) and re.match(r"\s*(else|finally)\s*:\s*(#|$)", lines[line - 1])
         return self._below(line + 1) if opens else None
 
@@ -123,22 +123,22 @@ class Comments:
             return self._starting[line]
         if (arm := self._arm_below(line)) is not None:
             return arm
-        return self.outline.unit_at(offset, offset) if self.outline.units else None
+        return self.file.unit_at(offset, offset) if self.file.units else None
 
     def _lines(self, line: int, index: int | None, with_body: bool) -> list[int]:
         if index is None:
             return [line]
-        unit = self.outline.units[index]
-        last = self.outline.last_lines[index] if with_body else unit.end
+        unit = self.file.units[index]
+        last = self.file.last_lines[index] if with_body else unit.end
         return [line, *range(unit.start, last + 1)]
 
     def _extent(self, lines: Sequence[int], index: int | None) -> Extent:
         """What these lines are, if they start with this unit."""
         if index is None or not lines:
             return "statement"
-        unit = self.outline.units[index]
+        unit = self.file.units[index]
         last = max(lines)
-        if unit.kind in ("def", "class") and last >= self.outline.last_lines[index]:
+        if unit.kind in ("def", "class") and last >= self.file.last_lines[index]:
             return "function" if unit.kind == "def" else "class"
         beyond = any(line in self._starting for line in range(unit.end + 1, last + 1))
         return "block" if beyond else "statement"
@@ -154,7 +154,7 @@ class Comments:
             lines, line, index = range(opened, line + 1), opened, self._below(opened)
             reason = _trimmed(_PRAGMA.split(self.by_line[opened], 1)[-1])
         elif form == "block" and alone and index is not None:
-            units, lasts = self.outline.units, self.outline.last_lines
+            units, lasts = self.file.units, self.file.last_lines
             place = (units[index].parent, units[index].arm)
             rest = (i for i in range(index, len(units)) if (units[i].parent, units[i].arm) == place)
             lines = range(line, max(lasts[i] for i in rest) + 1)
@@ -176,7 +176,7 @@ class Comments:
         elif not reason:
             self._problems.append(f"{where}: give a reason, as in `# reqmut: ignore[boundary] WHY`")
         else:
-            whole = index is not None and self.outline.units[index].kind in ("def", "class")
+            whole = index is not None and self.file.units[index].kind in ("def", "class")
             lines = self._lines(line, index, with_body=whole)
         chosen = [each for name in names for each in GROUPS.get(name, [name])]
         self._add(line, reason, chosen, lines, index, pragma=False)

@@ -11,9 +11,9 @@ from pytest_reqmut.mutate.analysis import Measurable
 from pytest_reqmut.mutate.units import Units
 
 
-def measure(outline: Units) -> tuple[Measurable, set[int]]:
+def measure(file: Units) -> tuple[Measurable, set[int]]:
     """Also give the lines that have bytecode, and so can show in a footprint."""
-    text = "".join(line.rstrip("\r\n") + "\n" for line in outline.lines).replace("\f", " ")
+    text = "".join(line.rstrip("\r\n") + "\n" for line in file.lines).replace("\f", " ")
     parser = PythonParser(text=text or "\n", exclude=_any_of(DEFAULT_EXCLUDE))
     try:
         parser.parse_source()
@@ -25,14 +25,14 @@ def measure(outline: Units) -> tuple[Measurable, set[int]]:
     possible = {arc for arc in parser.arcs() if arc[0] in forks and arc[1] not in parser.excluded}
     branches: dict[Arc, Arc] = {arc: arc for arc in possible}
     # A branch that leaves a `with` block is recorded as a jump back to the `with` line.
-    for index, unit in enumerate(outline.units):
+    for index, unit in enumerate(file.units):
         if unit.start in forks:
-            for above in outline.ancestors(index):
-                if isinstance(outline.nodes[above], ast.With | ast.AsyncWith):
-                    recorded = (unit.start, outline.units[above].start)
+            for above in file.ancestors(index):
+                if isinstance(file.nodes[above], ast.With | ast.AsyncWith):
+                    recorded = (unit.start, file.units[above].start)
                     for arc in parser.translate_arcs([recorded]) & possible:
                         branches[recorded] = arc
-    lines = range(1, len(outline.lines) + 1)
+    lines = range(1, len(file.lines) + 1)
     first_lines = {line: first for line in lines if (first := parser.first_line(line)) != line}
     return Measurable(frozenset(parser.statements), branches, first_lines), parser.raw_statements
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import libcst as cst
 
-from pytest_reqmut.mutate.positions import Layout
-from pytest_reqmut.mutate.proposal import Proposal, called_name
+from pytest_reqmut.mutate.replacement import Replacement, called_name
+from pytest_reqmut.mutate.tree import SourceTree
 
 # mutmut's function names, without `operator_`: only its later releases name the rows.
 NAMES = {
@@ -34,22 +34,19 @@ NAMES = {
     "match": "match",
     "if_exp": "ternary",
 }
-_HINTS = {
-    "number": "No test depends on this exact number.",
-    "string": "No test depends on this exact text.",
-    "name": "No test depends on this value.",
-    "assignment": "No test depends on the value assigned here.",
-    "augmented": "No test has an earlier value that this must build on.",
-    "unary": "No test tells this condition from its opposite.",
-    "dict-key": "No test depends on this key.",
-    "argument": "No test depends on this argument.",
-    "method": "No test has text on which the two methods differ.",
-    "lambda": "No test depends on what this lambda returns.",
-    "keyword": "No test has a case in which the two keywords differ.",
-    "operator": "No test checks a result for which the two operators differ.",
-    "match": "No test depends on this case.",
-    "ternary": "No test checks both sides of this condition.",
+_ADVICE = {
+    "number": "Try a check that depends on this exact number.",
+    "string": "Try a check that depends on this exact text.",
+    "augmented": "Try a case with an earlier value that this must build on.",
+    "unary": "Try both sides of this condition, and check each outcome.",
+    "ternary": "Try both sides of this condition, and check each outcome.",
+    "method": "Try text on which the two methods differ.",
+    "lambda": "Try a check that depends on what this lambda returns.",
+    "keyword": "Try a case in which the two keywords differ, and check the outcome.",
+    "operator": "Try a case in which the two operators differ, and check the outcome.",
+    "match": "Try this case, and check the outcome.",
 }
+_ANY_VALUE = "Try a check that depends on this value."
 # Two rows are listed for every node, and turn most away with slow matchers.
 _ONLY_ON: dict[str, tuple[type, ...]] = {
     "keyword": (cst.BaseCompOp, cst.Break, cst.Continue),
@@ -59,7 +56,6 @@ _ONLY_ON: dict[str, tuple[type, ...]] = {
     ),
 }
 _TWO_SIDED = ("lower", "upper", "strip", "find", "just", "index", "fix", "partition", "split")
-_WORDING = {"help", "description", "epilog", "usage", "metavar", "doc", "msg", "message", "reason"}
 
 Row = tuple[type, str, Callable[[Any], Iterable[cst.CSTNode]]]
 
@@ -101,11 +97,13 @@ def rows() -> list[Row]:
 class MutmutOperators:
     """The chosen rows. `text` is the string row, cut down to one mutant of each string."""
 
-    def __init__(self, layout: Layout, names: Collection[str]) -> None:
-        self.layout = layout
+    def __init__(self, tree: SourceTree, names: Collection[str]) -> None:
+        self.tree = tree
         self.only_text = "text" in names and "string" not in names
         wanted = {*names, "string"} if self.only_text else set(names)
-        self.rows = [row for row in rows() if row[1] in wanted] if wanted & set(_HINTS) else []
+        self.rows = (
+            [row for row in rows() if row[1] in wanted] if wanted & set(NAMES.values()) else []
+        )
         self._by_type: dict[type, list[Row]] = {}
 
     def rows_for(self, kind: type) -> list[Row]:
@@ -119,30 +117,16 @@ class MutmutOperators:
             ]
         return self._by_type[kind]
 
-    def propose(self, node: cst.CSTNode) -> Iterator[Proposal]:
+    def propose(self, node: cst.CSTNode) -> Iterator[Replacement]:
         for _, name, operator in self.rows_for(type(node)):
             if name == "method" and not called_name(node).endswith(_TWO_SIDED):
                 continue
             try:
                 replacements = list(operator(node))
-            except cst.CSTValidationError:
+            except (cst.CSTValidationError, ValueError):  # an integer can be too long to print
                 continue
+            advice = _ADVICE.get(name, _ANY_VALUE)
             if name == "string" and self.only_text:
-                for new in replacements[:1]:
-                    yield Proposal("text", node, new, _HINTS[name], spare=self._is_wording(node))
+                yield from (Replacement("text", node, new, advice) for new in replacements[:1])
                 return
-            for new in replacements:
-                yield Proposal(name, node, new, _HINTS[name])
-
-    def _is_wording(self, node: cst.CSTNode) -> bool:
-        """Whether a string is a message for people, which tests rightly leave free."""
-        for above in self.layout.ancestors(node):
-            if isinstance(above, cst.Raise) or called_name(above).endswith(("warn", "Error")):
-                return True
-            if isinstance(above, cst.Arg) and above.keyword and above.keyword.value in _WORDING:
-                return True
-            if isinstance(above, cst.Assert):
-                return above.msg is node
-            if isinstance(above, cst.Assign):
-                return self.layout.code(above.targets[0].target) in _WORDING
-        return False
+            yield from (Replacement(name, node, new, advice) for new in replacements)

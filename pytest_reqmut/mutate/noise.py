@@ -1,219 +1,208 @@
-"""What is not worth mutating, and mutants that do not compile or that change nothing."""
+"""Filters for mutants that are not worth a reader's minute. They go by names, so they can err."""
 
 from __future__ import annotations
 
-import ast
-import inspect
 import re
-from collections.abc import Hashable, Iterator
-from types import CodeType
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
 
 import libcst as cst
 
-from pytest_reqmut.mutate.positions import Layout
-from pytest_reqmut.mutate.proposal import called_name
-from pytest_reqmut.mutate.syntax import FUNCTIONS, name_of
-from pytest_reqmut.mutate.units import Units
+from pytest_reqmut.core.model import Note
+from pytest_reqmut.mutate.equivalents import is_equivalent, only_statement
+from pytest_reqmut.mutate.replacement import Replacement, called_name
+from pytest_reqmut.mutate.tree import SourceTree
 
-_LOG_CALL = re.compile(
-    r"(?i)(?:\w*_)?(?:log|logger|logging|getlogger|get_logger)_*\."
-    r"(?:debug|info|warning|warn|error|exception|critical|fatal|log|trace|basicconfig|isenabledfor)"
-    r"|.*\b(?:getlogger|get_logger)"
+_RESOURCE = (
+    r"conn|connection|cur|cursor|db|database|session|engine|pool|client|file|f|fh|fp|handle"
+    r"|stream|sock|socket|response|resp|reader|writer|loop|executor"
 )
-_TYPE_MAKERS = {"TypeVar", "ParamSpec", "TypeVarTuple", "NewType"}
-_TYPE_FORMS = {"Union", "Optional", "Literal", "Callable", "Annotated", "Dict", "List", "Tuple"}
-_TYPE_FORMS |= {"dict", "list", "tuple", "set", "type", "Mapping", "Sequence", "Iterable", "Type"}
-_METADATA = {"__all__", "__version__", "__author__", "__license__", "__email__", "__slots__"}
-_METADATA |= {"__copyright__", "__doc__", "__docformat__", "__credits__", "__maintainer__"}
-_INERT = ("Import", "ImportFrom", "Global", "Nonlocal", "Pass", "TypeAlias")
-# A longer statement, such as a table, is not compiled again for each of its mutants.
-_LONG = 400
-_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+_CLEAN_UP = re.compile(
+    rf"(?i)(await )?([\w.]*[._])?({_RESOURCE})\.((a?close|dispose|disconnect|shutdown)\(\)"
+    r"|refresh\(\w+\))|\w+\.teardown_\w+\(\w+\)"
+)
+_CONFIGURES = re.compile(
+    r"[\w.]*\.(config(\[|\.(from_|update|setdefault))|secret_key\b)|load_dotenv\("
+)
+_SETTINGS_FILE = re.compile(r"(^|/)(settings(/\w+)?|config|[aw]sgi)\.py$")
+_DOCUMENTING = re.compile(
+    r"help(_text)?|short_help|description|summary|epilog|usage|metavar|doc|examples?"
+    r"|verbose_name(_plural)?|json_schema_extra|response_description"
+)
+_DOCUMENTED = re.compile(r"Field|Query|Path|Body|FastAPI|APIRouter|include_router|Typer|\w*Parser")
+_MESSAGE = re.compile(r"|msg|message|reason|detail")
+_RAISES = re.compile(r"warn|abort|\w*(Error|Exception|Warning)")
+_SENTENCE = re.compile(r"\w[,:]? [a-z]+[,:]? \w|[A-Z][a-z]+:? [a-z]{2}|[A-Za-z]{3}([.!?]$|: $)")
+_SQL = re.compile(r"\b(SELECT|INSERT|UPDATE|DELETE|CREATE|FROM|WHERE|VALUES|AND|ORDER BY)\b")
+_TUNING = re.compile(
+    r"encoding|exist_ok|parents|stacklevel|flush|slots|repr|echo|future|autoflush|check_same_thread"
+    r"|db_index|pool_\w+|max_overflow|(chunk|buffer)_?size|buffering|max_workers|daemon"
+)
+_STYLING = re.compile(
+    r"(\w+_)?style|fg|bg|bold|dim|justify|no_wrap|padding|show_(header|lines|default)|highlight"
+)
+_PRINTS = re.compile(r"(print|[\w.]*\.(print|s?echo))\((\\n|\* \d+|\W)*\)")
 
 
-def skipped_units(outline: Units) -> set[int]:
-    skipped: set[int] = set()
-    whole: set[int] = set()
-    for index, (unit, node) in enumerate(zip(outline.units, outline.nodes, strict=True)):
-        spared = unit.arm == "else" and _never_runs(outline.nodes[unit.parent])
-        if (unit.parent in whole and not spared) or (unit.kind != "part" and _is_noise(node)):
-            whole.add(index)
-            skipped.add(index)
-    return skipped
+class Surroundings:
+    """The code around a change, as the filters see it."""
+
+    def __init__(self, path: str, change: Replacement, tree: SourceTree) -> None:
+        self.path, self.change, self.tree = path, change, tree
+        self.node = change.old
+        self.is_text = isinstance(self.node, cst.BaseString) and change.operator != "boundary"
+        self.around: list[cst.CSTNode] = []
+        """From the node up to its statement, which for a header is the compound one."""
+        node: cst.CSTNode | None = self.node
+        while node is not None:
+            self.around.append(node)
+            whole = isinstance(node, cst.BaseSmallStatement | cst.BaseStatement)
+            node = None if whole else tree.parent(node)
+        self.statement = self.around[-1]
+        self.arguments = [
+            (called_name(tree.parent(each)), each.keyword.value if each.keyword else "")
+            for each in self.around
+            if isinstance(each, cst.Arg)
+        ]
+        """The call and the keyword of each argument that it lies in, innermost first."""
+
+    @cached_property
+    def scope(self) -> cst.FunctionDef | cst.ClassDef | None:
+        above = self.tree.ancestors(self.statement)
+        return next((a for a in above if isinstance(a, cst.FunctionDef | cst.ClassDef)), None)
+
+    def statement_is(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.fullmatch(self.tree.text, *self.tree.span(self.statement)))
+
+    def under_keyword(self, pattern: re.Pattern[str]) -> bool:
+        return any(pattern.fullmatch(keyword) for _, keyword in self.arguments)
 
 
-def _never_runs(node: ast.AST) -> bool:
-    if not isinstance(node, ast.If):
+def clean_up(place: Surroundings) -> bool:
+    """`conn.close()`, and an `if` that guards nothing else."""
+    statement, tree = place.statement, place.tree
+    if isinstance(statement, cst.If) and not statement.orelse:
+        steps = map(only_statement, statement.body.body)
+        return all(_CLEAN_UP.fullmatch(tree.text, *tree.span(step)) for step in steps)
+    return place.statement_is(_CLEAN_UP)
+
+
+def settings(place: Surroundings) -> bool:
+    """The text of settings. Their numbers and switches may be rules, and stay."""
+    if _CONFIGURES.match(place.tree.text, *place.tree.span(place.statement)):
+        return place.is_text or place.node is place.statement
+    if not place.is_text:
         return False
-    sides = [node.test, getattr(node.test, "left", node), *getattr(node.test, "comparators", ())]
-    main = any(getattr(side, "value", None) == "__main__" for side in sides)
-    return main or name_of(node.test).endswith("TYPE_CHECKING")
+    call = place.around[2] if len(place.around) > 2 else None
+    if isinstance(call, cst.Call) and re.search(
+        r"getenv$|environ\.get$", place.tree.code(call.func)
+    ):
+        return call.args[0].value is not place.node  # the default, not the variable's name
+    if isinstance(place.scope, cst.ClassDef):
+        return place.scope.name.value.endswith(("Settings", "Config"))
+    return place.scope is None and bool(_SETTINGS_FILE.search(place.path))
 
 
-def _is_noise(node: ast.AST) -> bool:
-    if isinstance(node, ast.If):
-        return _never_runs(node) or all(map(_is_logging, [*node.body, *node.orelse]))
-    if isinstance(node, FUNCTIONS):
-        return any(name_of(decorator).endswith("overload") for decorator in node.decorator_list)
-    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
-        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        value = node.value
-        return (
-            name_of(target) in _METADATA
-            or name_of(getattr(node, "annotation", node)).endswith("TypeAlias")
-            or name_of(getattr(value, "func", node)).rpartition(".")[2] in _TYPE_MAKERS
-            or (isinstance(value, ast.Subscript) and _is_type_form(value))
-            or _is_logging(node)
-        )
-    if isinstance(node, ast.Expr):
-        exports = name_of(getattr(node.value, "func", node)).startswith("__all__.")
-        return isinstance(node.value, ast.Constant) or exports or _is_logging(node)
-    return type(node).__name__ in _INERT
+def wording(place: Surroundings) -> bool:
+    """Help, messages and other sentences for people, which tests rightly leave free."""
+    if any(
+        (_DOCUMENTING.fullmatch(keyword) and (place.is_text or _DOCUMENTED.fullmatch(call)))
+        or (keyword in ("title", "tags", "version") and _DOCUMENTED.fullmatch(call))
+        for call, keyword in place.arguments
+    ):
+        # A call of the user's own may take a `description` that is data.
+        return place.change.operator == "text" or not isinstance(place.scope, cst.FunctionDef)
+    if not place.is_text or any(
+        isinstance(each, cst.Comparison | cst.Index) for each in place.around
+    ):
+        return False
+    call, keyword = place.arguments[0] if place.arguments else ("", "-")
+    raised = isinstance(place.statement, cst.Raise) and len(place.arguments) == 1
+    if (raised or _RAISES.fullmatch(call)) and _MESSAGE.fullmatch(keyword):
+        return True
+    if place.change.operator != "text" or not isinstance(place.node, cst.SimpleString):
+        return False
+    text = place.node.raw_value
+    is_key = getattr(place.around[1], "key", None) is place.node
+    is_code = is_key or "r" in place.node.prefix or _SQL.search(text)
+    return not is_code and bool(_SENTENCE.search(text))
 
 
-def _is_type_form(node: ast.Subscript) -> bool:
-    base, _, name = name_of(node).rpartition(".")
-    return (
-        name in _TYPE_FORMS
-        and base in ("", "typing", "t")
-        and (name.istitle() or _names_type(node.slice))
+def fragments(place: Surroundings) -> bool:
+    """All but the first piece of a text that is written in several, as SQL often is."""
+    if not place.is_text:
+        return False
+    whole = place.node
+    for above in place.around[1:]:
+        joined = isinstance(above, cst.BinaryOperation) and isinstance(above.operator, cst.Add)
+        if not (
+            (joined and _SQL.search(place.tree.code(above)))
+            or isinstance(above, cst.ConcatenatedString)
+        ):
+            break
+        whole = above
+    pieces = (n for n in place.tree.inside(whole) if isinstance(n, cst.SimpleString))
+    return whole is not place.node and next(pieces, place.node) is not place.node
+
+
+def tuning(place: Surroundings) -> bool:
+    """Arguments that set speed, encoding or housekeeping."""
+    return place.under_keyword(_TUNING) or any(
+        call == "lru_cache"
+        or (keyword == "name" and call.endswith(("Constraint", "Index")))
+        or (keyword == "index" and call in ("Column", "mapped_column", "Field"))
+        for call, keyword in place.arguments
     )
 
 
-def _names_type(node: ast.expr) -> bool:
-    name = name_of(node).rpartition(".")[2]
-    return isinstance(node, ast.Tuple) or name in ("str", "int", "float") or name[:1].isupper()
+def looks(place: Surroundings) -> bool:
+    """Colours, printed rules and blank lines, and `__repr__`."""
+    if isinstance(place.scope, cst.FunctionDef) and place.scope.name.value == "__repr__":
+        return True
+    styled = place.under_keyword(_STYLING) and place.change.operator in (
+        "text",
+        "name",
+        "number",
+    )
+    return styled or place.statement_is(_PRINTS)
 
 
-def _is_logging(node: ast.AST) -> bool:
-    call = getattr(node, "value", None)
-    if not isinstance(call, ast.Call) or isinstance(node, ast.Return):
-        return False
-    name = name_of(call.func)
-    if isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Call):
-        name = name_of(call.func.value.func).rpartition(".")[2] + name
-    return bool(_LOG_CALL.fullmatch(name))
+def migrations(place: Surroundings) -> bool:
+    """The class that Django generates. Functions beside it, which move data, stay."""
+    return isinstance(place.scope, cst.ClassDef) and any(
+        place.tree.code(base.value) == "migrations.Migration" for base in place.scope.bases
+    )
 
 
-def type_nodes(layout: Layout) -> Iterator[cst.CSTNode]:
-    """Nodes that only a type checker reads."""
-    for node in layout.nodes:
-        kind = type(node)
-        if kind is cst.Annotation or kind is cst.TypeParameters:
-            yield from layout.inside(node)
-        elif kind is cst.Call and called_name(node) == "cast":
-            assert isinstance(node, cst.Call)
-            if len(node.args) == 2:
-                yield from layout.inside(node.args[0])
+FILTERS: dict[str, Callable[[Surroundings], bool]] = {
+    "equivalent": lambda place: is_equivalent(place.change, place.tree),
+    "migrations": migrations,
+    "clean-up": clean_up,
+    "settings": settings,
+    "wording": wording,
+    "fragments": fragments,
+    "tuning": tuning,
+    "looks": looks,
+}
 
 
-class Compiled(NamedTuple):
-    key: Hashable
-    """Equal for two mutants that compile to the same code."""
-    rescopes: bool = False
-    """It changes which names are local, so it can act without being run."""
-    resuspends: bool = False
-    """It turns a generator into a plain function, or the reverse."""
+class NoiseFilters:
+    """The filters for one file, and the lines on which each has dropped a mutant."""
 
+    def __init__(self, path: str, tree: SourceTree) -> None:
+        self.path, self.tree = path, tree
+        self._lines: dict[str, set[int]] = defaultdict(set)
 
-class Compiler:
-    """Compiles the least text around a change that shows whether it is valid and new."""
+    def drops(self, change: Replacement, line: int) -> bool:
+        place = Surroundings(self.path, change, self.tree)
+        name = next((name for name, drops in FILTERS.items() if drops(place)), "")
+        if name and not change.if_threshold:
+            self._lines[name].add(line)
+        return bool(name)
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self._originals: dict[tuple[cst.CSTNode, bool], CodeType | None] = {}
-
-    def check(self, old: cst.CSTNode, code: str, anything: bool = False) -> Compiled | None:
-        """`anything` is for a change from an operator that may do what ours never do."""
-        above = self.layout.ancestors(old)
-        piece = None if anything else self._piece(old, above)
-        if piece is not None and self._is_plain(old, above[0], code):
-            return Compiled((self.layout.span(old), code))
-        if piece is not None and self._original(piece, alone=True):
-            return self._compare(piece, True, old, code)
-        functions = [node for node in above if isinstance(node, cst.FunctionDef)]
-        for holder in (*functions[-1:], *[old, *above][-2:]):
-            if self._original(holder, alone=False):
-                return self._compare(holder, False, old, code)
-        return None
-
-    def _is_plain(self, old: cst.CSTNode, parent: cst.CSTNode, code: str) -> bool:
-        """Whether it swaps a literal that is not folded with another, so it is valid and new."""
-        if isinstance(parent, cst.BinaryOperation | cst.Attribute | cst.If | cst.While):
-            return False
-        if isinstance(old, cst.SimpleString):
-            return "\\" not in code and code.endswith(old.quote) and len(code) > 2
-        return isinstance(old, cst.Integer) and code.isdigit()
-
-    def _piece(self, old: cst.CSTNode, above: list[cst.CSTNode]) -> cst.CSTNode | None:
-        code = self.layout.code(old)
-        if isinstance(old, cst.Break | cst.Continue) or "yield" in code or ":=" in code:
-            return None
-        piece = None
-        for node in (old, *above):
-            if isinstance(node, cst.MatchPattern):
-                return None
-            if isinstance(node, cst.BaseExpression | cst.BaseSmallStatement):
-                begin, stop = self.layout.span(node)
-                if piece is None or stop - begin <= _LONG:
-                    piece = node
-            elif isinstance(node, cst.BaseStatement | cst.BaseSuite):
-                break
-        return piece
-
-    def _original(self, holder: cst.CSTNode, alone: bool) -> CodeType | None:
-        if (holder, alone) not in self._originals:
-            self._originals[holder, alone] = _compile(holder, alone, self.layout.code(holder))
-        return self._originals[holder, alone]
-
-    def _compare(
-        self, holder: cst.CSTNode, alone: bool, old: cst.CSTNode, code: str
-    ) -> Compiled | None:
-        (begin, stop), (start, end) = self.layout.span(holder), self.layout.span(old)
-        text = self.layout.text
-        before = self._original(holder, alone)
-        after = _compile(holder, alone, text[begin:start] + code + text[end:stop])
-        if before is None or after is None or (key := _key(after)) == _key(before):
-            return None
-        if alone:
-            return Compiled((begin, stop, key))
-        flags, names = zip(_scopes(before), _scopes(after), strict=True)
-        return Compiled((begin, stop, key), names[0] != names[1], flags[0] != flags[1])
-
-
-def _compile(holder: cst.CSTNode, alone: bool, text: str) -> CodeType | None:
-    if alone:
-        header = "async def _():" if "await" in text or "async" in text else "def _():"
-        body = f"return ({text}\n)" if isinstance(holder, cst.BaseExpression) else text.lstrip()
-        text = f"{header}\n {body}\n _"
-    elif re.match(r"(?:\s*(?:#.*)?\n)*[ \t]", text):
-        text = f"if 1:\n{text}"
-    try:
-        return compile(text, "<mutant>", "exec", dont_inherit=True, optimize=0)
-    except (SyntaxError, ValueError):
-        return None
-
-
-def _key(code: CodeType) -> Hashable:
-    constants = tuple(_key(c) if isinstance(c, CodeType) else _typed(c) for c in code.co_consts)
-    table = getattr(code, "co_exceptiontable", b"")
-    return code.co_code, code.co_names, code.co_varnames, code.co_freevars, table, constants
-
-
-def _typed(value: object) -> Hashable:
-    """1, 1.0 and True are equal, but are not the same constant."""
-    if isinstance(value, tuple | frozenset):
-        return type(value)(map(_typed, value))
-    return type(value), repr(value) if isinstance(value, float | complex | slice) else value
-
-
-def _scopes(code: CodeType) -> tuple[list[int], list[set[str]]]:
-    flags, names = [], [{*code.co_varnames, *code.co_cellvars}]
-    if code.co_flags & _SUSPENDS and code.co_name != "<genexpr>":
-        flags.append(code.co_flags & _SUSPENDS)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType) and not inner.co_name.startswith("<"):
-            more_flags, more_names = _scopes(inner)
-            flags, names = flags + more_flags, names + more_names
-    return flags, names
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        text = "Mutants left out as noise; --reqmut-operators=noise runs them"
+        found = (f"{name} {', '.join(map(str, sorted(at)))}" for name, at in self._lines.items())
+        return (Note("noise", text, (f"{self.path}: {'; '.join(found)}",)),) if self._lines else ()

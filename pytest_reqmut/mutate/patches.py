@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
+from pytest_reqmut.core.ids import bare
 from pytest_reqmut.core.model import Edit, Mutant, Note, Source, Trace, Verdict
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.sources import apply_edits, read_source
@@ -226,7 +227,7 @@ def _check_edits(edits: Sequence[tuple[int, Edit]], source: Source) -> bool:
             raise PatchError(line, f"{first.path} does not compile once patched: {error}") from None
         try:
             return ast.dump(ast.parse(text)) != ast.dump(ast.parse(source.text))
-        except (SyntaxError, RecursionError):
+        except (SyntaxError, ValueError, RecursionError):
             return True
 
 
@@ -237,7 +238,7 @@ class _Names:
         self.ids: dict[tuple[str, ...], list[str]] = {}
         for requirement in trace.requirements:
             id = requirement.id
-            short = PurePosixPath(id).stem if trace.stand_ins else id.rpartition(":")[2]
+            short = PurePosixPath(id).stem if trace.stand_ins else bare(id)
             for words in {_words(id), _words(short)}:
                 self.ids.setdefault(words, []).append(id)
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import libcst as cst
 
-from pytest_reqmut.mutate.positions import Layout
-from pytest_reqmut.mutate.proposal import Proposal, bracketed, quoted
+from pytest_reqmut.mutate.replacement import Replacement, bracketed, quoted
 from pytest_reqmut.mutate.syntax import name_of
+from pytest_reqmut.mutate.tree import SourceTree
 from pytest_reqmut.mutate.unit import NOWHERE
 from pytest_reqmut.mutate.units import Units
 
@@ -35,7 +35,9 @@ _HOLDS: dict[type, Any] = {
 
 
 @dataclass(frozen=True)
-class Rule:
+class RuleStatement:
+    """A statement of a function, with the variables that it reads and writes."""
+
     unit: int
     node: ast.stmt
     statement: cst.BaseStatement
@@ -47,25 +49,27 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Meeting:
-    first: Rule
-    second: Rule
+class RulePair:
+    """Two rules in one block, of which the second uses what the first writes."""
+
+    first: RuleStatement
+    second: RuleStatement
     between: frozenset[str]
     """What is written from the first rule up to the second."""
     adjacent: bool
 
 
-def meetings(layout: Layout, outline: Units, skipped: set[int]) -> Iterator[Meeting]:
+def meetings(tree: SourceTree, file: Units, skipped: set[int]) -> Iterator[RulePair]:
     constants = {
         name_of(node.targets[0]): node.value
-        for node in outline.tree.body
+        for node in file.tree.body
         if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
     }
-    for block in layout.nodes:
+    for block in tree.nodes:
         if type(block) is not cst.IndentedBlock or len(block.body) < 2:
             continue
-        rules = [_rule(statement, layout, outline) for statement in block.body]
-        if outline.units[rules[0].unit].function == NOWHERE:
+        rules = [_rule(statement, tree, file) for statement in block.body]
+        if file.units[rules[0].unit].function == NOWHERE:
             continue
         for at, second in enumerate(rules):
             between: frozenset[str] = frozenset()
@@ -78,21 +82,21 @@ def meetings(layout: Layout, outline: Units, skipped: set[int]) -> Iterator[Meet
                     and first.writes & (second.writes | second.reads)
                     and not _exclude(first.node, second.node, constants)
                 ):
-                    yield Meeting(first, second, between, adjacent=before == at - 1)
+                    yield RulePair(first, second, between, adjacent=before == at - 1)
 
 
-def _rule(statement: cst.BaseStatement, layout: Layout, outline: Units) -> Rule:
+def _rule(statement: cst.BaseStatement, tree: SourceTree, file: Units) -> RuleStatement:
     leading = getattr(statement, "leading_lines", ())
-    begin, stop = layout.span(statement)
-    begin = layout.span(leading[-1])[1] if leading else begin
-    begin += len(code := layout.text[begin : begin + 200]) - len(code.lstrip())
-    index = outline.unit_at(begin, stop)
-    inner = range(index, outline.unit_at(stop - 1, stop - 1) + 1)
-    units = [outline.units[i] for i in inner]
-    assigning = (outline.units[i] for i in inner if isinstance(outline.nodes[i], _RULES[1:]))
-    node = outline.nodes[index]
+    begin, stop = tree.span(statement)
+    begin = tree.span(leading[-1])[1] if leading else begin
+    begin += len(code := tree.text[begin : begin + 200]) - len(code.lstrip())
+    index = file.unit_at(begin, stop)
+    inner = range(index, file.unit_at(stop - 1, stop - 1) + 1)
+    units = [file.units[i] for i in inner]
+    assigning = (file.units[i] for i in inner if isinstance(file.nodes[i], _RULES[1:]))
+    node = file.nodes[index]
     assert isinstance(node, ast.stmt)
-    return Rule(
+    return RuleStatement(
         unit=index,
         node=node,
         statement=statement,
@@ -103,7 +107,7 @@ def _rule(statement: cst.BaseStatement, layout: Layout, outline: Units) -> Rule:
     )
 
 
-def _is_rule(rule: Rule) -> bool:
+def _is_rule(rule: RuleStatement) -> bool:
     """A condition, or a step that changes a value that is already there."""
     if isinstance(rule.node, ast.Assign | ast.AugAssign):
         return bool(rule.writes & rule.reads) and len(getattr(rule.statement, "body", ())) == 1
@@ -135,7 +139,8 @@ def _demands(test: ast.expr, wanted: bool, constants: dict[str, ast.Constant]) -
         ):
             holds = _HOLDS[type(op)]
             if wanted or len(test.ops) == 1:
-                yield ast.dump(left), holds, _value(right, constants), wanted
+                if not isinstance(left, ast.Constant):
+                    yield ast.dump(left), holds, _value(right, constants), wanted
                 if isinstance(left, ast.Constant) or name_of(left) in constants:
                     flipped = lambda a, b, holds=holds: holds(b, a)  # noqa: E731
                     yield ast.dump(right), flipped, _value(left, constants), wanted
@@ -174,14 +179,14 @@ def _can_both_hold(*demands: _Demand) -> bool:
     return False
 
 
-def order(meeting: Meeting, layout: Layout) -> Iterator[Proposal]:
-    first, second = meeting.first, meeting.second
-    if meeting.adjacent and first.assigns & second.assigns and not _commute(first, second):
+def order(pair: RulePair, tree: SourceTree) -> Iterator[Replacement]:
+    first, second = pair.first, pair.second
+    if pair.adjacent and first.assigns & second.assigns and not _commute(first, second):
         if first.assigns & second.reads - first.reads and not _is_optional(first):
             return  # the first rule only sets the value up
         one, two = first.statement, second.statement
-        both = " and ".join(quoted(_gist(each, layout)) for each in (one, two))
-        hint = f"No test has both rules apply and checks which comes first: {both}."
+        both = " and ".join(quoted(_gist(each, tree)) for each in (one, two))
+        advice = f"Try a case in which both rules apply and their order shows: {both}."
         # Blank lines stay where they are; comments move with their rule.
         gaps = [getattr(statement, "leading_lines", ()) for statement in (one, two)]
         if not any(line.comment for gap in gaps for line in gap):
@@ -191,24 +196,26 @@ def order(meeting: Meeting, layout: Layout) -> Iterator[Proposal]:
             )
         also = (first.statement, two)
         rules = (first.unit, second.unit)
-        yield Proposal("order", second.statement, one, hint, "combination", also=also, rules=rules)
+        yield Replacement(
+            "order", second.statement, one, advice, "combination", also=also, rules=rules
+        )
 
 
-def _gist(rule: cst.CSTNode, layout: Layout) -> str:
+def _gist(rule: cst.CSTNode, tree: SourceTree) -> str:
     if isinstance(rule, cst.If):
-        return layout.code(rule.test)
-    lines = map(str.strip, layout.code(rule).splitlines())
+        return tree.code(rule.test)
+    lines = map(str.strip, tree.code(rule).splitlines())
     return next(line for line in lines if line and not line.startswith("#"))
 
 
-def _is_optional(rule: Rule) -> bool:
+def _is_optional(rule: RuleStatement) -> bool:
     node: ast.stmt = rule.node
     while isinstance(node, ast.If) and len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If):
         node = node.orelse[0]
     return isinstance(node, ast.If) and not node.orelse
 
 
-def _commute(first: Rule, second: Rule) -> bool:
+def _commute(first: RuleStatement, second: RuleStatement) -> bool:
     """Whether both only add to the value, or both only scale it, or they fill different keys."""
     shared, kinds, targets = first.assigns & second.assigns, set(), []
     names = {name.rpartition(":")[2].lstrip(".") for name in shared}
@@ -235,13 +242,13 @@ def _commute(first: Rule, second: Rule) -> bool:
 _FAMILIES = {ast.Add: "sum", ast.Sub: "sum", ast.Mult: "scale", ast.Div: "scale", ast.BitOr: "or"}
 
 
-def combination(meeting: Meeting, layout: Layout) -> Iterator[Proposal]:
-    first, second = meeting.first.statement, meeting.second.statement
+def combination(pair: RulePair, tree: SourceTree) -> Iterator[Replacement]:
+    first, second = pair.first.statement, pair.second.statement
     if not isinstance(first, cst.If) or not isinstance(second, cst.If):
         return
-    inside = layout.inside(first.test)
-    written = {name.rpartition(":")[2].lstrip(".") for name in meeting.between}
-    repeatable = "\n" not in layout.code(first.test) and not any(
+    inside = tree.inside(first.test)
+    written = {name.rpartition(":")[2].lstrip(".") for name in pair.between}
+    repeatable = "\n" not in tree.code(first.test) and not any(
         isinstance(node, cst.Call | cst.NamedExpr | cst.Await | cst.Yield)
         or (isinstance(node, cst.Name) and node.value in written)
         for node in inside
@@ -257,7 +264,7 @@ def combination(meeting: Meeting, layout: Layout) -> Iterator[Proposal]:
     new = cst.BooleanOperation(
         bracketed(own) if loose else own, cst.And(), cst.UnaryOperation(cst.Not(), applied)
     )
-    both = f"{quoted(layout.code(first.test))} and {quoted(layout.code(own))}"
-    hint = f"No test checks two rules at once: {both}."
-    rules = (meeting.first.unit, meeting.second.unit)
-    yield Proposal("combination", own, new, hint, "combination", also=also, rules=rules)
+    both = f"{quoted(tree.code(first.test))} and {quoted(tree.code(own))}"
+    advice = f"Try a case in which both rules apply: {both}."
+    rules = (pair.first.unit, pair.second.unit)
+    yield Replacement("combination", own, new, advice, "combination", also=also, rules=rules)

@@ -7,7 +7,7 @@ from pytest_reqmut.mutate.comments import ignore_comments
 
 
 def ignored(code):
-    planned = Planned(code)
+    planned = Planned(code, operators=["noise"])
     assert planned.plan.notes == ()
     return {(m.line, m.operator, m.verdict.reason) for m in planned.mutants if m.verdict}
 

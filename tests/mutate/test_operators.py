@@ -1,4 +1,4 @@
-"""What each operator makes, and what the noise filters drop."""
+"""What each operator makes."""
 
 import pickle
 import subprocess
@@ -7,7 +7,7 @@ import sys
 import libcst as cst
 import pytest
 from planning import Planned, hook_with
-from project import CASES
+from project import CASES, SHIPPING
 
 from pytest_reqmut.core.model import Source
 from pytest_reqmut.mutate import analyse, choose_operators
@@ -32,9 +32,9 @@ def test_boundary(condition, expected):
 
 
 # REQ-24
-def test_boundary_hints_say_which_side_is_missing():
+def test_boundary_hints_say_which_side_to_try():
     hints = [m.hint for m in Planned("a = x >= 5\nb = x > 5", operators=["boundary"]).mutants]
-    sides = ["exactly on", "just below", "exactly on", "exactly on", "exactly on", "just above"]
+    sides = ["equals", "just below", "exactly on", "equals", "exactly on", "just above"]
     assert all(side in hint for side, hint in zip(sides, hints, strict=True))
 
 
@@ -132,7 +132,7 @@ def test_combination_remembers_a_condition_that_cannot_be_asked_again():
     assert (mutant.requirements, mutant.reach) == (("R1", "R2"), (2, 4))
 
 
-def test_noise_is_skipped():
+def test_inert_code_is_never_mutated():
     planned = Planned(
         '''
         """Doc."""
@@ -166,9 +166,23 @@ def test_mutants_that_do_not_compile_or_change_nothing_or_repeat_are_dropped():
     assert [m.operator for m in planned.mutants] == ["boundary"]
 
 
-def test_messages_are_mutated_only_on_a_line_with_nothing_else():
-    planned = Planned("def f(p):\n    p.add('-v', help='talk')\n    raise E('bad')\n")
-    assert planned.changes("text") == ["p.add('XX-vXX', help='talk')"]
+def test_hints_claim_only_that_no_test_failed():
+    planned = Planned((SHIPPING / "shipping.py").read_text(), operators=["all"])
+    assert {m.hint[:19] for m in planned.mutants} == {"No test failed. Try"}
+
+
+def test_long_flat_source_is_mutated():
+    arms = "".join(f"    elif n == {n}: return {n}\n" for n in range(1, 400))
+    source = Source(f"def code(n):\n    if n == 0: return 0\n{arms}")
+    analysis = analyse("bin/code", source, choose_operators(["operator"], hook_with()))
+    assert (len(analysis.candidates), analysis.notes) == (400, ())
+
+
+def test_an_integer_too_long_to_print_is_left_alone():
+    huge = "0x" + "f" * 5000
+    planned = Planned(f"def f(a):\n    if a > {huge}: a += 1\n    if {huge} > a: a *= 2\n")
+    assert planned.plan.notes == ()
+    assert len(planned.changes("boundary")) == len(planned.changes("number")) == 2
 
 
 @pytest.mark.parametrize(
@@ -221,7 +235,13 @@ def test_ids_outlive_unrelated_edits_and_the_choice_of_operators():
 
 
 @pytest.mark.parametrize(
-    "text, problem", [("def f(:\n", "app.py:1"), ("x = 1\nreturn x\n", "app.py:2"), ("\0", "null")]
+    "text, problem",
+    [
+        ("def f(:\n", "app.py:1"),
+        ("x = 1\nreturn x\n", "app.py:2"),
+        ("\0", "null"),
+        pytest.param("x = " + "9" * 5000, "app.py:1", id="5,000 digits"),
+    ],
 )
 def test_a_file_that_cannot_be_parsed_is_named_and_the_rest_goes_on(text, problem):
     planned = Planned(text, others={"good.py": "x = 1\n"})

@@ -12,11 +12,14 @@ from pytest_reqmut.mutate.unit import NOWHERE
 _QUOTE_LIMIT = 60
 
 
-class Proposal(NamedTuple):
+class Replacement(NamedTuple):
+    """A node, and what an operator puts in its place."""
+
     operator: str
     old: cst.CSTNode
     new: cst.CSTNode
-    hint: str
+    advice: str
+    """What to try if it survives. It claims nothing about the tests that exist."""
     missing: Missing = "other"
     spare: bool = False
     """Worth running only where its line would have no mutant otherwise."""
@@ -24,6 +27,8 @@ class Proposal(NamedTuple):
     also: tuple[cst.CSTNode, cst.CSTNode] | None = None
     """A second replacement, on earlier lines."""
     rules: tuple[int, int] = (NOWHERE, NOWHERE)
+    alias: str = ""
+    """Another operator under whose name an ignore comment covers it."""
 
 
 def quoted(code: str) -> str:

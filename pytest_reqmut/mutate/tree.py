@@ -45,7 +45,9 @@ class _Recorder(CodegenState):
         """The text always ends in a newline here."""
 
 
-class Layout:
+class SourceTree:
+    """A file's libcst nodes, with the parent and the offsets of each."""
+
     def __init__(self, text: str) -> None:
         self.module = cst.parse_module(text)
         recorder = _Recorder(self.module)
