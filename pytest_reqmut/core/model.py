@@ -56,6 +56,8 @@ class Requirement:
     branches: Share = Share()
     parent: str = ""
     """The requirement that it is a part of, such as FR-015 for FR-015a."""
+    parent_text: str = ""
+    """The heading of a parent that is not a row itself, such as Kiro's `Requirement 1`."""
     unselected: int = 0
     """Its tests that pytest's selection left out of this run."""
 
@@ -157,6 +159,8 @@ class Mutant:
     """With no `requirements`: the parent requirement's ID or the spec's path that it counts in."""
     why: str = ""
     """The evidence for its owners, as a sentence."""
+    shortlist: tuple[str, ...] = ()
+    """Unless its owner is declared: the requirements that fit its code best, the best first."""
     function: str = ""
     """The dotted name of the function or class that it lies in."""
     specificity: float = 0.0

@@ -50,6 +50,10 @@ class Settings:
     matrix: bool = False
     suggest: Path | None = None
     suggest_seconds: int = 45
+    python_files: tuple[str, ...] = ("test_*.py", "*_test.py")
+    testpaths: tuple[str, ...] = ()
+    norecursedirs: tuple[str, ...] = ()
+    """These three are pytest's own."""
     plan: bool = False
     budget: float | None = None
     audit: int | None = None
