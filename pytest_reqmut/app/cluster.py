@@ -12,7 +12,13 @@ from typing import Any
 
 import pytest
 
-from pytest_reqmut.app.cluster_task import Job, ShardError, checkout_digests, shard_task
+from pytest_reqmut.app.cluster_task import (
+    HASH_SEED,
+    ClusterRun,
+    ShardError,
+    checkout_digests,
+    shard_task,
+)
 from pytest_reqmut.core.launch import Launch
 from pytest_reqmut.core.model import Result
 from pytest_reqmut.core.settings import Settings
@@ -30,11 +36,11 @@ _POLL_SECONDS = 0.1
 
 def run_on_cluster(settings: Settings, launch: Launch) -> Result:
     started = time.monotonic()
-    job = Job(
+    job = ClusterRun(
         args=launch.args,
         root=launch.root,
         cwd=launch.cwd,
-        env={name: launch.env[name] for name in _PASSED_ON if name in launch.env},
+        env={name: launch.env[name] for name in (*_PASSED_ON, HASH_SEED) if name in launch.env},
         digests=checkout_digests(settings.root, _other_inputs(settings)),
     )
     finished: list[tuple[str, Result]] = []
@@ -74,7 +80,7 @@ def _connect(address: str | None) -> Any:
         ) from None
 
 
-def _run_shards(client: Any, job: Job, finished: list[tuple[str, Result]]) -> None:
+def _run_shards(client: Any, job: ClusterRun, finished: list[tuple[str, Result]]) -> None:
     """Dask runs the shard of a lost worker again on another one."""
     workers = _workers(client, CONNECT_SECONDS, "the scheduler has no workers")
     count = len(workers)

@@ -9,20 +9,23 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_reqmut.core.files import project_files
 from pytest_reqmut.select.shard import file_digest
 
+HASH_SEED = "PYTHONHASHSEED"
+
 _CHECKED = (".py", ".ini", ".toml", ".cfg", ".patch", ".diff")
-_NOT_THE_PROJECT = ("__pycache__", "node_modules", "build", "dist", "site-packages")
+_BUILT = ("build/", "dist/")
 _TETHER = Path(__file__).with_name("tether.py")
 _POLL_SECONDS = 0.2
 
 
 class ShardError(Exception):
-    pass
+    """Why the cluster gave no result, in words for the user."""
 
 
 @dataclass(frozen=True)
-class Job:
+class ClusterRun:
     """A run as it was started. Its paths are those of the machine that started it."""
 
     args: tuple[str, ...]
@@ -34,21 +37,12 @@ class Job:
 
 def checkout_digests(root: Path, also: Iterable[str]) -> dict[str, str]:
     """Code, configuration and patches below the root, and `also` these files."""
-    paths = set(also)
-    for folder, folders, files in os.walk(root):
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith(".")
-            and name not in _NOT_THE_PROJECT
-            and not any(Path(folder, name, mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-        ]
-        here = Path(folder).relative_to(root)
-        paths.update((here / name).as_posix() for name in files if name.endswith(_CHECKED))
+    own = (path for path in project_files(root) if not path.startswith(_BUILT))
+    paths = {*also, *(path for path in own if path.endswith(_CHECKED))}
     return {path: file_digest(root / path) for path in paths}
 
 
-def shard_task(job: Job, number: int, count: int) -> bytes:
+def shard_task(job: ClusterRun, number: int, count: int) -> bytes:
     """Dask cannot stop a running task, so the task watches for its own cancellation."""
     from distributed import Reschedule, get_worker
 
@@ -63,7 +57,9 @@ def shard_task(job: Job, number: int, count: int) -> bytes:
     return report
 
 
-def run_shard(job: Job, number: int, count: int, cancelled: Callable[[], bool]) -> bytes | None:
+def run_shard(
+    job: ClusterRun, number: int, count: int, cancelled: Callable[[], bool]
+) -> bytes | None:
     """The shard's JSON report, or None once it is cancelled."""
     root = str(_find_checkout(job))
     with tempfile.TemporaryDirectory(prefix="reqmut-shard-") as folder:
@@ -75,11 +71,13 @@ def run_shard(job: Job, number: int, count: int, cancelled: Callable[[], bool]) 
         outputs = [f"--junitxml={folder}/junit.xml", f"--basetemp={folder}/tmp"]
         end = args.index("--") if "--" in args else len(args)
         args[end:end] = ["--reqmut", f"--reqmut-shard={number}/{count}", *outputs]
+        # Dask sets a hash seed of its own for its workers.
+        inherited = {name: value for name, value in os.environ.items() if name != HASH_SEED}
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [sys.executable, "-I", str(_TETHER), sys.executable, "-m", "pytest", *args],
                 cwd=Path(root, os.path.relpath(job.cwd, job.root)),
-                env={**os.environ, **env},
+                env={**inherited, **env},
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,
@@ -95,7 +93,7 @@ def run_shard(job: Job, number: int, count: int, cancelled: Callable[[], bool]) 
         return report.read_bytes()
 
 
-def _find_checkout(job: Job) -> Path:
+def _find_checkout(job: ClusterRun) -> Path:
     """At the same path as on the first machine, or at the worker's current folder."""
     problem = f"it has no checkout at {job.root} or in its current folder, {Path.cwd()}"
     for root in (Path(job.root), Path.cwd()):

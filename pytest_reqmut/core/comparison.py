@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Effect = Literal["worse", "review", "better"]
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
     """One thing that differs from the merge base."""
 
-    effect: Literal["worse", "review", "better"]
+    effect: Effect
     kind: str
     text: str
     requirement: str = ""

@@ -1,196 +1,123 @@
-"""Whose tests a changed file affects. In doubt it names too many requirements, never too few."""
+"""Which tests an edit to test code or data affects. In doubt it names too many, never too few."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from pytest_reqmut.core.git import Change
-from pytest_reqmut.core.ids import key
-from pytest_reqmut.core.model import CheckedTest, Trace
-from pytest_reqmut.select.blocks import MODULE, Block, reached, read_blocks, words_in
-from pytest_reqmut.select.only import bare_id
+from pytest_reqmut.core.files import project_files
+from pytest_reqmut.core.git import FileChange, real_path
+from pytest_reqmut.core.model import CheckedTest
+from pytest_reqmut.core.testcode import TestCode
+from pytest_reqmut.select.blocks import MODULE, Block, Uses, read_blocks, words_in
 
-_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
-_TEST_FOLDERS = ("test", "tests", "testing")
 _PROSE = (".md", ".rst")
-_RANGE = re.compile(
-    r"\b([A-Z]+)[-_]?(\d{1,4}) ?(?:-|\u2013|\.\.\.?|to|through) ?(?:\1[-_]?)?(\d{1,4})\b"
-)
+_FOR_THE_FOLDER = ("conftest.py", "__init__.py")
 
 
 class Suite:
-    """All paths are absolute, with symlinks resolved."""
+    """The tests, and the test code that they use. Its methods return test IDs."""
 
-    def __init__(
-        self, root: Path, trace: Trace, tests: Sequence[CheckedTest], sources: set[Path]
-    ) -> None:
-        self.root = root.resolve()
-        self.trace = trace
-        self.sources = sources
-        self.locate = cache(lambda path: (root / path).resolve())
-        self.tests_in: defaultdict[Path, list[CheckedTest]] = defaultdict(list)
+    def __init__(self, root: Path, tests: Sequence[CheckedTest], sources: Collection[str]) -> None:
+        self._root = root
+        self._sources = {real_path(root, path) for path in sources}
+        named: defaultdict[str, list[CheckedTest]] = defaultdict(list)
         for test in tests:
             for path in {test.id.partition("::")[0], test.path} - {""}:
-                self.tests_in[self.locate(path)].append(test)
-        self.claims: defaultdict[str, set[str]] = defaultdict(set)
-        for requirement in trace.requirements:
-            for id in requirement.tests:
-                self.claims[id].add(requirement.id)
+                named[path].append(test)
+        self.tests_in = {real_path(root, path): found for path, found in named.items()}
+        self._test_code = TestCode(self.tests_in)
+        self._importers = cache(lambda path: {b.path for b in self._uses.of(module_name(path))})
 
-    def requirements_touched(self, change: Change) -> set[str]:
-        path = change.path
-        if "__pycache__" in path.parts:
+    def is_test_code(self, path: str) -> bool:
+        return path.endswith(".py") and path not in self._sources and self._among_tests(path)
+
+    def using(self, edited: Iterable[Block]) -> set[str]:
+        """The tests that are among these blocks or use one, directly or through others."""
+        edited = list(edited)
+        reached = self._uses.reached(edited, self._sees) if edited else set()
+        names: defaultdict[str, set[str]] = defaultdict(set)
+        for block in reached:
+            names[block.path].update(_concerns(block))
+        found: set[str] = set()
+        for path, bound in names.items():
+            if MODULE in bound and PurePosixPath(path).name in _FOR_THE_FOLDER:
+                found |= self._under(PurePosixPath(path).parent)
+            found.update(
+                test.id
+                for test in self.tests_in.get(path, ())
+                if MODULE in bound
+                or not bound.isdisjoint(words_in(test.id.partition("::")[2].partition("[")[0]))
+            )
+        return found
+
+    def reading(self, change: FileChange) -> set[str]:
+        """The tests that a file holds as text, such as doctests, or that may read it as data."""
+        path = PurePosixPath(change.path)
+        tests = self.tests_in.get(change.path, [])
+        if path.suffix == ".py":
+            doctests = tests if change.path in self._sources else []
+            return {test.id for test in doctests if _overlaps(test, change.lines)}
+        if path.parts[0] == ".." or not (tests or self._may_be_data(path)) or not change.differs:
             return set()
-        if path.name == "conftest.py":
-            return self._conftest(change)
-        if path in self.sources:  # its only tests are doctests
-            tests = self.tests_in.get(path, [])
-            return self._claimed(t for t in tests if _overlaps(t, change.lines))
-        if path.suffix == ".py" and (path in self.tests_in or _TEST_FILE.fullmatch(path.name)):
-            return self._test_module(change)
-        if not path.is_relative_to(self.root) or not change.differs:
-            return set()
-        if path in self.tests_in:
-            return self._of_files([path]) | self._named_in(change.old.decode(errors="replace"))
-        if path.suffix != ".py":
-            return self._data_file(path)
-        if path.name == "__init__.py" and self._test_folder(path):
-            return self._under(path.parent) | self._of_files(self._users([path]))
-        return self._of_files(self._users([path])) if self._is_support(path) else set()
-
-    def _conftest(self, change: Change) -> set[str]:
-        if change.path == change.old_path and read_blocks(change.old) == read_blocks(change.new):
-            return set()
-        return self._under(change.path.parent) | self._under(change.old_path.parent)
-
-    def _test_module(self, change: Change) -> set[str]:
-        old, new = read_blocks(change.old), read_blocks(change.new)
-        added, gone = set(new) - set(old), set(old) - set(new)
-        names = {name for block in added | gone for name in block.binds}
-        affected = added.union(reached(new, names))
-        lines = {line for block in affected for line in block.lines}
-        in_use = names.union(*(block.binds for block in affected))
-        touched = self._claimed(
-            test
-            for test in self.tests_in.get(change.path, [])
-            if MODULE in names
-            or (self.locate(test.path) == change.path and _overlaps(test, lines))
-            or not in_use.isdisjoint(words_in(test.id.partition("::")[2].partition("[")[0]))
-        )
-        if any(not _is_test(block) for block in gone):
-            touched |= self._of_files(self._users([change.path]))
-        # Tests may have lost a tag, which only the old text can tell.
-        touched |= self._named_in("\n".join(block.text for block in gone))
-        touched |= self._named_in(change.old_path.stem) ^ self._named_in(change.path.stem)
-        present = {(block.scope, block.function) for block in new}
-        for block in gone:
-            if _is_test(block) and (block.scope, block.function) not in present:
-                touched |= self._lost(block, old, change)
-        return touched
-
-    def _lost(self, test: Block, old: Sequence[Block], change: Change) -> set[str]:
-        """Requirements that a deleted test may have had from its class, its file or a banner."""
-        around = [block.text for block in old if not block.binds.isdisjoint(test.scope)]
-        found = self._named_in("\n".join([test.text, change.old_path.stem, *around]))
-        return found or self._of_files([change.path]) | self._named_in(
-            "\n".join(block.text for block in old)
-        )
-
-    def _data_file(self, path: Path) -> set[str]:
-        if readers := [file for file, text in self._texts.items() if path.name in text]:
-            return self._of_files([*readers, *self._users(readers)])
-        hidden = any(part.startswith(".") for part in path.relative_to(self.root).parts)
-        if hidden or path.suffix in _PROSE or not self._test_folder(path):
-            return set()
+        if tests:
+            return {test.id for test in tests}
+        if readers := self._naming(path):
+            return self.using(map(Block, readers))
         return next(filter(None, map(self._under, path.parents)), set())
 
-    def _users(self, modules: Iterable[Path]) -> set[Path]:
-        """The suite's files that name these modules, directly or through others."""
-        found: set[Path] = set()
-        queue = list(modules)
-        while queue:
-            module = queue.pop()
-            name = module.parent.name if module.stem == "__init__" else module.stem
-            users = self._files_with.get(name, set()) - found - {module}
-            found |= users
-            queue.extend(users)
-        return found
+    def _may_be_data(self, path: PurePosixPath) -> bool:
+        hidden = any(part.startswith(".") for part in path.parts)
+        unnamed = not hidden and path.suffix not in _PROSE and self._among_tests(str(path))
+        return unnamed or bool(self._naming(path))
 
-    def _test_folder(self, path: Path) -> bool:
-        """Whether the path lies in a folder that is meant for tests."""
-        return any(
-            folder.name in _TEST_FOLDERS or folder in self._folders
-            for folder in path.parents
-            if folder != self.root and folder.is_relative_to(self.root)
-        )
+    def _naming(self, path: PurePosixPath) -> set[str]:
+        blocks = self._uses.of(max(words_in(path.name), key=len, default=""))
+        return {block.path for block in blocks if block.node and path.name in block.code}
 
-    def _is_support(self, path: Path) -> bool:
-        return path not in self.sources and (
-            path.parent in self._folders or self._test_folder(path)
-        )
+    def _sees(self, user: Block, used: Block) -> bool:
+        """Fixtures need no import, and a test file's own may replace one that a conftest uses."""
+        if user.path == used.path:
+            return True
+        if MODULE not in used.binds:
+            if used.path in self._sources:
+                return True
+            is_fixture = used.function and "fixture" in used.text
+            if is_fixture and not (user.path in self.tests_in and used.path in self.tests_in):
+                return True
+        return user.path in self._importers(used.path)
 
-    @cached_property
-    def _folders(self) -> set[Path]:
-        """Those that hold tests and no code under test."""
-        return {path.parent for path in self.tests_in} - {path.parent for path in self.sources}
+    def _among_tests(self, path: str) -> bool:
+        in_folder = not self._folders.isdisjoint(PurePosixPath(path).parents)
+        return in_folder or path in self._test_code
 
-    @cached_property
-    def _texts(self) -> dict[Path, str]:
-        """Test modules, conftest.py files and helper modules."""
-        files = set(self.tests_in)
-        for folder in {parent for path in self.tests_in for parent in path.parents}:
-            files.add(folder / "conftest.py")
-            if self._test_folder(folder / "conftest.py"):
-                files.update(folder.rglob("*.py"))
-        return {
-            path: path.read_text("utf-8", "replace")
-            for path in files - self.sources
-            if path.is_file()
-        }
+    def _under(self, folder: PurePosixPath) -> set[str]:
+        files = (path for path in self.tests_in if folder in PurePosixPath(path).parents)
+        return {test.id for path in files for test in self.tests_in[path]}
 
     @cached_property
-    def _files_with(self) -> dict[str, set[Path]]:
-        files: dict[str, set[Path]] = {}
-        for path, text in self._texts.items():
-            for word in words_in(text):
-                files.setdefault(word, set()).add(path)
-        return files
+    def _folders(self) -> set[PurePosixPath]:
+        """Those that hold tests, and no code under test at any depth."""
+        with_code = {folder for path in self._sources for folder in PurePosixPath(path).parents}
+        return {PurePosixPath(path).parent for path in self.tests_in} - with_code
 
-    def _under(self, folder: Path) -> set[str]:
-        files = [path for path in self.tests_in if path.is_relative_to(folder)]
-        return self._of_files(files)
-
-    def _of_files(self, files: Iterable[Path]) -> set[str]:
-        found: set[str] = set()
-        for path in files:
-            if path.name == "conftest.py":
-                found |= self._under(path.parent)
-            else:
-                found |= self._claimed(self.tests_in.get(path, []))
-        return found
-
-    def _claimed(self, tests: Iterable[CheckedTest]) -> set[str]:
-        return {id for test in tests for id in self.claims.get(test.id, ())}
-
-    def _named_in(self, text: str) -> set[str]:
-        """Requirements whose ID is in the text, in any punctuation or within a range."""
-        if self.trace.stand_ins or not text:
-            return set()
-        ranges = [
-            f"{prefix}{number}"
-            for prefix, first, last in _RANGE.findall(text)
-            for number in range(int(first), int(last) + 1)
-        ]
-        spelled_out = " ".join([re.sub(r"Test(?=[A-Z])", " ", text), *ranges])
-        words = f"-{key(spelled_out)}-"
-        return {row.id for row in self.trace.requirements if f"-{key(bare_id(row.id))}-" in words}
+    @cached_property
+    def _uses(self) -> Uses:
+        paths = filter(self.is_test_code, {*project_files(self._root), *self.tests_in})
+        files = {path: self._root / path for path in paths if (self._root / path).is_file()}
+        return Uses(b for path, file in files.items() for b in read_blocks(path, file.read_bytes()))
 
 
-def _is_test(block: Block) -> bool:
-    return block.function.startswith("test")
+def module_name(path: str) -> str:
+    """The last part of the name by which a file is imported."""
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem == "__init__" else file.stem
 
 
-def _overlaps(test: CheckedTest, lines: Iterable[int]) -> bool:
-    return any(test.line <= line <= test.end_line for line in lines)
+def _concerns(block: Block) -> frozenset[str]:
+    """Inherited tests in other files may use any member of a class, so it stands for the class."""
+    return block.binds if block.is_test or not block.binds else block.binds.union(block.scope[1:])
+
+
+def _overlaps(test: CheckedTest, lines: Collection[int]) -> bool:
+    return any(line in lines for line in range(test.line, test.end_line + 1))

@@ -1,86 +1,138 @@
-"""A test module as blocks of text that bind and use names, so that two versions compare."""
+"""Python files as blocks that bind and use names, to follow an edit to the code that it affects."""
 
 import ast
 import re
-import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pytest_reqmut.core.git import FileChange
+from pytest_reqmut.core.outline import Function, Outline
 
 MODULE = "<module>"
 """The name that every block uses. A block that acts on the whole file binds it."""
 
 # Names that pytest, unittest or Python use without any test mentioning them.
-_IMPLICIT = re.compile(r"(async)?(set_?up|tear_?down)\w*|pytest\w*|__\w+__|\*", re.IGNORECASE)
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_IMPLICIT = re.compile(
+    r"(async)?(set_?up|tear_?down)\w*|pytest\w+|collect_ignore\w*|__(?!version|all)\w+__|\*", re.I
+)
+_STEP = re.compile(r"(\w+\.)?(given|when|then|step)\(")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
-    """A function, a class header or another statement, with the comments above it."""
+    """A function, a class header, one imported name or another statement, with its comments."""
 
-    scope: tuple[str, ...]
+    path: str
+    scope: tuple[str, ...] = (MODULE,)
     """MODULE, and the classes around it."""
-    text: str
-    function: str = field(default="", compare=False)
-    binds: frozenset[str] = field(default=frozenset(), compare=False)
-    lines: range = field(default=range(0), compare=False)
+    text: str = ""
+    binds: frozenset[str] = frozenset([MODULE])
+    lines: range = range(0)
+    node: ast.AST | None = None
+
+    @property
+    def function(self) -> str:
+        return self.node.name if isinstance(self.node, Function) else ""
+
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.node, ast.ClassDef)
+
+    @property
+    def is_test(self) -> bool:
+        return self.function.startswith("test")
+
+    @cached_property
+    def code(self) -> str:
+        """Equal for blocks that differ only in layout, comments and docstrings."""
+        if self.node is None:
+            return self.text if self.binds else ""
+        for node in ast.walk(self.node):
+            if isinstance(node, Function | ast.ClassDef) and ast.get_docstring(node) is not None:
+                del node.body[0]
+        try:
+            return ast.dump(self.node)
+        except (RecursionError, ValueError):  # a very deep expression, or a very long number
+            return self.text
 
 
-def read_blocks(data: bytes) -> list[Block]:
+def read_blocks(path: str, data: bytes) -> list[Block]:
     """A module that does not parse is one block."""
     lines = [line.decode(errors="replace").rstrip() for line in data.splitlines()]
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            body = ast.parse(data).body
-    except (SyntaxError, ValueError):
-        return [Block((MODULE,), "\n".join(lines), binds=frozenset([MODULE]))]
-    return list(_blocks(body, (MODULE,), lines, 0))
+        body = Outline(data).tree.body
+    except (SyntaxError, ValueError, RecursionError):
+        return [Block(path, text="\n".join(lines), lines=range(1, len(lines) + 1))]
+    return list(_blocks(path, body, (MODULE,), lines, 0))
+
+
+def edited_blocks(
+    change: FileChange, key: Callable[[Block], Hashable]
+) -> tuple[list[Block], list[Block]]:
+    """The blocks that are gone and those that are new, by this key. All have the new path."""
+    old, new = (
+        {(block.scope, key(block)): block for block in read_blocks(change.path, data) if key(block)}
+        for data in (change.old, change.new)
+    )
+    return [old[k] for k in old if k not in new], [new[k] for k in new if k not in old]
 
 
 def words_in(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
-def reached(blocks: Sequence[Block], names: Iterable[str]) -> list[Block]:
-    """The blocks that use these names, directly or through other blocks."""
-    users: defaultdict[str, list[int]] = defaultdict(list)
-    for index, block in enumerate(blocks):
-        for word in words_in(block.text).union(block.scope):
-            users[word].append(index)
-    found: set[int] = set()
-    queue = list(names)
-    while queue:
-        for index in users.pop(queue.pop(), ()):
-            found.add(index)
-            queue.extend(blocks[index].binds)
-    return [blocks[index] for index in found]
+class Uses:
+    """Which blocks use which names."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self._users: defaultdict[str, list[Block]] = defaultdict(list)
+        for block in blocks:
+            for word in words_in(block.text).union(block.scope):
+                self._users[word].append(block)
+
+    def of(self, name: str) -> Sequence[Block]:
+        return self._users.get(name, ())
+
+    def reached(self, edited: Iterable[Block], sees: Callable[[Block, Block], bool]) -> set[Block]:
+        """These blocks, and all that use them. `sees(user, used)` says whether a name carries."""
+        found = set(edited)
+        queue = list(found)
+        while queue:
+            used = queue.pop()
+            users = {u for name in used.binds for u in self.of(name) if u not in found}
+            users = {user for user in users if sees(user, used)}
+            found |= users
+            queue.extend(users)
+        return found
 
 
 def _blocks(
-    body: Sequence[ast.stmt], scope: tuple[str, ...], lines: Sequence[str], done: int
+    path: str, body: Sequence[ast.stmt], scope: tuple[str, ...], lines: Sequence[str], done: int
 ) -> Iterator[Block]:
     for node in body:
         end = _last_line(node, lines)
         span = range(min(done + 1, node.lineno), end + 1)
+        text = _text(lines[span.start - 1 : end])
         if isinstance(node, ast.ClassDef):
-            header = max([node.lineno, *(base.end_lineno or 0 for base in node.bases)])
-            yield Block(scope, _text(lines[done:header]), binds=frozenset([node.name]))
-            yield from _blocks(node.body, (*scope, node.name), lines, header)
+            last = max([node.lineno, *(base.end_lineno or 0 for base in node.bases)])
+            members, node.body = node.body, []
+            header = range(span.start, last + 1)
+            yield Block(path, scope, _text(lines[done:last]), frozenset([node.name]), header, node)
+            yield from _blocks(path, members, (*scope, node.name), lines, last)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             # One block for each name, so that importing one more disturbs no other test.
-            origin = getattr(node, "module", "")
             for alias in node.names:
                 name = alias.asname or alias.name.partition(".")[0]
-                text = f"from {origin} import {alias.name} as {name}"
-                yield Block(scope, text, binds=_bound({name}, scope))
+                text = f"from {getattr(node, 'module', '')} import {alias.name} as {name}"
+                yield Block(path, scope, text, _bound({name}, scope))
             if comments := _text(line for line in lines[done:end] if line.lstrip()[:1] == "#"):
-                yield Block(scope, comments)
+                yield Block(path, scope, comments, frozenset())
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            yield Block(path, scope, text, frozenset(), span)  # a docstring
         else:
-            function = node.name if isinstance(node, _FUNCTIONS) else ""
-            text = _text(lines[span.start - 1 : end])
-            yield Block(scope, text, function, _bound(_names(node), scope), span)
+            yield Block(path, scope, text, _bound(_names(node), scope), span, node)
         done = end
 
 
@@ -98,10 +150,13 @@ def _last_line(node: ast.stmt, lines: Sequence[str]) -> int:
 
 def _names(node: ast.stmt) -> set[str]:
     """What a statement defines; nothing where it may have any effect."""
-    if isinstance(node, _FUNCTIONS):
+    if isinstance(node, Function):
         calls = [call for call in node.decorator_list if isinstance(call, ast.Call)]
         given = {word.arg: ast.unparse(word.value) for call in calls for word in call.keywords}
-        return set() if "autouse" in given else {node.name, *words_in(given.get("name", ""))}
+        is_step = any(_STEP.match(ast.unparse(call)) for call in calls)  # of pytest-bdd
+        if "autouse" in given or (is_step and not node.name.startswith("test")):
+            return set()
+        return {node.name, *words_in(given.get("name", ""))}
     if isinstance(node, ast.Assign | ast.AnnAssign):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if all(isinstance(target, ast.Name) for target in targets):

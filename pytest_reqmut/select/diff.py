@@ -1,15 +1,24 @@
 """--reqmut-diff: mutants on changed lines, and all those of requirements that changed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import PurePosixPath
 
-from pytest_reqmut.core.git import Change
-from pytest_reqmut.core.model import CheckedTest, Mutant, Plan, Requirement, Source, Trace
+from pytest_reqmut.core import ids
+from pytest_reqmut.core.git import FileChange, real_path
+from pytest_reqmut.core.model import CheckedTest, Mutant, Note, Plan, Requirement, Source, Trace
 from pytest_reqmut.core.settings import Settings
+from pytest_reqmut.mutate.patches import patch_files
 from pytest_reqmut.select.affected import Suite
-from pytest_reqmut.select.only import bare_id
+from pytest_reqmut.select.blocks import Block, edited_blocks, read_blocks
+from pytest_reqmut.select.changed_files import not_mutated
 from pytest_reqmut.trace import parse_spec
+
+_RANGE = re.compile(
+    r"\b([A-Z]+)[-_]?(\d{1,4}) ?(?:-|\u2013|\.\.\.?|to|through) ?(?:\1[-_]?)?(\d{1,4})\b"
+)
 
 
 def keep_changed(
@@ -17,35 +26,24 @@ def keep_changed(
     trace: Trace,
     tests: Sequence[CheckedTest],
     sources: Mapping[str, Source],
-    changes: Sequence[Change],
+    changes: Sequence[FileChange],
     settings: Settings,
 ) -> Plan:
+    root = settings.root
+    suite = Suite(root, tests, sources)
     by_path = {change.path: change for change in changes}
-
-    def locate(path: str) -> Path:
-        return (settings.root / path).resolve()
-
-    defined: dict[str, list[Requirement]] = {}
-    for requirement in trace.requirements:
-        defined.setdefault(requirement.path, []).append(requirement)
-    specs = {locate(path): found for path, found in defined.items() if path}
-    suite = Suite(settings.root, trace, tests, {locate(path) for path in sources})
-    patches = settings.patches.resolve() if settings.patches else None
-    touched: set[str] = set()
-    for change in changes:
-        if change.path in specs:
-            touched.update(_reworded(change, specs[change.path], settings))
-        elif not (patches and change.path.is_relative_to(patches)):
-            touched.update(suite.requirements_touched(change))
-
-    edited = {path: by_path[locate(path)].lines for path in sources if locate(path) in by_path}
+    patches = {name: real_path(root, file) for name, file in patch_files(settings).items()}
+    others = [change for change in changes if change.path not in patches.values()]
+    touched = _touched(others, trace, suite, settings)
+    edited = {path: c.lines for path in sources if (c := by_path.get(real_path(root, path)))}
     code_changed = any(edited.values()) or any(
-        change.old_path.suffix == ".py" and not change.old_path.exists() for change in changes
+        change.old_path.endswith(".py") and not (root / change.old_path).exists()
+        for change in changes
     )
 
     def is_changed(mutant: Mutant) -> bool:
-        if patches and mutant.name:
-            patch = by_path.get((patches / mutant.name).resolve())
+        if mutant.name:
+            patch = by_path.get(patches.get(mutant.name, ""))
             # A patch with no edits is an error, and this very change may have made it stale.
             if (patch and patch.differs) or (code_changed and not mutant.edits):
                 return True
@@ -64,20 +62,88 @@ def keep_changed(
     rows = touched.union(m.requirements[0] for m in mutants if len(m.requirements) == 1)
     rows = rows.union(*(m.requirements for m in mutants if rows.isdisjoint(m.requirements)))
     requirements = tuple(row for row in plan.requirements if row.id in rows)
-    return replace(plan, requirements=requirements, mutants=mutants)
+    left = tuple(f"{path}: {why}" for path, why in not_mutated(changes, suite, sources, settings))
+    notes = (Note("not-mutated", "These changed files are not mutated", left),) if left else ()
+    return replace(plan, requirements=requirements, mutants=mutants, notes=plan.notes + notes)
 
 
-def _reworded(change: Change, defined: Sequence[Requirement], settings: Settings) -> Iterator[str]:
-    """The requirements of one spec that are new, or whose text is not what it was."""
+def _touched(
+    changes: Iterable[FileChange], trace: Trace, suite: Suite, settings: Settings
+) -> set[str]:
+    """The requirements whose text or tests changed."""
+    specs: defaultdict[str, list[Requirement]] = defaultdict(list)
+    for requirement in trace.requirements:
+        specs[requirement.path].append(requirement)
+    defined = {real_path(settings.root, path): found for path, found in specs.items() if path}
+    touched, tests = set[str](), set[str]()
+    edited: list[Block] = []
+    for change in changes:
+        if change.path in defined:
+            touched.update(_reworded(change, defined[change.path], settings))
+        elif not suite.is_test_code(change.path):
+            tests |= suite.reading(change)
+            if change.path in suite.tests_in and not change.path.endswith(".py") and change.differs:
+                touched |= _named_in(change.old.decode(errors="replace"), trace)
+        elif change.path in suite.tests_in or not change.exists:
+            gone, added = edited_blocks(change, lambda block: block.text)
+            edited += gone + added
+            lost, unsure = _lost_tags(change, gone, trace)
+            touched |= lost
+            edited += [Block(change.path)] * (unsure or not change.exists)
+        elif change.path != change.old_path or any(edited_blocks(change, lambda block: block.text)):
+            edited += [Block(change.path), Block(change.old_path)]
+    tests |= suite.using(edited)
+    return touched | {row.id for row in trace.requirements if not tests.isdisjoint(row.tests)}
+
+
+def _lost_tags(change: FileChange, gone: Sequence[Block], trace: Trace) -> tuple[set[str], bool]:
+    """The requirements that a test file may have ceased to claim, which only its old text tells.
+
+    Also whether a test is gone that had no tag of its own, and so may have had any in the file.
+    """
+    old_name, name = (PurePosixPath(path).stem for path in (change.old_path, change.path))
+    lost = _named_in("\n".join(block.text for block in gone), trace)
+    lost |= _named_in(old_name, trace) ^ _named_in(name, trace)
+    old = read_blocks(change.path, change.old)
+    present = {(block.scope, block.function) for block in read_blocks(change.path, change.new)}
+    unsure = False
+    for test in gone:
+        if test.is_test and (test.scope, test.function) not in present:
+            classes = [block.text for block in old if not block.binds.isdisjoint(test.scope)]
+            found = _named_in("\n".join([test.text, old_name, *classes]), trace)
+            lost |= found
+            unsure |= not found
+    return lost | _named_in(change.old.decode(errors="replace") * unsure, trace), unsure
+
+
+def _named_in(text: str, trace: Trace) -> set[str]:
+    """Requirements whose ID is in the text, in any punctuation or within a range."""
+    if trace.stand_ins or not text:
+        return set()
+    ranges = [
+        f"{prefix}{number}"
+        for prefix, first, last in _RANGE.findall(text)
+        for number in range(int(first), int(last) + 1)
+    ]
+    spelled_out = " ".join([re.sub(r"Test(?=[A-Z])", " ", text), *ranges])
+    words = f"-{ids.key(spelled_out)}-"
+    return {row.id for row in trace.requirements if f"-{ids.key(ids.bare(row.id))}-" in words}
+
+
+def _reworded(
+    change: FileChange, defined: Sequence[Requirement], settings: Settings
+) -> Iterator[str]:
+    """The requirements of one spec that are new or reworded: all, if a version cannot be read."""
     if not change.differs:
         return
-    old, new = (_texts(change.path, data, settings) for data in (change.old, change.new))
+    old, new = (
+        {
+            id: text.split()
+            for id, text, _ in parse_spec(settings.root / change.path, data, settings)
+        }
+        for data in (change.old, change.new)
+    )
     for requirement in defined:
-        id = bare_id(requirement.id)
+        id = ids.bare(requirement.id)
         if id not in old or old[id] != new.get(id):
             yield requirement.id
-
-
-def _texts(path: Path, data: bytes, settings: Settings) -> dict[str, list[str]]:
-    """Empty for a version that cannot be read, so that all of the spec counts as changed."""
-    return {id: text.split() for id, text, _ in parse_spec(path, data, settings)}

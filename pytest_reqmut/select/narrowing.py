@@ -9,14 +9,23 @@ import pytest
 from pytest_reqmut.core.git import Repository
 from pytest_reqmut.core.model import CheckedTest, Plan, Scope, Source, Trace
 from pytest_reqmut.core.settings import Settings
+from pytest_reqmut.select.changed_files import open_repository
+from pytest_reqmut.select.diff import keep_changed
 from pytest_reqmut.select.limit import keep_limit
 from pytest_reqmut.select.only import keep_only
-from pytest_reqmut.select.shard import deal, fingerprint, in_order
+from pytest_reqmut.select.shard import fingerprint, in_order, keep_shard
 
 
 def check_early(settings: Settings) -> None:
     if settings.diff:
         Repository(settings.root, settings.diff)
+    if settings.gates.no_worse_than:
+        if settings.shard or settings.cluster:
+            other = "shard" if settings.shard else "cluster"
+            raise pytest.UsageError(
+                f"--reqmut-no-worse-than cannot be combined with --reqmut-{other}"
+            )
+        open_repository(settings)
     if settings.cluster and not find_spec("distributed"):
         raise pytest.UsageError("--reqmut-cluster needs Dask: install pytest-reqmut[cluster]")
 
@@ -33,8 +42,6 @@ def narrow(
     if settings.only:
         plan, named = keep_only(plan, trace, settings.only)
     if settings.diff:
-        from pytest_reqmut.select.diff import keep_changed
-
         changes = Repository(settings.root, settings.diff).changes()
         plan = keep_changed(plan, trace, tests, sources, changes, settings)
     if settings.limit:
@@ -52,5 +59,7 @@ def narrow(
         fingerprint=fingerprint(plan, tests, sources, settings.root),
         matrix=settings.matrix,
     )
-    mutants = deal(plan.mutants, *settings.shard) if settings.shard else in_order(plan.mutants)
+    mutants = (
+        keep_shard(plan.mutants, *settings.shard) if settings.shard else in_order(plan.mutants)
+    )
     return replace(plan, mutants=mutants), scope

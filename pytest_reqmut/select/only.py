@@ -8,18 +8,13 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from pytest_reqmut.core.ids import key
+from pytest_reqmut.core.ids import bare, key
 from pytest_reqmut.core.model import Mutant, Plan, Trace
 from pytest_reqmut.core.settings import Settings
 
 _MUTANT_ID = re.compile(r"\[?([0-9a-f]{4,})\]?", re.IGNORECASE)
 _SHARED_ROW = ("shared", "(shared)")
 _SHOWN = 8
-
-
-def bare_id(requirement_id: str) -> str:
-    """`FR-001` for `001-login:FR-001`."""
-    return requirement_id.rpartition(":")[2]
 
 
 def check_only(settings: Settings, trace: Trace) -> None:
@@ -70,7 +65,7 @@ def _matching(entry: str, ids: Sequence[str]) -> list[str]:
     if entry in ids:
         return [entry]
     wanted = entry.casefold().removeprefix("./")
-    names = {id: (id.casefold(), bare_id(id).casefold()) for id in ids}
+    names = {id: (id.casefold(), bare(id).casefold()) for id in ids}
     return [id for id in ids if wanted in names[id] or f"[{names[id][0]}]" == wanted] or [
         id for id in ids if any(fnmatchcase(name, wanted) for name in names[id])
     ]
@@ -93,7 +88,7 @@ def _find_mutant(prefix: str, mutants: Sequence[Mutant], trace: Trace) -> Mutant
 def _advice(word: str, ids: Sequence[str]) -> str:
     if not ids:
         return "none were found"
-    by_name = {key(name): name for id in ids for name in (id, bare_id(id))}
+    by_name = {key(name): name for id in ids for name in (id, bare(id))}
     if same := by_name.get(key(word)):
         return f"did you mean {same}?"
     if close := difflib.get_close_matches(key(word), by_name):

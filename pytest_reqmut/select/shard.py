@@ -1,4 +1,4 @@
-"""--reqmut-shard: dealing mutants out to machines, and proof that they all had the same deck."""
+"""--reqmut-shard: splitting the mutants among machines, and proof that all had the same plan."""
 
 import hashlib
 import json
@@ -13,8 +13,8 @@ def in_order(mutants: Iterable[Mutant]) -> tuple[Mutant, ...]:
     return tuple(sorted(mutants, key=lambda m: (m.path, m.line, m.operator, m.id)))
 
 
-def deal(mutants: Sequence[Mutant], number: int, count: int) -> tuple[Mutant, ...]:
-    """Neighbours cost about the same, so dealing them out in turn balances the work."""
+def keep_shard(mutants: Sequence[Mutant], number: int, count: int) -> tuple[Mutant, ...]:
+    """Neighbours cost about the same, so giving them to the shards in turn balances the work."""
     to_run_first = sorted(in_order(mutants), key=lambda mutant: mutant.verdict is not None)
     return in_order(to_run_first[number - 1 :: count])
 

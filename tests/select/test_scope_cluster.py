@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_reqmut.app import cluster
-from pytest_reqmut.app.cluster_task import Job, ShardError, checkout_digests, run_shard
+from pytest_reqmut.app.cluster_task import ClusterRun, ShardError, checkout_digests, run_shard
 from pytest_reqmut.core.launch import Launch
 from pytest_reqmut.core.settings import Settings
 
@@ -133,7 +133,9 @@ def job(project, tmp_path, monkeypatch):
     monkeypatch.chdir(project.write(FILES).root)
     there = str(tmp_path / "elsewhere")
     digests = checkout_digests(project.root, ())
-    return Job((f"{there}/test_app.py", "--reqmut-limit=1"), there, there, project.env, digests)
+    return ClusterRun(
+        (f"{there}/test_app.py", "--reqmut-limit=1"), there, there, project.env, digests
+    )
 
 
 def test_a_worker_runs_the_shard_in_its_current_folder(job):
