@@ -13,6 +13,9 @@ import pytest
 
 from pytest_reqmut.app.options import REPORT_KINDS
 from pytest_reqmut.core import model
+from pytest_reqmut.core.comparison import Change, Comparison
+from pytest_reqmut.core.contradiction import Contradiction
+from pytest_reqmut.core.provenance import Provenance
 from pytest_reqmut.core.settings import Gates, Report
 from pytest_reqmut.report import publish
 
@@ -114,6 +117,43 @@ def shop(**fields):
         command=("-k", "not slow"),
     )
     return replace(built, **fields)
+
+
+PROVENANCE = Provenance("0.1.0", "2026-01-02T03:04:05Z", "c0ffee" * 6, True, ("-k", "not slow"))
+CONTRADICTION = Contradiction(
+    "R2", "kept/test_r2.py", "test_five_more", "cost(80, True)", "15", "5"
+)
+CHANGES = (
+    Change("better", "killed", "1 survivor is now killed", "R2", mutants=("aa0002", "gone")),
+    Change("worse", "survivor", "1 new survivor", "R1", "shop.py", 3, ("bb0003",)),
+    Change("review", "ignore", "a new ignore", "R2", "shop.py", 5),
+    Change(
+        "worse", "text", "its text changed", "R3", details=("was: Heavy wins.", "now: Free wins.")
+    ),
+)
+
+
+def compared(*changes, run=None):
+    return replace(run or shop(), comparison=Comparison("main", "beef" * 10, changes))
+
+
+def planned(**fields):
+    mutants = [replace(each, verdict=model.Verdict("planned")) for each in shop().mutants]
+    scope = model.Scope(plan=True, planned=len(mutants))
+    return shop(mutants=tuple(mutants), scope=scope, **fields)
+
+
+def sampled(**rows):
+    """A run that its budget ended. Each row is (killed, survived, pending)."""
+    mutants = [each for name, row in rows.items() for each in many(name, *row[:2])]
+    pending = {name: row[2] for name, row in rows.items() if row[2]}
+    return result(
+        [requirement(name, f"test_{name}") for name in rows],
+        mutants,
+        scope=model.Scope(budget=60, planned=len(mutants) + sum(pending.values())),
+        pending=sum(pending.values()),
+        pending_by_row=pending,
+    )
 
 
 def hostile():

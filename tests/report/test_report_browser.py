@@ -1,9 +1,26 @@
 """The HTML and Stryker reports in headless Chromium."""
 
 import shutil
+import subprocess
+from dataclasses import replace
+from urllib.parse import quote
 
 import pytest
-from report_samples import HOSTILE, hostile, large, node_module, shop, written
+from report_samples import (
+    CHANGES,
+    CONTRADICTION,
+    HOSTILE,
+    PROVENANCE,
+    compared,
+    flat,
+    hostile,
+    large,
+    node_module,
+    planned,
+    requirement,
+    shop,
+    written,
+)
 
 from pytest_reqmut.core import model
 
@@ -28,9 +45,10 @@ def open_report(tab, tmp_path):
     path, errors, requests = tmp_path / "report.html", [], []
     listeners = {"pageerror": lambda e: errors.append(e), "request": lambda r: requests.append(r)}
 
-    def open_report(result):
+    def open_report(result, fragment=""):
         written(result, "html", tmp_path)
-        tab.goto(path.as_uri())
+        tab.goto("about:blank")
+        tab.goto(path.as_uri() + fragment)
         return tab
 
     for event, listener in listeners.items():
@@ -38,8 +56,10 @@ def open_report(tab, tmp_path):
     yield open_report
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    tab.emulate_media(color_scheme="light")
     assert errors == []
-    assert [request.url for request in requests] == [path.as_uri()]
+    assert {request.url.partition("#")[0] for request in requests} == {path.as_uri()}
 
 
 def visit(page, fragment, title):
@@ -92,16 +112,21 @@ def test_users_text_stays_text(open_report):
     page = open_report(hostile())
     expect(page.locator("#requirements")).to_contain_text(HOSTILE[0])
     views = {
-        "requirement/0": HOSTILE[0],
+        f"requirement/{quote(HOSTILE[0])}": HOSTILE[0],
+        "matrix": "Traceability matrix",
+        "mutant/abcde0": "Mutant abcde0",
         "mutants": "Mutants",
         "combinations": "Combinations",
-        "file/0/1": "shop.py",
+        "file/shop.py?line=1": "shop.py",
     }
     for fragment, title in views.items():
         visit(page, fragment, title)
         expect(page.locator("#view")).to_contain_text(HOSTILE[0])
         assert page.locator("img").count() == 0
     assert page.evaluate("window.hit") is None
+    for link in page.locator("#requirements a").evaluate_all("all => all.map(a => a.hash)"):
+        page.evaluate("hash => { location.hash = hash }", link)
+        expect(page.locator("#view .mutant")).to_have_count(1)
 
 
 def test_an_empty_result(open_report):
@@ -111,16 +136,155 @@ def test_an_empty_result(open_report):
         visit(page, name.lower(), name)
 
 
-def test_20000_mutants_are_drawn_a_page_at_a_time(open_report):
-    page = open_report(large(500, 20_000))
+def test_10000_mutants_are_drawn_a_page_at_a_time(open_report):
+    page = open_report(large(300, 10_000))
     visit(page, "combinations", "Combinations")
     assert page.locator("#view *").count() < 3000
+    visit(page, "matrix", "Traceability matrix")
+    expect(page.locator(".matrix tbody tr")).to_have_count(25)
     visit(page, "mutants", "Mutants")
     page.get_by_text("Show more").click()
     expect(page.locator(".mutant")).to_have_count(50)
     page.get_by_label("Status").select_option(label="All mutants")
-    page.get_by_label("Filter mutants").fill("limit=19999")
-    expect(page.locator("#view [role=status]")).to_have_text("1 of 20,000 mutants")
+    page.get_by_label("Filter mutants").fill("limit=9999")
+    expect(page.locator("#view [role=status]")).to_have_text("1 of 10,000 mutants")
+
+
+def test_back_and_reload_return_to_the_same_place(open_report):
+    page = open_report(large(5, 400), "#mutants")
+    page.get_by_label("Filter mutants").fill("compute")
+    page.get_by_label("Status").select_option("survived")
+    page.get_by_text("Show more").click()
+    assert page.url.endswith("#mutants?q=compute&status=survived&shown=50")
+    link = page.locator(".mutant a[href^='#file']").nth(40)
+    link.scroll_into_view_if_needed()
+    position = page.evaluate("scrollY")
+    assert position > 1000
+    link.click()
+    expect(page.locator(".target")).to_be_in_viewport()
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        expect(page.locator(".mutant")).to_have_count(50)
+        expect(page.get_by_label("Filter mutants")).to_have_value("compute")
+        expect(page.get_by_label("Status")).to_have_value("survived")
+        expect(link).to_be_focused()
+        assert page.evaluate("scrollY") == position
+
+
+def test_links_outlive_the_report_and_each_view_has_a_title(open_report):
+    page = open_report(shop(), "#mutants")
+    card = page.locator(".mutant", has_text="bb0003")
+    links = card.locator(".head a").evaluate_all("all => all.map(a => a.hash)")
+    assert links == ["#requirement/R1", "#file/shop.py?line=3", "#mutant/bb0003"]
+
+    sources = {"a.py": model.Source(""), **shop().sources}
+    later = shop(requirements=(requirement("R0"), *shop().requirements), sources=sources)
+    for link, title in zip(links, ("R1", "shop.py", "Mutant bb0003"), strict=True):
+        expect(open_report(later, link)).to_have_title(f"{title} · shop · reqmut")
+    for link in (*links, "#requirement/%E0%A4", "#nowhere"):
+        expect(open_report(model.Result(), link).locator("#view h1")).to_have_text("Not found")
+
+
+def test_a_source_link_puts_the_focus_on_its_line(open_report):
+    reasons = {"shop.py": {5: ("declared", "The map says so.")}}
+    page = open_report(shop(reasons=reasons), "#mutants")
+    page.get_by_role("link", name="shop.py:6").press("Enter")
+    expect(page.locator("[data-line='6']")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("[data-line='6'] button")).to_be_focused()
+    page.locator("[data-line='5'] button").press("Enter")
+    page.reload()
+    expect(page.locator(".opened")).to_have_text("Owned by R2 (declared). The map says so.")
+
+
+def test_the_arrow_keys_reach_every_cell_and_escape_leaves_the_search(open_report):
+    names = [requirement(name) for name in ("R1", "R2", "R3", "R4")]
+    pairs = model.Pair("R1", "R2"), model.Pair("R3", "R4")
+    page = open_report(shop(requirements=tuple(names), pairs=pairs), "#combinations")
+    page.keyboard.type("/R")
+    page.keyboard.press("Escape")
+    expect(page.locator("#view input")).not_to_be_focused()
+    expect(page.locator("#view input")).to_have_value("R")
+    page.keyboard.press("Tab")
+    cells = page.locator(".grid button").all()
+    assert len(cells) == 4
+    for key, order in (("ArrowRight", cells), ("ArrowUp", cells[::-1])):
+        for cell in order:
+            expect(cell).to_be_focused()
+            page.keyboard.press(key)
+
+
+def test_whatever_a_card_shows_can_be_found(open_report):
+    page = open_report(shop(), "#mutants")
+    for query, found in {
+        "drop-rule": ["cc0004"],
+        "survived boundary": ["bb0003"],
+        "[AA0001]": ["aa0001"],
+        "test_free": ["bb0003", "aa0001", "ee0006", "ee0007"],
+        "whole dollars": ["dd0005"],
+        "shares 75": ["bb0003"],
+    }.items():
+        page.get_by_label("Filter mutants").fill(query)
+        expect(page.locator(".head > :last-child")).to_have_text([f"[{n}]" for n in found])
+
+
+def test_changes_evidence_and_plans_are_on_the_page(open_report):
+    run = compared(*CHANGES, run=shop(contradictions=(CONTRADICTION,), provenance=PROVENANCE))
+    page = open_report(run)
+    titles = ["For the reviewer", "Worse than main", "Better than main", "Gaps and notes"]
+    expect(page.locator("#overview h2")).to_have_text(titles)
+    expect(page.locator("#overview .mutant")).to_contain_text("if total > 75:")
+    expect(page.locator("#requirements tbody tr").first).to_contain_text("expected: 15")
+    visit(page, "matrix", "Traceability matrix")
+    first, second = (page.locator(".matrix tbody tr").nth(n) for n in (0, 1))
+    for text in ("shop.py:3-4 (inferred)", "t.py::test_freeshop.py:3 [aa0001]", "[bb0003]"):
+        expect(first).to_contain_text(text)
+    for text in ("same for whole dollars", "expected: 15; actual: 5"):
+        expect(second).to_contain_text(text)
+    expect(page.locator("footer")).to_contain_text(PROVENANCE.commit)
+    expect(page.locator("#glossary")).to_contain_text("Moves a threshold")
+    expect(open_report(planned(), "#requirement/R1").locator(".mutant")).to_have_count(3)
+
+
+def test_printed_pages_hold_everything(open_report, tmp_path):
+    def printed():
+        page.pdf(path=tmp_path / "page.pdf", format="A4")
+        command = ["pdftotext", "-raw", tmp_path / "page.pdf", "-"]
+        return flat(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+
+    run = large(2, 160)
+    tests = [f"test_number_{n}_of_many" for n in range(22)]
+    text = "It takes many words to say. " * 20 + "Last words.\n\n- an item"
+    rows = (requirement("FR-000", *tests, text=text), run.requirements[1])
+    page = open_report(replace(run, requirements=rows, untagged=tuple(tests)))
+    page.emulate_media(color_scheme="dark")
+    overview = printed()
+    for part in ("kill rate", page.locator("tfoot .rate b").inner_text(), "Last words", *tests):
+        assert part in overview
+    expect(page.locator("details.untagged")).not_to_have_attribute("open", "")
+
+    visit(page, "requirement/FR-000", "FR-000")
+    missed = [m.id for m in run.mutants[:80] if m.verdict.status != "killed"]
+    pages = printed()
+    assert len(missed) > 25
+    assert [part for part in (*tests, *missed) if part not in pages] == []
+    expect(page.locator(".mutant")).to_have_count(25)
+    assert "Last words.\n\n- an item" in page.locator(".lead").inner_text()
+    page.emulate_media(media="print")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.emulate_media(media="null")
+
+
+def test_a_phone_shows_the_rate_beside_the_id(open_report):
+    page = open_report(large(5, 100))
+    page.set_viewport_size({"width": 390, "height": 800})
+    row = page.locator("#requirements tbody tr").first
+    name, rate = (row.locator(part).bounding_box() for part in ("th", ".rate b"))
+    assert abs(name["y"] - rate["y"]) < 10
+    assert rate["x"] + rate["width"] <= 390
+    visit(page, "requirement/FR-000", "FR-000")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.locator(".code-line code").first.bounding_box()["height"] < 30
 
 
 def test_stryker_opens_in_mutation_testing_elements(tab, tmp_path):

@@ -3,9 +3,21 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const PAGE = 25;
-const CONTEXT = 2;
 const MISSED = ["survived", "uncovered"];
-const STATUSES = [...MISSED, "error", "ignored", "timeout", "killed"];
+const STATUSES = Object.keys(data.words.statuses);
+
+// What follows `?` in the address: the filters, the length of the list and the opened lines.
+let params = new URLSearchParams();
+// On paper, nothing is left for a click to reveal.
+let printing = false;
+
+function setParam(name, value) {
+  if (value) params.set(name, value);
+  else params.delete(name);
+  const [place] = location.hash.slice(1).split("?");
+  const query = params.toString();
+  history.replaceState(history.state, "", `#${place}${query && "?"}${query}`);
+}
 
 function groupBy(items, keysOf) {
   const groups = new Map();
@@ -18,14 +30,22 @@ function groupBy(items, keysOf) {
   return groups;
 }
 
-const rowIndex = new Map(data.rows.map((row, index) => [row.id, index]));
-const fileIndex = new Map(data.files.map((file, index) => [file.path, index]));
-const byOwner = groupBy(data.mutants, (mutant) => mutant.owners);
-const byPath = groupBy(data.mutants, (mutant) => [mutant.path]);
+for (const row of data.rows) row.text = row.lines.join("\n");
+const rowsById = new Map(data.rows.map((row) => [row.id, row]));
+const filesByPath = new Map(data.files.map((file) => [file.path, file]));
+const mutantsById = new Map(data.mutants.map((mutant) => [mutant.id, mutant]));
+const mutantsByPath = groupBy(data.mutants, (mutant) => [mutant.path]);
 const isMissed = (mutant) => MISSED.includes(mutant.status);
 const isCaught = (mutant) => ["killed", "timeout"].includes(mutant.status);
-const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const holds = (text, query) => text.toLowerCase().includes(query.trim().toLowerCase());
+const number = (count) => count.toLocaleString("en");
+const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const searchable = (text) => text.toLowerCase().replaceAll("`", "");
+
+// A test of whether a `searchable` text holds every word of the address's query.
+function matcher() {
+  const words = searchable(params.get("q") ?? "").split(/\s+/);
+  return (text) => words.every((word) => text.includes(word));
+}
 
 // make("a.quiet", {href: "#"}, "text", child): a name with classes, attributes, and children.
 function make(name, attributes, ...children) {
@@ -36,175 +56,73 @@ function make(name, attributes, ...children) {
     if (key.startsWith("on")) element[key] = value;
     else element.setAttribute(key, value);
   }
-  for (const child of children.flat(2)) if (child) element.append(child);
+  for (const child of children.flat(4)) if (child) element.append(child);
   return element;
 }
 
+// Addresses name things by ID or path, so a link outlives the report that it was made in.
+const address = (view, name) => `#${view}/${encodeURIComponent(name).replace(/%2F|%3A/g, decodeURIComponent)}`;
+
 function ownerLink(id, text = id) {
-  return rowIndex.has(id) ? make("a", { href: `#requirement/${rowIndex.get(id)}`, title: id }, text) : text;
+  return rowsById.has(id) ? make("a", { href: address("requirement", id), title: id }, text) : text;
 }
 
 const withoutSpec = (id) => id.split(/[:/]/).at(-1) || id;
 const ownerLinks = (ids, name = String) => ids.map((id, index) => [index > 0 && " ", ownerLink(id, name(id))]);
+const mutantLink = (id) => make("a", { href: address("mutant", id) }, make("code", {}, `[${id}]`));
 
-// A test's ID breaks between its parts.
-const breakable = (text) => text.split(/(?<=::)/).flatMap((part) => [part, make("wbr", {})]);
+// Names break between their parts.
+const breakable = (text) => text.split(/(?<=::|\/)/).flatMap((part) => [part, make("wbr", {})]);
 
-// Our sentences quote code between backticks.
-const sentence = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? make("code", {}, part) : breakable(part)));
-
-function searchBox(label, oninput) {
-  return make("input", { type: "search", "aria-label": label, placeholder: label, oninput });
-}
-
-function choice(label, options, onchange) {
-  const items = options.map(([value, text]) => make("option", { value }, text));
-  return make("select", { "aria-label": label, onchange }, items);
-}
-
-// Where one line replaces another, the part that differs is marked.
-function diff(change) {
-  const parts = change.map(([, text]) => [text]);
-  if (change.map(([sign]) => sign).join("") === "-+") {
-    const words = change.map(([, text]) => text.match(/\d[\w.]*|\w+|[<>=!]+|./gu) ?? []);
-    const most = Math.min(words[0].length, words[1].length);
-    let head = 0;
-    let tail = 0;
-    while (head < most && words[0][head] === words[1][head]) head++;
-    while (head + tail < most && words[0].at(-1 - tail) === words[1].at(-1 - tail)) tail++;
-    words.forEach((line, index) => {
-      const end = line.length - tail;
-      const middle = make("mark", {}, line.slice(head, end).join(""));
-      parts[index] = [line.slice(0, head).join(""), middle, line.slice(end).join("")];
-    });
-  }
-  const kinds = { "-": "span.low", "+": "span.high", "@": "span.quiet", " ": "span" };
-  const lines = change.map(([sign], index) => make(kinds[sign], {}, `${sign} `, parts[index]));
-  return make("pre.diff", {}, lines);
-}
-
-function mutantCard(mutant) {
-  const file = fileIndex.get(mutant.path);
-  const place =
-    file === undefined
-      ? make("span", {}, mutant.place)
-      : make("a", { href: `#file/${file}/${mutant.line}` }, mutant.place);
-  const head = [
-    make(`span.badge.${mutant.status}`, {}, mutant.status),
-    make("b", {}, ownerLinks(mutant.owners)),
-    place,
-    make("span", {}, mutant.operator),
-    make("code.quiet", {}, mutant.id),
-  ];
-  return make(
-    "article.mutant",
-    {},
-    make("div.head", {}, head),
-    mutant.change.length > 0 && diff(mutant.change),
-    mutant.remark && make("p", {}, sentence(mutant.remark)),
-    mutant.killers.map((test) => make("p", {}, make("code", {}, breakable(test)))),
-    mutant.why && make("p.quiet", {}, sentence(`Owner: ${mutant.why}`)),
-  );
-}
-
-// Cards are made a page at a time, however many mutants there are.
-function cardPages(mutants) {
-  const list = make("div", {});
-  const more = make("button", {}, "Show more");
-  let shown = 0;
-  const add = () => {
-    const cards = mutants.slice(shown, (shown += PAGE)).map(mutantCard);
-    list.append(...cards);
-    more.hidden = shown >= mutants.length;
-    return cards[0];
-  };
-  more.onclick = () => add().querySelector("a")?.focus();
-  add();
-  return make("div", {}, list, more);
-}
-
-function mutantList(mutants) {
-  const counted = (groups, name) => [name, `${name} (${groups.get(name).length})`];
-  const statuses = groupBy(mutants, (mutant) => [mutant.status]);
-  const operators = groupBy(mutants, (mutant) => [mutant.operator]);
-  const present = STATUSES.filter((name) => statuses.has(name));
-  const kinds = [
-    [[...MISSED, "error"].join(), statuses.has("error") ? "Survivors and errors" : "Survivors"],
-    [STATUSES.join(), "All mutants"],
-    ...present.map((name) => counted(statuses, name)),
-  ];
-  const names = [...operators.keys()].sort().map((name) => [name, name]);
-  const status = choice("Status", kinds, update);
-  const operator = choice("Operator", [["", "All operators"], ...names], update);
-  const search = searchBox("Filter mutants", update);
-  const count = make("span.quiet", { role: "status" });
-  const cards = make("div", {});
-
-  function update() {
-    const wanted = status.value.split(",");
-    const query = search.value;
-    const words = (mutant) => [mutant.id, mutant.place, mutant.owners, mutant.change].join(" ");
-    const found = (operator.value ? operators.get(operator.value) : mutants).filter(
-      (mutant) => wanted.includes(mutant.status) && (!query || holds(words(mutant), query)),
-    );
-    count.textContent = `${found.length.toLocaleString("en")} of ${plural(mutants.length, "mutant")}`;
-    cards.replaceChildren(cardPages(found));
-  }
-  update();
-  return make("div", {}, make("div.filters", {}, search, status, operator, count), cards);
-}
-
-// The sign beside a line opens that line's mutants below it.
-function lineButton(mutants) {
-  const missed = mutants.filter(isMissed).length;
-  const caught = mutants.filter(isCaught).length;
-  const errors = mutants.some((mutant) => mutant.status === "error");
-  let [tone, sign] = ["none", "–"];
-  if (caught) [tone, sign] = ["high", `✓${caught}`];
-  if (errors) [tone, sign] = ["low", "!"];
-  if (missed) [tone, sign] = ["low", `✗${missed}`];
-  const title = `${plural(missed, "survivor")}, ${caught} killed`;
-  const button = make(`button.${tone}`, { title, "aria-label": title, "aria-expanded": false }, sign);
-  let opened = null;
-  button.onclick = () => {
-    if (opened) {
-      opened.remove();
-      opened = null;
-    } else {
-      const rank = (mutant) => STATUSES.indexOf(mutant.status);
-      opened = make("div.opened", {}, cardPages([...mutants].sort((a, b) => rank(a) - rank(b))));
-      button.parentElement.after(opened);
-    }
-    button.setAttribute("aria-expanded", opened !== null);
-  };
-  return button;
-}
-
-// A whole file or, given an owner, only its lines and their neighbours.
-function source(file, mutants, owner) {
-  const byLine = groupBy(mutants, (mutant) => [mutant.line]);
-  const mine = (line) => owner && (file.owners[line]?.includes(owner) || byLine.has(line));
-  const near = (line) => {
-    for (let other = line - CONTEXT; other <= line + CONTEXT; other++) if (mine(other)) return true;
-    return false;
-  };
-  const title = owner && make("a", { href: `#file/${fileIndex.get(file.path)}` }, file.path);
-  const panel = make("div.source.panel", {}, title);
-  let last = 0;
-  file.lines.forEach((text, index) => {
-    const line = index + 1;
-    if (owner && !near(line)) return;
-    if (last && line > last + 1) panel.append(make("div.skip", {}, "⋮"));
-    last = line;
-    const here = byLine.get(line);
-    const marks = `${mine(line) ? ".mine" : ""}${here?.some(isMissed) ? ".missed" : ""}`;
-    const cells = [
-      make("span", {}, String(line)),
-      here ? lineButton(here) : make("span", {}),
-      make("code", { style: `--hang: ${Math.min(text.search(/\S|$/), 20) + 4}ch` }, text),
-      make("span.owners", {}, ownerLinks(file.owners[line] ?? [], withoutSpec)),
-    ];
-    panel.append(make(`div.code-line${marks}`, { "data-line": line }, cells));
+// Our sentences quote code between backticks, and mutants' IDs between brackets.
+function sentence(text) {
+  return text.split(/(`[^`]+`|\[\w+\])/).map((part, index) => {
+    const inside = part.slice(1, -1);
+    if (index % 2 && part[0] === "`") return make("code", {}, inside);
+    return index % 2 && mutantsById.has(inside) ? mutantLink(inside) : breakable(part);
   });
-  return panel;
+}
+
+const heading = (text) => make("h1", { tabindex: -1 }, breakable(text));
+const counter = () => make("span.quiet", { role: "status", tabindex: -1 });
+
+// A change of filter starts the list again.
+function filter(control, name, update) {
+  control.value = params.get(name) ?? "";
+  if (control.selectedIndex < 0) control.selectedIndex = 0;
+  control.oninput = () => {
+    params.delete("shown");
+    setParam(name, control.value);
+    update();
+  };
+  return control;
+}
+
+function searchBox(label, update) {
+  return filter(make("input", { type: "search", "aria-label": label, placeholder: label }), "q", update);
+}
+
+function choice(label, options, update) {
+  const items = options.map(([value, text]) => make("option", { value }, text));
+  return filter(make("select", { "aria-label": label }, items), label.toLowerCase(), update);
+}
+
+// Draws the items into `list` a page at a time, and gives the button that adds a page.
+function paged(list, items, draw) {
+  const more = make("button.more", {}, "Show more");
+  let shown = 0;
+  const showUpTo = (count) => {
+    const elements = items.slice(shown, count).map(draw);
+    for (const element of elements) list.append(element);
+    shown = count;
+    more.hidden = shown >= items.length;
+    return elements[0];
+  };
+  more.onclick = () => {
+    showUpTo(shown + PAGE).querySelector("a")?.focus();
+    setParam("shown", shown);
+  };
+  list.replaceChildren();
+  showUpTo(printing ? items.length : Math.max(Number(params.get("shown")) || 0, PAGE));
+  return more;
 }

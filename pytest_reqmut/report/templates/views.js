@@ -1,54 +1,67 @@
-// The views, and the address fragment that picks one.
+// The views. Each gives its elements, and the first is its heading.
 
-const GRID_SIZE = 30;
 const FILES_AT_ONCE = 5;
-const LEGEND = "✗ counts a line's survivors, and ✓ its mutants when all are killed. Press one to see them.";
-const heading = (text) => make("h1", { tabindex: -1 }, text);
+const LEGEND = "✗ counts a line's survivors, and ✓ its mutants when all are killed. Press a sign for the mutants, and for why the line has its owner.";
+const ABOUT = {
+  unowned: "No single requirement owns this code. It counts in the total.",
+  spec: "Code that serves this spec, but no single requirement of it, is shown here.",
+  parent: "Code that serves it, but no single one of its parts, is shown here.",
+};
 
-function requirementView(index) {
-  const row = data.rows[index];
-  const mutants = byOwner.get(row.id) ?? [];
-  const tile = ([name, value]) =>
-    make(name === "kill rate" ? `div.${row.grade}` : "div", {}, make("dt", {}, name), make("dd", {}, value));
-  const figures = Object.entries(row.figures).filter(([, value]) => value);
+function requirementView(row) {
+  const mutants = row.mutants.map((id) => mutantsById.get(id));
+  const tile = ([name, value], index) =>
+    make(index ? "div" : `div.${row.grade}`, { title: data.columns[name] }, make("dt", {}, name), make("dd", {}, value));
+  const figures = row.figures.filter(([, value]) => value);
   const paths = groupBy(mutants, (mutant) => [mutant.path]);
   const owns = (file) => Object.values(file.owners).some((names) => names.includes(row.id));
   const files = data.files.filter((file) => paths.has(file.path) || owns(file));
   const excerpt = (file, position) => {
     const draw = () => source(file, paths.get(file.path) ?? [], row.id);
-    if (position < FILES_AT_ONCE) return draw();
-    const folded = make("details.note", {}, make("summary", {}, file.path));
-    folded.addEventListener("toggle", () => folded.append(draw()), { once: true });
-    return folded;
+    if (position < FILES_AT_ONCE || printing || params.has("files")) return draw();
+    return position === FILES_AT_ONCE && moreFiles(files.length - position);
   };
+  const contradiction = ([first, ...facts]) => make("div.banner.low", {}, make("b", {}, first), list(facts));
   const code = [make("h2", {}, "Its code"), files.map(excerpt)];
   return [
     heading(row.id),
-    row.text && make("p.lead", {}, row.text, " ", make("span.quiet", {}, row.spec)),
-    !row.owned && make("p.lead", {}, "No single requirement owns this code. It counts in the total."),
+    make("p.lead", {}, row.text || ABOUT[row.kind], " ", make("span.quiet", {}, row.spec)),
+    row.contradictions.map(contradiction),
+    row.guess && make("p.banner.none", {}, sentence("Not measured: its code is a guess. Declare it with `reqmut map`.")),
     make("dl.tiles", {}, [figures.pop(), ...figures].map(tile)),
+    row.parent && make("p", {}, "A part of ", ownerLink(row.parent)),
+    row.parts.length > 0 && make("p", {}, "The figures include ", ownerLinks(row.parts)),
     make(
       "div.columns",
       {},
-      make("div", {}, row.owned && testList(row), make("h2", {}, "Mutants"), mutantList(mutants)),
+      make("div", {}, row.kind === "requirement" && testList(row), make("h2", {}, "Mutants"), mutantList(mutants)),
       make("div", {}, code, make("p.quiet", {}, files.length ? LEGEND : "No code is traced to it.")),
     ),
   ];
 }
 
-function testList(row) {
-  const item = (test) => {
-    const state = test.state !== "valid" && make(`span.badge.${test.state.split(" ")[0]}`, {}, test.state);
-    return make("li", {}, make("code", {}, breakable(test.id)), " ", state, make("span.quiet", {}, test.tag));
+function moreFiles(count) {
+  const onclick = () => {
+    setParam("files", "all");
+    draw();
+    view.querySelectorAll(".source > a")[FILES_AT_ONCE].focus();
   };
+  return make("button.more", { onclick }, `Show ${plural(count, "more file")}`);
+}
+
+const list = (lines) => lines.length > 0 && make("ul.plain", {}, lines.map((line) => make("li", {}, sentence(line))));
+const stateBadge = (state) => state !== "valid" && [" ", make(`span.badge.${state.split(" ")[0]}`, {}, state)];
+
+function testList(row) {
+  const item = (test) => make("li", {}, make("code", {}, breakable(test.id)), stateBadge(test.state), make("span.quiet", {}, test.tag));
   const apart = data.pairs
     .filter(([first, second, tests]) => !tests.length && [first, second].includes(row.id))
     .map(([first, second]) => (first === row.id ? second : first));
   return [
     make("h2", {}, "Tests"),
-    row.tests.length
-      ? make("ul.tests.panel", { tabindex: 0, "aria-label": "Tests" }, row.tests.map(item))
-      : make("p.banner.low", {}, `No test is tagged ${row.id}.`),
+    row.tests.length > 0 && make("ul.tests.panel", { tabindex: 0, "aria-label": "Tests" }, row.tests.map(item)),
+    row.unselected > 0 && make("p.banner.none", {}, `This run did not select ${plural(row.unselected, "test")} of it.`),
+    !row.tests.length && !row.unselected && make(`p.banner.${row.parts.length ? "none" : "low"}`, {}, `No test is tagged ${row.id}.`),
     apart.length > 0 && make("p", {}, "Never tested together with ", ownerLinks(apart)),
   ];
 }
@@ -57,163 +70,85 @@ function mutantsView() {
   return [heading("Mutants"), mutantList(data.mutants)];
 }
 
+function mutantView(mutant) {
+  const owners = mutant.owners.map((id) => make("p.whole", {}, make("b", {}, ownerLink(id)), " ", rowsById.get(id)?.text));
+  const operator = make("p.quiet", {}, sentence(`${mutant.operator}: ${data.words.operators[mutant.operator]}`));
+  return [heading(`Mutant ${mutant.id}`), mutantCard(mutant), operator, owners];
+}
+
+function matrixView() {
+  const rows = data.order.map((id) => rowsById.get(id)).filter((row) => row.evidence);
+  const [body, foot, count] = [make("tbody", {}), make("div", {}), counter()];
+  function update() {
+    const holds = matcher();
+    const found = rows.filter((row) => holds((row.words ??= searchable(`${row.id} ${row.text} ${JSON.stringify(row.evidence)}`))));
+    count.textContent = `${number(found.length)} of ${plural(rows.length, "row")}`;
+    foot.replaceChildren(paged(body, found, matrixRow));
+  }
+  update();
+  const names = ["requirement", "code, and the source of its owner", "tests and their kills", "open"];
+  const head = make("thead", {}, make("tr", {}, names.map((name) => make("th", { scope: "col" }, name))));
+  return [
+    heading("Traceability matrix"),
+    !data.everyKiller && make("p.quiet", {}, "A kill is listed under the first test that made it. Other tests may kill that mutant too."),
+    make("div.filters", {}, searchBox("Filter the matrix", update), count),
+    make("div.panel", {}, make("table.matrix", {}, head, body)),
+    foot,
+  ];
+}
+
+function matrixRow(row) {
+  const { code, kills, other_kills, survivors, ignores, contradictions } = row.evidence;
+  const states = new Map(row.tests.map((test) => [test.id, test.state]));
+  const titled = (title, lines) => lines.length > 0 && [make("b", {}, title), list(lines)];
+  const test = ([id, killed]) => make("div", {}, make("code", {}, breakable(id)), stateBadge(states.get(id)), list(killed));
+  const about = [ownerLink(row.id), " ", make(`span.badge.${row.grade}`, {}, row.figures.at(-1)[1])];
+  return make(
+    "tr",
+    {},
+    make("th", { scope: "row" }, about, make("p.whole", {}, row.text), make("p.quiet", {}, breakable(row.spec))),
+    make("td", {}, list(code)),
+    make("td", {}, Object.entries(kills).map(test), titled("Killed by other tests", other_kills)),
+    make("td", {}, titled("Contradictions", contradictions), titled("Survivors", survivors), titled("Ignored", ignores)),
+  );
+}
+
 function filesView() {
-  const counted = data.files.map((file, index) => {
-    const mutants = byPath.get(file.path) ?? [];
-    return { file, index, missed: mutants.filter(isMissed).length, caught: mutants.filter(isCaught).length };
+  const counted = data.files.map(({ path }) => {
+    const mutants = mutantsByPath.get(path) ?? [];
+    return { path, all: mutants.length, missed: mutants.filter(isMissed).length, caught: mutants.filter(isCaught).length };
   });
   const rows = counted
     .sort((a, b) => b.missed - a.missed)
-    .map(({ file, index, missed, caught }) =>
+    .map(({ path, all, missed, caught }) =>
       make(
         "tr",
         {},
-        make("th", { scope: "row" }, make("a", { href: `#file/${index}` }, file.path)),
-        make("td.number", {}, `${caught}/${caught + missed}`),
-        make("td.number", {}, String(missed)),
+        make("th", { scope: "row" }, make("a", { href: address("file", path) }, breakable(path))),
+        [all, caught, missed].map((count) => make("td.number", {}, number(count))),
       ),
     );
-  const search = searchBox("Filter files", () => {
-    for (const row of rows) row.hidden = !holds(row.cells[0].textContent, search.value);
-  });
-  const names = [make("th", {}, "file"), make("th.number", {}, "killed"), make("th.number", {}, "survivors")];
+  const count = counter();
+  function update() {
+    const holds = matcher();
+    for (const row of rows) row.hidden = !holds(searchable(row.cells[0].textContent));
+    count.textContent = `${number(rows.filter((row) => !row.hidden).length)} of ${plural(rows.length, "file")}`;
+  }
+  update();
+  const names = [make("th", {}, "file"), ["mutants", "killed", "survivors"].map((name) => make("th.number", {}, name))];
   const table = make("table.listing", {}, make("thead", {}, make("tr", {}, names)), make("tbody", {}, rows));
-  return [heading("Files"), make("div.filters", {}, search), make("div.panel.scroll", {}, table)];
+  return [heading("Files"), make("div.filters", {}, searchBox("Filter files", update), count), make("div.panel.scroll", {}, table)];
 }
 
-function fileView(index, line) {
-  const file = data.files[index];
-  const panel = source(file, byPath.get(file.path) ?? []);
-  panel.querySelector(`[data-line="${line}"]`)?.classList.add("target");
+function fileView(file) {
+  const panel = source(file, mutantsByPath.get(file.path) ?? []);
+  const target = panel.querySelector(`[data-line="${Number(params.get("line"))}"]`);
+  target?.classList.add("target");
+  target?.setAttribute("tabindex", -1);
   return [heading(file.path), make("p.quiet", {}, `Owners are on the right. ${LEGEND}`), panel];
 }
 
-function combinationsView() {
-  const title = heading("Combinations");
-  if (!data.pairs.length) return [title, make("p", {}, "No two requirements were seen to apply together.")];
-  const pairsOf = groupBy(data.pairs, ([first, second]) => [first, second]);
-  const gaps = (pairs) => pairs.filter(([, , tests]) => !tests.length).length;
-  const paired = data.order.filter((id) => pairsOf.has(id));
-  const gapsOf = new Map(paired.map((id) => [id, gaps(pairsOf.get(id))]));
-  const mostGaps = [...paired].sort((a, b) => gapsOf.get(b) - gapsOf.get(a));
-  const detail = make("div.pair.panel", { role: "status" });
-  const holder = make("div.panel.scroll", {});
-  const count = make("span.quiet", { role: "status" });
-  const search = searchBox("Filter by ID or text", update);
-
-  // A large project shows a part: the requirements with most gaps, each with its partners.
-  function update() {
-    const found = mostGaps.filter((id) => holds(`${id} ${textOf(id)}`, search.value)).slice(0, GRID_SIZE);
-    const partners = [...new Set(found.flatMap((id) => [id, ...pairsOf.get(id).flatMap((pair) => pair.slice(0, 2))]))];
-    const rows = search.value ? found : partners.slice(0, GRID_SIZE);
-    const columns = search.value ? partners.slice(0, 3 * GRID_SIZE) : rows;
-    const inOrder = (ids) => paired.filter((id) => ids.includes(id));
-    const part = rows.length < paired.length;
-    count.textContent = part ? `${rows.length} of ${paired.length} requirements` : "";
-    holder.replaceChildren(grid(inOrder(rows), inOrder(columns), pairsOf, detail));
-  }
-  update();
-  const summary =
-    `${gaps(data.pairs).toLocaleString("en")} of ${plural(data.pairs.length, "pair")} that can apply together never do in a test (✗). ` +
-    "✓ marks a tested pair, and an empty cell two rules that do not meet. Pick a cell for details.";
-  return [title, make("p", {}, summary), make("div.filters", {}, search, count), holder, detail];
+function notFoundView(what) {
+  const text = `This report has no ${what}. It may be gone since the link was made, or be outside the scope of this run.`;
+  return [heading("Not found"), make("p", {}, text), make("a", { href: "#" }, "All requirements")];
 }
-
-const textOf = (id) => data.rows[rowIndex.get(id)]?.text ?? "";
-
-function grid(rows, columns, pairsOf, detail) {
-  const cell = (id, other, tests) => {
-    if (!tests) return make(id === other ? "td.self" : "td", {});
-    const verdict = tests.length ? "tested together" : "never tested together";
-    const title = `${id} + ${other}: ${verdict}`;
-    const onfocus = () =>
-      detail.replaceChildren(
-        make("p", {}, make("b", {}, title)),
-        ...[id, other].map((each) => make("p", {}, ownerLink(each), " ", textOf(each))),
-        ...tests.map((test) => make("p", {}, make("code", {}, test))),
-      );
-    const attributes = { title, "aria-label": title, tabindex: -1, onfocus, onclick: onfocus };
-    return make("td", {}, make(tests.length ? "button.together" : "button.apart", attributes, tests.length ? "✓" : "✗"));
-  };
-  const line = (id) => {
-    const tests = new Map(pairsOf.get(id).map(([first, second, them]) => [first === id ? second : first, them]));
-    const cells = columns.map((other) => cell(id, other, tests.get(other)));
-    return make("tr", {}, make("th", { scope: "row" }, ownerLink(id)), cells, make("th.about", {}, textOf(id)));
-  };
-  const head = make("tr", {}, make("td.self", {}), columns.map((id) => make("th", { scope: "col" }, ownerLink(id))));
-  const name = columns.some((id) => id.length > 3) ? "table.grid.tall" : "table.grid";
-  const table = make(name, { onkeydown: moveInGrid }, make("thead", {}, head), make("tbody", {}, rows.map(line)));
-  for (const link of table.querySelectorAll("a")) link.tabIndex = -1;
-  table.querySelector("button")?.removeAttribute("tabindex");
-  return table;
-}
-
-function moveInGrid(event) {
-  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
-  if (!step || !event.target.matches("button")) return;
-  event.preventDefault();
-  let [row, column] = [event.target.closest("tr").rowIndex, event.target.parentElement.cellIndex];
-  let cell;
-  while ((cell = event.currentTarget.rows[(row += step[0])]?.cells[(column += step[1])])) {
-    if (cell.querySelector("button")) return cell.querySelector("button").focus();
-  }
-}
-
-const overview = document.getElementById("overview");
-const view = document.getElementById("view");
-const tableRows = [...document.querySelectorAll("#requirements tbody tr")];
-const VIEWS = new Map([
-  ["#requirement", { draw: requirementView, tab: "#", items: data.rows }],
-  ["#mutants", { draw: mutantsView, tab: "#mutants" }],
-  ["#combinations", { draw: combinationsView, tab: "#combinations" }],
-  ["#files", { draw: filesView, tab: "#files" }],
-  ["#file", { draw: fileView, tab: "#files", items: data.files }],
-]);
-let lastRow = null;
-
-function route(event) {
-  const [name, ...rest] = location.hash.split("/");
-  const numbers = rest.map(Number);
-  let chosen = VIEWS.get(name);
-  if (chosen?.items && !chosen.items[numbers[0]]) chosen = undefined;
-  overview.hidden = Boolean(chosen);
-  view.hidden = !chosen;
-  view.replaceChildren(make("div", {}, chosen?.draw(...numbers) ?? []));
-  for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.getAttribute("href") === (chosen?.tab ?? "#") ? "page" : null;
-  }
-  if (name === "#requirement") lastRow = tableRows[numbers[0]];
-  if (event) {
-    scrollTo(0, 0);
-    const start = chosen ? view.querySelector("h1") : (lastRow?.querySelector("a") ?? overview.querySelector("h1"));
-    start.focus();
-  }
-  view.querySelector(".target")?.scrollIntoView({ block: "center" });
-}
-
-function filterRequirements() {
-  const [query, kind] = ["find", "kind"].map((id) => document.getElementById(id).value);
-  tableRows.forEach((row, index) => {
-    const { id, text } = data.rows[index];
-    row.hidden = !holds(`${id} ${text}`, query) || (kind && !row.dataset.kinds.split(" ").includes(kind));
-  });
-  const shown = tableRows.filter((row) => !row.hidden).length;
-  document.getElementById("shown").textContent = query || kind ? `${shown} of ${plural(tableRows.length, "row")}` : "";
-}
-
-overview.addEventListener("input", filterRequirements);
-for (const row of tableRows) {
-  row.onclick = (event) => {
-    if (!event.target.closest("a") && getSelection().isCollapsed) row.querySelector("a").click();
-  };
-}
-addEventListener("keydown", (event) => {
-  if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "Escape") location.hash = "";
-  if (event.key === "/") {
-    event.preventDefault();
-    (overview.hidden ? view : overview).querySelector("input")?.focus();
-  }
-});
-addEventListener("hashchange", route);
-route();
