@@ -143,6 +143,15 @@ def test_a_worker_runs_the_shard_in_its_current_folder(job):
     assert [row["tests"] for row in report["requirements"]] == [["test_app.py::test_fee"]]
 
 
+def test_a_shard_does_not_inherit_the_hash_seed_that_dask_sets(project, job, monkeypatch):
+    project.write({"conftest.py": "import os\nassert os.getenv('PYTHONHASHSEED') != '6640'\n"})
+    monkeypatch.setenv("PYTHONHASHSEED", "6640")
+    job = replace(
+        job, args=(*job.args, "--reqmut-plan"), digests=checkout_digests(project.root, ())
+    )
+    assert json.loads(run_shard(job, 1, 1, cancelled=lambda: False))["mutants"]
+
+
 @pytest.mark.parametrize("name", ["app.py", "test_more.py"])
 def test_a_worker_refuses_another_checkout(project, job, name):
     project.write({name: "x = 1\n"})

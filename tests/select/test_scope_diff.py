@@ -19,7 +19,7 @@ from pytest_reqmut.core.model import (
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.mutate.patches import read_patches
-from pytest_reqmut.select import check_early, narrow
+from pytest_reqmut.select import changed_sources, check_early, narrow
 
 FILES = {
     "SPEC.md": "# Rules\n\n- [R1] One.\n- [R2] Two.\n- [R3] Three.\n- [R4] Four.\n",
@@ -250,3 +250,25 @@ def test_a_folder_outside_any_repository_is_refused(root, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C")
     with pytest.raises(pytest.UsageError, match="not a git repository"):
         check_early(Settings(root, diff="main"))
+
+
+def test_a_hook_in_a_linked_worktree_sees_what_the_main_checkout_would(
+    root, tmp_path_factory, monkeypatch
+):
+    linked = tmp_path_factory.mktemp("linked")
+    git(root, "worktree", "add", "-qb", "work", linked)
+    edit(linked / "project/src/app.py", "C = 3", "C = 9")
+    monkeypatch.setenv("GIT_DIR", str(root.parent / ".git/worktrees" / linked.name))
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/index")
+    assert in_scope(linked / "project") == R2
+
+
+def test_changed_files_are_mutated_unless_they_are_tests_tooling_or_outside_the_source(
+    root, project
+):
+    names = "src/new.py lib/new.py tests/new.py docs/conf.py src/migrations/one.py setup.py"
+    project.write(dict.fromkeys(names.split(), "X = 1\n"))
+    (root / "src/app.py").unlink()
+    assert changed_sources(Settings(root, diff="main")) == ["lib/new.py", "src/new.py"]
+    assert changed_sources(Settings(root, diff="main", sources=(root / "lib",))) == ["lib/new.py"]
+    assert changed_sources(Settings(root)) == []

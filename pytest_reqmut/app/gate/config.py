@@ -1,0 +1,74 @@
+"""Which of pytest's settings, ours among them, differ from the merge base."""
+
+import configparser
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from pytest_reqmut.core.comparison import Change
+from pytest_reqmut.core.git import FileChange
+
+SUFFIXES = (".toml", ".ini", ".cfg")
+
+_ALWAYS_COUNT = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
+_IN_ORDER = (*_ALWAYS_COUNT, "pyproject.toml", "tox.ini", "setup.cfg")
+_OUR_OPTION = re.compile(r"reqmut[-_][\w-]+(?:[= ](?!-)\S+)?")
+
+
+class ConfigChanges:
+    """The settings in the file that pytest picks at the rootdir, and in other changed files."""
+
+    def __init__(self, root: Path, changes: Sequence[FileChange]) -> None:
+        edited = [change for change in changes if change.path.endswith(SUFFIXES)]
+        now = {name: (root / name).read_bytes() for name in _IN_ORDER if (root / name).is_file()}
+        now.update((change.path, change.new) for change in edited if change.exists)
+        before = {path: now[path] for path in now.keys() - {change.path for change in edited}}
+        before.update((change.old_path, change.old) for change in edited if change.blob)
+        self._before, self._now = _settings(before), _settings(now)
+        self._keys = sorted(
+            key for key in {*self._before, *self._now} if self._value(key)[0] != self._value(key)[1]
+        )
+
+    @property
+    def affect_tests(self) -> bool:
+        return any(not key.startswith("reqmut_") for key in self._keys)
+
+    def listed(self) -> Iterator[Change]:
+        for key in self._keys:
+            old, new = self._value(key)
+            if key.startswith("reqmut_") or _OUR_OPTION.findall(old) != _OUR_OPTION.findall(new):
+                path = (self._now.get(key) or self._before[key])[0]
+                details = f"was: {old or '(not set)'}", f"now: {new or '(not set)'}"
+                yield Change("review", "setting", f"{key} changed", path=path, details=details)
+
+    def _value(self, key: str) -> tuple[str, str]:
+        return self._before.get(key, ("", ""))[1], self._now.get(key, ("", ""))[1]
+
+
+def _settings(files: Mapping[str, bytes]) -> dict[str, tuple[str, str]]:
+    """The file and value of each key."""
+    sections = {path: _section(path, files[path].decode("utf-8-sig", "replace")) for path in files}
+    picked = [n for n in _IN_ORDER if n in files and (sections[n] or n in _ALWAYS_COUNT)][:1]
+    found: dict[str, tuple[str, str]] = {}
+    for path in (*picked, *sorted(files.keys() - set(_IN_ORDER))):
+        for key, value in sections[path].items():
+            words = " ".join(map(str, value if isinstance(value, list) else [value])).split()
+            found[key] = path, " ".join([*found.get(key, ("", ""))[1].split(), *words])
+    return found
+
+
+def _section(path: str, text: str) -> Mapping[str, Any]:
+    try:
+        if path.endswith(".toml"):
+            document = tomlkit.parse(text).unwrap()
+            table = document.get("tool", document).get("pytest", {})
+            return dict(table.get("ini_options", table))
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(text)
+    except (TOMLKitError, configparser.Error, AttributeError):  # some other tool's file
+        return {}
+    return next((parser[name] for name in ("pytest", "tool:pytest") if name in parser), {})

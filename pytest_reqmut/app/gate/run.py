@@ -1,0 +1,186 @@
+"""Chooses the mutants that the change can affect, runs them on both sides, and compares."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from pytest_reqmut.app.gate import config
+from pytest_reqmut.app.gate.base import base_folder
+from pytest_reqmut.app.gate.ignores import ignore_changes, newly_ignored
+from pytest_reqmut.app.gate.impact import Impact, reached_by
+from pytest_reqmut.app.gate.requirements import requirement_changes
+from pytest_reqmut.app.gate.review import for_the_reviewer
+from pytest_reqmut.app.gate.survivors import verdict_changes
+from pytest_reqmut.app.gate.versions import Versions, status
+from pytest_reqmut.core.comparison import Change, Comparison
+from pytest_reqmut.core.git import FileChange
+from pytest_reqmut.core.model import Footprints, Mutant, Plan, Result, Trace, Verdict
+from pytest_reqmut.core.settings import Settings
+from pytest_reqmut.report.figures import MISSED
+from pytest_reqmut.select import narrow
+from pytest_reqmut.select.changed_files import open_repository, sources_among
+from pytest_reqmut.select.shard import in_order
+from pytest_reqmut.trace import parse_spec
+
+
+class Tree(Protocol):
+    footprints: Footprints
+    trace: Trace
+
+    def plan(self, extra_sources: Sequence[str] = ()) -> Result: ...
+    def judge(self, mutants: Sequence[Mutant]) -> dict[str, Verdict]: ...
+
+
+def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -> Result:
+    """The mutants that were run in the work tree, and `comparison`."""
+    repository = open_repository(settings)
+    assert repository
+    changes = repository.changes()
+    changed = sources_among(changes, settings)
+    now = head.plan(changed)
+    impact = Impact(settings.root, changes, now)
+    for_other_gates = _for_other_gates(head, now, settings)
+    findings: list[Change] = []
+    if any(note.broken for note in now.notes):
+        mutants = []  # the gate fails anyway, and says why
+    elif impact.is_none and not any(_is_read(change, impact, settings) for change in changes):
+        mutants = _judged(head, for_other_gates)
+    else:
+        with base_folder(repository, changes) as folder:
+            base = open_tree(folder)
+            before = base.plan([c.old_path for c in changes if c.blob and c.path in now.sources])
+            # A file whose last test is gone is no longer loaded, and must not drop out of sight.
+            left = [
+                p for p in before.sources if p not in now.sources and (settings.root / p).exists()
+            ]
+            if left:
+                now = head.plan([*changed, *left])
+                impact = Impact(settings.root, changes, now)
+            versions = Versions(settings.root, changes, before, now)
+            mutants, findings = _Comparer(versions, impact, head, base).run(
+                for_other_gates, settings
+            )
+    judged = in_order(mutant for mutant in mutants if mutant.verdict)
+    rows = {change.requirement for change in findings}
+    rows.update(name for mutant in mutants for name in (*mutant.requirements, mutant.rollup))
+    is_whole = len(for_other_gates) == len(now.mutants) and _has_rate_gates(settings)
+    return replace(
+        now,
+        requirements=tuple(row for row in now.requirements if is_whole or row.id in rows),
+        mutants=judged,
+        variants=(),
+        pairs=tuple(p for p in now.pairs if is_whole or {p.first, p.second} <= rows),
+        pending=len(mutants) - len(judged),
+        scope=replace(now.scope, diff=None if is_whole else repository.ref, planned=len(mutants)),
+        comparison=Comparison(repository.ref, repository.base, tuple(findings)),
+    )
+
+
+class _Comparer:
+    """One comparison. The merge base goes first, since its verdicts are the likelier to be cached.
+
+    A mutant that survived there cannot get worse, nor can one whose killer is undisturbed.
+    """
+
+    def __init__(self, versions: Versions, impact: Impact, head: Tree, base: Tree) -> None:
+        self.versions, self.impact, self.head, self.base = versions, impact, head, base
+        self.before: dict[str, Verdict] = {}
+        """Verdicts at the merge base, by the IDs of the present mutants."""
+        self.unanswered: set[str] = set()
+
+    def run(self, also: Iterable[Mutant], settings: Settings) -> tuple[list[Mutant], list[Change]]:
+        versions, impact = self.versions, self.impact
+        known = {test.id for test in versions.before.tests if test.state == "valid"}
+        improved = impact.rewritten | ({test.id for test in versions.now.tests} - known)
+        hidden = newly_ignored(versions)
+        findings = list(requirement_changes(versions, impact.rewritten))
+        reworded = {change.requirement for change in findings if change.kind == "reworded"}
+        chosen = (
+            *also,
+            *hidden,
+            *self._at_risk(known),
+            *filter(versions.is_touched, versions.now.mutants),
+            *reached_by(improved, self.head.footprints, versions.now.mutants, in_doubt=False),
+            *(m for m in versions.now.mutants if not reworded.isdisjoint(m.requirements)),
+        )
+        mutants = _judged(self.head, {mutant.id: mutant for mutant in chosen}.values())
+        self._ask_base([*hidden, *(m for m in mutants if _may_differ(m, improved))])
+        findings += verdict_changes(versions, mutants, self.before)
+        findings += ignore_changes(versions, hidden, self.before, settings.gates.max_new_ignores)
+        findings += impact.config.listed()
+        findings += for_the_reviewer(versions, impact.suite, settings)
+        unanswered = [
+            replace(m, verdict=None) for m in versions.now.mutants if m.id in self.unanswered
+        ]
+        return [m for m in mutants if m.id not in self.unanswered] + unanswered, findings
+
+    def _at_risk(self, known: set[str]) -> Iterator[Mutant]:
+        """Those that were killed by a test that may now behave otherwise."""
+        versions, counterparts = self.versions, self.versions.counterparts
+        if not known or not counterparts:
+            return
+        then = self.base.footprints
+        safe = self.impact.undisturbed(versions.before, then, self.head.footprints)
+        reached = {
+            m.id for m in reached_by(known - safe, then, counterparts.values(), in_doubt=True)
+        }
+        present = (m for m in versions.now.mutants if m.id in counterparts and not m.verdict)
+        mutants = [mutant for mutant in present if counterparts[mutant.id].id in reached]
+        self._ask_base(mutants)
+        for mutant in mutants:
+            verdict = self.before.get(mutant.id)
+            if verdict and verdict.status not in MISSED and safe.isdisjoint(verdict.killed_by):
+                yield mutant
+
+    def _ask_base(self, mutants: Iterable[Mutant]) -> None:
+        counterparts = self.versions.counterparts
+        asked = [m.id for m in mutants if m.id in counterparts and m.id not in self.before]
+        for id, old in zip(
+            asked, _judged(self.base, map(counterparts.__getitem__, asked)), strict=True
+        ):
+            if old.verdict:
+                self.before[id] = old.verdict
+            else:
+                self.unanswered.add(id)
+
+
+def _judged(tree: Tree, mutants: Iterable[Mutant]) -> list[Mutant]:
+    """Those that the budget or an interrupt cuts off stay without a verdict."""
+    mutants = list(mutants)
+    to_run = [mutant for mutant in mutants if not mutant.verdict]
+    verdicts = tree.judge(to_run) if to_run else {}
+    return [replace(m, verdict=m.verdict or verdicts.get(m.id)) for m in mutants]
+
+
+def _may_differ(mutant: Mutant, improved: set[str]) -> bool:
+    """A survivor may be an old one, and what a new or rewritten test kills may have been one."""
+    killers = mutant.verdict.killed_by if mutant.verdict else ()
+    return status(mutant.verdict) in MISSED or not improved.isdisjoint(killers)
+
+
+def _is_read(change: FileChange, impact: Impact, settings: Settings) -> bool:
+    """Is it a file that pytest or this plugin reads, or may have read before?"""
+    return (
+        change.path.endswith((".py", ".patch", ".diff", *config.SUFFIXES))
+        or change.path in impact.specs
+        or change.path != change.old_path
+        or not change.exists
+        or bool(parse_spec(settings.root / change.path, change.old, settings))
+    )
+
+
+def _has_rate_gates(settings: Settings) -> bool:
+    gates = settings.gates
+    rates = gates.fail_under, gates.fail_under_each, gates.baseline, gates.thresholds or None
+    return any(rate is not None for rate in rates)
+
+
+def _for_other_gates(head: Tree, now: Result, settings: Settings) -> Sequence[Mutant]:
+    """A threshold is about all that the filters keep, not about what this gate happens to run."""
+    if not _has_rate_gates(settings):
+        return ()
+    plan = Plan(now.requirements, now.mutants)
+    return narrow(plan, head.trace, now.tests, now.sources, now.scope.operators, settings)[
+        0
+    ].mutants

@@ -1,0 +1,160 @@
+"""Requirements, settings and the impact of a change, on real git repositories and made-up runs."""
+
+from dataclasses import replace
+
+import pytest
+from branch import changes, edit, git, start
+
+from pytest_reqmut.app.gate.base import base_folder
+from pytest_reqmut.app.gate.config import ConfigChanges
+from pytest_reqmut.app.gate.impact import Impact
+from pytest_reqmut.app.gate.requirements import requirement_changes
+from pytest_reqmut.app.gate.versions import Versions
+from pytest_reqmut.core.git import Repository
+from pytest_reqmut.core.model import CheckedTest, Footprints, Link, Mutant, Requirement, Result
+from pytest_reqmut.core.sources import read_source
+
+
+def row(id, text, *tests, **fields):
+    links = tuple(Link(f"t.py::{test}", "t.py", 1, "comment") for test in tests)
+    return Requirement(id, text, "SPEC.md" if text else "", 1, links, **fields)
+
+
+ONE, TWO, TAG = row("R1", "One.", "a", "b"), row("R2", "Two."), row("R9", "", "c")
+ROWS = {
+    "nothing": ([ONE, TWO, TAG], []),
+    "new, untested": ([ONE, TWO, TAG, row("R3", "Three.")], ["worse untested R3"]),
+    "new, skipped": ([ONE, TWO, TAG, row("R3", "Three.", "skipped")], ["worse untested R3"]),
+    "new, tested in parts": (
+        [ONE, TWO, TAG, row("R3", "Three."), row("R3a", "Part.", "c", parent="R3")],
+        [],
+    ),
+    "untagged": ([row("R1", "One."), TWO, TAG], ["worse lost-tests R1"]),
+    "first test": ([ONE, row("R2", "Two.", "c"), TAG], ["better first-tests R2"]),
+    "reworded": ([replace(ONE, text="Uno."), TWO, TAG], ["worse reworded R1"]),
+    "reworded and retagged": ([row("R1", "Uno.", "a", "c"), TWO, TAG], ["worse reworded R1"]),
+    "reworded with a test": ([row("R1", "Uno.", "a", "new"), TWO, TAG], ["review reworded R1"]),
+    "reworded and accepted": ([ONE, replace(TWO, text="Dos."), TAG], ["review reworded R2"]),
+    "rewrapped": ([replace(ONE, text=" One.\n"), TWO, TAG], []),
+    "renumbered": ([replace(ONE, id="R2"), replace(TWO, id="R1"), replace(TAG, id="R8")], []),
+    "deleted from the spec": ([TWO, TAG], ["review deleted R1"]),
+    "its only tag deleted": ([ONE, TWO], ["worse lost-tests R9"]),
+}
+
+
+@pytest.mark.parametrize("kind", ROWS)
+def test_requirements(project, kind):
+    start(project, {"SPEC.md": "Before.\n"})
+    accepted = 'version = 1\n[accepted]\n"R2" = "Dos."\n'
+    project.write({"SPEC.md": "Now.\n", "reqmut-map.toml": accepted})
+    tests = (CheckedTest(f"t.py::{name}") for name in ("a", "b", "c", "new"))
+    before = Result(
+        requirements=(ONE, TWO, TAG),
+        mutants=(Mutant("m", "app.py", 1, "number", (), requirements=("R9",)),),
+        tests=(*tests, CheckedTest("t.py::skipped", "skipped")),
+    )
+    rows, expected = ROWS[kind]
+    now = replace(before, requirements=tuple(rows))
+    found = requirement_changes(
+        Versions(project.root, changes(project), before, now), {"t.py::new"}
+    )
+    assert [f"{c.effect} {c.kind} {c.requirement}" for c in found] == expected
+
+
+PYPROJECT = '[tool.pytest.ini_options]\naddopts = "-q"\nreqmut_source = ["src"]\n'
+SETTINGS = {
+    "another tool's": (
+        {"pyproject.toml": PYPROJECT + "[tool.x]\na = 1\n", "x.toml": "["},
+        [],
+        False,
+    ),
+    "ours": ({"pyproject.toml": PYPROJECT.replace("src", "src/a")}, ["reqmut_source"], False),
+    "pytest's": ({"pyproject.toml": PYPROJECT.replace("-q", "-k easy")}, [], True),
+    "ours in addopts": (
+        {"pyproject.toml": PYPROJECT.replace("-q", "-o reqmut_operators=order")},
+        ["addopts"],
+        True,
+    ),
+    "an empty file hides them": ({"pytest.ini": ""}, ["reqmut_source"], True),
+    "a file that pytest passes over": ({"tox.ini": "[pytest]\nreqmut_limit = 1\n"}, [], False),
+    "a file for -c": ({"ci.ini": "[pytest]\nreqmut_limit = 1\n"}, ["reqmut_limit"], False),
+}
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_settings(project, kind):
+    start(project, {"pyproject.toml": PYPROJECT})
+    files, keys, affect_tests = SETTINGS[kind]
+    found = ConfigChanges(project.write(files).root, changes(project))
+    assert [change.text.split()[0] for change in found.listed()] == keys
+    assert found.affect_tests == affect_tests
+
+
+FILES = {
+    "app/rules.py": "LIMIT = 3\nDEBUG = 0\ndef one():\n    return LIMIT\ndef two():\n    return 2",
+    "app/page.html": "<p>\n",
+    "tests/conftest.py": "import pytest\n@pytest.fixture\ndef amount():\n    return 1\n",
+    "tests/helpers.py": "def check(value):\n    assert value\ndef other():\n    pass\n",
+    "tests/test_a.py": """
+        from helpers import check
+        def test_one(amount):
+            "About one."
+            assert one() == amount
+        def test_two():
+            check(two())
+        """,
+    "README.md": "Hello.\n",
+}
+BOTH = "one two"
+IMPACTS = {
+    "prose": ("README.md", "Hello", "Bye", "", ""),
+    "a docstring": ("tests/test_a.py", "About one.", "More.", "", ""),
+    "a comment": ("tests/test_a.py", "== amount", "== amount  # checked", "", ""),
+    "an assertion": ("tests/test_a.py", "== amount", ">= amount", "one", "one"),
+    "a fixture": ("tests/conftest.py", "1", "2", "one", "one"),
+    "a helper": ("tests/helpers.py", "assert value", "pass", "two", "two"),
+    "an unused helper": ("tests/helpers.py", "pass", "return", "", ""),
+    "a hook": ("tests/conftest.py", "1\n", "1\ndef pytest_runtest_call(): ...\n", BOTH, BOTH),
+    "an import": ("tests/test_a.py", "from helpers", "from fakes", "two", ""),
+    "a function that it runs": ("app/rules.py", "return 2", "return 4", "two", ""),
+    "a constant that it reads": ("app/rules.py", "= 3", "= 4", "one", ""),
+    "a framework's setting": ("app/rules.py", "= 0", "= 1", BOTH, ""),
+    "the code's data": ("app/page.html", "p", "b", BOTH, ""),
+}
+
+
+@pytest.mark.parametrize("kind", IMPACTS)
+def test_the_tests_that_a_change_disturbs_or_rewrites(project, kind):
+    start(project, FILES)
+    path, old, new, disturbed, rewritten = IMPACTS[kind]
+    edit(project, path, old, new)
+    lines = {"tests/test_a.py::test_one": 4, "tests/test_a.py::test_two": 6}
+    result = Result(
+        tests=tuple(CheckedTest(id, path="tests/test_a.py") for id in lines),
+        sources={"app/rules.py": read_source(project.root / "app/rules.py")},
+    )
+    ran = Footprints({}, {id: {"app/rules.py": frozenset([(-1, n)])} for id, n in lines.items()})
+    impact = Impact(project.root, changes(project), result)
+    found = set(lines) - impact.undisturbed(result, ran, ran), impact.rewritten
+    assert [" ".join(sorted(id[-3:] for id in ids)) for ids in found] == [disturbed, rewritten]
+
+
+def test_the_base_has_the_old_files_and_the_ignored_ones_and_the_index_is_left_alone(project):
+    start(project, {".gitignore": ".env\n", "a.py": "A = 1\n", "old/b.py": "B = 1\n", "c.py": ""})
+    git(project.root, "mv", "old", "new")
+    project.write({".env": "KEY=1\n", "a.py": "A = 2\n", "more/d.py": "D = 1\n", "c.py": ""})
+    index = (project.root / ".git/index").read_bytes()
+    repository = Repository(project.root, "main")
+    with base_folder(repository, repository.changes()) as folder:
+        found = {
+            p.relative_to(folder).as_posix(): p.is_dir() or p.read_text() for p in folder.rglob("*")
+        }
+    assert found == {
+        ".env": "KEY=1\n",
+        ".gitignore": ".env\n",
+        "a.py": "A = 1\n",
+        "c.py": "",
+        "old": True,
+        "old/b.py": "B = 1\n",
+    }
+    assert ((project.root / ".git/index").read_bytes(), folder.exists()) == (index, False)
