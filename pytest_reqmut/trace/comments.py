@@ -7,20 +7,20 @@ import bisect
 import io
 import re
 import tokenize
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_reqmut.core.outline import Function, Outline
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.trace.tags import Passage
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Lines = list[tuple[int, str]]
 _RULE = re.compile(
     r"^#\s*(?:[-=*~_+]{3}|--\s.*--$|==|[\u2500-\u257f]{2}|(?:end)?region\b)|^#{3}"
     r"|(?:[-=#~\u2500-\u257f]{3}|\*{3})$"
 )
+_SCOPE = re.compile(r"@relation[({](.*?),\s*scope\s*=\s*(file|range_start|range_end)\b")
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Block:
-    """A function or class."""
+class CommentedCode:
+    """A function or class, with all that is written on it."""
 
     path: str
     name: str
@@ -45,38 +45,59 @@ class Block:
     """By the first argument name of each `parametrize`."""
     decorators: list[tuple[str, str, int]]
     """The name of each decorator, with each string that it is given and that string's line."""
+    properties: list[tuple[str, str, int]]
+    """The same for the names and values that it gives to `record_property`."""
 
 
-class Outline:
-    """A file that cannot be read or parsed is empty: pytest itself reports it."""
+class CommentedFile:
+    """A test file. One that cannot be read or parsed is empty: pytest itself reports it."""
 
     def __init__(self, root: Path, path: str) -> None:
         self.path = path
-        self.by_name: dict[str, Block] = {}
-        self.by_line: dict[int, Block] = {}
+        self.by_name: dict[str, CommentedCode] = {}
+        self.by_line: dict[int, CommentedCode] = {}
         self.header = ""
         """The module's docstring and opening comments."""
         self.marks: list[tuple[str, str, int]] = []
-        """As `Block.decorators`, for `pytestmark`."""
+        """As `CommentedCode.decorators`, for `pytestmark`."""
+        self.spans: list[tuple[range, Passage]] = []
+        """StrictDoc's tags for the whole file or a range, with the lines that they cover."""
+        self.uses_gherkin = False
         self._comments: dict[int, tokenize.TokenInfo] = {}
         self._lists: dict[str, ast.expr] = {}
         try:
             text = io.StringIO(read_source(root / path).text, newline=None).read()
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                module = ast.parse(text)
+            module = Outline(text).tree
             for token in (
                 tokenize.generate_tokens(io.StringIO(text).readline) if "#" in text else ()
             ):
                 if token.type == tokenize.COMMENT:
                     self._comments[token.start[0]] = token
-        except (OSError, SyntaxError, ValueError, tokenize.TokenError):
+        except (OSError, SyntaxError, ValueError, RecursionError, tokenize.TokenError):
             return
         self._lines = text.split("\n")
         self._numbers = list(self._comments)
         opening = self._between(1, _first_line(module.body[0]) - 1) if module.body else []
         self.header = "\n".join([ast.get_docstring(module) or "", *(text for _, text in opening)])
+        self.uses_gherkin = "pytest_bdd" in text
+        self._records = "record_property" in text or "user_properties" in text
         self._read_body(module.body, "", 0, ())
+        if "@relation" in text:
+            self._read_spans(module)
+
+    def _read_spans(self, module: ast.Module) -> None:
+        docstring = ast.get_docstring(module, clean=False)
+        lines = list(enumerate(docstring.split("\n"), module.body[0].lineno)) if docstring else []
+        started: dict[str, tuple[int, Passage]] = {}
+        for number, text in (*lines, *self._between(1, len(self._lines))):
+            if match := _SCOPE.search(text):
+                passage = Passage(self.path, "scope", [(number, text)])
+                if match[2] == "file":
+                    self.spans.append((range(len(self._lines) + 1), passage))
+                elif match[2] == "range_start":
+                    started[match[1]] = number, passage
+                elif start := started.pop(match[1], None):
+                    self.spans.append((range(start[0], number), start[1]))
 
     def _between(self, first: int, last: int) -> _Lines:
         low, high = bisect.bisect_left(self._numbers, first), bisect.bisect(self._numbers, last)
@@ -120,7 +141,7 @@ class Outline:
                     banners, above = (*outer, Passage(self.path, "banner", banner)), []
                 above += rest
             after = self._end(node)
-            if isinstance(node, _Function | ast.ClassDef):
+            if isinstance(node, Function | ast.ClassDef):
                 self._read_block(node, scope, above, banners)
             elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
                 target = node.targets[0] if isinstance(node, ast.Assign) else node.target
@@ -143,7 +164,7 @@ class Outline:
 
     def _read_block(
         self,
-        node: _Function | ast.ClassDef,
+        node: Function | ast.ClassDef,
         scope: str,
         above: _Lines,
         banners: tuple[Passage, ...],
@@ -171,12 +192,15 @@ class Outline:
                 for group in self._groups(self._between(signature_end + 1, self._end(node)))
             )
         strings = [string for call in node.decorator_list for string in _strings(call)]
-        block = Block(self.path, node.name, node.lineno, passages, banners, cases, strings)
+        recorded = list(_properties(node)) if self._records and not is_class else []
+        block = CommentedCode(
+            self.path, node.name, node.lineno, passages, banners, cases, strings, recorded
+        )
         self.by_name[scope + node.name] = self.by_line[first] = block
         if is_class:
             self._read_body(node.body, f"{scope}{node.name}.", signature_end, banners)
         else:
-            nested = [inner for inner in node.body if isinstance(inner, _Function | ast.ClassDef)]
+            nested = [inner for inner in node.body if isinstance(inner, Function | ast.ClassDef)]
             for inner in nested:
                 inside = f"{scope}{node.name}.<locals>."
                 self._read_body([inner], inside, self._before(inner), banners)
@@ -185,7 +209,7 @@ class Outline:
         """A comment right under the `class` line, unless it sits directly on a method."""
         groups = self._groups(self._between(signature_end + 1, _first_line(body[0]) - 1))
         if groups and groups[0][0][0] == signature_end + 1:
-            on_method = isinstance(body[0], _Function | ast.ClassDef)
+            on_method = isinstance(body[0], Function | ast.ClassDef)
             touches = on_method and groups[0][-1][0] == _first_line(body[0]) - 1
             if not touches and not any(_RULE.search(text) for _, text in groups[0]):
                 yield Passage(self.path, "class comment", groups[0])
@@ -253,6 +277,21 @@ def _called(call: ast.Call) -> str:
 def _label(row: ast.expr) -> str:
     keywords = row.keywords if isinstance(row, ast.Call) and _called(row) == "param" else []
     return next((str(getattr(k.value, "value", "")) for k in keywords if k.arg == "id"), "")
+
+
+def _properties(function: ast.AST) -> Iterator[tuple[str, str, int]]:
+    for call in ast.walk(function):
+        if not isinstance(call, ast.Call):
+            continue
+        given = [*call.args, *(keyword.value for keyword in call.keywords)]
+        if _called(call) == "append" and ast.unparse(call.func).endswith("user_properties.append"):
+            given = getattr(given[0], "elts", []) if given else []
+        elif _called(call) != "record_property":
+            continue
+        if len(given) == 2 and isinstance(name := given[0], ast.Constant):
+            for value in getattr(given[1], "elts", given[1:]):
+                if isinstance(value, ast.Constant):
+                    yield str(name.value), str(value.value), value.lineno
 
 
 def _strings(node: ast.expr) -> Iterator[tuple[str, str, int]]:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_reqmut.core import ids
+from pytest_reqmut.core.files import is_generated
+from pytest_reqmut.trace.formats.tools import is_item
 
 _DEPTH = 4
 _SPEC_NAME = re.compile(
@@ -22,9 +24,11 @@ _COMPANION = re.compile(
     re.IGNORECASE,
 )
 _DOCS = {"doc", "docs", "documentation", ".kiro"}
-_NEVER = {"node_modules", "site-packages", "__pycache__", "vendor", "third_party", "dist"}
+_NEVER = {"vendor", "third_party", "dist"}
 _SAMPLES = {"test", "tests", "testdata", "fixtures", "example", "examples", "samples"}
 _PIP = re.compile(r"requirements|constraints", re.IGNORECASE)
+_SENTENCE = re.compile(r"(?m)^(?!\s*--?\w)[^#;\n]*?[^\W\d]{2} [^\W\d]{2}")
+"""Two words in a row, outside pip's options, comments and markers."""
 _DEFINING_LINE = re.compile(
     rf"(?m)^[^\w\n]*(?:\d+\.[^\w\n]+)?(?:{ids.USUAL.pattern})[^\w\n]+\w+ +\w"
 )
@@ -32,11 +36,13 @@ _DEFINING_LINE = re.compile(
 
 def named_files(given: Path) -> list[Path]:
     """The files behind a path or glob that the user gave."""
-    matches = [given] if given.exists() else map(Path, glob.glob(str(given), recursive=True))
+    matches = (
+        [given] if os.path.lexists(given) else map(Path, glob.glob(str(given), recursive=True))
+    )
     return [
         file
         for match in sorted(matches, key=_order)
-        for file in (_spec_folder(match) if match.is_dir() else [match])
+        for file in (_spec_folder(match) if os.path.isdir(match) else [match])
     ]
 
 
@@ -48,13 +54,17 @@ def readmes(root: Path) -> list[Path]:
     return [file for file in _listing(root)[0] if file.stem.lower() == "readme"]
 
 
+def is_proposal(path: Path) -> bool:
+    """Is this the spec of an OpenSpec change that is still under way?"""
+    return "/openspec/changes/" in path.as_posix()
+
+
 def is_worth_parsing(path: Path, data: bytes) -> bool:
-    """A README, or a file named like pip's, must have a line that plainly defines a usual ID."""
+    """A README must plainly define a usual ID, and a file named like pip's must hold prose."""
+    if path.stem.lower() == "readme":
+        return bool(_DEFINING_LINE.search(data.decode("utf-8-sig", "replace")))
     pip = path.suffix == ".txt" and _PIP.search(f"{path.parent.name}/{path.name}")
-    if not pip and path.stem.lower() != "readme":
-        return True
-    text = data.decode("utf-8-sig", "replace")
-    return any(not (pip and "#" in line[0]) for line in _DEFINING_LINE.finditer(text))
+    return not pip or bool(_SENTENCE.search(data.decode("utf-8-sig", "replace")))
 
 
 def _order(path: Path) -> list[tuple[int, str]]:
@@ -62,11 +72,15 @@ def _order(path: Path) -> list[tuple[int, str]]:
 
 
 def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Files and folders, without virtual environments, other projects and linked folders."""
+    """Files and folders, without generated folders, other projects and linked folders.
+
+    What git ignores is listed too: `.kiro` and a built `needs.json` often are.
+    """
     _, folders, files = next(os.walk(folder), ("", [], []))
     inner = [folder / name for name in folders if name not in _NEVER]
-    marks = ("pyvenv.cfg", "conda-meta", ".git")
+    marks = (".git", ".doorstop.skip-all")
     inner = [path for path in inner if not any(os.path.exists(path / mark) for mark in marks)]
+    inner = [path for path in inner if not is_generated(str(path))]
     return (
         sorted((folder / name for name in files), key=_order),
         sorted((path for path in inner if not path.is_symlink()), key=_order),
@@ -76,21 +90,23 @@ def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
 def _search(folder: Path, depth: int, in_docs: bool) -> Iterator[Path]:
     """Files named like specs count at the top and under docs; other tools' files, anywhere."""
     files, folders = _listing(folder)
-    if depth and folder / ".doorstop.yml" in files:
-        yield from _spec_folder(folder)
-        return
+    if folder / ".doorstop.yml" in files:
+        yield from _doorstop_items(folder)
+        if depth:
+            return
     for file in files:
-        by_tool = file.suffix in (".sdoc", ".reqif") or file.name == "needs.json"
+        by_tool = file.suffix in (".sdoc", ".reqif", ".reqifz") or file.name == "needs.json"
         by_name = (
             in_docs and _SPEC_NAME.fullmatch(file.stem) and not _COMPANION.fullmatch(file.stem)
         )
-        if (by_tool or by_name) and not file.name.startswith("."):
+        if (by_tool or by_name) and not file.name.startswith((".", "~")):
             yield file
     for inner in folders if depth < _DEPTH else ():
         name = inner.name.lower()
         if (name.startswith(".") and name not in _DOCS) or name in _SAMPLES:
             continue
-        if in_docs and _SPEC_NAME.fullmatch(name) and not (inner / "__init__.py").exists():
+        holds_specs = name == "openspec" or (in_docs and _SPEC_NAME.fullmatch(name))
+        if holds_specs and not os.path.exists(inner / "__init__.py"):
             yield from _spec_folder(inner)
         elif not _COMPANION.fullmatch(name):
             built = name in ("build", "_build", "site")
@@ -98,9 +114,32 @@ def _search(folder: Path, depth: int, in_docs: bool) -> Iterator[Path]:
             yield from _search(inner, depth + 1, docs)
 
 
+def _doorstop_items(folder: Path, skipped: bool = False) -> Iterator[Path]:
+    """A document's subfolders hold more of its items, unless they are documents themselves."""
+    files, folders = _listing(folder)
+    if folder / ".doorstop.yml" in files:
+        skipped = folder / ".doorstop.skip" in files
+    yield from () if skipped else filter(is_item, files)
+    for inner in folders:
+        if not inner.name.startswith("."):
+            yield from _doorstop_items(inner, skipped)
+
+
+def _openspec_files(folder: Path) -> Iterator[Path]:
+    """The specs as they stand, and those of the changes that are not yet archived."""
+    for pattern in ("specs/**/spec.md", "changes/*/specs/**/spec.md"):
+        yield from sorted(folder.glob(pattern), key=_order)
+
+
 def _spec_folder(folder: Path, feature: bool = False, top: bool = True) -> Iterator[Path]:
     """In a Spec Kit or Kiro feature folder, the other files only repeat the spec's IDs."""
     files, folders = _listing(folder)
+    if folder / ".doorstop.yml" in files:
+        yield from _doorstop_items(folder)
+        return
+    if folder.name == "openspec":
+        yield from _openspec_files(folder)
+        return
     stems = {file.stem.lower() for file in files if file.suffix == ".md"}
     feature = feature or bool(stems & _MAIN_NAMES and (not top or stems & {"plan", "tasks"}))
     for file in files:

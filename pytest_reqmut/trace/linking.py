@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import difflib
 import re
 from collections import defaultdict
@@ -13,11 +14,15 @@ from pytest_reqmut.core.description import Description
 from pytest_reqmut.core.model import Link, Note, Requirement, StrayTag, Trace
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.trace.claims import ClaimReader, Claims, weigh
+from pytest_reqmut.trace.formats.document import STORIES
 from pytest_reqmut.trace.hierarchy import with_parents
 from pytest_reqmut.trace.lists import MAX_RANGE, Vocabulary
 from pytest_reqmut.trace.scoping import Mention, SpecChooser
 from pytest_reqmut.trace.specs import Entry, Specs
 from pytest_reqmut.trace.tags import Strength, Tag
+
+_NEIGHBOURS = 100
+"""How many IDs on each side of an unknown one are compared with it."""
 
 
 def link_tests(
@@ -39,7 +44,7 @@ def link_tests(
         stray=linker.stray(requirements),
         untagged=untagged,
         stand_ins=stand_ins,
-        notes=(*specs.notes, *_range_notes(tests)),
+        notes=(*specs.notes, *_notes(specs, requirements, tests)),
     )
 
 
@@ -59,10 +64,27 @@ def _stand_ins(descriptions: Sequence[Description]) -> list[Requirement]:
     return [Requirement(path, links=tuple(links)) for path, links in sorted(files.items())]
 
 
-def _range_notes(tests: Sequence[Claims]) -> list[Note]:
-    bad = {f"{t.path}:{t.line}: {t.ref.id}" for c in tests for t in c.tags() if t.bad_range}
-    text = f"ranges that run backwards or span more than {MAX_RANGE} IDs tag nothing"
-    return [Note("range", text, tuple(sorted(bad)))] if bad else []
+def _notes(specs: Specs, rows: Sequence[Requirement], tests: Sequence[Claims]) -> list[Note]:
+    ranges = {f"{t.path}:{t.line}: {t.ref.id}" for c in tests for t in c.tags() if t.bad_range}
+    problems = [
+        (
+            "spec",
+            "these files look like specs, but no requirement ID was found in them; "
+            "define each at the start of a line, as in '- R1: Orders ship free.'",
+            set(specs.doubtful) - {row.path for row in rows},
+        ),
+        (
+            "range",
+            f"ranges that run backwards or span more than {MAX_RANGE} IDs tag nothing",
+            ranges,
+        ),
+        (
+            "marker",
+            "these req markers name no requirement; give each an ID, as in req('R1')",
+            {place for claims in tests for place in claims.empty_markers},
+        ),
+    ]
+    return [Note(kind, text, tuple(sorted(items))) for kind, text, items in problems if items]
 
 
 class _Linker:
@@ -97,6 +119,8 @@ class _Linker:
             files[claims.test.module, claims.header].append(mention)
         chosen = {file: iter(chooser.choose(*file, found)) for file, found in files.items()}
         for claims, tag in tagged:
+            path, line = claims.feature_tags.get(ids.key(tag.ref.id), (tag.path, tag.line))
+            tag = replace(tag, path=path, line=line) if tag.form == "marker" else tag
             self._record(tag, claims.test.id, next(chosen[claims.test.module, claims.header]))
 
     def _tags(self, claims: Claims) -> list[Tag]:
@@ -111,7 +135,8 @@ class _Linker:
         return [tag for tag in tags if tag.ref.qualifier or ids.key(tag.ref.id) not in qualified]
 
     def _is_firm(self, key: str) -> bool:
-        return key in self._spelling or any(not e.group for e in self._specs.entries.get(key, ()))
+        entries = self._specs.entries.get(key, ())
+        return key in self._spelling or any(entry.group in ("", STORIES) for entry in entries)
 
     def _counts(self, tag: Tag) -> bool:
         name, key = tag.ref.id, ids.key(tag.ref.id)
@@ -181,9 +206,10 @@ class _Linker:
     def stray(self, rows: Sequence[Requirement]) -> tuple[StrayTag, ...]:
         defined = [row.id for row in rows if row.path]
         found: list[StrayTag] = []
+        nearest = _Nearest(defined)
         for row in rows if defined else ():
             if not row.path:
-                unknown = StrayTag(row.id, "unknown", row.links[0], _nearest(row.id, defined))
+                unknown = StrayTag(row.id, "unknown", row.links[0], nearest.to(row.id))
                 found += (replace(unknown, link=link) for link in row.links)
         for (test, name), (link, entries) in self._ambiguous.items():
             if not any(test in self._links.get(entry, ()) for entry in entries):
@@ -196,11 +222,20 @@ def _is_used_as_a_word(name: str, line: str) -> bool:
     return name[0].isalpha() and name.isalnum() and bool(re.search(rf"\b{name} +[a-z]", line))
 
 
-def _nearest(name: str, defined: Sequence[str]) -> tuple[str, ...]:
-    by_bare = defaultdict(list)
-    for row in defined:
-        by_bare[ids.bare(row).upper()].append(row)
-    wanted = ids.bare(name).upper()
-    parent = re.sub(r"(?<=\d)(?:[A-Z]|[.-]\d+)$", "", wanted)
-    close = [parent] if parent in by_bare else difflib.get_close_matches(wanted, by_bare, 1, 0.5)
-    return tuple(by_bare[close[0]][:3]) if close else ()
+class _Nearest:
+    """The defined IDs, in an order that keeps the search for a mistyped one short."""
+
+    def __init__(self, defined: Sequence[str]) -> None:
+        self._rows = defaultdict(list)
+        for row in defined:
+            self._rows[ids.bare(row).upper()].append(row)
+        self._names = sorted(self._rows, key=ids.natural_order)
+
+    def to(self, name: str) -> tuple[str, ...]:
+        wanted = ids.bare(name).upper()
+        close = [re.sub(r"(?<=\d)(?:[A-Z]|[.-]\d+)$", "", wanted)]
+        if close[0] not in self._rows:
+            at = bisect.bisect(self._names, ids.natural_order(wanted), key=ids.natural_order)
+            around = self._names[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]
+            close = difflib.get_close_matches(wanted, around, 1, 0.5)
+        return tuple(self._rows[close[0]][:3]) if close else ()

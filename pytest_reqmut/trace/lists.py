@@ -12,6 +12,7 @@ from pytest_reqmut.core import ids
 MAX_RANGE = 200
 
 _WORD = re.compile(ids.WORD)
+_TITLE_WORD = re.compile(r"[^\W_]+")
 _START = re.compile(r"(?<![\w./~$%-])\w")
 _QUALIFIER = re.compile(r"([\w./-]*\w)(::?|#|/)(?=\w)")
 _RANGE = re.compile(r"\s*(?:\.{2,3}|\u2026|[-\u2013\u2014])\s*|\s+(?:to|through|thru)\s+")
@@ -40,14 +41,43 @@ class Vocabulary:
         """Whether a line with no digit can hold an ID."""
         return bool(self.patterns) or not all(re.search(r"\d", name) for name in self.spellings)
 
+    @cached_property
+    def series(self) -> frozenset[str]:
+        return frozenset(map(ids.family, self.spellings))
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        """The key of each ID of several words, and each start of such a key with an empty ID."""
+        titles = {ids.key(name): name for name in sorted(self.spellings) if " " in name}
+        starts = (key[: dash.start()] for key in titles for dash in re.finditer("-", key))
+        return dict.fromkeys(starts, "") | titles
+
+    @property
+    def has_titles(self) -> bool:
+        """Whether a spec has names of several words for IDs, as OpenSpec's do."""
+        return bool(self._titles)
+
+    def title_at(self, text: str, start: int) -> int:
+        """Where the longest ID of several words ends that starts here, or 0."""
+        end = 0
+        for word in _TITLE_WORD.finditer(text, start) if self._titles else ():
+            title = self._titles.get(ids.key(text[start : word.end()]))
+            if title is None:
+                break
+            if title:
+                end = word.end() + (title[-1] == text[word.end() : word.end() + 1] == ")")
+        return end
+
     def is_own(self, word: str) -> bool:
         return any(pattern.fullmatch(word) for pattern in self.patterns)
 
     def could_be_id(self, word: str) -> bool:
         if word in self.spellings or ids.NUMBER.fullmatch(word):
             return True
-        if word[0].isdigit() or ids.STANDARD.fullmatch(word):
+        if word[0].isdigit():
             return False
+        if ids.STANDARD.fullmatch(word):
+            return ids.family(word) in self.series
         if ids.NUMBERED.fullmatch(word) or ids.USUAL.fullmatch(word):
             return True
         if ids.SHORT.fullmatch(word) or word.isalpha():
@@ -57,6 +87,8 @@ class Vocabulary:
 
 @dataclass(frozen=True, slots=True)
 class Ref:
+    """An ID as a tag gives it."""
+
     id: str
     qualifier: str = ""
     """The spec that is named before it."""
@@ -68,6 +100,8 @@ class Ref:
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """IDs that follow each other in a line, from `start` to `end`."""
+
     refs: tuple[Ref, ...]
     start: int
     end: int
@@ -131,6 +165,8 @@ def _item(text: str, start: int, known: Vocabulary) -> tuple[Ref, str, int] | No
 
 
 def _bare(text: str, start: int, known: Vocabulary) -> tuple[str, str, int] | None:
+    if end := known.title_at(text, start):
+        return text[start:end], "", end
     match = _WORD.match(text, start)
     if not match or len(word := match[0]) > 100:
         return None

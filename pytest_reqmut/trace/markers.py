@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pytest_reqmut.core import ids
 from pytest_reqmut.trace.lists import Ref, Vocabulary, read_run
 from pytest_reqmut.trace.tags import Tag
+from pytest_reqmut.trace.words import split_words
 
 _FOR_REQUIREMENTS = re.compile(r"(?:^|_)(?:reqs?|reqids?|requirements?|verifies|satisfies)(?:_|$)")
 _FOR_TRACING = re.compile(
@@ -18,6 +19,17 @@ def is_for_tracing(name: str) -> bool:
     return bool(_FOR_REQUIREMENTS.search(name.lower()) or _FOR_TRACING.search(name.lower()))
 
 
+def property_marker(name: str, value: str) -> str:
+    """The marker that `record_property(name, value)` amounts to, or empty for a mere figure."""
+    name = "_".join(split_words(name))
+    if name in ("id", "ids"):
+        name = "tag"
+    is_figure = ids.NUMBER.fullmatch(value) and not _FOR_REQUIREMENTS.fullmatch(
+        name.removesuffix("_id")
+    )
+    return "" if is_figure else name
+
+
 def marker_tags(
     name: str, keyword: str, value: str, place: tuple[str, int], known: Vocabulary
 ) -> Iterator[Tag]:
@@ -26,11 +38,14 @@ def marker_tags(
     value = ids.plain_hyphens(value).strip()
     if not _ID_KEYWORD.fullmatch(keyword):
         return
-    if value in known.spellings and (any_shape or is_for_tracing(name)):
+    is_name = " " in value and ids.key(value) in known.texts
+    if (is_name or value in known.spellings) and (any_shape or is_for_tracing(name)):
         yield Tag(Ref(value), *place, "marker")
         return
     run = read_run(value, 0, known)
-    if run and re.match(r"$|:\s|\s", value[run.end :]) and not re.match(r"\d+ [a-z]", value):
+    # "Flat Fee Abroad" does not name "Flat Fee", though "R1 and why" names R1.
+    ending = r"$|:\s" if known.title_at(value, 0) else r"$|:\s|\s"
+    if run and re.match(ending, value[run.end :]) and not re.match(r"\d+ [a-z]", value):
         if run.bad_range:
             yield Tag(Ref(run.bad_range), *place, "marker", bad_range=True)
         for ref in run.refs:
@@ -41,7 +56,7 @@ def marker_tags(
                 yield Tag(ref, *place, "marker", sure=False, context=value)
     elif any_shape:
         for word in re.split(r"\s*[,;]\s*", value):
-            if _is_name(word, name):
+            if _is_name(word, name) or (word and name == "req" and known.has_titles):
                 yield Tag(Ref(word), *place, "marker")
 
 

@@ -6,25 +6,25 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import pytest
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import Note, Requirement
 from pytest_reqmut.core.settings import Settings
-from pytest_reqmut.trace import finding, formats
-from pytest_reqmut.trace.formats.document import SECTIONS, BadSpec, Definition, Document
+from pytest_reqmut.trace.formats.document import Document
+from pytest_reqmut.trace.formats.tools import doorstop_folder, is_item
 from pytest_reqmut.trace.words import split_words
 
-MAX_BYTES = 10_000_000
 _GENERIC = {"spec", "specs", "specification", "requirements", "reqs", "readme", "index", "needs"}
 
 
 @dataclass(frozen=True, eq=False)
 class Spec:
+    """A document that numbers its own requirements."""
+
     path: str
     """A file, or the folder of a Doorstop document."""
     name: str
@@ -54,14 +54,18 @@ class Entry:
 
 @dataclass(frozen=True)
 class Specs:
+    """All that the project's specs define."""
+
     files: tuple[Path, ...]
     all: tuple[Spec, ...]
     in_order: tuple[Entry, ...]
     entries: Mapping[str, Sequence[Entry]]
     """By the key of their ID."""
-    mapping: tuple[tuple[str, tuple[Spec, ...]], ...]
+    mapping: tuple[tuple[str, tuple[Spec, ...]], ...] = ()
     """`reqmut_spec_map`, the longest test path first."""
-    notes: tuple[Note, ...]
+    notes: tuple[Note, ...] = ()
+    doubtful: tuple[str, ...] = ()
+    """Files that look like specs, but define nothing for certain."""
 
     def look_up(self, name: str, qualifier: str = "") -> Sequence[Entry]:
         """The definitions that a tag may mean."""
@@ -78,139 +82,21 @@ class Specs:
         return [entry for entry in found if entry.id == name] or found
 
 
-def parse_spec(path: Path, data: bytes, settings: Settings) -> list[tuple[str, str, int]]:
-    """The ID, text and line of each requirement; none if this version cannot be read."""
-    try:
-        document = formats.parse(path, data, settings.patterns)
-    except BadSpec:
-        return []
-    first = {found.id: found for found in reversed(document.definitions)}
-    return [(found.id, found.text, found.line) for found in reversed(first.values())]
-
-
-def read_specs(settings: Settings, hook: Any) -> Specs:
-    reader = _Reader(settings, hook)
-    for given in settings.specs:
-        reader.read_named(given)
-    if not settings.specs:
-        for path in finding.usual_files(settings.root):
-            reader.read(path)
-        if not reader.documents:
-            for path in finding.readmes(settings.root):
-                reader.read(path, tentative=True)
-    return _index(dict(_without_echoes(reader.documents)), reader.notes, settings)
-
-
-def _shown(path: Path, root: Path) -> str:
+def shown_path(path: Path, root: Path) -> str:
     return (Path(os.path.relpath(path, root)) if path.drive == root.drive else path).as_posix()
 
 
-class _Reader:
-    """A problem in a spec that the user named stops the run; in one that we found, it is a note."""
-
-    def __init__(self, settings: Settings, hook: Any) -> None:
-        self._settings = settings
-        self._hook = hook
-        self._seen: dict[Path, bool] = {}
-        self.documents: dict[Path, Document] = {}
-        self.notes: list[Note] = []
-
-    def read_named(self, given: Path) -> None:
-        name = _shown(given, self._settings.root)
-        paths = finding.named_files(given)
-        if not paths and not given.exists():
-            raise pytest.UsageError(f"spec {name}: no such file or folder")
-        if not sum(self.read(path, alone=path == given) for path in paths):
-            how = "a table needs an ID column and a text column"
-            if given.suffix.lower() not in formats.TABLES:
-                how = "define each at the start of a line, as in '- R1: Orders ship free.'"
-            raise pytest.UsageError(f"spec {name}: no requirement IDs found; {how}")
-
-    def read(self, path: Path, *, alone: bool = False, tentative: bool = False) -> bool:
-        """Say whether the file defines anything."""
-        if (real := path.resolve()) in self._seen:
-            return self._seen[real]
-        try:
-            document = self._document(path, alone)
-        except BadSpec as error:
-            self._complain(path, error.line, str(error), "the file is left out", broken=True)
-            document = Document([])
-        found = list(self._once_each(path, document.definitions))
-        if tentative:
-            found = [replace(one, group=one.group or ids.family(one.id)) for one in found]
-        elif alone and all(one.group for one in found):
-            found = [replace(one, group="") for one in found if one.group != SECTIONS]
-        if found:
-            self.documents[path] = replace(document, definitions=found)
-        self._seen[real] = bool(found)
-        return bool(found)
-
-    def _document(self, path: Path, alone: bool) -> Document:
-        try:
-            given = self._hook.pytest_reqmut_read_spec(path=path)
-            if given is not None:
-                return Document([Definition(str(name), text, line) for name, text, line in given])
-            if not alone and not formats.is_known(path):
-                return Document([])
-            if path.stat().st_size > MAX_BYTES:
-                raise BadSpec(f"larger than the limit of {MAX_BYTES // 10**6} MB; split it")
-            data = path.read_bytes()
-        except OSError as error:
-            raise BadSpec(f"cannot be read: {error.strerror or error}") from None
-        if not alone and not finding.is_worth_parsing(path, data):
-            return Document([])
-        return formats.parse(path, data, self._settings.patterns)
-
-    def _once_each(self, path: Path, definitions: Sequence[Definition]) -> Iterator[Definition]:
-        first: dict[str, Definition] = {}
-        for found in definitions:
-            if (earlier := first.setdefault(found.id.upper(), found)) is found:
-                yield found
-            elif not found.group:
-                problem = f"{found.id} is defined twice, first on line {earlier.line}"
-                self._complain(path, found.line, problem, "the first is used", broken=False)
-
-    def _complain(self, path: Path, line: int, problem: str, result: str, broken: bool) -> None:
-        place = _shown(path, self._settings.root) + (f":{line}" if line else "")
-        if self._settings.specs:
-            raise pytest.UsageError(f"spec {place}: {problem}")
-        self.notes.append(Note("spec", f"spec {place}: {problem} ({result})", broken=broken))
-
-
-def _without_echoes(documents: Mapping[Path, Document]) -> Iterator[tuple[Path, Document]]:
-    """Drop what an index or a list of cross-references repeats from other files."""
-    firm = {
-        path: {found.id for found in document.definitions if not found.weak}
-        for path, document in documents.items()
-    }
-    details = {name for path, names in firm.items() if not _is_index(path) for name in names}
-    for path, document in documents.items():
-        series = set(map(ids.family, firm[path]))
-        is_echo = all(found.id in details for found in document.definitions) and _is_index(path)
-        kept = [
-            found
-            for found in document.definitions
-            if not (found.weak and found.id in details and ids.family(found.id) not in series)
-        ]
-        if kept and not is_echo:
-            yield path, replace(document, definitions=kept)
-
-
-def _is_index(path: Path) -> bool:
-    return path.stem.lower() in ("readme", "index", "overview", "summary")
-
-
-def _index(documents: Mapping[Path, Document], notes: list[Note], settings: Settings) -> Specs:
+def index_documents(documents: Mapping[Path, Document], settings: Settings) -> Specs:
     homes = {
-        path: _shown(path.parent if document.is_item else path, settings.root)
-        for path, document in documents.items()
+        path: shown_path((is_item(path) and doorstop_folder(path)) or path, settings.root)
+        for path in documents
     }
     names = _names(list(dict.fromkeys(homes.values())))
     specs: dict[str, Spec] = {}
     entries: dict[str, list[Entry]] = defaultdict(list)
     in_order = []
     for path, document in documents.items():
-        home, shown = homes[path], _shown(path, settings.root)
+        home, shown = homes[path], shown_path(path, settings.root)
         if home not in specs:
             aliases = [names[home], *_aliases(home), *filter(None, [document.id])]
             specs[home] = Spec(home, names[home], frozenset(map(ids.key, aliases)))
@@ -224,7 +110,7 @@ def _index(documents: Mapping[Path, Document], notes: list[Note], settings: Sett
                 in_order.append(entry)
     every = tuple(specs.values())
     mapping = tuple(_mapping(every, settings))
-    return Specs(tuple(documents), every, tuple(in_order), dict(entries), mapping, tuple(notes))
+    return Specs(tuple(documents), every, tuple(in_order), dict(entries), mapping)
 
 
 def index_rows(rows: Iterable[Requirement]) -> tuple[Specs, dict[Entry, str]]:
@@ -243,16 +129,19 @@ def index_rows(rows: Iterable[Requirement]) -> tuple[Specs, dict[Entry, str]]:
     entries = defaultdict(list)
     for entry in row_ids:
         entries[ids.key(entry.id)].append(entry)
-    return Specs((), tuple(specs.values()), tuple(row_ids), dict(entries), (), ()), row_ids
+    return Specs((), tuple(specs.values()), tuple(row_ids), dict(entries)), row_ids
 
 
 def _is_copy(entry: Entry, rival: Entry) -> bool:
     """An export of a spec, kept beside it, repeats its requirements word for word."""
     formats_differ = PurePosixPath(entry.path).suffix != PurePosixPath(rival.path).suffix
-    return formats_differ and entry.id == rival.id and entry.text == rival.text
+    same = formats_differ and entry.id == rival.id
+    return same and split_words(entry.text) == split_words(rival.text)
 
 
 def _parts(path: str) -> tuple[str, ...]:
+    # An OpenSpec change holds a folder with the name of the spec that it changes.
+    path = re.sub(r"(?<=openspec/changes/)([^/]+)/specs/", r"\1-", path)
     parts = PurePosixPath(path).with_suffix("").parts if path.strip("./") else (path,)
     return parts[:-1] if len(parts) > 1 and parts[-1].lower() in _GENERIC else parts
 

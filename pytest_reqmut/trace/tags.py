@@ -62,6 +62,8 @@ _FORMULA = re.compile(r"\s*(?:[<>!+*/-]?=(?![=>]{2}|>)|[<>^%]|[*/+]\s*\d)|\(|\[|
 _OHMS = re.compile(r"[\s:(-]*(?:[\d.]+ ?(?:[kM]\b|[kM]?(?:ohms?|\u03a9))|0\.\d+$)", re.IGNORECASE)
 _RELATION = re.compile(r"@(?:relation|sdoc)[({\[]([^)}\]]*)|\br\[verify ([^\]]*)\]")
 _TRACED = re.compile(rf"\[[\w~.-]+\s*->\s*({ids.TRACED.pattern}[^\]]*)\]")
+_STORY = re.compile(r"\b(?i:user story) ?#?(\d+)\b|\bUS-?(\d+)(?:[-/ ](?:AS|AC|S)-?\d+|\.\d+)\b")
+"""A Spec Kit story in words, or one of its acceptance scenarios."""
 OTHER_MEANING = re.compile(
     r"\b(?:scores?|squared?|values?|coefficients?|metric|fit|adjusted|resist\w+|ohms?|registers?"
     r"|buckets?|storage|cloudflare|s3|endpoint|routers?|reads|ratio|release|revision|series"
@@ -72,6 +74,8 @@ OTHER_MEANING = re.compile(
 
 
 class Strength(enum.IntEnum):
+    """How firmly a tag's wording ties the test to the ID."""
+
     PASSING = 1
     """Counts only for a test that has no other tag."""
     ASIDE = 2
@@ -81,6 +85,8 @@ class Strength(enum.IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Tag:
+    """An ID in or around a test, before it is checked against the specs."""
+
     ref: Ref
     path: str
     line: int
@@ -120,6 +126,8 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
             previous = ""
             continue
         template = Tag(Ref(""), passage.path, number, passage.form, heading=heading, context=line)
+        if "scope=range_end" in line.replace(" ", ""):
+            continue
         if announced := list(announced_ids(line, known)):
             tags += (replace(template, ref=Ref(name)) for name in announced)
             continue
@@ -127,6 +135,7 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
             if _PRAGMA.match(part) or part.lstrip().startswith(">>>"):
                 continue
             text = ids.close_up(_DECORATION.sub("", part), lambda n: ids.key(n) in known.texts)
+            text = _STORY.sub(lambda story: _story_id(story, known), text)
             text = text[len(match[0]) if (match := _MARGIN.match(text)) else 0 :].rstrip()
             if not text:
                 continue
@@ -142,6 +151,13 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
                 tags += _line_tags(lead_in + text, template, heading, known)
             section, previous = text if text.endswith(":") else section, text
     return tags
+
+
+def _story_id(match: re.Match[str], known: Vocabulary) -> str:
+    name = f"US{match[1] or match[2]}"
+    return (
+        name if ids.key(name) in known.texts and ids.key(match[0]) not in known.texts else match[0]
+    )
 
 
 def announced_ids(line: str, known: Vocabulary) -> Iterator[str]:
@@ -238,7 +254,9 @@ def _is_look_alike(
         placed = label["colon"] if label else heading and _opens_line(before)
         return not (defined and placed and closed and "." in name)
     if not any(map(str.isdigit, name)):
-        return not (closed and (named or (label and label["colon"]) or _opens_line(before)))
+        # "Error handling" is as likely a mere heading as it is the name "Error Handling".
+        alone = _opens_line(before) and (" " not in name or name in known.spellings)
+        return not (closed and (named or (label and label["colon"]) or alone))
     if not ids.SHORT.fullmatch(name) or named:
         return False
     if _OHMS.match(after):

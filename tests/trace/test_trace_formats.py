@@ -47,7 +47,7 @@ LINES = [
     "## {id}: {text}",
     "## 3.1 {id} - {text}",
     "## {id}\n\n{text}\n",
-    "## [{id}]\n\n**Priority**: high\n\n### Description\n\n{text}\n\n### Why\n\nMoney.\n",
+    "## [{id}]\n\n### Description\n\n{text}\n",
     "## {text} ({id})",
     "## {text}\n\n**ID**: {id}\n",
     "## {id}\n\n- **{id}**: {text}\n",
@@ -143,8 +143,7 @@ def test_random_csv_exports_round_trip(project):
         writer = csv.DictWriter(file, columns, delimiter=rng.choice(",;\t"), quoting=quoting)
         writer.writeheader()
         writer.writerows({"ID": k, "Description": v, "Status": "open"} for k, v in wanted.items())
-        flat = {name: text.replace("\n", " ") for name, text in wanted.items()}
-        assert spec(project, "reqs.csv", file.getvalue()) == flat
+        assert spec(project, "reqs.csv", file.getvalue()) == wanted
 
 
 def test_markdown_table(project):
@@ -173,7 +172,7 @@ def test_text_that_continues(project):
 Not part of it.
 """
     assert spec(project, "SPEC.md", content) == {
-        "R1": "(must): Orders ship free from $75, for: couriers",
+        "R1": "(must): Orders ship free from $75, for:\n- couriers",
         "R1a": "Bikes too.",
         "R2": "Cash. Costs 2 * fee_rate.",
     }

@@ -3,7 +3,7 @@
 import pytest
 from tracing import function_with, tags, texts, traced
 
-from pytest_reqmut.trace.specs import MAX_BYTES
+from pytest_reqmut.trace.reading import MAX_BYTES
 
 RULE = "- R1: Orders ship free.\n"
 REUSED = {
@@ -181,7 +181,8 @@ def test_a_bad_spec_is_an_error_if_named_and_a_note_if_found(project, name, cont
             "no requirement IDs",
         ),
         ("spec.csv", b"Who,What\nAnn,Orders\n", "needs an ID column"),
-        ("spec.xlsx", b"PK\x03\x04", "save it as CSV"),
+        ("spec.xlsx", b"PK\x03\x04", "damaged or password-protected"),
+        ("spec.xls", b"", "save it as .xlsx"),
         ("spec.yml", b"text: [\n", "spec.yml:2: not valid YAML"),
         pytest.param("SPEC.md", b"x" * (MAX_BYTES + 1), "limit of 10 MB", id="huge"),
     ],

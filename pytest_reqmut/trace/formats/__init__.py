@@ -2,44 +2,49 @@
 
 import io
 import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.formats import blocks, prose, tables, tools
-from pytest_reqmut.trace.formats.document import BadSpec, Document
+from pytest_reqmut.trace.formats import blocks, office, prose, reqif, tables, tools
+from pytest_reqmut.trace.formats.document import BadSpec, Document, NotSupported
+from pytest_reqmut.trace.formats.lines import Patterns
 
-TABLES = (".csv", ".tsv")
+MAX_UNPACKED = 50_000_000
+TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MARKDOWN = (".md", ".markdown", ".mdx")
 _TEXT = (".txt", ".text", ".rst", ".adoc", "")
 _YAML = (".yml", ".yaml")
-_OFFICE = (".xlsx", ".xls", ".ods", ".docx", ".doc", ".odt", ".pdf")
+_EXTRAS = {".xlsx": "xlsx", ".xlsm": "xlsx", ".docx": "docx", ".reqifz": "reqif", ".reqif": "reqif"}
+_SAVE_AS = {".xls": ".xlsx", ".ods": ".xlsx", ".doc": ".docx", ".odt": ".docx", ".pdf": "text"}
+OFFICE = (".xlsx", ".xlsm", ".docx", *_SAVE_AS)
 
 
 def is_known(path: Path) -> bool:
     """Whether to read a file that nobody named by itself."""
     suffix = path.suffix.lower()
     if suffix in _YAML:
-        return _in_doorstop(path)
-    known = (*TABLES, *_MARKDOWN, *_TEXT, ".sdoc", ".reqif")
+        return tools.doorstop_folder(path) is not None
+    known = (*TABLES, *_MARKDOWN, *_TEXT, *_EXTRAS, *_SAVE_AS, ".sdoc")
     return path.name == "needs.json" or (suffix in known and bool(suffix or path.name.isupper()))
 
 
 def parse(path: Path, data: bytes, patterns: Sequence[str]) -> Document:
     suffix = path.suffix.lower()
-    if suffix in _OFFICE:
-        raise BadSpec(f"{suffix} files are not read; save it as CSV, Markdown or text")
-    text = _decode(data)
     own = tuple(map(re.compile, patterns))
-    if suffix in _YAML or (suffix == ".md" and _in_doorstop(path) and text.startswith("---")):
+    if suffix in _SAVE_AS:
+        raise NotSupported(f"{suffix} files are not read; save it as {_SAVE_AS[suffix]}")
+    if suffix in _EXTRAS:
+        return _parse_with_extra(suffix, data, own)
+    text = _decode(data)
+    if suffix in _YAML or (suffix == ".md" and text.startswith("---") and tools.is_item(path)):
         return tools.read_doorstop(path, text)
     if suffix == ".sdoc":
         return tools.read_strictdoc(text)
     if suffix == ".json":
         return tools.read_needs(text)
-    if suffix == ".reqif":
-        return tools.read_reqif(text)
     text = ids.plain_hyphens(text)
     if suffix in TABLES:
         return tables.read_csv(text, own)
@@ -48,8 +53,32 @@ def parse(path: Path, data: bytes, patterns: Sequence[str]) -> Document:
     return prose.read_prose(blocks.text_blocks(text), own)
 
 
-def _in_doorstop(path: Path) -> bool:
-    return path.with_name(".doorstop.yml").exists()
+def _parse_with_extra(suffix: str, data: bytes, patterns: Patterns) -> Document:
+    extra = _EXTRAS[suffix]
+    try:
+        if suffix == ".reqif":
+            return reqif.read_reqif([_decode(data)])
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+                raise BadSpec(f"unpacks to more than the limit of {MAX_UNPACKED // 10**6} MB")
+            if extra == "reqif":
+                names = [name for name in archive.namelist() if name.lower().endswith(".reqif")]
+                return reqif.read_reqif([_decode(archive.read(name)) for name in names])
+            if extra == "xlsx":
+                return tables.read_sheets(office.sheets(data, archive), patterns)
+        return prose.read_prose(office.word_blocks(data), patterns)
+    except ImportError:
+        how = f"pip install 'pytest-reqmut[{extra}]'"
+        raise NotSupported(f"reading {suffix} files needs an extra: {how}") from None
+    except zipfile.BadZipFile:
+        raise BadSpec(f"not a {suffix} file, or a damaged or password-protected one") from None
+    except BadSpec:
+        raise
+    except Exception as error:  # the libraries raise anything from assertions to their own errors
+        place = re.search(r"line (\d+)", str(error)) if extra == "reqif" else None
+        problem = " ".join(str(error).split()) or type(error).__name__
+        kind = "ReqIF" if extra == "reqif" else extra
+        raise BadSpec(f"not valid {kind}: {problem}", int(place[1]) if place else 0) from None
 
 
 def _decode(data: bytes) -> str:

@@ -8,8 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_reqmut.trace.formats.document import BULLET, tidy
+
 _FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.*\n(?:.*\n){0,200}?)---\n")
-_BULLET = re.compile(r"(\s*)(?:[-*+\u2022\u25e6\u00b7\u2013]|(\d{1,4})[.)])\s+")
+_SWITCHED_OFF = re.compile(r"(?ms)^ {0,3}(?:<!--|\.\.) *oft:off\b.*?(?:oft:on\b[^\n]*|\Z)")
+"""What OpenFastTrace is told to pass over."""
+_DIRECTIVE = 7
+"""A directive counts as a heading, below all real ones."""
 _UNDERLINE = re.compile(r"\s*([-=~^*#+])\1{2,}\s*")
 _MARKUP = re.compile(
     r"\*\*|`|(?<![\w*])[*_]{1,2}(?=[\w(])|(?<=[\w.)])[*_]{1,2}(?![\w*])"
@@ -18,9 +23,11 @@ _MARKUP = re.compile(
 _INVISIBLE = re.compile(r"<!--(?:(?!<!--).)*?-->|</?(?:a|span|p|div|details|summary)\b[^<>]*>")
 
 
-@dataclass
+@dataclass(eq=False)
 class Block:
-    kind: Literal["heading", "paragraph", "item", "table"]
+    """A part of a document. Code and HTML are `verbatim`: they are text, but define nothing."""
+
+    kind: Literal["heading", "paragraph", "item", "table", "verbatim", "rule"]
     line: int
     lines: list[str] = field(default_factory=list)
     level: int = 0
@@ -29,11 +36,29 @@ class Block:
     """An item's number in a numbered list."""
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
 
+    @property
+    def bullet(self) -> str:
+        return "" if self.kind != "item" else "- " if self.number is None else f"{self.number}. "
+
+
+def html_text(markup: str) -> str:
+    """The paragraphs and list items of a piece of HTML."""
+    text = " ".join(re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", markup).split())
+    text = re.sub(r"<(?:\w+:)?li\b[^<>]*>(?:\s*<(?:\w+:)?(?:p|div)\b[^<>]*>)?", "\n- ", text)
+    text = re.sub(r"</?(?:\w+:)?(?:p|div|h\d|[ou]l|table)\b[^<>]*>", "\n\n", text)
+    text = re.sub(r"<(?:\w+:)?(?:br|tr)\b[^<>]*>", "\n", text)
+    text = re.sub(r"</(?:\w+:)?t[dh]>", " ", text)
+    return tidy(html.unescape(re.sub(r"<[^<>]*>", "", text)))
+
+
+def _switched_on(text: str) -> str:
+    return _SWITCHED_OFF.sub(lambda match: "\n" * match[0].count("\n"), text)
+
 
 def plain(text: str) -> str:
     """Without emphasis, links and HTML."""
     text = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", re.sub(r"<br ?/?>", " ", text))
-    parts = re.split(r"`([^`]*)`", text)
+    parts = re.split(r"`+([^`]*)`+", text)
     parts[::2] = (html.unescape(_MARKUP.sub("", part)) for part in parts[::2])
     return " ".join("".join(parts).split())
 
@@ -49,7 +74,7 @@ def markdown_blocks(text: str) -> Iterator[Block]:
         text = "\n" * front[0].count("\n") + text[front.end() :]
     # Indented text is more often a list that was pasted in than it is code.
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "code"])
-    tokens = parser.parse(text)
+    tokens = parser.parse(_switched_on(text))
     numbers: list[int] = []
     table = None
     for index, token in enumerate(tokens):
@@ -60,8 +85,14 @@ def markdown_blocks(text: str) -> Iterator[Block]:
             numbers.pop()
         elif token.type == "list_item_open" and token.info:
             numbers[-1] = max(int(token.info), numbers[-1] + 1)
+        elif token.type == "fence":
+            yield Block("verbatim", line, [token.content.rstrip()], len(numbers))
+        elif token.type == "html_block" and (shown := html_text(token.content)):
+            yield Block("verbatim", line, [shown], len(numbers))
+        elif token.type == "hr":
+            yield Block("rule", line)
         elif token.type == "table_open":
-            table = Block("table", line)
+            table = Block("table", line, level=len(numbers))
         elif table and token.type == "table_close":
             yield table
             table = None
@@ -69,7 +100,7 @@ def markdown_blocks(text: str) -> Iterator[Block]:
             table.rows.append((line, []))
         elif token.type == "inline":
             content = re.sub(r"</?(?:b|strong)>", "**", _INVISIBLE.sub("", token.content))
-            lines = [part.strip() for part in content.split("\n")]
+            lines = [part.removesuffix("\\").strip() for part in content.split("\n")]
             if table:
                 table.rows[-1][1].append(content)
             elif tokens[index - 1].type == "heading_open":
@@ -86,18 +117,27 @@ def markdown_blocks(text: str) -> Iterator[Block]:
 def text_blocks(text: str) -> list[Block]:
     blocks: list[Block] = []
     ended = True
-    for number, line in enumerate(text.split("\n"), 1):
+    directives: list[int] = []
+    """The indentation of each Sphinx directive that the line is inside."""
+    for number, line in enumerate(_switched_on(text).split("\n"), 1):
+        indent = len(line) - len(line.lstrip())
+        while directives and line.strip() and indent <= directives[-1]:
+            blocks.append(Block("heading", number, [""], _DIRECTIVE + directives.pop()))
+            ended = True
         if _UNDERLINE.fullmatch(line) and not ended and len(blocks[-1].lines) == 1:
             blocks[-1].kind, blocks[-1].level = "heading", 1 if "=" in line else 2
         if not line.strip() or _UNDERLINE.fullmatch(line):
             ended = True
-        elif title := re.match(r"(#+|=+) +(.*)|\.\. [\w-]+:: *(.*)", line):
-            level = len(title[1] or "......")
-            blocks.append(Block("heading", number, [title[2] or title[3] or ""], level))
+        elif title := re.match(r"(#+|=+) +(.*)", line):
+            blocks.append(Block("heading", number, [title[2]], len(title[1])))
             ended = True
-        elif bullet := _BULLET.match(line):
+        elif directive := re.match(r"\s*\.\. [\w-]+:: *(.*)", line):
+            directives.append(indent)
+            blocks.append(Block("heading", number, [directive[1]], _DIRECTIVE + indent))
+            ended = True
+        elif bullet := BULLET.match(line):
             position = int(bullet[2]) if bullet[2] else None
-            level = 2 if len(bullet[1]) > 3 else 1
+            level = 2 if indent - (directives[-1] + 3 if directives else 0) > 3 else 1
             blocks.append(Block("item", number, [line[bullet.end() :].strip()], level, position))
             ended = False
         elif ended:

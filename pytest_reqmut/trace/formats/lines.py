@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_reqmut.core import ids
+from pytest_reqmut.trace.formats.blocks import Block
+from pytest_reqmut.trace.formats.document import BULLET
 
 Patterns = Sequence[re.Pattern[str]]
 
@@ -27,6 +30,13 @@ _WORDED = re.compile(r"(?:R|REQ|N?FR|AC)(?:[-_][A-Z][A-Z0-9]*)+")
 _ABOUT = re.compile(r"(?:is|are|was|were|has|have|had|applies|depends|and|or|which|says|used)\b")
 _SELDOM = {"Q", "P", "T", "V", "H", "CHK", "ADR", "TC", "TASK", "STEP", "PHASE", "RISK"}
 """Series that more often number questions, priorities, tasks and decisions."""
+_LOOK_ALIKES = "look-alikes"
+"""The group of what may be a standard, such as CP-1252, until `settle_series` decides."""
+_DANGLING = re.compile(
+    r"(?:,|\b(?:in|of|by|see|the|to|with|for|from|per|than|as|and|or|also|unlike))$"
+)
+_WRAP_WIDTH = 60
+"""A shorter line was not ended by wrapping."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +58,7 @@ def doubt(name: str, patterns: Patterns) -> str | None:
     if ids.USUAL.fullmatch(name) or any(pattern.fullmatch(name) for pattern in patterns):
         return ""
     if ids.STANDARD.fullmatch(name):
-        return None
+        return _LOOK_ALIKES
     if ids.NUMBER.fullmatch(name):
         return f"numbers with {name.count('.')} dots"
     if ids.NUMBERED.fullmatch(name):
@@ -56,6 +66,84 @@ def doubt(name: str, patterns: Patterns) -> str | None:
     if ids.USUAL.fullmatch(name.upper()) or _WORDED.fullmatch(name):
         return ""
     return "names" if re.fullmatch(r"\w+(?:[.-]\w+)+|\w*[_\d]\w*", name) else None
+
+
+def settle_series(found: Sequence[tuple[str, str, str]]) -> list[str | None]:
+    """The final `doubt` of each ID, text and group, once the whole document is known.
+
+    Whatever its letters, a series is one of requirements if most of it says "shall" or "must".
+    So is one that counts up from 1, unless such series usually number something else.
+    """
+    members = defaultdict(list)
+    for name, text, group in found:
+        if group == _LOOK_ALIKES or group in _SELDOM or re.fullmatch(r"\w*[^\W\d]-\d+", name):
+            members[ids.family(name), group].append((ids.key(name).rpartition("-")[2], text))
+    sure = set()
+    has_others = any(not group for _, _, group in found)
+    for (series, group), listed in members.items():
+        counts_up = {"1", "2"} <= {number for number, _ in listed} and series not in _SELDOM
+        normative = 2 * sum(bool(NORMATIVE.search(text)) for _, text in listed) > len(listed)
+        if (
+            counts_up
+            or (normative and len(listed) > 1)
+            or (group == _LOOK_ALIKES and not has_others and listed[0][0] == "1")
+        ):
+            sure.add((series, group))
+    return [
+        "" if (ids.family(name), group) in sure else None if group == _LOOK_ALIKES else group
+        for name, _, group in found
+    ]
+
+
+def starts_in(block: Block, patterns: Patterns) -> list[Start | None]:
+    """What each line of a paragraph defines. A line that wrapping began defines nothing."""
+    starts: list[Start | None] = []
+    last: tuple[Start, str] | None = None
+    ends_in_id = trailing(" ".join(block.lines), patterns)
+    for previous, line in zip(["", *block.lines], block.lines, strict=False):
+        start = leading(line, patterns)
+        if start and ends_in_id and not re.search(r"\d", start.id):
+            start = None
+        if start and previous and _is_wrapped(start, line, previous, last, block):
+            start = None
+        starts.append(start)
+        last = (start, line) if start else last
+    return starts
+
+
+def _is_wrapped(
+    start: Start, line: str, previous: str, last: tuple[Start, str] | None, block: Block
+) -> bool:
+    """`last` is the paragraph's latest definition, with its line."""
+    if BULLET.match(line):
+        return False
+    labelled = bool(re.match(r"\S+:(?:\W|$)", line))
+    after_sentence = bool(re.search(r"[.:!?]\W*$", previous))
+    if _DANGLING.search(previous) and not labelled:
+        return True
+    if last and _markup(last[1]) == _markup(line) and last[0].group == start.group:
+        if not start.plain:
+            return last[0].plain
+        in_turn = _number(start.id) == _number(last[0].id) + 1
+        return not (labelled or after_sentence or in_turn or len(previous) < _WRAP_WIDTH)
+    if start.group:
+        return bool(last) or not (previous.endswith(":") and block.kind != "item")
+    if line.count(")") > line.count("(") and not re.match(r"[\w-]+\)\s+[A-Z]", line):
+        return True
+    if labelled or (start.plain and line.startswith(("**", "[")) and after_sentence):
+        return False
+    after_title = start.plain and len(previous) < _WRAP_WIDTH and previous is block.lines[0]
+    return bool(last) or block.kind == "item" or not (after_sentence or after_title)
+
+
+def _markup(line: str) -> str:
+    """The signs around the ID that opens a line."""
+    match = re.match(r"([^\w\s]*)\s*[\w.~-]*\w([^\w\s]*)", line)
+    return f"{match[1]} {match[2]}" if match else ""
+
+
+def _number(name: str) -> int:
+    return int(re.findall(r"\d{1,9}", f"0 {name}")[-1])
 
 
 def leading(line: str, patterns: Patterns) -> Start | None:
@@ -115,7 +203,7 @@ def trailing(text: str, patterns: Patterns) -> Start | None:
     name = next(filter(None, match.groups())) if match else ""
     if not match or (group := doubt(name, patterns)) is None or ids.NUMBER.fullmatch(name):
         return None
-    if group == "names" and not match[1]:
+    if group in ("names", _LOOK_ALIKES) and not match[1]:
         return None
     keyed = group == "names" and match[0].startswith("`")
     return Start(name, text[: -len(match[0])].strip(), False, "" if keyed else group)

@@ -1,4 +1,4 @@
-"""Definitions in rows and columns: CSV exports and Markdown tables."""
+"""Definitions in rows and columns: CSV files, workbooks, and tables inside documents."""
 
 from __future__ import annotations
 
@@ -6,18 +6,27 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.formats.document import BadSpec, Definition, Document, one_line
-from pytest_reqmut.trace.formats.lines import Patterns, doubt, leading
+from pytest_reqmut.trace.formats import sections
+from pytest_reqmut.trace.formats.document import BadSpec, Definition, Document, join_text, tidy
+from pytest_reqmut.trace.formats.lines import NORMATIVE, Patterns, doubt, leading, settle_series
 
 Rows = Sequence[tuple[int, Sequence[str]]]
+MAX_COLUMNS = 200
 
 _ID_HEADER = re.compile(
-    r"(?:(?:requirement|req|issue|item|work item|object|spec|unique) ?)?"
+    r"(?:(?:requirement|req|issue|item|work item|object|spec|unique|absolute) ?)?"
     r"(?:u?id|identifier|key|ref|reference|code|tag|no|nr|number)|"
 )
-_TITLE_HEADER = re.compile(r"(?:requirement |req |short )?(?:title|summary|name)")
+_SECTION_HEADER = re.compile(r"(?:object )?heading|(?:reqif )?chapter ?name")
+_TITLE_HEADER = re.compile(
+    rf"(?:requirement |req |short )?(?:title|summary|name)|{_SECTION_HEADER.pattern}"
+)
+_TYPE_HEADER = re.compile(r"(?:\w+ )*type")
+_SECTION_TYPES = {"heading", "header", "section", "chapter", "folder", "information"}
+_PARENT_HEADER = re.compile(r"parent(?: (?:u?id|key|requirement))?")
 _TEXT_HEADER = re.compile(
     r"(?:(?:functional )?requirements? ?|req ?|object |primary )?"
     r"(?:text|description|desc|statement|details?|content|specification)?|rule|behaviou?r|criteri\w+"
@@ -29,74 +38,172 @@ _NOT_TEXT = re.compile(
 _TITLE_ROWS = 30
 
 
+class Merged(str):
+    """The text of a cell that is merged with the one above it."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One sheet of a workbook."""
+
+    title: str
+    rows: Rows
+    hidden: bool
+
+
 def read_csv(text: str, patterns: Patterns) -> Document:
     """Take the separator that gives the most definitions."""
-    readings: list[list[Definition]] = [[]]
+    readings = [Document([])]
     problem = None
     for separator in filter(text.__contains__, "\t;,|"):
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows, line = [], 1
         try:
-            for cells in reader:
-                rows.append((line, cells))
-                line = reader.line_num + 1
-            readings.append(read_rows(rows, patterns, separator=separator))
-        except csv.Error as error:
-            problem = BadSpec(f"not valid CSV: {error}", line)
+            readings.append(read_rows(_csv_rows(text, separator), patterns, separator=separator))
         except BadSpec as error:
             problem = error
-    best = max(readings, key=len)
-    if problem and not best:
+    best = max(readings, key=lambda reading: len(reading.definitions))
+    if problem and not best.definitions:
         raise problem
-    return Document(best)
+    return best
+
+
+def _csv_rows(text: str, separator: str, strict: bool = True) -> Rows:
+    """Stray quotes are forgiven, unless one makes the next rows a part of its cell."""
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            if not strict and any(re.search(rf"\n.*\d{re.escape(separator)}\S", c) for c in cells):
+                raise BadSpec("a quote is not closed, so the next row is inside it", line)
+            rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            return _csv_rows(text, separator, strict=False)
+        raise BadSpec(f"not valid CSV: {error}", line) from None
+    return rows
+
+
+def read_sheets(sheets: Sequence[Sheet], patterns: Patterns) -> Document:
+    """Beside the requirements, a workbook has sheets that repeat IDs or number other things."""
+    found: list[Definition] = []
+    left_out: list[str] = []
+    for sheet in sheets:
+        table = read_rows(sheet.rows, patterns)
+        title = sheet.title.strip()
+        normative = any(NORMATIVE.search(each.text) for each in table.definitions)
+        seldom = sections.SELDOM_DEFINES.fullmatch(title) and not normative
+        if seldom or sections.NEVER_DEFINES.fullmatch(title):
+            continue
+        if sheet.hidden and table.definitions:
+            left_out.append(f"sheet {title}: it is hidden")
+        elif table.definitions:
+            repeats = sections.may_repeat(title)
+            found += (replace(each, weak=each.weak or repeats) for each in table.definitions)
+            left_out += (f"sheet {title}, {item}" for item in table.left_out)
+        elif any(NORMATIVE.search(cell) for _, cells in sheet.rows for cell in cells):
+            left_out.append(f"sheet {title}: no ID column with a text column")
+    firm = {each.id for each in found if not each.weak}
+    lettered = any(not ids.NUMBER.fullmatch(name) for name in firm)
+    definitions = [
+        replace(each, group="numbers") if lettered and each.id.isdigit() else each
+        for each in found
+        if not (each.weak and each.id in firm)
+    ]
+    return Document(definitions, left_out=left_out)
 
 
 def read_rows(
     rows: Rows, patterns: Patterns, *, headed: bool = False, separator: str = ""
-) -> list[Definition]:
+) -> Document:
     """`headed` tables are those inside a document, where most tables are about something else."""
     rows = [(line, cells) for line, cells in rows if any(map(str.strip, cells))]
-    at = (
-        0 if headed else next((i for i, r in enumerate(rows[:_TITLE_ROWS]) if _is_header(r[1])), -1)
-    )
-    if headed and rows and doubt(_id(rows[0][1], 0), patterns) == "":
-        at = -1
-    header = list(map(_heading, rows[at][1])) if at >= 0 and rows else []
+    if headed and _is_card(rows, patterns):
+        rows = [(rows[0][0], [_cell(cells, side) for _, cells in rows]) for side in (0, 1)]
+    at = _header_row(rows, patterns, headed)
+    header = list(map(_heading, rows[at][1])) if at >= 0 else []
     body = [(n, cells) for n, cells in rows[at + 1 :] if list(map(_heading, cells)) != header]
     column = _id_column(header, body, patterns)
     if column is None:
         starts = ((line, leading(cells[0], patterns)) for line, cells in body if headed)
-        return [Definition(s.id, s.text, n) for n, s in starts if s and s.text and not s.group]
+        firm = ((line, s) for line, s in starts if s and s.text and not s.group)
+        return Document([Definition(start.id, start.text, line) for line, start in firm])
     columns = _text_columns(header, body, column)
-    declared = column < len(header) and bool(
-        header[column] and _ID_HEADER.fullmatch(header[column])
+    declared = bool(_cell(header, column) and _ID_HEADER.fullmatch(header[column]))
+    weak = bool(header) and not any(
+        _TEXT_HEADER.fullmatch(_cell(header, i) or "?") for i in columns
     )
-    weak = (
-        headed
-        and bool(header)
-        and not any(_TEXT_HEADER.fullmatch(header[index] or "?") for index in columns)
-    )
-    definitions = []
+    parents = [index for index, title in enumerate(header) if _PARENT_HEADER.fullmatch(title)]
+    found: list[Definition] = []
+    left_out = []
     for line, cells in body if columns else ():
-        name = _id(cells, column)
-        group = doubt(name, patterns)
+        name = ids.close_up(_id(cells, column), lambda name: doubt(name, patterns) == "")
         texts = [_cell(cells, index) for index in columns]
-        if columns[-1] == len(header) - 1 and any(cells[len(header) :]):
+        if separator and columns[-1] == len(header) - 1 and any(cells[len(header) :]):
             texts[-1] = f"{separator} ".join(cells[columns[-1] :])
-        if separator and (swallowed := _swallowed_row(texts, name, separator)):
-            raise BadSpec(f"a quote is not closed, so the row of {swallowed} is inside it", line)
-        if group is None and not (declared and re.fullmatch(r"\w\S*", name) and any(texts)):
+        group = doubt(name, patterns)
+        if name and isinstance(cells[column], Merged):
+            more = [
+                tidy(cells[i])
+                for i in columns
+                if _cell(cells, i) and not isinstance(cells[i], Merged)
+            ]
+            if found and found[-1].id == name:
+                found[-1] = replace(found[-1], text="\n".join([found[-1].text, *more]))
+        elif _is_section(header, cells, columns):
             continue
-        if declared and not (headed and name.isdigit()):
-            group = ""
-        definitions.append(Definition(name, one_line(*texts), line, group or "", weak))
-    return definitions
+        elif group is not None or (declared and re.fullmatch(r"\w\S*", name) and any(texts)):
+            group = "" if declared and not (headed and name.isdigit()) else group or ""
+            parent = _id(cells, parents[0]) if parents else ""
+            found.append(Definition(name, join_text(*map(tidy, texts)), line, group, weak, parent))
+        elif any(texts) and header:
+            left_out.append(
+                f"row {line}: " + (f"{name[:40]!r} is no ID" if name else "it has no ID")
+            )
+    groups = [each.group for each in found]
+    settled = groups if headed else settle_series([(d.id, d.text, d.group) for d in found])
+    kept = [replace(d, group=g) for d, g in zip(found, settled, strict=True) if g is not None]
+    return Document(kept, left_out=left_out if kept else ())
 
 
-def _swallowed_row(texts: Sequence[str], name: str, separator: str) -> str:
-    row = re.compile(rf"\n({ids.WORD}){re.escape(separator)}\S")
-    found = (match[1] for text in texts for match in row.finditer(text))
-    return next((o for o in found if ids.family(o) == ids.family(name) != ids.key(o)), "")
+def _is_card(rows: Rows, patterns: Patterns) -> bool:
+    """A table for one requirement, with the headers down its left side."""
+    return (
+        len(rows) > 1
+        and all(len(cells) == 2 for _, cells in rows)
+        and bool(_ID_HEADER.fullmatch(_heading(rows[0][1][0]) or "?"))
+        and doubt(_id(rows[0][1], 1), patterns) == ""
+    )
+
+
+def _header_row(rows: Rows, patterns: Patterns, headed: bool) -> int:
+    """Of the rows before the first ID, the one with the most known headers; -1 if there is none."""
+    known: list[int] = []
+    for _, cells in rows[:_TITLE_ROWS]:
+        names = list(filter(None, map(_heading, cells)))
+        kinds = (_ID_HEADER, _TEXT_HEADER, _TITLE_HEADER)
+        has_id = any(ids.NUMBERED.fullmatch(cell.strip()) for cell in cells)
+        if has_id and max(known, default=0) > 1:
+            break
+        count = sum(any(kind.fullmatch(name) for name in names) for kind in kinds)
+        known.append(count if len(names) > 1 and not has_id else 0)
+    if headed and rows and doubt(_id(rows[0][1], 0), patterns) == "":
+        return -1
+    if headed and known and max(known) < 2:
+        return 0
+    return known.index(max(known)) if any(known) else -1
+
+
+def _is_section(header: Sequence[str], cells: Sequence[str], columns: Sequence[int]) -> bool:
+    """Exports give headings an ID too."""
+    filled = [_cell(header, index) for index in columns if _cell(cells, index)]
+    types = (
+        cell for title, cell in zip(header, cells, strict=False) if _TYPE_HEADER.fullmatch(title)
+    )
+    return (
+        len(columns) > 1 and bool(filled) and all(map(_SECTION_HEADER.fullmatch, filled))
+    ) or any(_heading(cell) in _SECTION_TYPES for cell in types)
 
 
 def _heading(cell: str) -> str:
@@ -111,18 +218,13 @@ def _id(cells: Sequence[str], index: int) -> str:
     return _cell(cells, index).strip("[]'\"=:. ")
 
 
-def _is_header(cells: Sequence[str]) -> bool:
-    names = list(filter(None, map(_heading, cells)))
-    kinds = (_ID_HEADER, _TEXT_HEADER, _TITLE_HEADER)
-    known = sum(any(kind.fullmatch(name) for kind in kinds) for name in names)
-    has_id = any(ids.NUMBERED.fullmatch(cell.strip()) for cell in cells)
-    return len(names) > 1 and known > 0 and not has_id
-
-
 def _id_column(header: Sequence[str], body: Rows, patterns: Patterns) -> int | None:
     def fitness(index: int) -> tuple[bool, bool, bool]:
-        names = [name for _, cells in body if (name := _id(cells, index))]
-        certain = sum(doubt(name, patterns) == "" for name in names)
+        names = [name for _, cells in body[:500] if (name := _id(cells, index))]
+        doubts = [
+            (name, "", group) for name in names if (group := doubt(name, patterns)) is not None
+        ]
+        certain = settle_series(doubts).count("")
         title = header[index] if index < len(header) else ""
         declared = bool(title and _ID_HEADER.fullmatch(title) and names)
         first = index <= 1 or not header or bool(title and _TEXT_HEADER.fullmatch(title))
@@ -130,7 +232,7 @@ def _id_column(header: Sequence[str], body: Rows, patterns: Patterns) -> int | N
         return declared and filled, filled and first and not _NOT_TEXT.search(title), declared
 
     width = max((len(cells) for _, cells in body[:100]), default=0)
-    ranked = [(fitness(index), -index) for index in range(min(width, 100))]
+    ranked = [(fitness(index), -index) for index in range(min(width, MAX_COLUMNS))]
     return -max(ranked)[1] if ranked and any(max(ranked)[0]) else None
 
 

@@ -1,23 +1,36 @@
-"""The files of requirement tools: Doorstop, StrictDoc, sphinx-needs and ReqIF."""
+"""The files of requirement tools: Doorstop, StrictDoc and sphinx-needs."""
 
 from __future__ import annotations
 
-import contextlib
-import html
-import io
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_reqmut.trace.formats.document import BadSpec, Definition, Document, one_line
+from pytest_reqmut.trace.formats.document import (
+    BadSpec,
+    Definition,
+    Document,
+    join_text,
+    only,
+    tidy,
+)
 
 _NOT_NODES = {"DOCUMENT", "GRAMMAR", "SECTION", "TEXT", "DOCUMENT_FROM_FILE"}
 _NOT_NEEDS = {"test", "impl", "testcase", "test_case", "testsuite", "testfile", "person", "team"}
-_REQIF_ID = ("reqif.foreignid", "uid", "id", "identifier", "ie puid", "puid", "requirement id")
-_REQIF_TITLE = ("reqif.name", "title", "name")
-_REQIF_TEXT = ("reqif.text", "statement", "object text", "text", "reqif.description", "description")
+
+
+def doorstop_folder(path: Path) -> Path | None:
+    """The folder of the Doorstop document that holds a file, at any depth."""
+    return next((folder for folder in path.parents if (folder / ".doorstop.yml").exists()), None)
+
+
+def is_item(path: Path) -> bool:
+    """Is the file named like an item, and inside a Doorstop document?"""
+    named = re.fullmatch(r"(?:[\w.-]*\d|[A-Z]\w*[-_.][\w.-]+)\.(?:md|ya?ml)", path.name)
+    return bool(named) and doorstop_folder(path) is not None
 
 
 def read_doorstop(path: Path, text: str) -> Document:
@@ -31,7 +44,7 @@ def read_doorstop(path: Path, text: str) -> Document:
         item = yaml.safe_load(front)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or one_line(error)
+        problem = getattr(error, "problem", None) or tidy(error, wrapped=True)
         raise BadSpec(f"not valid YAML: {problem}", mark.line + 1 if mark else 0) from None
     if not isinstance(item, dict) or not (body or "text" in item):
         return Document([])
@@ -41,35 +54,69 @@ def read_doorstop(path: Path, text: str) -> Document:
     parts = (
         (title[1], body[title.end() :]) if title else (item.get("header"), item.get("text"), body)
     )
-    return Document([Definition(path.stem, one_line(*parts), 1)], is_item=True)
+    links = item["links"] if isinstance(item.get("links"), list) else []
+    # A link is an ID, or an ID with the fingerprint that was last reviewed.
+    parents = [str(name) for link in links for name in (link if isinstance(link, dict) else [link])]
+    whole = join_text(*(tidy(part, wrapped=True) for part in parts))
+    return Document([Definition(path.stem, whole, 1, parent=only(parents))])
+
+
+@dataclass
+class _Node:
+    """An element of a StrictDoc file."""
+
+    kind: str
+    line: int
+    outer: _Node | None
+    fields: dict[str, str] = field(default_factory=dict)
+    parents: list[str] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return "" if self.kind in _NOT_NODES else self.fields.get("UID", "")
 
 
 def read_strictdoc(text: str) -> Document:
-    nodes: list[tuple[str, int, dict[str, str]]] = []
-    lines = enumerate(text.split("\n"), 1)
+    definitions, left_out = [], []
+    nodes = _strictdoc_nodes(text)
+    for node in nodes:
+        fields = node.fields
+        body = fields.get("STATEMENT") or fields.get("DESCRIPTION") or fields.get("CONTENT")
+        if node.id:
+            whole = join_text(fields.get("TITLE"), tidy(body, wrapped=True))
+            parent = (node.outer and node.outer.id) or only(node.parents)
+            definitions.append(Definition(node.id, whole, node.line, parent=parent))
+        elif node.kind == "REQUIREMENT":
+            left_out.append(f"line {node.line}: a requirement with no UID")
+    own = nodes[0].fields.get("UID", "") if nodes and nodes[0].kind == "DOCUMENT" else ""
+    return Document(definitions, own, left_out=left_out)
+
+
+def _strictdoc_nodes(text: str) -> list[_Node]:
+    nodes: list[_Node] = []
+    outer, previous = None, ""
+    lines = enumerate(map(str.rstrip, text.split("\n")), 1)
     for number, line in lines:
-        if node := re.fullmatch(r"\[\[?([A-Z][A-Z0-9_]*)\]\]?\s*", line):
-            nodes.append((node[1], number, {}))
-        elif nodes and (field := re.fullmatch(r"([A-Z][A-Z0-9_]*): *(.*?)\s*", line)):
-            value = _multiline(lines, number) if field[2] == ">>>" else field[2]
-            nodes[-1][2].setdefault(field[1], value)
-    definitions = []
-    for kind, number, fields in nodes:
-        if kind not in _NOT_NODES and fields.get("UID"):
-            body = fields.get("STATEMENT") or fields.get("DESCRIPTION") or fields.get("CONTENT")
-            definitions.append(
-                Definition(fields["UID"], one_line(fields.get("TITLE"), body), number)
-            )
-    return Document(
-        definitions, nodes[0][2].get("UID", "") if nodes and nodes[0][0] == "DOCUMENT" else ""
-    )
+        if tag := re.fullmatch(r"\[(\[?)(/?)([A-Z][A-Z0-9_]*)\]\]?", line):
+            holds_others = tag[1] or tag[3].startswith("COMPOSITE_")
+            if not tag[2]:
+                nodes.append(_Node(tag[3], number, outer))
+            if holds_others:
+                outer = (outer and outer.outer) if tag[2] else nodes[-1]
+        elif nodes and (pair := re.fullmatch(r"([A-Z][A-Z0-9_]*): *(.*)", line)):
+            value = _multiline(lines, number) if pair[2] == ">>>" else pair[2]
+            nodes[-1].fields.setdefault(pair[1], value)
+        elif nodes and previous == "- TYPE: Parent" and line.startswith("  VALUE:"):
+            nodes[-1].parents.append(line.partition(":")[2].strip())
+        previous = line
+    return nodes
 
 
 def _multiline(lines: Iterator[tuple[int, str]], start: int) -> str:
     found: list[str] = []
     for _, line in lines:
-        if line.rstrip() == "<<<":
-            return " ".join(found)
+        if line == "<<<":
+            return "\n".join(found)
         found.append(line)
     raise BadSpec(">>> is never closed with <<<", start)
 
@@ -85,7 +132,8 @@ def read_needs(text: str) -> Document:
             for number, line in enumerate(text.split("\n"), 1)
             if (match := re.match(r'\s*"([^"]+)": \{', line))
         }
-        return Document([_need(name, need, lines.get(name, 1)) for name, need in needs.items()])
+        found = [_need(name, need, lines.get(name, 1)) for name, need in needs.items()]
+        return Document(found, is_built=True)
     except json.JSONDecodeError as error:
         raise BadSpec(f"not valid JSON: {error.msg}", error.lineno) from None
     except (LookupError, TypeError, AttributeError):
@@ -93,50 +141,7 @@ def read_needs(text: str) -> Document:
 
 
 def _need(name: str, need: dict[str, Any], line: int) -> Definition:
-    text = one_line(need.get("title"), need.get("content") or need.get("description"))
+    body = tidy(need.get("content") or need.get("description"), wrapped=True)
     aside = need.get("is_external") or need.get("type") in _NOT_NEEDS
-    return Definition(name, text, line, name if aside else "")
-
-
-def read_reqif(text: str) -> Document:
-    try:
-        from reqif.parser import ReqIFParser
-    except ImportError:
-        raise BadSpec("reading ReqIF needs an extra: pip install 'pytest-reqmut[reqif]'") from None
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            content = ReqIFParser.parse_from_string(text).core_content.req_if_content
-    except Exception as error:  # the parser raises anything from assertions to its own errors
-        place = re.search(r"line (\d+)", str(error))
-        problem = one_line(error) or type(error).__name__
-        raise BadSpec(f"not valid ReqIF: {problem}", int(place[1]) if place else 0) from None
-    names = {
-        attribute.identifier: (attribute.long_name or "").lower()
-        for kind in content.spec_types or ()
-        for attribute in getattr(kind, "attribute_definitions", None) or ()
-    }
-    definitions = []
-    for item in content.spec_objects or ():
-        values = {
-            names.get(attribute.definition_ref): _without_markup(attribute)
-            for attribute in item.attributes
-        }
-        name, title, body = (
-            next(filter(None, map(values.get, choices)), "")
-            for choices in (_REQIF_ID, _REQIF_TITLE, _REQIF_TEXT)
-        )
-        if body or (title and not values.get("reqif.chaptername")):
-            line = getattr(item.xml_node, "sourceline", None) or 1
-            unnamed = "" if name else "unnamed"
-            definitions.append(
-                Definition(name or item.identifier, one_line(title, body), line, unnamed)
-            )
-    return Document(definitions)
-
-
-def _without_markup(attribute: Any) -> str:
-    value = attribute.value if isinstance(attribute.value, str) else ""
-    if attribute.attribute_type.name == "XHTML":
-        value = re.sub(r"</?(?:\w+:)?(?:b|i|em|strong|span|a|sub|sup|code)\b[^>]*>", "", value)
-        value = html.unescape(re.sub(r"<[^>]*>", " ", value))
-    return one_line(value)
+    text, parent = join_text(need.get("title"), body), str(need.get("parent_need") or "")
+    return Definition(name, text, line, name if aside else "", parent=parent)
