@@ -38,6 +38,8 @@ class CommentedCode:
 
     path: str
     name: str
+    first: int
+    """The line of its first decorator, or its own."""
     line: int
     passages: list[Passage]
     banners: tuple[Passage, ...]
@@ -194,7 +196,7 @@ class CommentedFile:
         strings = [string for call in node.decorator_list for string in _strings(call)]
         recorded = list(_properties(node)) if self._records and not is_class else []
         block = CommentedCode(
-            self.path, node.name, node.lineno, passages, banners, cases, strings, recorded
+            self.path, node.name, first, node.lineno, passages, banners, cases, strings, recorded
         )
         self.by_name[scope + node.name] = self.by_line[first] = block
         if is_class:

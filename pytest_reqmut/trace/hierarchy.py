@@ -23,7 +23,7 @@ def with_parents(
     pairs: list[tuple[Requirement, Entry | None]] = list(zip_longest(rows, entries))
     names = [(entry.spec, entry.id) if entry else (None, row.id) for row, entry in pairs]
     row_ids: dict[_Name, str] = {name: row.id for name, row in zip(names, rows, strict=True)}
-    defined = {(entry.spec, entry.id) for entry in specs.in_order}
+    defined: dict[_Name, str] = {(entry.spec, entry.id): entry.text for entry in specs.in_order}
     parents = [
         _stated(entry, specs) if entry and entry.parent else (spec, ids.parent(name))
         for (_, entry), (spec, name) in zip(pairs, names, strict=True)
@@ -43,7 +43,11 @@ def with_parents(
 
     links = {row.id: parent_id(parent) for row, parent in zip(rows, parents, strict=True)}
     _cut_cycles(links)
-    return [replace(row, parent=links[row.id]) for row in rows]
+    headings = ("" if parent in row_ids else defined.get(parent, "") for parent in parents)
+    return [
+        replace(row, parent=links[row.id], parent_text=heading.partition("\n")[0])
+        for row, heading in zip(rows, headings, strict=True)
+    ]
 
 
 def _stated(entry: Entry, specs: Specs) -> _Name:

@@ -20,6 +20,7 @@ from pytest_reqmut.trace.lists import MAX_RANGE, Vocabulary
 from pytest_reqmut.trace.scoping import Mention, SpecChooser
 from pytest_reqmut.trace.specs import Entry, Specs
 from pytest_reqmut.trace.tags import Strength, Tag
+from pytest_reqmut.trace.unselected import uncollected
 
 _NEIGHBOURS = 100
 """How many IDs on each side of an unknown one are compared with it."""
@@ -34,7 +35,8 @@ def link_tests(
 ) -> Trace:
     reader = ClaimReader(settings.root, _vocabulary(specs, settings))
     tests = [reader.read(description) for description in descriptions]
-    linker = _Linker(specs, tests, [reader.read(description) for description in deselected])
+    others = [*deselected, *uncollected([*descriptions, *deselected], reader, settings)]
+    linker = _Linker(specs, tests, [reader.read(description) for description in others])
     untagged = linker.untagged
     requirements, used = linker.requirements()
     stand_ins = bool(tests) and len(untagged) == len(tests)

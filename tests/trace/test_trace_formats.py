@@ -2,9 +2,7 @@
 
 import csv
 import io
-import json
 import random
-import sys
 
 import pytest
 from tracing import tags, texts, traced
@@ -204,86 +202,6 @@ def test_names_and_section_numbers_count_once_a_test_uses_them(project):
     assert list(texts(traced(project))) == ["auth.lock", "auth.ban"]
     project.write({"test_a.py": "# Requirement 1.2\ndef test_a(): pass\n"})
     assert list(texts(traced(project))) == ["1.1", "1.2"]
-
-
-def test_openfasttrace(project):
-    content = (
-        f"# Spec\n\n### Free\n`req~free~1`\n\n{FREE}\n\nNeeds: utest\n\nCovers:\n* `feat~a~1`\n"
-    )
-    content += f"\n### Cash\n`req~cash~2`\n\n{FEE}\n"
-    wanted = {"req~free~1": f"Free. {FREE}", "req~cash~2": f"Cash. {FEE}"}
-    assert spec(project, "doc/spec.md", content) == wanted
-
-
-def test_doorstop(project):
-    project.write(
-        {
-            "items/sys/.doorstop.yml": "settings:\n  prefix: SYS\n",
-            "items/sys/SYS001.yml": f"active: true\nheader: Free\ntext: |\n  {FREE}\n",
-            "items/sys/SYS002.md": f"---\nactive: true\n---\n\n# Cash\n\n{FEE}\n",
-            "items/sys/SYS003.yml": "active: false\ntext: Gone.\n",
-            "items/sys/SYS004.yml": "normative: false\ntext: A heading\n",
-        }
-    )
-    result = traced(project)
-    assert texts(result) == {"SYS001": f"Free. {FREE}", "SYS002": f"Cash. {FEE}"}
-    assert result.specs == ("items/sys",)
-
-
-def test_strictdoc(project):
-    content = (
-        "[DOCUMENT]\nTITLE: T\nUID: DOC-1\n\n[[SECTION]]\nUID: S-1\nTITLE: S\n\n"
-        f"[REQUIREMENT]\nUID: R1\nSTATEMENT: {FREE}\nRELATIONS:\n- TYPE: Parent\n  VALUE: R9\n\n"
-        f"[RULE]\nUID: R2\nSTATEMENT: >>>\n{FEE}\n<<<\nCOMMENT: >>>\n[RULE]\nUID: R8\n<<<\n"
-    )
-    assert spec(project, "docs/a.sdoc", content) == BOTH
-
-
-def test_sphinx_needs(project):
-    needs = {
-        "R1": {"type": "req", "title": FREE, "content": ""},
-        "R2": {"type": "spec", "description": FEE},
-        "TC_1": {"type": "test", "title": "A test"},
-    }
-    data = {"current_version": "2", "versions": {"2": {"needs": needs}, "1": {"needs": {}}}}
-    assert spec(project, "docs/_build/needs/needs.json", json.dumps(data, indent=1)) == BOTH
-
-
-def reqif():
-    objects = "".join(
-        f"""<SPEC-OBJECT IDENTIFIER="_{name}"><TYPE><SPEC-OBJECT-TYPE-REF>t</SPEC-OBJECT-TYPE-REF>
-        </TYPE><VALUES><ATTRIBUTE-VALUE-STRING THE-VALUE="{name}"><DEFINITION>
-        <ATTRIBUTE-DEFINITION-STRING-REF>a</ATTRIBUTE-DEFINITION-STRING-REF></DEFINITION>
-        </ATTRIBUTE-VALUE-STRING><ATTRIBUTE-VALUE-XHTML><DEFINITION>
-        <ATTRIBUTE-DEFINITION-XHTML-REF>b</ATTRIBUTE-DEFINITION-XHTML-REF></DEFINITION>
-        <THE-VALUE><xhtml:div>{text}</xhtml:div></THE-VALUE></ATTRIBUTE-VALUE-XHTML></VALUES>
-        </SPEC-OBJECT>"""
-        for name, text in BOTH.items()
-    )
-    attributes = "".join(
-        f"""<ATTRIBUTE-DEFINITION-{kind} IDENTIFIER="{key}" LONG-NAME="ReqIF.{name}"><TYPE>
-        <DATATYPE-DEFINITION-{kind}-REF>d</DATATYPE-DEFINITION-{kind}-REF></TYPE>
-        </ATTRIBUTE-DEFINITION-{kind}>"""
-        for kind, key, name in [("STRING", "a", "ForeignID"), ("XHTML", "b", "Text")]
-    )
-    return f"""<?xml version="1.0" encoding="UTF-8"?>
-        <REQ-IF xmlns="http://www.omg.org/spec/ReqIF/20110401/reqif.xsd"
-        xmlns:xhtml="http://www.w3.org/1999/xhtml"><CORE-CONTENT><REQ-IF-CONTENT><SPEC-TYPES>
-        <SPEC-OBJECT-TYPE IDENTIFIER="t"><SPEC-ATTRIBUTES>{attributes}</SPEC-ATTRIBUTES>
-        </SPEC-OBJECT-TYPE></SPEC-TYPES><SPEC-OBJECTS>{objects}</SPEC-OBJECTS>
-        </REQ-IF-CONTENT></CORE-CONTENT></REQ-IF>"""
-
-
-def test_reqif(project):
-    assert spec(project, "export.reqif", reqif()) == BOTH
-    with pytest.raises(pytest.UsageError, match=r"export\.reqif:\d+: not valid ReqIF"):
-        spec(project, "export.reqif", reqif()[:-30], specs=["export.reqif"])
-
-
-def test_reqif_without_its_extra(project, monkeypatch):
-    monkeypatch.setitem(sys.modules, "reqif.parser", None)
-    (note,) = traced(project.write({"export.reqif": reqif()})).notes
-    assert "pytest-reqmut[reqif]" in note.text
 
 
 def test_a_hook_reads_another_format(project):

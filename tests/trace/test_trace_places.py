@@ -4,9 +4,10 @@ import pickle
 
 import pytest
 from project import CASES, Project
-from tracing import read, tags
+from tracing import noted, read, tags
 
 from pytest_reqmut import trace
+from pytest_reqmut.core.description import Description, Marker
 
 COLLECT = """
     import pickle
@@ -87,3 +88,74 @@ def test_items_that_are_not_python(project):
         ("R1", 0),
         ("test_notes.txt", 1),
     ]
+
+
+def test_properties_scopes_and_empty_markers(project):
+    project.write(
+        {
+            "SPEC.md": "- R1: A.\n- R2: B.\n- R3: C.\n- R4: D.\n- 1.2: It shall.\n",
+            "test_a.py": """\
+                import pytest
+
+                def test_property(record_property, request):
+                    record_property("Requirement ID", "R1")
+                    request.node.user_properties.append(("verifies", ["R2"]))
+                    record_property("seconds", 1.2)
+                    record_property("metric", "R3")
+
+                # @relation(R4, scope=range_start)
+                def test_first(): pass
+                def test_second(): pass
+                # @relation(R4, scope=range_end)
+                @pytest.mark.req()
+                @pytest.mark.req("to be decided")
+                def test_after(): pass
+                """,
+            "test_b.py": '"""@relation(R3, scope=file)"""\n# R1\ndef test_file(): pass\n',
+        }
+    )
+    _, result = collect(project)
+    assert tags(result) == {
+        "test_property": "R1 R2",
+        "test_first": "R4",
+        "test_second": "R4",
+        "test_file": "R1 R3",
+    }
+    assert noted(result) == ["test_a.py:15: req('to be decided')", "test_a.py:15: req()"]
+
+
+def test_a_property_that_is_known_only_at_run_time(project):
+    specs, settings = read(project.root)
+    marker = Marker("record_property", (("requirement", "R7"),))
+    test = Description("test_a.py::test_it", "test_a.py", name="test_it", markers=(marker,))
+    assert tags(trace.link_tests(specs, [test], settings)) == {"test_it": "R7"}
+
+
+def test_tests_outside_the_selection_are_counted(project):
+    source = "# R1\ndef test_a(): pass\n\n# R2\nclass TestB:\n    def test_b(self): pass\n"
+    project.write(
+        dict.fromkeys(["t/test_a.py", "t/test_b.py", "t/old/test_c.py", "test_d.py"], source)
+    )
+    items, _ = collect(project.write({"SPEC.md": "- R1: A.\n- R2: B.\n"}), "t/test_a.py::test_a")
+    specs, settings = read(project.root, testpaths=("t",), norecursedirs=("old",))
+    rows = trace.link_tests(specs, items, settings).requirements
+    assert [(row.id, len(row.tests), row.unselected) for row in rows] == [
+        ("R1", 1, 1),
+        ("R2", 0, 2),
+    ]
+
+
+def test_a_scenarios_link_points_into_its_feature_file(project):
+    project.write(
+        {
+            "fees.feature": "@R1\nFeature: Fees\n  @R2\n  Scenario: Small\n    Given a cart\n\n"
+            "  @R2\n  Scenario: A large order\n    Given a cart\n",
+            "test_a.py": "from pytest_bdd import scenarios\nscenarios('fees.feature')\n",
+        }
+    )
+    name, markers = "test_a_large_order", (Marker("R1"), Marker("R2"))
+    test = Description(f"test_a.py::{name}", "test_a.py", 0, 0, "test_a.py", name, (), markers)
+    specs, settings = read(project.root)
+    rows = trace.link_tests(specs, [test], settings).requirements
+    places = [(link.path, link.line) for row in rows for link in row.links]
+    assert places == [("fees.feature", 1), ("fees.feature", 7)]

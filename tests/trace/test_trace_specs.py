@@ -3,7 +3,9 @@
 import pytest
 from tracing import function_with, tags, texts, traced
 
+from pytest_reqmut.trace.lists import Ref
 from pytest_reqmut.trace.reading import MAX_BYTES
+from pytest_reqmut.trace.scoping import Mention, RowChooser
 
 RULE = "- R1: Orders ship free.\n"
 REUSED = {
@@ -211,3 +213,39 @@ def test_a_term_in_a_sentence_does_not_become_a_row(project, docstring, rows):
     tests = function_with("R1", "above", "test_b") + function_with(docstring, "docstring")
     project.write({"SPEC.md": f"{RULE}- R2: Cash costs more.\n{terms}", "test_a.py": tests})
     assert list(texts(traced(project))) == rows
+
+
+def file_of(*comments):
+    return "".join(function_with(text, "above", f"test_{n}x") for n, text in enumerate(comments))
+
+
+@pytest.mark.parametrize(
+    "comments, wanted",
+    [
+        (["FR-1", "FR-2: the rows are capped"], [EXPORT, "002-csv-export:FR-2"]),
+        (["FR-1", "login:FR-2"], [LOGIN, "001-login:FR-2"]),
+        (["FR-1", "FR-3"], [EXPORT, "FR-3"]),
+        (["FR-1: long ones", "FR-2: rows", "FR-3"], [EXPORT, "002-csv-export:FR-2", "FR-3"]),
+        (["FR-1: long passwords", "FR-3"], [LOGIN, "FR-3"]),
+    ],
+)
+def test_a_files_tags_decide_together(project, comments, wanted):
+    export = "specs/002-csv-export/spec.md"
+    project.write({**REUSED, export: REUSED[export] + "- FR-3: Headers.\n"})
+    found = tags(traced(project.write({"test_a.py": file_of(*comments)})))
+    assert [name for _, name in sorted(found.items())] == wanted
+
+
+def test_tags_in_source_files_are_resolved_against_rows(project):
+    chooser = RowChooser(traced(project.write(REUSED)).requirements)
+    mentions = [Mention(Ref("FR-1")), Mention(Ref("FR-9"))]
+    assert chooser.choose("app/a.py", "", mentions) == [(LOGIN, EXPORT), ()]
+    assert chooser.choose("app/login.py", "", mentions) == [(LOGIN,), ()]
+
+
+def test_the_nearest_id_is_found_among_thousands(project):
+    rows = "".join(f"REQ-{number},Text\n" for number in range(2, 4000, 2))
+    project.write({"reqs.csv": f"ID,Text\n{rows}", "test_a.py": file_of("REQ-3001", "REQ-2500b")})
+    parent, typo = (tag.candidates for tag in traced(project).stray)
+    assert parent == ("REQ-2500",)
+    assert abs(int(typo[0].removeprefix("REQ-")) - 3001) < 200

@@ -49,6 +49,14 @@ def texts(result):
     return {row.id: row.text for row in result.requirements if row.path}
 
 
+def parents(result):
+    return {row.id: row.parent for row in result.requirements if row.parent}
+
+
+def noted(result):
+    return [item for note in result.notes for item in note.items]
+
+
 def function_with(text, place, name="test_it"):
     comment = textwrap.indent(text, "# ")
     if place == "above":

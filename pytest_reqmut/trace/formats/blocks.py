@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats.document import BULLET, tidy
 
 _FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.*\n(?:.*\n){0,200}?)---\n")
 _SWITCHED_OFF = re.compile(r"(?ms)^ {0,3}(?:<!--|\.\.) *oft:off\b.*?(?:oft:on\b[^\n]*|\Z)")
-"""What OpenFastTrace is told to pass over."""
+"""Where OpenFastTrace is told that an ID starts no item."""
 _DIRECTIVE = 7
 """A directive counts as a heading, below all real ones."""
 _UNDERLINE = re.compile(r"\s*([-=~^*#+])\1{2,}\s*")
@@ -52,7 +53,8 @@ def html_text(markup: str) -> str:
 
 
 def _switched_on(text: str) -> str:
-    return _SWITCHED_OFF.sub(lambda match: "\n" * match[0].count("\n"), text)
+    alone = rf"(?m)^[ `]*{ids.TRACED.pattern}[ `]*$"
+    return _SWITCHED_OFF.sub(lambda match: re.sub(alone, "", match[0]), text)
 
 
 def plain(text: str) -> str:

@@ -220,9 +220,11 @@ def _id(cells: Sequence[str], index: int) -> str:
 
 def _id_column(header: Sequence[str], body: Rows, patterns: Patterns) -> int | None:
     def fitness(index: int) -> tuple[bool, bool, bool]:
-        names = [name for _, cells in body[:500] if (name := _id(cells, index))]
+        names = [(name, cells) for _, cells in body[:500] if (name := _id(cells, index))]
         doubts = [
-            (name, "", group) for name in names if (group := doubt(name, patterns)) is not None
+            (name, " ".join(cells), group)
+            for name, cells in names
+            if (group := doubt(name, patterns)) is not None
         ]
         certain = settle_series(doubts).count("")
         title = header[index] if index < len(header) else ""

@@ -1,0 +1,194 @@
+"""A requirement's text is whole, what a spec defines is an ID, and nothing is skipped silently."""
+
+import random
+import textwrap
+
+import pytest
+from tracing import function_with, noted, parents, tags, texts, traced
+
+from pytest_reqmut.trace import words
+
+RULE = "- R1: Orders ship free.\n"
+
+
+def test_every_part_under_a_heading_is_kept(project):
+    content = """\
+## R1: List tickets
+**Priority**: high
+
+It takes
+these:
+- `type`: one of bug, task
+- Author: a known user
+  1. by name
+- `max_size`: At most 50.
+  - or 10
+- R2 applies too
+
+| Field | Default |
+|-|-|
+| q | none |
+
+### Example
+
+```
+GET /tickets
+```
+
+### R1a: Paging
+
+Ten a page.
+
+### Notes
+
+Ask Ann.
+
+## R2: Close tickets
+"""
+    assert texts(traced(project.write({"SPEC.md": content}))) == {
+        "R1": "List tickets. It takes these:\n- type: one of bug, task\n- Author: a known user\n"
+        "  1. by name\n- max_size: At most 50.\n  - or 10\n- R2 applies too\n\n"
+        "Field | Default\nq | none\n\nExample\n\nGET /tickets\n\nNotes\n\nAsk Ann.\n\n"
+        "Priority: high",
+        "R1a": "Paging. Ten a page.",
+        "R2": "Close tickets",
+    }
+
+
+@pytest.mark.parametrize(
+    "content, wanted",
+    [
+        ("**R1: Free**\n\nOne.\n\nTwo.\n\n---\n\nFooter.\n", "Free. One.\n\nTwo."),
+        ("- One. [R1]\n  - Two.\n", "One.\n- Two."),
+        ("- R1: One.\n\n  Two.\n\nFooter.\n", "One.\n\nTwo."),
+    ],
+)
+def test_where_a_text_ends(project, content, wanted):
+    assert texts(traced(project.write({"SPEC.md": content}))) == {"R1": wanted}
+
+
+@pytest.mark.parametrize("name", ["SPEC.md", "spec.txt"])
+@pytest.mark.parametrize("form", ["- {}: ", "{}. ", "**{}** "])
+def test_wrapping_changes_nothing(project, name, form):
+    rng = random.Random(5)
+    parts = ["`some_name` Holds it.", "(Compare R21.)", "(as in rule R2.)", "It is the fee.", "ok"]
+    for _ in range(15):
+        lines = [
+            form.format(f"R{n}") + "Start. " + " ".join(rng.choices(parts, k=12)) for n in (1, 2)
+        ]
+        wanted = texts(traced(project.write({name: "\n\n".join(lines)})))
+        wrapped = (
+            textwrap.fill(line, rng.randint(70, 100), subsequent_indent="  ") for line in lines
+        )
+        assert texts(traced(project.write({name: "\n\n".join(wrapped)}))) == wanted
+        assert list(wanted) == ["R1", "R2"]
+
+
+@pytest.mark.parametrize("prefix", ["CP-", "HTTP-", "BASE-", "auth-", "ПФ-", "3DS-", "P"])
+@pytest.mark.parametrize("form", ["- {}: It shall work.", "| {} | It shall work. |"])
+def test_a_spec_may_use_any_prefix(project, prefix, form):
+    names = [f"{prefix}{number}" for number in (1, 2, 3)]
+    header = "| Name | Rule |\n|-|-|\n" * form.startswith("|")
+    project.write({"SPEC.md": RULE + "\n" + header + "\n".join(map(form.format, names))})
+    assert list(texts(traced(project))) == ["R1", *names]
+    project.write({"test_a.py": function_with(names[1], "above")})
+    assert tags(traced(project)) == {"test_it": names[1]}
+
+
+def test_a_file_named_like_pips_may_hold_prose(project):
+    project.write({"requirements.txt": "PAY-1: Refunds are whole.\n"})
+    assert texts(traced(project)) == {"PAY-1": "Refunds are whole."}
+
+
+@pytest.mark.parametrize(
+    "rows, wanted",
+    [
+        ('PAY-1,"Related:\nPAY-2,PAY-3 too"\n', {"PAY-1": "Related:\nPAY-2,PAY-3 too"}),
+        ('PAY-1,"Free" for all\n', {"PAY-1": "Free for all"}),
+    ],
+)
+def test_quoted_cells(project, rows, wanted):
+    assert texts(traced(project.write({"reqs.csv": f"Issue key,Summary\n{rows}"}))) == wanted
+
+
+def test_doors_absolute_numbers(project):
+    project.write({"reqs.csv": "Absolute Number,Object Heading,Object Text\n1,Fees,\n2,,Free.\n"})
+    project.write({"test_a.py": function_with("Requirement 2", "above")})
+    result = traced(project)
+    assert (texts(result), tags(result)) == ({"2": "Free."}, {"test_it": "2"})
+
+
+@pytest.mark.parametrize(
+    "name, content, item",
+    [
+        ("docs/requirements.md", "Orders ship free.\n", "docs/requirements.md"),
+        ("specs/cart.md", "## 1. Carts\n", "specs/cart.md"),
+        ("reqs.csv", "Who,What\nAnn,Orders\n", "reqs.csv"),
+        ("reqs.csv", "ID,Text\nR2,Two.\n,Three.\n", "row 3: it has no ID"),
+        ("reqs.csv", "ID,Text\nR2,Two.\nto do,Three.\n", "row 3: 'to do' is no ID"),
+        (
+            "a.sdoc",
+            "[REQUIREMENT]\nUID: R2\n\n[REQUIREMENT]\n",
+            "line 4: a requirement with no UID",
+        ),
+    ],
+)
+def test_what_gives_no_requirement_is_named(project, name, content, item):
+    result = traced(project.write({"SPEC.md": RULE, name: content}))
+    assert noted(result) == [item]
+    assert not any(note.broken for note in result.notes)
+
+
+def test_a_format_with_no_reader_is_named(project):
+    (note,) = traced(project.write({"SPEC.md": RULE, "docs/SRS.pdf": b"%PDF"})).notes
+    assert ("docs/SRS.pdf: .pdf files are not read" in note.text, note.broken) == (True, False)
+
+
+def test_links_that_point_at_themselves(project):
+    project.write({"specs/a.md": RULE})
+    for name in ("specs/loop", "specs/b.md", "loop", "loop_test.py"):
+        (project.root / name).symlink_to(project.root / name)
+    result = traced(project)
+    assert list(texts(result)) == ["R1"]
+    assert [note.text.partition(":")[0] for note in result.notes] == ["spec specs/b.md"]
+
+
+def test_parents_from_ids_and_from_structure(project):
+    content = (
+        "- FR-1: A.\n- FR-1a: B.\n- FR-2a: C.\n- FR-2b: D.\n- FR-3a: E.\n- FR-4: F.\n  - FR-5: G.\n"
+        "\n## FR-6: H\n\n- AC-1: I.\n\n## Other\n\n- AC-2: J.\n"
+    )
+    assert parents(traced(project.write({"SPEC.md": content}))) == {
+        "FR-1a": "FR-1",
+        "FR-2a": "FR-2",
+        "FR-2b": "FR-2",
+        "FR-5": "FR-4",
+        "AC-1": "FR-6",
+    }
+
+
+def test_a_parent_that_is_no_row_has_a_name_of_its_own_and_a_text(project):
+    kiro = "### Requirement 1: {0}\n\n#### Acceptance Criteria\n\n1. {0} works.\n"
+    project.write({f".kiro/specs/{n}/requirements.md": kiro.format(n) for n in ("cart", "login")})
+    assert [(row.id, row.parent, row.parent_text) for row in traced(project).requirements] == [
+        ("cart:1.1", "cart:1", "cart"),
+        ("login:1.1", "login:1", "login"),
+    ]
+
+
+def test_parents_form_no_cycle(project):
+    project.write({"reqs.csv": "ID,Text,Parent\nR1,A,R2\nR2,B,R1\nR3,C,R3\n"})
+    assert parents(traced(project)) == {"R1": "R2"}
+
+
+@pytest.mark.parametrize(
+    "text, language, other",
+    [
+        ("The system shall apply the discounts", "english", "applied_discount"),
+        ("El sistema debe validar las órdenes", "spanish", "OrdenValidada"),
+        ("Das System muss die Bestellungen prüfen", "german", "prufe_bestellung"),
+    ],
+)
+def test_words_are_stemmed_in_the_specs_language(text, language, other):
+    assert words.language_of([text]) == language
+    assert words.stems(text, language) == words.stems(other, language)
