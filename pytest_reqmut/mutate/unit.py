@@ -27,19 +27,14 @@ class Unit(NamedTuple):
     name: str = ""
     """The dotted name of the function, class or constant that it defines."""
     code: str = ""
-    """A statement's own text, without its body, on one line."""
-    terms: tuple[str, ...] = ()
+    """Its own text, without its body, on one line."""
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     compares: tuple[str, ...] = ()
     """What it uses as a threshold."""
     exits: bool = False
-    trivial: bool = False
-    """It only leaves, or hands on a neutral or unchanged value."""
-    decides: bool = False
-    """It holds a choice of its own, such as a conditional expression, a filter or a clamp."""
-    adjusts: bool = False
-    """It works out a variable's new value from its old one."""
+    is_docstring: bool = False
+    """It is a bare constant, which does nothing."""
     comments: tuple[str, ...] = ()
 
     @property

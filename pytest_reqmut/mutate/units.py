@@ -1,4 +1,4 @@
-"""A file's syntax tree as a flat list of units, with what each reads, writes and mentions."""
+"""A file's syntax tree as a flat list of units, with what each reads and writes."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from pytest_reqmut.core.sources import split_lines
-from pytest_reqmut.mutate import words
-from pytest_reqmut.mutate.syntax import FUNCTIONS, Facts, facts, is_trivial, local_names, parts
+from pytest_reqmut.mutate.syntax import FUNCTIONS, Facts, facts, local_names, parts
 from pytest_reqmut.mutate.unit import NOWHERE, Arm, Kind, Unit
 
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
@@ -97,21 +96,13 @@ class Units:
             for child in (value if isinstance(value, list) else [value])
             if isinstance(child, ast.AST)
         ]
-        found = facts(node, header)
-        if (
-            isinstance(node, ast.Return)
-            and function != NOWHERE
-            and self.units[function].writes == ("main",)
-        ):
-            found.terms += words.words("exit status")
         unit = Unit(kind, self.line_at(begin), self.line_at(stop - 1), parent, arm, function)
         unit = unit._replace(
             name=self._name(node, unit),
-            code=" ".join(self.text[begin:stop].split()),
             exits=isinstance(node, _EXITS),
-            trivial=is_trivial(node),
+            is_docstring=isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant),
         )
-        self._append(unit, node, (begin, stop), last, found)
+        self._append(unit, node, (begin, stop), last, facts(node, header))
         if isinstance(node, FUNCTIONS):
             self._locals[index] = local_names(node)
             self._add_defaults(node.args, index)
@@ -161,9 +152,7 @@ class Units:
         ]
         for arg, default in pairs:
             if default is not None:
-                found = facts(default, [default])
-                found.terms += (*words.words(arg.arg), words.NAME + arg.arg)
-                part = self._add_part(default, default, index, found)
+                part = self._add_part(default, default, index, facts(default, [default]))
                 self.units[part] = self.units[part]._replace(writes=(f"{index}:{arg.arg}",))
 
     def _add_parts(self, nodes: Iterable[ast.AST], parent: int) -> None:
@@ -190,12 +179,10 @@ class Units:
         writes = (f".{name}" if in_class and "." not in name else name for name in found.writes)
         self.units.append(
             unit._replace(
-                terms=tuple(dict.fromkeys(found.terms)),
+                code=" ".join(self.text[span[0] : span[1]].split()),
                 reads=resolved(found.reads),
                 writes=resolved(writes),
                 compares=resolved(found.compares),
-                decides=found.decides,
-                adjusts=found.adjusts,
             )
         )
         self.nodes.append(node)

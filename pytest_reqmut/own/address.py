@@ -61,7 +61,11 @@ class Address:
             return found
         start = _squeezed(self.statement)
         inside = [i for at in found for i in covered(units, at)] if self.name else range(len(units))
-        return [i for i in inside if _squeezed(units[i].code).startswith(start)]
+        return [
+            i
+            for i in inside
+            if units[i].kind != "part" and _squeezed(units[i].code).startswith(start)
+        ]
 
 
 def _squeezed(code: str) -> str:
@@ -150,7 +154,7 @@ class ProjectCode:
             str(Address(path, enclosing_name(units, i), "" if unit.name else unit.code[:_SHOWN]))
             for path, units in zip(own, map(self.units, own), strict=True)
             for i, unit in enumerate(units)
-            if unit.code and bool(unit.name) != bool(address.statement)
+            if unit.kind != "part" and bool(unit.name) != bool(address.statement)
         ]
         return _closest(str(address), edited)
 

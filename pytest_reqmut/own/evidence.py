@@ -1,4 +1,4 @@
-"""How well a requirement fits some code, by the tests that run it and by the terms they share."""
+"""What speaks for a requirement as the owner of some code: its tests, and its text."""
 
 from __future__ import annotations
 
@@ -8,183 +8,158 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_reqmut.core.model import Footprints, Requirement
-from pytest_reqmut.mutate import words
 from pytest_reqmut.own.program import File, Site
+from pytest_reqmut.own.subjects import CallGraph, TestSource, called_as
+from pytest_reqmut.own.terms import Scores, Terms, Vocabulary
 
-Scores = dict[str, float]
-
-_EXACT = 1.5
-_WEIGHTS = {"#2": 0.8, "#100": 1}
-_OWN_ID = 4.0
-# A term in more requirements than this tells none of them apart.
-_MANY = 30
-# A term in more statements of a file than this is part of its subject, not of one rule.
-_FEW = 3
-# A text with more terms than this shares some with any code, so each counts for less.
-_LONG_TEXT = 25
+_LONG_BODY = 15
+"""A function with more terms than this shares some with any text, so each counts for less."""
+_CITED = 2.0
+"""What it weighs in a shortlist that a docstring or comment names the requirement."""
 
 
 @dataclass(frozen=True, slots=True)
-class Runners:
-    """The requirements whose tests run some code."""
+class Checkers:
+    """The requirements whose tests run some code other than to set the scene."""
 
     shares: Scores
     """The part of each one's tests that does."""
     fit: Scores
     """From 0 to 1: high if its tests run the code and those of others do not."""
-    total: float
-    incidental: bool = False
-    """Most of the tests that run it have no tag, so it may be there for something else."""
+    tagged: float
+    """The part of all the tests that run it that have a tag."""
 
-    def dominance(self, requirement: str) -> float:
-        return self.shares.get(requirement, 0) / self.total if self.total else 0
+    @property
+    def total(self) -> float:
+        return sum(self.shares.values())
 
 
-class Evidence:
+class TaggedTests:
+    """Each requirement's tests, and the code that they check."""
+
     def __init__(
         self,
         requirements: Sequence[Requirement],
-        files: Iterable[File],
+        files: Sequence[File],
         footprints: Footprints,
-        test_code: Mapping[str, str],
+        sources: Mapping[str, TestSource],
+        vocabulary: Vocabulary,
     ) -> None:
-        self.rank = {requirement.id: at for at, requirement in enumerate(requirements)}
-        self.tests = {r.id: [t for t in r.tests if t in footprints.by_test] for r in requirements}
+        self.of = {r.id: [t for t in r.tests if t in footprints.by_test] for r in requirements}
         tags: dict[str, list[str]] = defaultdict(list)
-        for requirement, tests in self.tests.items():
+        for requirement, tests in self.of.items():
             for test in tests:
                 tags[test].append(requirement)
-        self.masks: dict[File, dict[str, int]] = {}
-        self._tagged: dict[File, int] = {}
-        self._spread: dict[File, Counter[str]] = {}
+        self.masks: dict[File, dict[str, int]] = {file: defaultdict(int) for file in files}
+        """Each requirement's tests, as a mask over a file's."""
+        self.tagged = dict.fromkeys(files, 0)
+        bits = {file: {test: 1 << at for at, test in enumerate(file.tests)} for file in files}
         for file in files:
-            masks = self.masks[file] = defaultdict(int)
-            for at, test in enumerate(file.tests):
-                for requirement in tags.get(test, ()):
-                    masks[requirement] |= 1 << at
-            self._tagged[file] = sum(1 << at for at, test in enumerate(file.tests) if test in tags)
-            statements = (site.unit for site in file.sites if site.unit.kind != "part")
-            self._spread[file] = Counter(term for unit in statements for term in unit.terms)
-        self.tested = len({r for masks in self.masks.values() for r in masks})
-        self.untested = {requirement for requirement, tests in self.tests.items() if not tests}
-        self._runners: dict[tuple[File, int], Runners] = {}
-        self._index = _index_terms(requirements, test_code)
-        self.stranger = 1.2 + 0.6 * math.log10(max(len(requirements), 1))
-        """The text score that a requirement needs where coverage does not speak for it."""
+            for test in tags.keys() & bits[file].keys():
+                self.tagged[file] |= bits[file][test]
+                for requirement in tags[test]:
+                    self.masks[file][requirement] |= bits[file][test]
+        self.about: dict[Site, Counter[str]] = defaultdict(Counter)
+        """By function, how many tests of each requirement are about it."""
+        self._checking: dict[Site, int] = defaultdict(int)
+        graph = CallGraph(files)
+        for test, names in tags.items():
+            said = vocabulary.words(test.partition("[")[0].rpartition("::")[2]).keys()
+            ran = {called_as(function) for function in graph.ran[test]}
+            topic = {n for n in ran if (own := vocabulary.words(n).keys()) and own <= said}
+            subjects = graph.subjects(test, sources.get(test, TestSource()), topic)
+            for function in subjects:
+                self.about[function].update(names)
+            for function in graph.reach(test, subjects):
+                self._checking[function] |= bits[function.file][test]
+        self._known: dict[tuple[Site, int], Checkers] = {}
 
-    def runners(self, site: Site) -> Runners:
-        file = site.file
-        mask = site.tests
-        if (file, mask) not in self._runners:
-            counts = {
-                r: n for r, own in self.masks[file].items() if (n := (own & mask).bit_count())
-            }
-            shares = {r: count / len(self.tests[r]) for r, count in counts.items()}
-            total, running = sum(shares.values()), (mask & self._tagged[file]).bit_count()
-            # The Ochiai score, taken once by test and once with all requirements weighed alike.
-            fit = {
-                r: (math.sqrt(share * counts[r] / running) + share / math.sqrt(total)) / 2
-                for r, share in shares.items()
-            }
-            self._runners[file, mask] = Runners(shares, fit, total, mask.bit_count() > 3 * running)
-        return self._runners[file, mask]
+    def checkers(self, site: Site) -> Checkers:
+        if not site.function:
+            return Checkers({}, {}, 0)
+        if (key := (site.function, site.tests)) not in self._known:
+            mask = site.tests & self._checking[site.function]
+            own = sorted(self.masks[site.file].items())
+            counts = {r: count for r, tests in own if (count := (tests & mask).bit_count())}
+            shares = {r: count / len(self.of[r]) for r, count in counts.items()}
+            total = sum(shares.values())
+            # The Ochiai score, with all requirements weighed alike however many tests they have.
+            fit = {r: share / math.sqrt(total) for r, share in shares.items()}
+            tagged = (site.tests & self.tagged[site.file]).bit_count()
+            self._known[key] = Checkers(shares, fit, tagged / max(site.tests.bit_count(), 1))
+        return self._known[key]
 
-    def is_everyones(self, runners: Runners) -> bool:
-        return len(runners.shares) > 1 and len(runners.shares) >= 0.85 * self.tested
 
-    def text(self, file: File | None, terms: Iterable[str]) -> Scores:
-        """A term counts for less the more often `file` uses it."""
+@dataclass(frozen=True, slots=True)
+class Clues:
+    """The evidence about one piece of code: a function, a branch, a statement or a part of one."""
+
+    site: Site
+    checkers: Checkers
+    """For a condition, those that take its branch."""
+    around: Checkers
+    """Those that reach the condition that leads to it. The same, where there is none."""
+    terms: Terms
+    text: Scores
+    """How much of that each requirement's text shares."""
+
+
+class Evidence:
+    """The clues about any piece of code, and the order of the requirements."""
+
+    def __init__(
+        self,
+        requirements: Sequence[Requirement],
+        files: Sequence[File],
+        footprints: Footprints,
+        sources: Mapping[str, TestSource],
+    ) -> None:
+        self.requirements = {requirement.id: requirement for requirement in requirements}
+        self.rank = {name: at for at, name in enumerate(self.requirements)}
+        self.vocabulary = Vocabulary(requirements)
+        self.tests = TaggedTests(requirements, files, footprints, sources, self.vocabulary)
+        self._clues: dict[Site, Clues] = {}
+
+    def clues(self, site: Site) -> Clues:
+        if site not in self._clues:
+            self._clues[site] = self._gather(site)
+        return self._clues[site]
+
+    def _gather(self, site: Site) -> Clues:
+        vocabulary, checkers = self.vocabulary, self.tests.checkers
+        inside, first, before = [site], site, site
+        if site.unit.kind == "def":
+            inside += [each for each in site.descendants() if each.is_step]
+            first = before = inside[min(1, len(inside) - 1)]
+        elif site.unit.kind == "guard" and (body := site.statements("then")):
+            inside += [each for each in body if each.unit.kind == "statement"]
+            first = body[0]
+        elif site.parent and site.unit.arm == "else":
+            before = site.parent
+        terms = {term: shown for each in inside for term, shown in vocabulary.terms(each).items()}
+        brevity = min(1, math.sqrt(_LONG_BODY / max(len(terms), 1)))
+        weights = {term: weight * brevity for term, weight in vocabulary.in_file(inside).items()}
+        if site.unit.kind == "def":
+            terms |= (title := vocabulary.title(site))
+            weights |= dict.fromkeys(title, 1.0)
+        return Clues(site, checkers(first), checkers(before), terms, vocabulary.match(weights))
+
+    def mix(self, site: Site) -> Scores:
+        """All the evidence about a statement and its function: enough to rank, not to own."""
         scores: Scores = defaultdict(float)
-        for term in dict.fromkeys(terms):
-            if holders := self._index.get(term):
-                rarity = math.sqrt(_FEW / max(self._spread[file][term], _FEW)) if file else 1
-                for requirement, weight in holders.items():
-                    scores[requirement] += weight * rarity
-        return dict(scores)
-
-    def is_common(self, file: File, term: str) -> bool:
-        return self._spread[file][term] > _FEW
-
-    def shared(self, requirement: str, terms: Iterable[str]) -> str:
-        """The terms that count most for a requirement, as a reader would know them."""
-        found = [term for term in dict.fromkeys(terms) if requirement in self._index.get(term, ())]
-        found.sort(key=lambda term: -self._index[term][requirement])
-        shown = (self._spellings(term) for term in found)
-        return ", ".join(list(dict.fromkeys(shown))[:3])
-
-    def _spellings(self, term: str) -> str:
-        if term.startswith(words.NUMBER):
-            return term[1:]
-        return f'"{self._index.spellings.get(term, term.lstrip(words.LITERAL + words.NAME))}"'
+        for each in filter(None, (site, site.function)):
+            clues = self.clues(each)
+            best = max([2.0, *clues.text.values()])
+            for requirement, score in clues.text.items():
+                scores[requirement] += score / best
+            for requirement, fit in clues.checkers.fit.items():
+                scores[requirement] += fit / 2
+            for requirement in each.cited:
+                scores[requirement] += _CITED / math.sqrt(len(each.cited))
+        return scores
 
     def ranked(self, scores: Mapping[str, float]) -> list[str]:
         return sorted(scores, key=lambda r: (-round(scores[r], 9), self.rank[r]))
 
     def in_order(self, requirements: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(set(requirements), key=self.rank.__getitem__))
-
-
-class _Index(dict[str, Scores]):
-    """Term, then requirement, then weight."""
-
-    spellings: dict[str, str]
-
-
-def _index_terms(requirements: Sequence[Requirement], test_code: Mapping[str, str]) -> _Index:
-    found: dict[str, Scores] = defaultdict(dict)
-    index = _Index()
-    index.spellings = {}
-    for requirement in requirements:
-        # The names of its tests say what a requirement is about, if less surely than its text.
-        names = " ".join(dict.fromkeys(_test_name(test) for test in requirement.tests))
-        for term in words.words(names):
-            found[term][requirement.id] = 0.4 if requirement.text else 0.9
-        for code in {test_code.get(test, "") for test in requirement.tests}:
-            for term in words.in_test(code):
-                found[term][requirement.id] = 0.8 if term.startswith(words.NAME) else 0.5
-        terms = words.prose(requirement.text)
-        weight = min(math.sqrt(_LONG_TEXT / max(len(terms), 1)), 1)
-        for term in terms:
-            found[term][requirement.id] = max(weight, found[term].get(requirement.id, 0))
-        found[words.LITERAL + requirement.id.rpartition(":")[2].lower()][requirement.id] = _OWN_ID
-        index.spellings.update(words.spellings(f"{names} {requirement.text}"))
-    for term, holders in found.items():
-        if len(holders) <= _MANY:
-            exact = term.startswith((words.NUMBER, words.LITERAL))
-            weight = _WEIGHTS.get(term, _EXACT if exact else 1)
-            crowd = max(sum(min(held, 1) for held in holders.values()), 1) ** 0.7
-            if term.startswith(words.NAME):  # what several requirements' tests use is just set-up
-                crowd = len(holders) ** 1.5
-            index[term] = {r: weight * held / crowd for r, held in holders.items()}
-    return index
-
-
-def _test_name(test: str) -> str:
-    return test.partition("[")[0].partition("::")[2]
-
-
-def _is_enum_member(site: Site) -> bool:
-    """Its number is only a serial one."""
-    return site.parent is not None and any(r.endswith("/Enum") for r in site.parent.unit.reads)
-
-
-def terms_of(site: Site) -> list[str]:
-    """Its own terms, those of its comments, and the values of the constants that it reads."""
-    terms = list(site.unit.terms)
-    for comment in site.unit.comments:
-        terms += (*words.mentions(comment), *words.words(comment))
-    for writer in site.inputs:  # `args.invert` stands for `-v`
-        terms += (term for term in writer.unit.terms if term.startswith(words.LITERAL + "-"))
-    for source in site.sources:
-        if source.unit.kind == "statement" and not source.children and not _is_enum_member(source):
-            terms += (t for t in source.unit.terms if t.startswith((words.NUMBER, words.LITERAL)))
-
-    return terms
-
-
-def combined(runners: Runners, text: Scores, also: Iterable[str] = ()) -> Scores:
-    """Both kinds of evidence, for those who run the code and for `also`."""
-    return {
-        r: runners.fit.get(r, 0) + 1.2 * text.get(r, 0) / (text.get(r, 0) + 1.5)
-        for r in (*runners.fit, *also)
-    }

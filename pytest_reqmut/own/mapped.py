@@ -75,18 +75,18 @@ class KnownIds:
         self._all = {requirement.id for requirement in requirements}
         self._by_key: dict[str, list[str]] = defaultdict(list)
         for name in sorted(self._all):
-            self._by_key[ids.key(name.rpartition(":")[2])].append(name)
+            self._by_key[ids.key(ids.bare(name))].append(name)
 
     def matches(self, name: str) -> list[str]:
         if name in self._all:
             return [name]
-        spec, _, bare = name.rpartition(":")
+        spec, bare = ids.split(name)
         found = self._by_key.get(ids.key(bare), [])
         wanted = f"-{ids.key(spec)}-"
         return [
             each
             for each in found
-            if not spec or ":" not in each or wanted in f"-{ids.key(each.rpartition(':')[0])}-"
+            if not spec or ":" not in each or wanted in f"-{ids.key(ids.split(each)[0])}-"
         ]
 
     def problem(self, name: str) -> str:

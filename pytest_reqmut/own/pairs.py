@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import product
 
-from pytest_reqmut.core.model import Pair, Requirement
-from pytest_reqmut.mutate import words
-from pytest_reqmut.own.claims import Claim, listed
-from pytest_reqmut.own.evidence import Evidence, terms_of
-from pytest_reqmut.own.program import File, Site
+from pytest_reqmut.core import ids
+from pytest_reqmut.core.model import Pair
+from pytest_reqmut.own.evidence import Evidence
+from pytest_reqmut.own.program import Claim, File, Site
+from pytest_reqmut.own.rules import listed
 
 _JOINING = re.compile(
     r"(?i)\b(both|first|before|after|afterwards|together|combin\w*|stack\w*|then|top of|"
@@ -20,14 +20,15 @@ _JOINING = re.compile(
 
 
 class Pairs:
-    def __init__(
-        self, files: Iterable[File], requirements: Sequence[Requirement], evidence: Evidence
-    ) -> None:
+    """The places where the rules of two requirements work on one value."""
+
+    def __init__(self, files: Iterable[File], evidence: Evidence) -> None:
         self.files, self.evidence = list(files), evidence
-        self.texts = {requirement.id: requirement.text for requirement in requirements}
         self.housed = {o for file in self.files for site in file.sites for o in site.owners}
         self._claims: dict[tuple[Site, Site], Claim | None] = {}
-        self.citing = [r for r, text in self.texts.items() if len(words.mentions(text)) > 1]
+        texts = ((r.id, set(re.findall(ids.WORD, r.text))) for r in evidence.requirements.values())
+        known = set(map(ids.bare, evidence.requirements))
+        self.citing = {name: cited for name, words in texts if len(cited := words & known) > 1}
 
     def all(self) -> tuple[Pair, ...]:
         found: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -38,7 +39,7 @@ class Pairs:
                     for a, b in product(first.owners, second.owners):
                         tests = self._applying(first, a) & self._applying(second, b)
                         found[self.evidence.in_order((a, b))] |= tests
-        rank, tagged = self.evidence.rank, self.evidence.tests
+        rank, tagged = self.evidence.rank, self.evidence.tests.of
         return tuple(
             Pair(a, b, tuple(sorted(found[a, b] | set(tagged[a]).intersection(tagged[b]))))
             for a, b in sorted(found, key=lambda pair: [rank[r] for r in pair])
@@ -59,12 +60,12 @@ class Pairs:
             )
             effects = [s for s in inside if s.unit.kind == "statement" and s.is_step and s.tests]
             passing = set(rule.file.names(rule.tests))
-            acting = [s for s in effects if owner in s.owners and not s.unit.trivial]
+            acting = [s for s in effects if owner in s.owners]
             runs = [set(s.file.names(s.tests)) & passing for s in acting]
             if special := [tests for tests in runs if tests != passing]:
                 return set().union(*special)
         # Coverage cannot tell, so the tags decide.
-        return set(self.evidence.tests[owner]).intersection(rule.file.names(rule.tests))
+        return set(self.evidence.tests.of[owner]).intersection(rule.file.names(rule.tests))
 
     def claim(self, first: Site, second: Site) -> Claim | None:
         """Who owns a mutant of two rules. Nobody does unless they serve different requirements."""
@@ -77,20 +78,23 @@ class Pairs:
             return None
         both = self.evidence.in_order((*first.owners, *second.owners))
         if about := self._about(first, second, both):
-            return Claim((about,), f"{about} is about {listed(both)} applying together.", 0.9)
-        return Claim(both, f"It takes both rules, of {listed(both)}, to tell.", 0.3)
+            return Claim((about,), f"{about} is about {listed(both)} applying together.")
+        declared = all(rule.claim and rule.claim.kind == "declared" for rule in (first, second))
+        why = f"It takes both rules, of {listed(both)}, to tell."
+        return Claim(both, why, "declared" if declared else "inferred")
 
     def _about(self, first: Site, second: Site, both: tuple[str, ...]) -> str:
         evidence = self.evidence
         terms = [self._terms(rule) for rule in (first, second)]
-        fits = [evidence.text(None, sorted(terms[i] - terms[1 - i])) for i in (0, 1)]
+        fits = [
+            evidence.vocabulary.match(dict.fromkeys(sorted(a - b), 1))
+            for a, b in (terms, terms[::-1])
+        ]
         together = self._applying(first, first.owners[0]) & self._applying(second, second.owners[0])
         scores = {}
-        for r in {*fits[0], *evidence.runners(second).fit, *self.citing}.difference(both):
-            text, tests = self.texts[r], evidence.tests[r]
-            named = {words.LITERAL + o.rpartition(":")[2].lower() for o in both} <= set(
-                words.mentions(text)
-            )
+        for r in {*fits[0], *evidence.tests.checkers(second).fit, *self.citing}.difference(both):
+            text, tests = evidence.requirements[r].text, evidence.tests.of[r]
+            named = set(map(ids.bare, both)) <= self.citing.get(r, set())
             described = min(fit.get(r, 0) for fit in fits) + named
             free, joining = r not in self.housed, bool(_JOINING.search(text))
             shown = bool(tests) and 2 * len(together.intersection(tests)) > len(tests)
@@ -102,4 +106,4 @@ class Pairs:
 
     def _terms(self, rule: Site) -> set[str]:
         sites = [rule, *(site for site in rule.descendants() if site.unit.arm != "else")]
-        return {term for site in sites for term in terms_of(site)}
+        return {term for site in sites for term in self.evidence.vocabulary.terms(site)}

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from pytest_reqmut.core.model import Arc, Footprints
+from pytest_reqmut.core.model import Arc, Footprints, OwnerKind
 from pytest_reqmut.mutate.analysis import Analysis
 from pytest_reqmut.mutate.unit import NOWHERE, Arm, Unit
 
@@ -17,9 +18,20 @@ _FEW_FILES = 3
 _MANY_WRITERS = 50
 
 
+class Claim(NamedTuple):
+    """The owners of some code, and the evidence for them. No owners means that it is shared."""
+
+    owners: tuple[str, ...]
+    why: str
+    kind: OwnerKind = "inferred"
+
+
 @dataclass(eq=False, slots=True)
 class File:
-    """Sets of tests are bit masks over `tests`, which lists only those that enter this file."""
+    """A source file and what ran in it.
+
+    Sets of tests are bit masks over `tests`, which lists only those that enter this file.
+    """
 
     path: str
     analysis: Analysis
@@ -59,17 +71,24 @@ class Site:
     readers: list[Site] = field(default_factory=list)
     sources: list[Site] = field(default_factory=list)
     """The constants and functions that it reads."""
-    inputs: list[Site] = field(default_factory=list)
-    """The statements that write the variables that it reads."""
     is_threshold: bool = False
-    owners: tuple[str, ...] = ()
-    why: str = ""
-    strength: float = 0.0
+    cited: tuple[str, ...] = ()
+    """The requirements that its docstring or comments name in passing."""
+    claim: Claim | None = None
+
+    @property
+    def owners(self) -> tuple[str, ...]:
+        return self.claim.owners if self.claim else ()
 
     def statements(self, arm: Arm | None = None) -> list[Site]:
         """Those directly in its body, or in one arm of it."""
         inside = (child for child in self.children if child.unit.kind != "part")
-        return [child for child in inside if arm in (None, child.unit.arm)]
+        return [c for c in inside if arm in (None, c.unit.arm) and not c.unit.is_docstring]
+
+    @property
+    def docstring(self) -> str:
+        first = next((child.unit for child in self.children if child.unit.kind != "part"), None)
+        return first.code if first and first.is_docstring and self.unit.name else ""
 
     def descendants(self) -> Iterator[Site]:
         pending = self.children[::-1]
@@ -84,7 +103,8 @@ class Site:
     @property
     def is_step(self) -> bool:
         """Whether it runs when a function is called, rather than when a module is loaded."""
-        return self.function is not None and self.unit.kind not in ("def", "class", "part")
+        runs = self.unit.kind not in ("def", "class", "part") and not self.unit.is_docstring
+        return runs and self.function is not None
 
 
 def build_program(analyses: Mapping[str, Analysis], footprints: Footprints) -> dict[str, File]:
@@ -175,8 +195,6 @@ def _link_readers(files: list[File]) -> None:
                     writer.is_threshold |= reference in unit.compares and len(writers) == 1
                     if not writer.is_step and writer.unit.kind != "part":
                         site.sources.append(writer)
-                    elif writer.is_step:
-                        site.inputs.append(writer)
                     # `total += x` is not what `total` is kept for.
                     if reference not in in_parts and reference not in site.statement.unit.writes:
                         writer.readers.append(site)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from pytest_reqmut.core.model import Share
 from pytest_reqmut.own.evidence import Evidence
-from pytest_reqmut.own.program import File
+from pytest_reqmut.own.program import Claim, File
 
 TOTAL = None
 
@@ -27,14 +27,18 @@ class Tally:
         return Share(self._run[key], self._total[key])
 
 
-def line_owners(file: File) -> dict[int, tuple[str, ...]]:
+def line_claims(file: File) -> dict[int, Claim]:
     """A line that several units start on has the owners of all; one inside a part, the part's."""
-    owners: dict[int, tuple[str, ...]] = {}
+    claims: dict[int, Claim] = {}
     for site in file.sites:
         for line in site.unit.lines:
-            earlier = owners.get(line, ()) if line == site.statement.unit.start else ()
-            owners[line] = tuple(dict.fromkeys((*earlier, *site.owners)))
-    return {line: found for line, found in sorted(owners.items()) if found}
+            earlier = claims.pop(line, None)
+            if earlier and earlier.owners and line == site.statement.unit.start:
+                owners = tuple(dict.fromkeys((*earlier.owners, *site.owners)))
+                claims[line] = earlier._replace(owners=owners)
+            elif site.claim and site.owners:
+                claims[line] = site.claim
+    return dict(sorted(claims.items()))
 
 
 def tally_shares(
@@ -43,7 +47,7 @@ def tally_shares(
     """Lines, then branches. What runs at import counts for every requirement that has tests."""
     lines, branches = Tally(), Tally()
     for file in files:
-        measurable, masks = file.analysis.measurable, evidence.masks[file]
+        measurable, masks = file.analysis.measurable, evidence.tests.masks[file]
         things = [
             (lines, line, file.by_line.get(line, 0), line in file.imported_lines)
             for line in measurable.statements
@@ -55,5 +59,5 @@ def tally_shares(
             tally.add(TOTAL, imported or bool(tests))
             for owner in owners.get(file.path, {}).get(line, ()):
                 own = tests & masks.get(owner, 0)
-                tally.add(owner, bool(own or (imported and evidence.tests[owner])))
+                tally.add(owner, bool(own or (imported and evidence.tests.of[owner])))
     return lines, branches

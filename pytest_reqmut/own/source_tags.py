@@ -1,97 +1,122 @@
-"""Comments such as `# R3` in the code under test, which settle who owns it."""
+"""Comments such as `# R3` in the code under test, which declare who owns it."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.core.model import Note
-from pytest_reqmut.own.evidence import Evidence, terms_of
-from pytest_reqmut.own.program import File, Site
+from pytest_reqmut.core.model import Note, Requirement
+from pytest_reqmut.own.address import covered, enclosing_name
+from pytest_reqmut.own.program import Claim, File
 from pytest_reqmut.trace.lists import Ref, Vocabulary, find_runs
+from pytest_reqmut.trace.scoping import Mention, RowChooser
+from pytest_reqmut.trace.tags import announced_ids
 
+_SHARED = re.compile(r"#\s*reqmut\s*:\s*shared\b", re.IGNORECASE)
 _LABEL = re.compile(
     r"(?i)[\s#@\[(=*-]*(?:(?:implements?|covers|satisfies|requirements?|reqs?|spec|rule|for|per|see)"
     r"\b[\s:.=\[(]*)*"
 )
-_ENDING = re.compile(r"[\s.]*")
-# The lead in shared terms that settles which of several specs a bare ID means.
-_CLEARLY_CLOSER = 0.5
+_CLOSING = re.compile(r"[)\]]?[\s.]*")
+_RELATION = re.compile(r"@relation[({][^(){}]*?scope=(\w+)[^(){}]*[)}]")
+"""StrictDoc's marker. Its scope is file, class, function, line, range_start or range_end."""
+_BY_LINE = ("file", "range_start", "range_end")
 
 
-def apply_source_tags(files: Iterable[File], evidence: Evidence) -> tuple[Note, ...]:
-    reader = _Reader(evidence)
-    for file in files:
-        for site in file.sites:
-            refs = [ref for comment in site.unit.comments for ref in reader.tags(comment)]
-            owners = evidence.in_order(r for ref in refs for r in reader.resolve(ref, site))
-            if owners:
-                why = f"A comment at {file.path}:{site.unit.start} tags this code."
-                for tagged in _covered_by(site):
-                    tagged.owners, tagged.why, tagged.strength = owners, why, 1.0
-    text = "These tags in the code name no single requirement, so they were not used"
-    return (Note("source-tag", text, tuple(reader.problems)),) if reader.problems else ()
+class _Found(NamedTuple):
+    """An ID in a comment or docstring."""
+
+    mention: Mention
+    line: int
+    units: Sequence[int]
+    is_tag: bool
+    """Otherwise it is only named in passing."""
 
 
-def _covered_by(site: Site) -> Iterator[Site]:
-    """A tag on `if` does not reach into `elif` or `else`."""
-    yield site
-    for child in site.children:
-        if child.unit.arm != "else":
-            yield child
-            yield from child.descendants()
+class SourceTags:
+    """Reads the tags of source files, and remembers those that it could not use."""
 
+    def __init__(self, requirements: Sequence[Requirement]) -> None:
+        rows = [each for each in requirements if not each.id.endswith(".py")]  # no stand-ins
+        names = frozenset(ids.bare(row.id) for row in rows)
+        specs = frozenset(ids.key(spec) for row in rows if (spec := ids.split(row.id)[0]))
+        self._known = Vocabulary(dict.fromkeys(map(ids.key, names), ""), names, specs, ())
+        self._families = set(map(ids.family, names)) - {""}
+        self._chooser = RowChooser(rows)
+        self._problems: list[str] = []
 
-class _Reader:
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
-        self.problems: list[str] = []
-        self.by_key: dict[str, list[str]] = defaultdict(list)
-        for requirement in evidence.rank:
-            if not requirement.endswith(".py"):  # a test file that stands in for one
-                self.by_key[ids.key(requirement.rpartition(":")[2])].append(requirement)
-        halves = [requirement.rpartition(":") for requirement in evidence.rank]
-        self.families = {ids.family(name) for _, _, name in halves} - {""}
-        self.known = Vocabulary(
-            dict.fromkeys(self.by_key, ""),
-            frozenset(name for _, _, name in halves),
-            frozenset(ids.key(spec) for spec, _, _ in halves if spec),
-            (),
-        )
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        text = "These tags in the code name no single requirement, so they were not used"
+        return (Note("source-tag", text, tuple(self._problems)),) if self._problems else ()
 
-    def tags(self, comment: str) -> Iterator[Ref]:
-        """IDs that open the comment, or close it in brackets. One in a sentence is only a hint."""
-        text = ids.plain_hyphens(comment.lstrip("# "))
-        for run in find_runs(text, self.known) if self.by_key else ():
+    def read(self, file: File) -> list[tuple[Sequence[int], Claim]]:
+        """The units that each tag covers, and its claim. Also fills in `Site.cited`."""
+        found = [*self._on_units(file), *self._by_line(file)] if self._known.spellings else []
+        header = "".join(unit.code for unit in file.analysis.units[:1] if unit.is_docstring)
+        chosen = self._chooser.choose(file.path, header, [each.mention for each in found])
+        tags: dict[tuple[int, ...], tuple[int, list[str]]] = {}
+        for (mention, line, units, is_tag), rows in zip(found, chosen, strict=True):
+            where, ref = f"{file.path}:{line}", mention.ref
+            if len(rows) == 1 and is_tag:
+                tags.setdefault(tuple(units), (line, []))[1].extend(rows)
+            elif len(rows) == 1:
+                site = file.sites[units[0]]
+                site.cited = tuple(dict.fromkeys((*site.cited, *rows)))
+            elif is_tag and rows:
+                self._problems.append(f"{where}: {ref.id} could be {' or '.join(rows[:3])}")
+            elif is_tag and not ref.implied and ids.family(ref.id) in self._families:
+                self._problems.append(f"{where}: there is no {ref.id}")
+        for index, unit in enumerate(file.analysis.units):
+            if any(map(_SHARED.search, unit.comments)):
+                tags[tuple(covered(file.analysis.units, index))] = unit.start, []
+        claims: list[tuple[Sequence[int], Claim]] = []
+        for units, (line, owners) in tags.items():
+            why = f"A comment at {file.path}:{line} tags this code{'' if owners else ' as shared'}."
+            claims.append((units, Claim(tuple(dict.fromkeys(owners)), why, "declared")))
+        return claims
+
+    def _on_units(self, file: File) -> Iterator[_Found]:
+        units = file.analysis.units
+        for index, (unit, site) in enumerate(zip(units, file.sites, strict=True)):
+            texts = [(comment, True) for comment in unit.comments] + [(site.docstring, False)]
+            for text, is_comment in texts:
+                for ref, is_tag in self._ids(text, is_comment):
+                    near = f"{unit.code} {site.docstring}"
+                    mention = Mention(ref, text * is_comment, near, enclosing_name(units, index))
+                    yield _Found(mention, unit.start, covered(units, index), is_tag)
+
+    def _ids(self, text: str, is_comment: bool) -> Iterator[tuple[Ref, bool]]:
+        """A tag has a tracing tool's syntax, or opens a comment, or closes one in brackets."""
+        text = _RELATION.sub(lambda marker: "" if marker[1] in _BY_LINE else marker[0], text)
+        text = ids.plain_hyphens(text.lstrip("# "))
+        if announced := list(announced_ids(text, self._known)):
+            yield from ((Ref(name), True) for name in announced)
+            return
+        for run in find_runs(text, self._known):
             before, after = text[: run.start], text[run.end :]
-            opens = _LABEL.fullmatch(before)
-            closes = before[-1:] in "([" and after[:1] in ")]" and _ENDING.fullmatch(after[1:])
             if not run.refs or (run.refs[0].id[0].isdigit() and "req" not in before.lower()):
                 continue
-            if opens or closes:
-                yield from run.refs
+            closes = before.endswith(("(", "[")) and _CLOSING.fullmatch(after)
+            is_tag = is_comment and bool(_LABEL.fullmatch(before) or closes)
+            yield from ((ref, is_tag) for ref in run.refs)
 
-    def resolve(self, ref: Ref, site: Site) -> list[str]:
-        found = self.by_key.get(ids.key(ref.id), [])
-        if len(found) > 1 and ref.qualifier:
-            wanted = f"-{ids.key(ref.qualifier)}-"
-            found = [r for r in found if wanted in f"-{ids.key(r.rpartition(':')[0])}-"] or found
-        if len(found) > 1:
-            body = [site, *site.descendants()] if site.is_step else list(site.descendants())
-            running = {r for each in body if each.is_step for r in self.evidence.runners(each).fit}
-            found = [r for r in found if r in running] or found
-        if len(found) > 1:
-            text = self.evidence.text(
-                None, [*terms_of(site), *(t for s in body[:5] for t in s.unit.terms)]
-            )
-            best, second, *_ = self.evidence.ranked({r: text.get(r, 0) for r in found})
-            if text.get(best, 0) >= text.get(second, 0) + _CLEARLY_CLOSER:
-                found = [best]
-        where = f"{site.file.path}:{site.unit.start}"
-        if len(found) > 1:
-            self.problems.append(f"{where}: {ref.id} could be {' or '.join(found[:3])}")
-        elif not found and not ref.implied and ids.family(ref.id) in self.families:
-            self.problems.append(f"{where}: there is no {ref.id}")
-        return found if len(found) == 1 else []
+    def _by_line(self, file: File) -> Iterator[_Found]:
+        """StrictDoc's markers for a whole file, or for the lines between two of them."""
+        units = file.analysis.units
+        header = [(unit.start, unit.code) for unit in units[:1] if unit.is_docstring]
+        opened: dict[str, int] = {}
+        for line, text in (*header, *sorted(file.analysis.comments.items())):
+            for marker in _RELATION.finditer(text):
+                for name in announced_ids(marker[0], self._known):
+                    if marker[1] == "file":
+                        yield _Found(Mention(Ref(name)), line, range(len(units)), True)
+                    elif marker[1] == "range_start":
+                        opened[name] = line
+                    elif marker[1] == "range_end" and (start := opened.pop(name, 0)):
+                        inside = [i for i, unit in enumerate(units) if start <= unit.start <= line]
+                        yield _Found(Mention(Ref(name)), start, inside, True)
+        for name, line in opened.items():
+            self._problems.append(f"{file.path}:{line}: the range of {name} has no end")

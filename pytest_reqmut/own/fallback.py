@@ -1,0 +1,95 @@
+"""What is left where inference abstains: a shortlist, a roll-up, and a guess for an empty row."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.own.evidence import Evidence
+from pytest_reqmut.own.program import Site
+from pytest_reqmut.own.terms import Scores
+
+_SHORTLIST = 5
+Q = {"enough": 1.0, "most": 0.6, "pw": 3, "file": 1.0, "k": 5}
+
+
+class Shortlists:
+    """The requirements that fit a statement best, and the row that holds most of them."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._known: dict[Site, tuple[tuple[str, ...], str]] = {}
+        # With one spec, its row would say no more than "(shared)" does.
+        self._several_specs = len({each.path for each in evidence.requirements.values()} - {""}) > 1
+
+    def of(self, site: Site) -> tuple[tuple[str, ...], str]:
+        """The shortlist, and the parent requirement or spec to roll up to, if there is one."""
+        if site not in self._known:
+            scores = self._evidence.mix(site)
+            best = {r: scores[r] for r in self._evidence.ranked(scores)[:_SHORTLIST]}
+            self._known[site] = tuple(best), self._rollup(best)
+        return self._known[site]
+
+    def _rollup(self, best: Scores) -> str:
+        if max(best.values(), default=0) < Q["enough"]:
+            return ""
+        parents: Scores = defaultdict(float)
+        specs: Scores = defaultdict(float)
+        for name, score in best.items():
+            requirement = self._evidence.requirements[name]
+            parents[requirement.parent] += score ** Q["pw"]
+            specs[requirement.path if self._several_specs else ""] += score ** Q["pw"]
+        enough = Q["most"] * sum(specs.values())
+        return next(
+            (row for row, votes in (parents | specs).items() if row and votes >= enough), ""
+        )
+
+
+def with_guesses(placed: Sequence[tuple[Site, Mutant]], evidence: Evidence) -> tuple[Mutant, ...]:
+    """Give one mutant to each requirement whose tests run code but that owns none."""
+    mutants = [mutant for _, mutant in placed]
+    housed = {owner for m in mutants if not m.verdict for owner in m.requirements}
+    choices: dict[Site, list[int]] = defaultdict(list)
+    for at, (site, mutant) in enumerate(placed):
+        put_aside = mutant.owner_kind == "declared" and not mutant.requirements
+        if not (mutant.verdict or put_aside or mutant.missing == "combination"):
+            choices[site.statement].append(at)
+    reached: dict[str, list[Site]] = defaultdict(list)
+    for site in choices:
+        for name, tests in evidence.tests.masks[site.file].items():
+            if name not in housed and tests & site.tests:
+                reached[name].append(site)
+    crowded: Counter[Site] = Counter()
+    for name in evidence.in_order(reached):
+        site = max(reached[name], key=lambda s: _promise(s, name, crowded[s], evidence))
+        at = max(choices[site], key=lambda i: (not mutants[i].weak_link, mutants[i].specificity))
+        taken = mutants[at]
+        why = f"A guess: nothing ties code to {name}, and its tests run this."
+        guess = replace(
+            taken,
+            requirements=(name,),
+            why=why,
+            owner_kind="guess",
+            weak_link=True,
+            rollup="",
+            specificity=0,
+        )
+        if taken.requirements:  # its owner keeps it, and the guess is a copy
+            copy = hashlib.sha256(f"{taken.id} {name}".encode()).hexdigest()[: len(taken.id)]
+            mutants.append(replace(guess, id=copy))
+        else:
+            mutants[at] = guess
+        crowded[site] += 1
+    return tuple(mutants)
+
+
+def _promise(site: Site, name: str, guesses: int, evidence: Evidence) -> tuple[float, ...]:
+    """Best is a free mutant, in a function that the tests are about, that fits the text."""
+    clues = evidence.clues(site)
+    about = site.function is not None and name in evidence.tests.about.get(site.function, ())
+    checked = name in evidence.tests.checkers(site).fit
+    fit = clues.text.get(name, 0) + clues.checkers.fit.get(name, 0)
+    return checked, about, -guesses, not site.claim, fit
