@@ -1,10 +1,14 @@
-"""The `reqmut` command: `show` explains a mutant or requirement, and `merge` joins shards."""
+# mypy: ignore-errors
+"""The `reqmut` command: stored results, the map, and work for agents and models."""
 
 from __future__ import annotations
 
 import argparse
+import importlib.util
+import json
 import os
 import shutil
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,18 +18,18 @@ import pytest
 from rich.console import Console
 
 from pytest_reqmut import plugin, report
+from pytest_reqmut.app.agents.client import Client
+from pytest_reqmut.app.agents.config import IN_CACHE, bare_config, cache_folder, last_run
 from pytest_reqmut.app.options import read_settings
+from pytest_reqmut.propose.answers import ITEMS, MAX_BYTES, read_answer
 from pytest_reqmut.report.details import draw_details
 from pytest_reqmut.report.merge import merge_results
-from pytest_reqmut.report.publishing import LAST_RUN
 from pytest_reqmut.report.screen import Screen
 from pytest_reqmut.report.stored import read_result
-from pytest_reqmut.report.text import visible
+from pytest_reqmut.report.text import paragraphs
 
 _MERGE_OPTIONS = ("report", "fail-under", "fail-under-each", "min-tests", "baseline")
-# Ini keys that need the project's code or plugins, which a job that only merges may lack.
-_UNUSED_KEYS = ("addopts", "required_plugins", "filterwarnings", "reqmut_source", "reqmut_patches")
-_IN_CACHE = Path("d", "reqmut")
+_AFTER_DASHES = "It uses the pytest arguments of the last run, or those after `--`."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -35,7 +39,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="reqmut", description="Work with the results of pytest --reqmut.")
-    commands = parser.add_subparsers(required=True, metavar="{show,merge}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     show = commands.add_parser("show", help="explain a mutant or a requirement")
     show.add_argument("id", metavar="ID", help="a mutant's ID or its start, or a requirement's ID")
@@ -51,16 +55,61 @@ def _parser() -> argparse.ArgumentParser:
                 f"--reqmut-{name}", dest=name, action="append", metavar=metavar, help=text
             )
     merge.set_defaults(run=_merge)
+
+    def with_pytest(name: str, text: str, run: object) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=text, description=text, epilog=_AFTER_DASHES)
+        command.set_defaults(run=run)
+        return command
+
+    with_pytest("map", "draft and check reqmut-map.toml", _map)
+    task = with_pytest("task", "print a task for a coding agent, as JSON", _task)
+    task.add_argument("kind", choices=ITEMS, metavar="KIND", help=", ".join(ITEMS))
+    task.add_argument("ids", nargs="*", metavar="ID", help="up to ten (default: the weakest)")
+    answer = with_pytest("answer", "run an answer to a task, and keep what holds", _answer)
+    answer.add_argument("file", metavar="FILE", help="the answer's JSON, or - for stdin")
+    with_pytest("mcp", "serve runs, tasks and answers over MCP, on stdio", _mcp)
+
+    harden = with_pytest("harden", "let a model answer tasks, weakest rows first", _harden)
+    harden.add_argument("ids", nargs="*", metavar="ID", help="default: every row with a finding")
+    harden.add_argument("--model", metavar="NAME", help="PROVIDER:NAME, or a name at --base-url")
+    harden.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible address")
+    for name, kind, default, text in (
+        ("kinds", _kinds, "owners,mutants,tests", "the kinds of task"),
+        ("max-tokens", _positive, "500000", "stop before using more, sent and received"),
+        ("reply-tokens", _positive, "8000", "the longest answer"),
+        ("max-seconds", _positive, "1800", "stop after this long"),
+    ):
+        text += " (default: %(default)s)"
+        metavar = "LIST" if kind is _kinds else "N"
+        harden.add_argument(f"--{name}", type=kind, default=default, metavar=metavar, help=text)
+    harden.add_argument("--dry-run", action="store_true", help="print the tasks and send nothing")
     return parser
 
 
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 10**12:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _kinds(text: str) -> list[str]:
+    kinds = text.replace(",", " ").lower().split()
+    if not kinds or not set(kinds) <= set(ITEMS):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(ITEMS)}")
+    return kinds
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for_pytest = None
+    if "--" in words and words[0] not in ("show", "merge"):
+        words, for_pytest = words[: words.index("--")], words[words.index("--") + 1 :]
     try:
-        options = _parser().parse_args(argv)
+        options = _parser().parse_args(words, argparse.Namespace(pytest=for_pytest))
         status = int(options.run(options))
         sys.stdout.flush()
     except pytest.UsageError as error:
-        print(f"ERROR: {visible(str(error))}", file=sys.stderr)
+        print(f"ERROR: {paragraphs(str(error))}", file=sys.stderr)
         return pytest.ExitCode.USAGE_ERROR
     except KeyboardInterrupt:
         return pytest.ExitCode.INTERRUPTED
@@ -71,16 +120,21 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _show(options: argparse.Namespace) -> pytest.ExitCode:
-    result = read_result(Path(options.json) if options.json else _last_run())
+    path = Path(options.json) if options.json else last_run(bare_config())
+    if path is None:
+        raise pytest.UsageError(
+            "found no stored run; run `pytest --reqmut` first, or name a report: "
+            "reqmut show ID JSON"
+        )
     screen = Screen(shutil.get_terminal_size().columns, _color())
-    draw_details(screen, result, options.id)
+    draw_details(screen, read_result(path), options.id)
     sys.stdout.write(screen.text())
     return pytest.ExitCode.OK
 
 
 def _merge(options: argparse.Namespace) -> pytest.ExitCode:
     given = [f"--reqmut-{n}={value}" for n in _MERGE_OPTIONS for value in vars(options)[n] or ()]
-    config = _pytest_config(given)
+    config = bare_config(given)
     settings = read_settings(config)
     report.check_early(settings)
     result = merge_results([(name, read_result(Path(name))) for name in options.json])
@@ -94,8 +148,8 @@ def _merge(options: argparse.Namespace) -> pytest.ExitCode:
         width=shutil.get_terminal_size().columns,
         color=_color(),
     )
-    if _cache(config).is_dir():
-        report.remember(result, _cache(config) / _IN_CACHE)
+    if cache_folder(config).is_dir():
+        report.remember(result, cache_folder(config) / IN_CACHE)
     if result.interrupted:
         return pytest.ExitCode.INTERRUPTED
     return pytest.ExitCode.OK if passed else pytest.ExitCode.TESTS_FAILED
@@ -106,41 +160,56 @@ def _color() -> bool:
     return console.color_system is not None and not console.no_color
 
 
-def _last_run() -> Path:
-    here = Path.cwd()
-    caches = [_cache(_pytest_config([])), *(up / ".pytest_cache" for up in (here, *here.parents))]
-    for cache in caches:
-        if os.path.isfile(path := cache / _IN_CACHE / LAST_RUN):
-            return path
-    raise pytest.UsageError(
-        "found no stored run; run `pytest --reqmut` first, or name a report: reqmut show ID JSON"
-    )
+def _client(options: argparse.Namespace) -> Client:
+    """SIGTERM becomes an interrupt, so that the pytest it starts is ended too."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return Client(options.pytest)
 
 
-def _cache(config: pytest.Config) -> Path:
-    name: str = config.getini("cache_dir")
-    return config.rootpath / os.path.expandvars(os.path.expanduser(name))
+def _map(options: argparse.Namespace) -> int:
+    from pytest_reqmut.app.map_command import update_map
+
+    return update_map(*_client(options).plan())
 
 
-class _StopAfterParsing:
-    config: pytest.Config | None = None
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> int:
-        self.config = config
-        return pytest.ExitCode.OK
+def _task(options: argparse.Namespace) -> pytest.ExitCode:
+    ids = [name for word in options.ids for name in word.split(",") if name]
+    return _print_json(_client(options).task(options.kind, ids))
 
 
-def _pytest_config(arguments: Sequence[str]) -> pytest.Config:
-    """The options and ini keys as pytest reads them here. None of the project's code is loaded."""
-    stop = _StopAfterParsing()
-    blanks = [f"--override-ini={key}=" for key in _UNUSED_KEYS]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-        patch.delenv("PYTEST_PLUGINS", raising=False)
-        patch.delenv("PYTEST_ADDOPTS", raising=False)
-        quiet = ["--noconftest", "--capture=no", "--assert=plain"]
-        pytest.main([*quiet, *blanks, *arguments], plugins=[plugin, stop])
-    if stop.config is None:
-        raise pytest.UsageError("pytest cannot read its configuration file")
-    return stop.config
+def _answer(options: argparse.Namespace) -> pytest.ExitCode:
+    try:
+        with sys.stdin.buffer if options.file == "-" else open(options.file, "rb") as file:
+            answer = read_answer(file.read(MAX_BYTES + 1))
+    except (OSError, pytest.UsageError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise pytest.UsageError(f"cannot read the answer {options.file}: {cause}") from None
+    return _print_json(_client(options).verify(answer))
+
+
+def _print_json(document: object) -> pytest.ExitCode:
+    text = json.dumps(document, indent=1, ensure_ascii=False)
+    sys.stdout.buffer.write(f"{text}\n".encode("utf-8", "backslashreplace"))
+    return pytest.ExitCode.OK
+
+
+def _need(module: str, extra: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise pytest.UsageError(f"this needs an extra: pip install 'pytest-reqmut[{extra}]'")
+
+
+def _mcp(options: argparse.Namespace) -> pytest.ExitCode:
+    _need("mcp", "mcp")
+    from pytest_reqmut.app.agents.mcp_server import serve_stdio
+
+    serve_stdio(_client(options))
+    return pytest.ExitCode.OK
+
+
+def _harden(options: argparse.Namespace) -> pytest.ExitCode:
+    from pytest_reqmut.app.agents.harden import Orders, harden
+
+    if options.model and not options.dry_run:
+        _need("pydantic_ai", "model")
+    orders = Orders(**{name: vars(options)[name] for name in Orders.__dataclass_fields__})
+    return harden(_client(options), orders)

@@ -45,3 +45,10 @@ def pytest_reqmut_judge_output(
     function: Callable[..., Any], arguments: dict[str, Any], expected: Any, actual: Any
 ) -> bool | None:
     """Say whether `actual` is as right as `expected`, where an output has several right forms."""
+
+
+@pytest.hookspec(firstresult=True)
+def pytest_reqmut_propose(
+    task: dict[str, Any], replies: dict[str, Any] | None
+) -> dict[str, Any] | None:
+    """Answer a task of `reqmut harden`. `replies` are those to the last answer to this task."""

@@ -125,7 +125,7 @@ def test_brief_quotes_its_commands(tmp_path):
     tokens = MARKDOWN.parse(written(hostile(), "brief", tmp_path))
     commands = [shlex.split(token.content) for token in tokens if token.info == "sh"]
     assert ["pytest", "--reqmut", "--reqmut-only=a | b", "-v"] in commands
-    assert [len(command) for command in commands[:-1]] == [4] * len(HOSTILE)
+    assert [len(command) for command in commands] == [4] * len(HOSTILE)
 
 
 def test_csv(tmp_path):

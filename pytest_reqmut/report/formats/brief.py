@@ -1,4 +1,4 @@
-"""A work order for a coding agent: which tests to add, and how to check them."""
+"""The tasks as one document, for a person or an agent who edits the tests directly."""
 
 from __future__ import annotations
 
@@ -8,13 +8,22 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from pytest_reqmut.core.model import Mutant, Result
+from pytest_reqmut.core.model import Result
+from pytest_reqmut.propose.instructions import instructions
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row, verdict_of, weakest_first
 from pytest_reqmut.report.findings import findings, headlines
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.markup import bullets, code, document, escape, fenced, note_list
-from pytest_reqmut.report.text import advice, first_of, place, plural, visible
+from pytest_reqmut.report.survivors import SurvivorGroup, fold
+from pytest_reqmut.report.text import (
+    contradiction_lines,
+    describe_provenance,
+    first_of,
+    place,
+    plural,
+    visible,
+)
 
 PER_SECTION = 10
 MOST_SURVIVORS = 20
@@ -28,28 +37,45 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     return document(_blocks(figures, outcomes))
 
 
-def _prose(name: str) -> str:
-    return (files("pytest_reqmut.report") / "templates" / name).read_text("utf-8").strip()
+def survivors_shown(row: Row) -> tuple[list[SurvivorGroup], int]:
+    """What a task lists for a row, in the order of the code; and how many survivors it omits."""
+    groups = fold(row.survivors())
+    shown = sorted(groups[:MOST_SURVIVORS], key=lambda group: (group.first.path, group.first.line))
+    return shown, sum(len(group.mutants) for group in groups[MOST_SURVIVORS:])
 
 
-def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
-    result, tally = figures.result, figures.total.tally
+def never_together(result: Result) -> defaultdict[str, list[str]]:
+    """For each requirement, those that can apply with it and never do in a test."""
     apart = defaultdict(list)
     for pair in result.pairs:
         if not pair.tests:
             apart[pair.first].append(pair.second)
             apart[pair.second].append(pair.first)
+    return apart
+
+
+def _prose(name: str, kind: str) -> str:
+    """A part of the brief, around the method of the task of this kind."""
+    text = (files("pytest_reqmut.report") / "templates" / name).read_text("utf-8").strip()
+    return text.replace("{method}", instructions(kind, method_only=True))
+
+
+def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
+    result, tally = figures.result, figures.total.tally
+    apart = never_together(result)
     faulted = {name for outcome in outcomes for name in outcome.by_requirement}
     work = [
         row
         for row in weakest_first(figures.rows)
         if row.untested
-        or row.tally.killed < row.tally.mutants
+        or row.contradictions
+        or row.survivors()
         or row.id in faulted
         or apart[row.id]
     ]
 
     yield "# Work order: strengthen the tests"
+    yield escape(describe_provenance(result.provenance))
     yield from (f"**{escape(note.text)}**" for note in headlines(result))
     if tally.mutants:
         killed = f"{tally.killed:,} of {plural(tally.mutants, 'mutant')}"
@@ -58,9 +84,10 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
         if not outcome.passed:
             yield f"**{escape(outcome.line)}**"
             yield bullets(map(escape, first_of(outcome.items, MOST_ITEMS)))
-    yield _prose("brief-method.md") if work else "No survivor and no untested requirement is known."
+    nothing = "No survivor and no untested requirement is known."
+    yield _prose("brief-method.md", "tests") if work else nothing
     if result.stand_ins:
-        yield _prose("brief-tagging.md")
+        yield _prose("brief-tagging.md", "spec")
     if notes := [note for note in findings(figures) if note.kind not in _SAID_PER_REQUIREMENT]:
         yield "## Notes on this run"
         yield note_list(notes, MOST_ITEMS)
@@ -72,13 +99,12 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
         for row in work[start : start + PER_SECTION]:
             yield from _task(figures, row, apart[row.id], excerpts)
 
-    yield _prose("brief-patches.md")
-    yield fenced(_command(result, "--reqmut-patches", "patches"), "sh")
+    yield _prose("brief-patches.md", "mutants")
 
 
 def _task(figures: Figures, row: Row, apart: list[str], excerpts: Excerpts) -> Iterator[str]:
     survivors = row.survivors()
-    shown = sorted(survivors[:MOST_SURVIVORS], key=lambda mutant: (mutant.path, mutant.line))
+    shown, hidden = survivors_shown(row)
     yield f"### {escape(row.id)}"
     yield from _about(figures, row)
 
@@ -94,16 +120,16 @@ def _task(figures: Figures, row: Row, apart: list[str], excerpts: Excerpts) -> I
         yield "Missing cases:"
         yield bullets(first_of(list(dict.fromkeys(missing)), MOST_ITEMS))
 
-    if len(shown) < len(survivors):
-        yield f"{len(shown)} of {len(survivors):,} survivors (the re-check lists all):"
+    if hidden:
+        yield f"{len(survivors) - hidden} of {len(survivors):,} survivors (the re-check lists all):"
     elif shown:
         yield "Survivors:"
-    for mutant in shown:
-        yield from _survivor(mutant, excerpts)
+    for group in shown:
+        yield from _survivor(group, excerpts)
 
-    only = row.id if row.requirement else ",".join(mutant.id for mutant in shown)
+    only = row.id if row.requirement else ",".join(group.first.id for group in shown)
     yield "Re-check:"
-    yield fenced(_command(figures.result, "--reqmut-only", only, "-v"), "sh")
+    yield fenced(_recheck(figures.result, only), "sh")
 
 
 def _about(figures: Figures, row: Row) -> Iterator[str]:
@@ -119,7 +145,13 @@ def _about(figures: Figures, row: Row) -> Iterator[str]:
         facts.append(f"{row.tally.killed} of {plural(row.tally.mutants, 'mutant')} killed.")
     if row.untested:
         facts.append(f"**It has no valid test.** Write one, and tag it {code(f'# {row.id}')}.")
+    if row.guess:
+        facts.append("**Its code is a guess.** Declare it first: `reqmut task owners`.")
     yield " ".join(facts)
+    for found in row.contradictions:
+        head, *values = map(escape, contradiction_lines(found))
+        yield f"**{head}**"
+        yield bullets(values)
     if requirement and requirement.tests:
         states = ((test, figures.states.get(test, "not run")) for test in requirement.tests)
         tests = [code(test) + ("" if state == "valid" else f" ({state})") for test, state in states]
@@ -127,19 +159,20 @@ def _about(figures: Figures, row: Row) -> Iterator[str]:
         yield bullets(first_of(tests, MOST_ITEMS))
 
 
-def _survivor(mutant: Mutant, excerpts: Excerpts) -> Iterator[str]:
+def _survivor(group: SurvivorGroup, excerpts: Excerpts) -> Iterator[str]:
+    mutant = group.first
     name = f"{code(place(mutant))} {escape(mutant.operator)} {code(mutant.id)}"
-    yield ": ".join(filter(None, (name, escape(advice(mutant)))))
+    yield ": ".join(filter(None, (name, escape(group.advice))))
     yield fenced(excerpts.as_text(mutant, 30), "diff")
 
 
-def _command(result: Result, option: str, value: str, *more: str) -> str:
-    """The run's own command, with this option in place of any that it had."""
-    kept = []
+def _recheck(result: Result, only: str) -> str:
+    """The run's own command, narrowed to these IDs."""
+    option, kept = "--reqmut-only", []
     arguments = iter(result.command)
     for argument in arguments:
         if argument == option:
             next(arguments, None)
         elif argument not in _REPLACED and not argument.startswith(f"{option}="):
             kept.append(argument)
-    return visible(shlex.join(["pytest", "--reqmut", f"{option}={value}", *more, *kept]))
+    return visible(shlex.join(["pytest", "--reqmut", f"{option}={only}", "-v", *kept]))

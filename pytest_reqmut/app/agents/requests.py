@@ -1,0 +1,38 @@
+# mypy: ignore-errors
+"""What `pytest --reqmut` does in place of a report when `Client` starts it with a request."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import pytest
+
+from pytest_reqmut.app.agents.client import REPLY
+from pytest_reqmut.app.agents.tasks import make_task
+from pytest_reqmut.core.settings import Settings
+from pytest_reqmut.propose.accept import ACCEPT
+from pytest_reqmut.propose.accept.workspace import Workspace
+from pytest_reqmut.propose.answers import Rejected
+
+if TYPE_CHECKING:
+    from pytest_reqmut.app.tree import Tree
+
+
+def reply_to(path: str, tree: Tree, settings: Settings) -> None:
+    request = json.loads(Path(path).read_bytes())
+    reply: dict[str, Any]
+    try:
+        result = tree.plan()
+        space = Workspace(settings, result, tree.trace, tree.footprints, tree.verifier, tree.judge)
+        if "task" in request:
+            reply = make_task(space, request["task"], request["ids"], request["order"])
+        elif "answer" in request:
+            reply = {kind: ACCEPT[kind](space, items) for kind, items in request["answer"].items()}
+        else:
+            reply = {"result": result, "root": str(settings.root)}
+    except (Rejected, pytest.UsageError) as error:
+        reply = {"error": str(error)}
+    Path(path).with_name(REPLY).write_text(json.dumps(msgspec.to_builtins(reply)))

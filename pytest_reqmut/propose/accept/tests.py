@@ -1,0 +1,210 @@
+# mypy: ignore-errors
+"""Proposed tests: each must pass on correct code and fail on a survivor, by behaviour alone."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from pytest_reqmut.core.model import Edit, Mutant, Requirement
+from pytest_reqmut.core.sources import apply_edits, split_lines
+from pytest_reqmut.mutate.patches import KEPT, UNCONFIRMED
+from pytest_reqmut.propose import contradictions
+from pytest_reqmut.propose.accept.new_file import checked_source, new_test_path
+from pytest_reqmut.propose.accept.workspace import Workspace, each
+from pytest_reqmut.propose.answers import ProposedFile, Rejected, Reply, listed
+from pytest_reqmut.propose.files import write_new
+
+if TYPE_CHECKING:
+    from pytest_reqmut.verify.verifier import Run
+
+_MOST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A test file that holds by itself, and has yet to run with the suite."""
+
+    file: Edit
+    requirement: str
+    killed: Sequence[Mutant]
+    left: Sequence[Mutant]
+
+
+def accept_tests(space: Workspace, items: Sequence[object]) -> list[Reply]:
+    checker = _Checker(space)
+    return checker.keep(each("tests", items, checker.check))
+
+
+def accept_inputs(space: Workspace, items: Sequence[object]) -> list[Reply]:
+    """The input search turns generators into tests, and has verified those."""
+    from pytest_reqmut.propose.search import try_inputs
+
+    def accept(item: ProposedFile) -> Reply:
+        name = space.requirement(item.requirement).id
+        path = new_test_path(space.root, item.path)
+        checked_source(path, item.source, "")
+        space.judged(name)
+        found = try_inputs(item.source, name, path, space.result, space.verifier, space.settings)
+        if found.problem:
+            raise Rejected(found.problem)
+        write_new(space.root, path, found.text)
+        _confirm(space, [m for m in space.result.mutants if m.id in found.killed])
+        total = len(found.killed) + len(found.left)
+        reason = f"Its tests kill {len(found.killed)} of {total} survivors of {name}."
+        return Reply("accepted", reason, path, "They record what the code does today.")
+
+    return each("inputs", items, accept)
+
+
+class _Checker:
+    def __init__(self, space: Workspace) -> None:
+        self.space = space
+        self.paths: set[str] = set()
+        self.killed: defaultdict[str, set[str]] = defaultdict(set)
+        """By requirement, what earlier items of this answer kill."""
+
+    def check(self, item: ProposedFile) -> _Candidate | Reply:
+        space = self.space
+        requirement = space.requirement(item.requirement)
+        path = new_test_path(space.root, item.path)
+        if path in self.paths:
+            raise Rejected(f"An earlier item of this answer has the path {path}.")
+        tag = "" if space.result.stand_ins else requirement.id
+        file = Edit(path, 1, 0, checked_source(path, item.source, tag))
+
+        first, second = self._run(file, keep_going=True), self._run(file, keep_going=True)
+        if (first.status, set(first.passed)) != (second.status, set(second.passed)):
+            raise Rejected(f"It is flaky: {_failures(second if second.failures else first)}")
+        if found := contradictions.keep(space.root, requirement.id, file, first):
+            reason = (
+                "It fails on the unchanged code, so the code or the test is wrong: tell a person. "
+                "Do not change the expected value to fit. Send the file's other tests again."
+            )
+            return Reply("contradiction", reason, found[0].path, details=msgspec.to_builtins(found))
+        if first.failures or first.status in ("timeout", "crashed"):
+            raise Rejected(f"It fails on the unchanged code, by no assertion: {_failures(first)}")
+        if not first.passed:
+            raise Rejected("It has no test that runs and passes.")
+        for variant in space.result.variants:
+            if variant.edits and (run := self._run(file, variant.edits)).status != "passed":
+                raise Rejected(f"It rejects the correct variant {variant.name}: {_failures(run)}")
+
+        killed, left = self._kills(file, requirement)
+        self._check_behaviour(file, killed)
+        self.paths.add(path)
+        self.killed[requirement.id].update(mutant.id for mutant in killed)
+        return _Candidate(file, requirement.id, killed, left)
+
+    def _run(self, file: Edit, edits: Sequence[Edit] = (), *, keep_going: bool = False) -> Run:
+        return self.space.verifier.run([file, *edits], paths=[file.path], keep_going=keep_going)
+
+    def _kills(self, file: Edit, requirement: Requirement) -> tuple[list[Mutant], list[Mutant]]:
+        """The survivors that it kills, and those that it does not."""
+        name, space = requirement.id, self.space
+        wanted = {"survived", "uncovered"}
+        if not space.valid(requirement.tests):  # a first test adds something with any kill
+            wanted.add("killed")
+        mutants = space.judged(name)
+        targets = [m for m in mutants if m.verdict and m.verdict.status in wanted]
+        targets = [mutant for mutant in targets if mutant.id not in self.killed[name]]
+        with ThreadPoolExecutor(space.verifier.jobs) as pool:
+            runs = list(pool.map(lambda mutant: self._run(file, mutant.edits), targets))
+        killed = [m for m, run in zip(targets, runs, strict=True) if run.status != "passed"]
+        if not killed:
+            why = "" if targets else " It has none left."
+            if not mutants:
+                why = " No code is known to serve it: answer its owners or mutants task first."
+            raise Rejected(f"It passes, but kills no survivor of {name}.{why}")
+        return killed, [mutant for mutant in targets if mutant not in killed]
+
+    def _check_behaviour(self, file: Edit, killed: Sequence[Mutant]) -> None:
+        """With the source text hidden, it must still pass, and still kill."""
+        for mutant in killed[:3]:
+            control = self._run(file, self._hidden(mutant, changed=False))
+            if any(failure.how == "import" for failure in control.failures):
+                return  # the project itself needs its source, as some decorators do
+            hidden = self._hidden(mutant, changed=True)
+            if control.status == "passed" and self._run(file, hidden).status != "passed":
+                return
+        raise Rejected("It kills by reading the source. Test what the code does.")
+
+    def _hidden(self, mutant: Mutant, *, changed: bool) -> list[Edit]:
+        """The mutant's files, rewritten so that they do the same but cannot be read."""
+        edits = []
+        for path in {edit.path for edit in mutant.edits}:
+            text = self.space.result.sources[path].text
+            new = apply_edits(text, [e for e in mutant.edits if changed and e.path == path])
+            line = (
+                f"exec(compile(bytes.fromhex('{new.encode().hex()}').decode(), __file__, 'exec'))"
+            )
+            edits.append(Edit(path, 1, len(split_lines(text)), f"{line}\n"))
+        return edits
+
+    def keep(self, outcomes: Sequence[_Candidate | Reply]) -> list[Reply]:
+        """The third pass is with the whole suite: all files at once, or if that fails, in turn."""
+        files = [each.file for each in outcomes if isinstance(each, _Candidate)]
+        together = self.space.verifier.run(files, keep_going=True) if files else None
+        kept: list[Edit] = []
+
+        def keep(candidate: _Candidate) -> Reply:
+            run = together
+            if run is None or self._broken(run):
+                run = self.space.verifier.run([*kept, candidate.file], keep_going=True)
+            try:
+                if broken := self._broken(run):
+                    raise Rejected(f"With it in the suite, these fail: {listed(broken)}.")
+                write_new(self.space.root, candidate.file.path, candidate.file.text)
+            except Rejected as rejection:
+                return Reply("rejected", str(rejection))
+            kept.append(candidate.file)
+            _confirm(self.space, candidate.killed)
+            return _accepted(candidate, run)
+
+        return [keep(each) if isinstance(each, _Candidate) else each for each in outcomes]
+
+    def _broken(self, run: Run) -> list[str]:
+        """What fails in this run of the suite, and does not without the new files."""
+        return [name for name in _failed(run) if name not in self._failing]
+
+    @cached_property
+    def _failing(self) -> set[str]:
+        unsteady = {test.id for test in self.space.result.tests if test.state != "valid"}
+        return {*unsteady, *_failed(self.space.verifier.run(keep_going=True))}
+
+
+def _accepted(candidate: _Candidate, run: Run) -> Reply:
+    path, killed, left = candidate.file.path, candidate.killed, candidate.left
+    count = f"{len(killed)} of {len(killed) + len(left)}"
+    collected = any(test.startswith(f"{path}::") for test in run.passed)
+    return Reply(
+        "accepted",
+        f"It kills {count} survivors of {candidate.requirement}.",
+        path,
+        "" if collected else "The run's pytest arguments do not select this file.",
+        [f"still survives: {m.id} at {m.path}:{m.line}" for m in left[:_MOST_SHOWN]],
+    )
+
+
+def _confirm(space: Workspace, killed: Sequence[Mutant]) -> None:
+    """A test has told these from the original, so gates may count them from now on."""
+    for mutant in killed:
+        patch = space.root / KEPT / mutant.name
+        if mutant.unconfirmed and patch.is_file() and not patch.is_symlink():
+            patch.write_bytes(patch.read_bytes().removeprefix(f"{UNCONFIRMED}\n".encode()))
+
+
+def _failed(run: Run) -> list[str]:
+    session = [] if run.status == "passed" else [f"the session ({run.status})"]
+    return [failure.test for failure in run.failures] or session
+
+
+def _failures(run: Run) -> str:
+    lines = [f"{failure.test}: {failure.message[-600:]}" for failure in run.failures[:5]]
+    return "\n".join(lines) or f"{run.status}. {run.detail[-600:]}"

@@ -1,0 +1,132 @@
+"""What an answer may hold, and the reply to each of its items. Answers are untrusted."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+import msgspec
+import pytest
+from msgspec import Meta, Struct
+
+SCHEMA = 1
+MAX_BYTES = 1_000_000
+MAX_REQUIREMENTS = 10
+MAX_ITEMS = 100
+"""For each kind of item that has to be run."""
+
+_FENCED = re.compile(rb"^```\w*\s*?\n(\s*\{.*)^```", re.DOTALL | re.MULTILINE)
+
+
+class ProposedRequirement(Struct):
+    """A requirement, and the existing tests that check it."""
+
+    id: Annotated[str, Meta(examples=["R1"])]
+    text: str
+    tests: Annotated[list[str], Meta(examples=[["tests/test_cart.py::test_add"]])] = []
+
+
+class ProposedOwner(Struct):
+    """An entry for the map."""
+
+    code: Annotated[str, Meta(examples=["shop/cart.py::Cart.add"])]
+    requirements: list[str]
+    why: str = ""
+
+
+class ProposedMutant(Struct):
+    """A patch that breaks one clause of a requirement."""
+
+    requirement: str
+    name: Annotated[str, Meta(examples=["pickup-is-free"])]
+    diff: str
+    why: str = ""
+
+
+class ProposedFile(Struct):
+    """A Python module, and the path of the new test file."""
+
+    requirement: str
+    path: Annotated[str, Meta(examples=["tests/test_r1.py"])]
+    source: str
+
+
+ITEMS: dict[str, type[Struct]] = {
+    "spec": ProposedRequirement,
+    "owners": ProposedOwner,
+    "mutants": ProposedMutant,
+    "inputs": ProposedFile,
+    "tests": ProposedFile,
+}
+"""The kinds of task, in the order in which they build on each other."""
+
+
+class Reply(Struct, omit_defaults=True):
+    """What became of one item of an answer."""
+
+    status: Literal["accepted", "rejected", "contradiction"]
+    reason: str
+    file: str = ""
+    """The file that was written."""
+    warning: str = ""
+    details: list[Any] = []
+
+
+class Rejected(Exception):
+    """An item that does not hold. The argument says why, in whole sentences."""
+
+
+def answer_schema(kind: str) -> dict[str, Any]:
+    (item,) = msgspec.json.schema_components([ITEMS[kind]])[1].values()
+    del item["title"]
+    properties = {"schema": {"const": SCHEMA}, kind: {"type": "array", "items": item}}
+    return {"type": "object", "properties": properties}
+
+
+def read_answer(data: bytes) -> dict[str, list[Any]]:
+    """The items by kind, each still unchecked. Raises `pytest.UsageError`."""
+    if len(data) > MAX_BYTES:
+        raise pytest.UsageError(f"it is over the limit of {MAX_BYTES:,} bytes; send it in parts")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if fenced := _FENCED.search(data):  # as chat models write it
+        data = fenced[1]
+    try:
+        answer = msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise pytest.UsageError(_not_json(data, str(error))) from None
+    if not isinstance(answer, dict):
+        raise pytest.UsageError('it must be one JSON object, such as {"tests": [...]}')
+    if answer.get("schema", SCHEMA) != SCHEMA:
+        raise pytest.UsageError(f'this pytest-reqmut reads only answers with "schema": {SCHEMA}')
+    kinds = {kind: answer[kind] for kind in ITEMS if answer.get(kind) is not None}
+    for kind, items in kinds.items():
+        if not isinstance(items, list):
+            raise pytest.UsageError(f'"{kind}" must be a list')
+        if len(items) > MAX_ITEMS and kind not in ("spec", "owners"):
+            raise pytest.UsageError(f"it has over {MAX_ITEMS} {kind}; send them in parts")
+    return kinds
+
+
+def _not_json(data: bytes, error: str) -> str:
+    if not data.strip():
+        return "it is empty"
+    if "truncated" in error:
+        return "its JSON is cut off; send fewer items at a time"
+    byte = re.search(r" \(byte (\d+)\)", error)
+    line = data.count(b"\n", 0, int(byte[1])) + 1 if byte else 1
+    cause = (error[: byte.start()] if byte else error).removeprefix("JSON is malformed: ")
+    return f"line {line} is not JSON in UTF-8: {cause}"
+
+
+def typed(kind: str, item: object) -> Any:
+    try:
+        return msgspec.convert(item, ITEMS[kind])
+    except msgspec.ValidationError as error:
+        raise Rejected(f"It does not fit the schema: {error}.") from None
+
+
+def listed(names: Iterable[str], most: int = 10) -> str:
+    every = list(dict.fromkeys(names))
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")

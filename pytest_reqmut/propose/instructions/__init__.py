@@ -1,0 +1,13 @@
+# mypy: ignore-errors
+"""What each kind of task asks for. Above a file's `---` is the method, and below it the rules."""
+
+from importlib.resources import files
+
+
+def instructions(kind: str, *, method_only: bool = False) -> str:
+    if kind == "inputs":
+        from pytest_reqmut.propose.search import INPUTS_INSTRUCTIONS
+
+        return INPUTS_INSTRUCTIONS
+    method, _, rules = (files(__name__) / f"{kind}.md").read_text("utf-8").partition("\n---\n")
+    return method if method_only else f"{method}\n\n{rules.strip()}"
