@@ -119,9 +119,8 @@ def table_rows(
 def caption(row: Row) -> str:
     """One line to stand beside the ID: the text without boilerplate, or what a sum holds."""
     text = _BOILERPLATE.sub("", one_line(row.text))
-    if row.requirement and row.parts:
-        return f"(with {plural(len(row.parts), 'part')}) {text}".rstrip()
-    if row.kind in ("parent", "spec"):
-        whole = f"sum of {plural(len(row.parts), 'requirement')}"
-        return f"({whole if row.parts else 'no single requirement'})"
-    return text
+    if row.parts:
+        count = len(row.parts)
+        whole = f"with {plural(count, 'part')}" if row.requirement else f"sum of {count}"
+        return f"({whole}) {text}".rstrip()
+    return "(no single requirement)" if row.kind in ("parent", "spec") else text

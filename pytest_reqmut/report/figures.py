@@ -104,6 +104,7 @@ class Row:
     mutants: tuple[Mutant, ...]
     tally: Tally
     requirement: Requirement | None = None
+    text: str = ""
     parts: tuple[str, ...] = ()
     """The requirements that it sums, at any depth."""
     valid: int = 0
@@ -115,10 +116,6 @@ class Row:
     interval: Interval | None = None
     """Set while mutants are pending."""
     contradictions: tuple[Contradiction, ...] = ()
-
-    @property
-    def text(self) -> str:
-        return self.requirement.text if self.requirement else ""
 
     @property
     def untested(self) -> bool:
@@ -152,9 +149,9 @@ class Row:
             return "none valid" if self.tests else "not selected" if self.unselected else "no tests"
         if self.guess:
             return "guess"
-        if self.tally.planned or (self.pending and not self.tally.mutants):
-            return "not run"
-        return "" if self.tally.mutants else "no mutants"
+        if self.tally.planned:
+            return "planned"
+        return "" if self.tally.mutants else "not run" if self.pending else "no mutants"
 
     @property
     def share_killed(self) -> float | None:
@@ -309,6 +306,8 @@ class Figures:
         names = dict.fromkeys([name, *real])
         mutants = tuple({m.id: m for each in names for m in self._owned[each]}.values())
         tests = {test for member in members for test in member.tests}
+        requirement = self._by_id.get(name)
+        headings = (member.parent_text for member in members if member.parent == name)
         tally = Tally.of(mutants)
         pending = min(sum(self._pending[each] for each in names), self.result.pending)
         return Row(
@@ -316,7 +315,8 @@ class Figures:
             kind,
             mutants,
             tally,
-            self._by_id.get(name),
+            requirement,
+            requirement.text if requirement else next(headings, ""),
             tuple(parts),
             valid=len(self.valid & tests),
             tests=len(tests),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-_Z = 1.96  # 95%, two-sided
+_TAIL = 0.025  # 95%, two-sided
 
 
 @dataclass(frozen=True)
@@ -38,23 +39,38 @@ def interval(killed: int, run: int, pending: int, strata: Sequence[Stratum]) -> 
     weight = sum(each.pending for each in sampled)
     unseen = min(sum(each.pending for each in strata if not each.run), pending)
     left, whole = pending - unseen, run + pending
-    rate, low, high = killed / run if run else 0.0, 0.0, 1.0
+    rate, least, most = killed / run if run else 0.0, 0, left
     if weight and left:
         rate = sum(each.pending * each.killed / each.run for each in sampled) / weight
-        # The variance of the difference between the sample's rate and that of the pending mutants.
-        spread = sum((each.pending / weight) ** 2 / each.run for each in sampled) + 1 / left
-        low, high = _wilson_low(rate, 1 / spread), 1 - _wilson_low(1 - rate, 1 / spread)
+        # Kish's effective sample size: one plain sample this large would say as much.
+        size = _whole(1 / sum((each.pending / weight) ** 2 / each.run for each in sampled))
+        least = _fewest_left(_whole(rate * size), size, left)
+        most = left - _fewest_left(_whole((1 - rate) * size), size, left)
     return Interval(
         (killed + rate * pending) / whole,
-        Fraction(killed + math.floor(low * left), whole),
-        Fraction(killed + math.ceil(high * left) + unseen, whole),
+        Fraction(killed + least, whole),
+        Fraction(killed + most + unseen, whole),
     )
 
 
-def _wilson_low(rate: float, size: float) -> float:
-    """The lower end of Wilson's score interval, with the continuity correction."""
-    rate -= 1 / (2 * size)
-    if rate <= 0:
-        return 0.0
-    margin = _Z * math.sqrt(rate * (1 - rate) / size + (_Z / (2 * size)) ** 2)
-    return (rate + _Z**2 / (2 * size) - margin) / (1 + _Z**2 / size)
+def _whole(number: float) -> int:
+    return math.floor(round(number, 6))
+
+
+def _fewest_left(hits: int, size: int, left: int) -> int:
+    """The exact (hypergeometric) lower bound on the hits among the `left` that were not drawn."""
+
+    def chance_of_so_many(more: int) -> float:
+        good, bad = hits + more, size - hits + left - more
+        draws = _log_comb(good + bad, size)
+        return sum(
+            math.exp(_log_comb(good, drawn) + _log_comb(bad, size - drawn) - draws)
+            for drawn in range(hits, min(good, size) + 1)
+            if size - drawn <= bad
+        )
+
+    return bisect_right(range(left), _TAIL, key=chance_of_so_many)
+
+
+def _log_comb(whole: int, part: int) -> float:
+    return math.lgamma(whole + 1) - math.lgamma(part + 1) - math.lgamma(whole - part + 1)

@@ -6,7 +6,18 @@ from importlib.resources import files
 
 import jsonschema
 import pytest
-from report_samples import hostile, mutant, shop, validate, written
+from report_samples import (
+    CHANGES,
+    CONTRADICTION,
+    PROVENANCE,
+    compared,
+    hostile,
+    mutant,
+    planned,
+    shop,
+    validate,
+    written,
+)
 
 from pytest_reqmut.core import model
 from pytest_reqmut.core.settings import Gates, Settings
@@ -18,6 +29,12 @@ def everything():
     link = model.Link("t.py::a", "t.py", 4, "comment")
     patch = mutant("abc123", "killed", "R1", operator="patch", name="R1-x.patch", reach=(3, 4))
     return shop(
+        audit=model.Audit(2, ("abc123",)),
+        comparison=compared(*CHANGES).comparison,
+        contradictions=(CONTRADICTION,),
+        provenance=PROVENANCE,
+        reasons={"shop.py": {3: ("declared", "The map says so.")}},
+        pending_by_row={"R1": 1},
         mutants=(*shop().mutants, patch, mutant("abc124", "error", edits=(), path="", line=0)),
         variants=(mutant("def123", "killed", readers=(("a.py", 1),), specificity=0.25),),
         sources={"shop.py": model.Source(shop().sources["shop.py"].text + "# é\r\n", "latin-1")},
@@ -31,7 +48,7 @@ def everything():
     )
 
 
-@pytest.mark.parametrize("build", [shop, everything, hostile, model.Result])
+@pytest.mark.parametrize("build", [shop, planned, everything, hostile, model.Result])
 def test_round_trip_and_schema(build, tmp_path):
     document = json.loads(written(build(), "json", tmp_path))
     assert read_result(tmp_path / "report.json") == build()
