@@ -7,10 +7,12 @@ import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
+
+from pytest_reqmut.core.files import is_generated
 
 _FETCH_ALL = "run `git fetch --unshallow`, or set fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab)"
 _SUBMODULE = b"160000"
@@ -90,9 +92,11 @@ class Repository:
             if _SUBMODULE not in (old_mode, mode):
                 old = blob.decode() if int(blob, 16) else None
                 found[path] = FileChange(self, path, old_path, old, int(old_mode, 8))
+        generated = cache(lambda folder: is_generated(str(self._top / folder)))
         for name in self.read("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")[:-1]:
-            path = self._name(name)
-            if not name.endswith(b"/") and b"__pycache__/" not in name:
+            folders = Path(os.fsdecode(name)).parents[:-1]
+            if not name.endswith(b"/") and not any(map(generated, folders)):
+                path = self._name(name)
                 found.setdefault(path, FileChange(self, path, path))
         return _join_moves(list(found.values()))
 

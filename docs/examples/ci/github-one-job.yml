@@ -19,6 +19,11 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install -e . "$REQMUT"
+      - uses: actions/cache@v5
+        with:
+          path: .pytest_cache
+          key: reqmut-whole-${{ github.sha }}
+          restore-keys: reqmut-whole-
       - run: >-
           pytest --reqmut --reqmut-fail-under=80
           --reqmut-report=github
@@ -27,7 +32,7 @@ jobs:
       - if: ${{ !cancelled() && hashFiles('reqmut.md') != '' }}
         run: cat reqmut.md >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: reqmut
           path: reqmut.html

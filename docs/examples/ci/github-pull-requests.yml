@@ -1,6 +1,9 @@
-# Checks only what a pull request changes.
-name: changed requirements
-on: pull_request
+# Fails a pull request on what it makes worse. Runs on main fill the cache that it starts from.
+name: requirements
+on:
+  push:
+    branches: [main]
+  pull_request:
 permissions:
   contents: read
 env:
@@ -18,9 +21,23 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install -e . "$REQMUT"
-      - run: >-
-          pytest --reqmut --reqmut-diff="origin/$GITHUB_BASE_REF" --reqmut-fail-under=80
+      - uses: actions/cache/restore@v5
+        with:
+          path: .pytest_cache
+          key: reqmut-main-${{ github.event.pull_request.base.sha || github.sha }}
+          restore-keys: reqmut-main-
+      - if: github.event_name == 'pull_request'
+        run: >-
+          pytest --reqmut --reqmut-no-worse-than="origin/$GITHUB_BASE_REF"
           --reqmut-report=github
           --reqmut-report=markdown:reqmut.md
-      - if: ${{ !cancelled() && hashFiles('reqmut.md') != '' }}
+      - if: github.event_name == 'push'
+        run: pytest --reqmut --reqmut-report=markdown:reqmut.md
+      - if: ${{ !cancelled() && github.event_name == 'push' }}
+        uses: actions/cache/save@v5
+        with:
+          path: .pytest_cache
+          key: reqmut-main-${{ github.sha }}
+      # This step fails if pytest ended without a report.
+      - if: ${{ !cancelled() }}
         run: cat reqmut.md >> "$GITHUB_STEP_SUMMARY"

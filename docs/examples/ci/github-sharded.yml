@@ -23,11 +23,16 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install -e . "$REQMUT"
+      - uses: actions/cache@v5
+        with:
+          path: .pytest_cache
+          key: reqmut-shard-${{ matrix.shard }}-${{ github.sha }}
+          restore-keys: reqmut-shard-${{ matrix.shard }}-
       - run: >-
           pytest --reqmut --reqmut-shard=${{ matrix.shard }}/${{ strategy.job-total }}
           --reqmut-report=json:shard-${{ matrix.shard }}.json
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: shard-${{ matrix.shard }}.json
@@ -41,7 +46,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install "$REQMUT"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           merge-multiple: true

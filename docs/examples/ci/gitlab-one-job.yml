@@ -5,6 +5,11 @@ variables:
 
 reqmut:
   image: python:3.12
+  cache:
+    key: reqmut-$CI_COMMIT_REF_SLUG
+    fallback_keys: [reqmut-$CI_DEFAULT_BRANCH]
+    paths: [.pytest_cache]
+    when: always
   script:
     - pip install -e . "$REQMUT"
     - >-

@@ -6,6 +6,11 @@ variables:
 reqmut-shard:
   image: python:3.12
   parallel: 4
+  cache:
+    key: reqmut-$CI_NODE_INDEX-$CI_COMMIT_REF_SLUG
+    fallback_keys: [reqmut-$CI_NODE_INDEX-$CI_DEFAULT_BRANCH]
+    paths: [.pytest_cache]
+    when: always
   script:
     - pip install -e . "$REQMUT"
     - >-

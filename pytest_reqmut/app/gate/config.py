@@ -1,4 +1,4 @@
-"""Which of pytest's settings, ours among them, differ from the merge base."""
+"""Which of pytest's settings, and which commands that run reqmut, differ from the merge base."""
 
 import configparser
 import re
@@ -16,6 +16,7 @@ SUFFIXES = (".toml", ".ini", ".cfg")
 
 _ALWAYS_COUNT = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 _IN_ORDER = (*_ALWAYS_COUNT, "pyproject.toml", "tox.ini", "setup.cfg")
+_COMMANDS = re.compile(r".*(\.(ya?ml|sh|ini|toml|mk)|file|noxfile\.py)", re.IGNORECASE)
 _OUR_OPTION = re.compile(r"reqmut[-_][\w-]+(?:[= ](?!-)\S+)?")
 
 
@@ -23,6 +24,7 @@ class ConfigChanges:
     """The settings in the file that pytest picks at the rootdir, and in other changed files."""
 
     def __init__(self, root: Path, changes: Sequence[FileChange]) -> None:
+        self._commands = [c for c in changes if c.blob and _COMMANDS.fullmatch(c.path)]
         edited = [change for change in changes if change.path.endswith(SUFFIXES)]
         now = {name: (root / name).read_bytes() for name in _IN_ORDER if (root / name).is_file()}
         now.update((change.path, change.new) for change in edited if change.exists)
@@ -38,6 +40,16 @@ class ConfigChanges:
         return any(not key.startswith("reqmut_") for key in self._keys)
 
     def listed(self) -> Iterator[Change]:
+        settings = list(self._changed_settings())
+        yield from settings
+        for change in self._commands:
+            old, new = (_options(data) for data in (change.old, change.new))
+            if old and old != new and all(each.path != change.path for each in settings):
+                details = f"was: {old}", f"now: {new or '(none)'}"
+                text = "the options of a command that runs reqmut changed"
+                yield Change("review", "setting", text, path=change.path, details=details)
+
+    def _changed_settings(self) -> Iterator[Change]:
         for key in self._keys:
             old, new = self._value(key)
             if key.startswith("reqmut_") or _OUR_OPTION.findall(old) != _OUR_OPTION.findall(new):
@@ -47,6 +59,10 @@ class ConfigChanges:
 
     def _value(self, key: str) -> tuple[str, str]:
         return self._before.get(key, ("", ""))[1], self._now.get(key, ("", ""))[1]
+
+
+def _options(data: bytes) -> str:
+    return " ".join(re.findall(r"--reqmut\S*", data.decode(errors="replace")))
 
 
 def _settings(files: Mapping[str, bytes]) -> dict[str, tuple[str, str]]:

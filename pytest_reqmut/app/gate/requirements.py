@@ -44,6 +44,9 @@ def requirement_changes(versions: Versions, rewritten: Collection[str]) -> Itera
         elif tests and not had[old.id]:
             text = f"had no valid test, and now has {len(tests)}"
             yield _about("better", "first-tests", row, text)
+        if old.path and not row.path:
+            text = "no spec defines it any more, so its text is not checked"
+            yield _about("review", "deleted", row, text, f"was: {_text(old)}")
         if old.path and row.path and _text(old) != _text(row):
             texts = f"was: {_text(old)}", f"now: {_text(row)}"
             one_deleted = len(tests) < len(had[old.id]) and not had[old.id] <= present
@@ -60,8 +63,10 @@ def requirement_changes(versions: Versions, rewritten: Collection[str]) -> Itera
     with_code = {name for old in versions.counterparts.values() for name in old.requirements}
     for old in (row for row in old_rows if row.id not in kept):
         # One that only tags named, or that a spec defines and no tag names any more.
-        if (not old.path or now.stand_ins) and had[old.id] and old.id in with_code:
-            text = "no test claims it any more, and its code is still there"
+        in_spec = now.stand_ins and old.path and not versions.change_of(old.path)
+        has_code = (not old.path or now.stand_ins) and old.id in with_code
+        if had[old.id] and (in_spec or has_code):
+            text = f"no test claims it any more, and its {'text' if in_spec else 'code'} remains"
             yield Change(
                 "worse", "lost-tests", text, old.id, details=tuple(sorted(had[old.id])[:3])
             )

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from pytest_reqmut.app.gate.survivors import by_function
 from pytest_reqmut.app.gate.versions import Versions
 from pytest_reqmut.core.comparison import Change
-from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.select.affected import Suite
 from pytest_reqmut.select.changed_files import not_mutated
 
 _NAMES_US = re.compile(r"(?<![`\w])REQMUT_[A-Z]|pytest_reqmut|['\"]-*reqmut|option\.reqmut")
+_SETS_STATUS = re.compile(r"\.exitstatus\s*=(?!=)|\bos\._exit\(|\bpytest\.exit\(")
 _READS_CODE = re.compile(
     r"\bgetsource|\b__code__\b|\bdis\.(?:Bytecode|get_instructions)|\bast\.parse\b"
     r"|(?:\w\.__file__|\.py['\"]).*\bread|\bopen\(.*(?:\w\.__file__|\.py['\"])"
@@ -20,29 +19,17 @@ _READS_CODE = re.compile(
 
 def for_the_reviewer(versions: Versions, suite: Suite, settings: Settings) -> Iterator[Change]:
     now = versions.now
-    unowned = (m for m in now.mutants if _newly_unowned(m, versions))
-    for place, group in by_function(unowned):
-        old = [versions.counterparts[m.id] for m in group if m.id in versions.counterparts]
-        owners = ", ".join(dict.fromkeys(name for mutant in old for name in mutant.requirements))
-        text = f"code in {place} is now mapped to no requirement"
-        details = (f"was: {owners}",) if owners else ()
-        yield Change("review", "unowned", text, "", group[0].path, group[0].line, (), details)
     for path, why in not_mutated(versions.changes, suite, now.sources, settings):
         yield Change("review", "not-mutated", f"changed, but not mutated: {why}", path=path)
+    for path in now.sources:
+        if (change := versions.change_of(path)) and change.path.startswith("../"):
+            text = "outside the rootdir, so only its new and changed code is checked"
+            yield Change("review", "not-compared", text, path=path)
     yield from _patches(versions)
     if broken := tuple(note.text for note in versions.before.notes if note.broken):
         text = "the merge base did not run whole, so weakened tests may have gone unnoticed"
         yield Change("review", "not-compared", text, details=broken)
     yield from _special_tests(versions, suite)
-
-
-def _newly_unowned(mutant: Mutant, versions: Versions) -> bool:
-    old = versions.counterparts.get(mutant.id)
-    return _is_unowned(mutant) and (not _is_unowned(old) if old else versions.in_new_code(mutant))
-
-
-def _is_unowned(mutant: Mutant) -> bool:
-    return mutant.owner_kind == "declared" and not mutant.requirements
 
 
 def _patches(versions: Versions) -> Iterator[Change]:
@@ -75,6 +62,8 @@ def _special_tests(versions: Versions, suite: Suite) -> Iterator[Change]:
                 text = "new code can tell that it runs under reqmut"
             elif _READS_CODE.search(line) and suite.is_test_code(change.path):
                 text = "a test may read source code, and so fail on any mutant"
+            elif _SETS_STATUS.search(line) and suite.is_test_code(change.path):
+                text = "test code can set pytest's exit status"
             else:
                 continue
             yield Change("review", "special-test", text, "", change.path, number, (), (line,))

@@ -12,6 +12,7 @@ from pytest_reqmut.app.gate.impact import Impact, reached_by
 from pytest_reqmut.app.gate.requirements import requirement_changes
 from pytest_reqmut.app.gate.review import for_the_reviewer
 from pytest_reqmut.app.gate.survivors import verdict_changes
+from pytest_reqmut.app.gate.unowned import newly_unowned, unowned_changes
 from pytest_reqmut.app.gate.versions import Versions, status
 from pytest_reqmut.core.comparison import Change, Comparison
 from pytest_reqmut.core.git import FileChange
@@ -61,6 +62,7 @@ def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -
             mutants, findings = _Comparer(versions, impact, head, base).run(
                 for_other_gates, settings
             )
+    findings += impact.config.listed()
     judged = in_order(mutant for mutant in mutants if mutant.verdict)
     rows = {change.requirement for change in findings}
     rows.update(name for mutant in mutants for name in (*mutant.requirements, mutant.rollup))
@@ -106,9 +108,10 @@ class _Comparer:
         )
         mutants = _judged(self.head, {mutant.id: mutant for mutant in chosen}.values())
         self._ask_base([*hidden, *(m for m in mutants if _may_differ(m, improved))])
-        findings += verdict_changes(versions, mutants, self.before)
+        unowned = newly_unowned(versions)
+        findings += verdict_changes(versions, mutants, self.before, unowned)
+        findings += unowned_changes(versions, unowned, mutants)
         findings += ignore_changes(versions, hidden, self.before, settings.gates.max_new_ignores)
-        findings += impact.config.listed()
         findings += for_the_reviewer(versions, impact.suite, settings)
         unanswered = [
             replace(m, verdict=None) for m in versions.now.mutants if m.id in self.unanswered

@@ -34,9 +34,12 @@ def by_function(mutants: Iterable[Mutant]) -> Iterator[tuple[str, list[Mutant]]]
 
 
 def verdict_changes(
-    versions: Versions, mutants: Iterable[Mutant], before: Mapping[str, Verdict]
+    versions: Versions, mutants: Iterable[Mutant], before: Mapping[str, Verdict], excused: set[str]
 ) -> Iterator[Change]:
-    """`before` holds the verdicts at the merge base, by the IDs of the present mutants."""
+    """`before` holds the verdicts at the merge base, by the IDs of the present mutants.
+
+    The `excused` ones may survive in new code.
+    """
     new, lost, unknown, won = [], [], [], []
     for mutant in (mutant for mutant in mutants if not mutant.unconfirmed):
         was, now = status(before.get(mutant.id)), status(mutant.verdict)
@@ -44,7 +47,7 @@ def verdict_changes(
             lost.append(mutant)
         elif now in MISSED and was == "error":
             unknown.append(mutant)
-        elif now in MISSED and versions.in_new_code(mutant):
+        elif now in MISSED and versions.in_new_code(mutant) and mutant.id not in excused:
             new.append(mutant)
         elif now in CAUGHT and was in MISSED:
             won.append(mutant)

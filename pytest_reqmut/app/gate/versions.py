@@ -96,7 +96,8 @@ class Versions:
         for mutant in self.before.mutants:
             if not mutant.name and (change := self._by_old_path.get(self.real(mutant.path))):
                 at = self.statements.old.at(change.old_path, mutant.line)
-                old.append(place(mutant, self.before, at, change.path))
+                if not change.old_path.startswith("../"):  # both versions share what lies there
+                    old.append(place(mutant, self.before, at, change.path))
             else:
                 unmoved[mutant.id] = mutant
         for mutant in self.now.mutants:
