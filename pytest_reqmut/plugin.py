@@ -14,8 +14,7 @@ from typing import Any
 import pytest
 
 from pytest_reqmut import hookspecs
-
-WORKER_PLUGIN = "reqmut-worker"
+from pytest_reqmut.core.launch import WORKER_PLUGIN
 
 # Name, metavar, help.
 _OPTIONS = (
@@ -103,6 +102,6 @@ def pytest_configure(config: pytest.Config) -> None:
     elif not config.pluginmanager.has_plugin(WORKER_PLUGIN) and not config.option.help:
         sys.meta_path.insert(0, _OwnModules)
         config.add_cleanup(lambda: sys.meta_path.remove(_OwnModules))
-        from pytest_reqmut.headstart import attach
+        from pytest_reqmut.app.session import attach
 
         attach(config, *config.stash.get(_START, (dict(os.environ), list(sys.path))))

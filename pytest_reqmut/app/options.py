@@ -183,8 +183,8 @@ class _Reader:
             value = self.config.getini(key)
         except ValueError:  # an option with no ini key
             return []
-        except TypeError as error:
-            raise pytest.UsageError(f"{error}; put the value in quotes") from None
+        except TypeError:  # pytest's native TOML table holds a number or a boolean, say
+            value = self.config._inicfg[key].value
         return [] if value in ("", None) else value
 
     def many(self, name: str, parse: Callable[[str], T]) -> tuple[T, ...]:

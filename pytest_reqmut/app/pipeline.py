@@ -2,149 +2,138 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import pytest
+from pytest_reqmut import select
+from pytest_reqmut.app.tree import Context, Tree
+from pytest_reqmut.cache.results import ResultCache
+from pytest_reqmut.core.launch import UserRun
+from pytest_reqmut.core.model import Mutant, Note, Result, Verdict
+from pytest_reqmut.propose.contradictions import recheck
+from pytest_reqmut.worker.supervisor import Stopped
 
-from pytest_reqmut import mutate, report, select, trace
-from pytest_reqmut.analyses import Analyses
-from pytest_reqmut.core.model import Footprints, Mutant, Note, Result, Trace, Verdict
-from pytest_reqmut.headstart import HeadStart
-from pytest_reqmut.mutate.patches import read_patches
-from pytest_reqmut.own.planner import make_plan, read_test_code
-from pytest_reqmut.reuse import Reuse
-from pytest_reqmut.run.baseline import FirstRun, Unusable
-from pytest_reqmut.run.engine import Engine
-from pytest_reqmut.run.progress import Progress
+_LONG_SECONDS = 60
 
 
 class Pipeline:
     """`result` grows stage by stage, so that an interrupt leaves something to report."""
 
-    def __init__(self, config: pytest.Config, start: HeadStart) -> None:
-        self.start = start
-        self.settings = settings = start.settings
-        self.operators = mutate.choose_operators(settings.operators, config.hook)
-        self.analyses = Analyses(start, self.operators)
-        self.analyses.prepare(start.edited or ())
-        self.specs = trace.read_specs(settings, config.hook)
-        select.check_early(settings)
-        self.engine = Engine(start, config.getini("python_files"))
-        self.reuse = Reuse(config, start)
+    def __init__(
+        self, context: Context, user: UserRun, say: Callable[[str], None], likely: Sequence[str]
+    ) -> None:
+        self.context, self.settings, self.user = context, context.invocation.settings, user
+        self._say, self._likely_sources = say, likely
         self.result = Result()
+        self._trees: list[Tree] = []
+        self._results: ResultCache | None = None
 
-    def look_ahead(self, test_ids: Iterable[str]) -> None:
-        """On a first run, the code that collection has imported is analysed while the tests run."""
-        if self.start.layout and self.start.edited is None:
-            self.analyses.prepare(self.engine.likely_sources(self.start.layout, test_ids))
-
-    def run(self, first: FirstRun, progress: Progress) -> Result:
-        try:
-            if known := self.reuse.recall(self.engine.layout, self.specs.files, first):
-                return known
-            self._observe(first, progress)
-            footprints = self._plan(progress)
-            if self.settings.plan:
-                planned = Verdict("planned")
-                mutants = (replace(m, verdict=m.verdict or planned) for m in self.result.mutants)
-                self._add(mutants=tuple(mutants), scope=replace(self.result.scope, plan=True))
-            else:
-                self._judge(progress)
-            if self.settings.suggest:
-                self._suggest(footprints, progress)
-        except Unusable as error:
-            self._add(Note("unusable", str(error), broken=True))
-        except KeyboardInterrupt:
-            self._add(interrupted=True)
-        judged = tuple(mutant for mutant in self.result.mutants if mutant.verdict)
-        variants = tuple(variant for variant in self.result.variants if variant.verdict)
-        self._add(mutants=judged, variants=variants, pending=len(self.result.mutants) - len(judged))
-        self._add(*self.reuse.keep(self.result))
-        return self.result
-
-    def trace(self) -> Trace:
-        return trace.link_tests(self.specs, self.engine.survey().descriptions, self.settings)
-
-    def _add(self, *notes: Note, **fields: Any) -> None:
+    def add(self, *notes: Note, **fields: Any) -> None:
         self.result = replace(self.result, notes=(*self.result.notes, *notes), **fields)
 
-    def _observe(self, first: FirstRun, progress: Progress) -> None:
-        progress.stage("watching the tests")
-        wait = self.engine.pool.in_background(self.engine.observe, first, self.reuse.earlier())
-        self.analyses.prepare(self.engine.likely_sources(self.engine.layout, first.seconds))
-        report.preload()
-        wait()
-        self.reuse.depend_on(self.engine.suite, self.engine.outlines)
+    def _open(self, root: Path | None = None) -> Tree:
+        self._trees.append(Tree(self.context, UserRun() if root else self.user, root))
+        return self._trees[-1]
 
-    def _plan(self, progress: Progress) -> Footprints:
-        progress.stage("planning")
-        suite, traced = self.engine.suite, self.trace()
-        paths, notes = self.engine.sources()
-        sources, analyses, unreadable = self.analyses.get(paths)
-        footprints = suite.footprints(sources)
-        tests = suite.checked_tests(())
-        test_code = read_test_code(self.settings.root, tests)
-        planned = make_plan(analyses, traced, footprints, test_code)
-        patches = read_patches(self.settings, traced)
-        planned = replace(planned, mutants=(*planned.mutants, *patches.mutants))
-        planned = self.engine.for_benchmark(planned)
-        sources = {**sources, **patches.sources}
-        planned, covered = select.narrow(
-            planned, traced, tests, sources, self.operators.names, self.settings
-        )
-        self._add(
-            *(*traced.notes, *notes, *unreadable, *planned.notes, *patches.notes),
-            requirements=planned.requirements,
-            mutants=planned.mutants,
-            variants=patches.variants,
-            tests=tests,
-            sources=sources,
-            owners=planned.owners,
-            reasons=planned.reasons,
-            pairs=planned.pairs,
-            lines=planned.lines,
-            branches=planned.branches,
-            specs=traced.specs,
-            stray=traced.stray,
-            untagged=traced.untagged,
-            stand_ins=traced.stand_ins,
-            scope=covered,
-        )
-        self._traced = traced
-        return footprints
+    def run(self) -> None:
+        settings, context = self.settings, self.context
+        context.deadline = time.monotonic() + settings.budget if settings.budget else None
+        tree = self._open()
+        results = ResultCache(context.store, tree.inputs, settings, tree.our_files, self.user)
+        if known := results.load():
+            self.result = known
+            return
+        tree.likely_sources = self._likely_sources
+        if settings.gates.no_worse_than and not settings.plan:
+            from pytest_reqmut.app.gate import compare
 
-    def _judge(self, progress: Progress) -> None:
+            self.result = compare(tree, self._open, settings)
+        else:
+            self.result = tree.plan(select.changed_sources(settings))
+            if tree.is_usable:
+                self.result = tree.narrow(self.result)
+                self._judge(tree)
+        self._results = results
+        if tree.is_usable and not settings.plan:
+            self._follow_up(tree)
+
+    def _judge(self, tree: Tree) -> None:
+        result, settings = self.result, self.settings
+        mutants = [m for m in (*result.mutants, *result.variants) if m.verdict is None]
+        every_killer = {m.id for m in (mutants if settings.matrix else result.variants)}
+        waiting = tree.cache.open(mutants, every_killer)
+        seconds = tree.verifier.scheduler.expected_seconds(waiting)
+        if settings.plan:
+            tree.verdicts.update({mutant.id: Verdict("planned") for mutant in result.mutants})
+            self.add(scope=replace(result.scope, plan=True), expected_seconds=seconds)
+            return
+        if seconds > _LONG_SECONDS and not settings.budget:
+            self._say(
+                f"{len(waiting)} mutants for {len(result.requirements)} rows, at a guess "
+                f"{seconds / 60:.0f} min. Ctrl-C shows what is done. To shorten it: "
+                "--reqmut-budget=SECONDS, --reqmut-only=ID or --reqmut-diff=REF."
+            )
+        tree.judge(mutants, every_killer)
+        if waiting and tree.verdicts.keys().isdisjoint(mutant.id for mutant in waiting):
+            least = (settings.budget or 0) + tree.verifier.scheduler.expected_seconds(waiting[:20])
+            text = f"The budget left no time to run a mutant; at a guess that takes {least:.0f} s."
+            self.add(Note("budget", text))
+
+    def _follow_up(self, tree: Tree) -> None:
+        settings, progress = self.settings, self.context.progress
+        self._take_verdicts(tree)
+        with suppress(Stopped):  # by the budget
+            contradictions, notes = recheck(tree.root, tree.verifier)
+            self.add(*notes, contradictions=contradictions)
+        tree.ignore_budget()
+        if settings.audit:
+            from pytest_reqmut.verify.audit import audit
+
+            self.result = audit(self.result, settings.audit, tree.verifier)
+        if settings.suggest:
+            from pytest_reqmut.propose.search import write_suggestions
+
+            progress.stage("looking for tests that kill the survivors")
+            found = write_suggestions(self.result, tree.footprints, tree.verifier, settings)
+            self.add(suggestions=found)
+
+    def _take_verdicts(self, tree: Tree) -> None:
+        """Mutants that have none are counted as pending."""
         result = self.result
-        everyone = (*result.variants, *result.mutants * self.settings.matrix)
-        campaign = self.engine.campaign(self._traced, self.reuse.rulings, progress, everyone)
 
-        def judged(mutants: tuple[Mutant, ...]) -> tuple[Mutant, ...]:
-            return tuple(
-                replace(m, verdict=m.verdict or campaign.verdicts.get(m.id)) for m in mutants
-            )
+        def judged(mutants: Sequence[Mutant]) -> tuple[Mutant, ...]:
+            pairs = ((m, m.verdict or tree.verdicts.get(m.id)) for m in mutants)
+            return tuple(replace(mutant, verdict=verdict) for mutant, verdict in pairs if verdict)
 
-        try:
-            campaign.run([m for m in (*result.mutants, *result.variants) if m.verdict is None])
-        except KeyboardInterrupt:
-            self.engine.pool.hang_up()
-            raise
-        finally:
-            campaign.cache.save()
-            trust = campaign.judge.trust
-            self._add(
-                *trust.notes(),
-                *trust.suite.notes(),
-                mutants=judged(result.mutants),
-                variants=judged(result.variants),
-                tests=trust.suite.checked_tests(trust.flaky),
-            )
-
-    def _suggest(self, footprints: Footprints, progress: Progress) -> None:
-        from pytest_reqmut.propose.search import write_suggestions
-
-        progress.stage("looking for tests that kill the survivors")
-        self._add(
-            suggestions=write_suggestions(self.result, footprints, self.engine, self.settings)
+        pending = [m for m in result.mutants if not (m.verdict or m.id in tree.verdicts)]
+        rows = Counter(row for mutant in pending for row in mutant.requirements or (mutant.rollup,))
+        self.add(
+            mutants=judged(result.mutants),
+            variants=judged(result.variants),
+            pending=result.pending + len(pending),
+            pending_by_row=dict(rows + Counter(result.pending_by_row)),
+            scope=replace(result.scope, budget=self.settings.budget),
         )
+
+    def close(self) -> None:
+        for tree in self._trees:
+            tree.close()
+
+    def conclude(self) -> Result:
+        """The result, with all that was learned about the tests on the way."""
+        if not (self._trees and "suite" in vars(tree := self._trees[0])):
+            return self.result
+        self._take_verdicts(tree)
+        self.add(*tree.verifier.notes(), tests=tree.suite.checked_tests())
+        if changed := tree.inputs.changed(tree.usage):
+            text = "These files were changed during the run, so its verdicts may mix two versions"
+            self.add(Note("changed", text, tuple(changed), broken=True))
+            tree.cache.discard()
+        elif self._results:
+            self._results.save(self.result, tree.usage)
+        return self.result

@@ -1,54 +1,93 @@
-"""Joins the pipeline to the user's pytest session, which itself runs untouched."""
+"""The plugin in the user's pytest process. It notes how the tests did, and asks the controller.
+
+Tests may patch anything in this process, so it has no clock, thread or file of its own.
+"""
 
 from __future__ import annotations
 
-import atexit
-import gc
 import signal
 import sys
-import threading
-import time
-import warnings
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import pytest
 
-from pytest_reqmut import report, select
-from pytest_reqmut.app.pipeline import Pipeline
-from pytest_reqmut.core.model import Note, Result
-from pytest_reqmut.headstart import HeadStart
-from pytest_reqmut.run.baseline import FirstRun, Unusable
-from pytest_reqmut.run.progress import Progress
+from pytest_reqmut import mutate
+from pytest_reqmut.app.invocation import Invocation, read_invocation
+from pytest_reqmut.app.options import read_settings
+from pytest_reqmut.app.remote import Remote
+from pytest_reqmut.core.launch import UserRun
+from pytest_reqmut.core.model import Note
 
 Exit = pytest.ExitCode
 
-_ONE_RUN_ONLY = ("report", "fail-under", "min-tests", "baseline", "shard", "cluster", "suggest")
+_RUNS_NO_TESTS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
+
+
+def attach(config: pytest.Config, env: dict[str, str], sys_path: list[str]) -> None:
+    settings = read_settings(config)
+    if config.getoption("xmlpath", None):
+        from pytest_reqmut.app.junit import JUnitProperties
+
+        config.pluginmanager.register(JUnitProperties(settings))
+    if any(config.getoption(name, False) for name in _RUNS_NO_TESTS):
+        if settings.gates.no_worse_than:
+            raise pytest.UsageError("--reqmut-no-worse-than cannot pass when pytest runs no tests")
+    elif not hasattr(config, "workerinput"):
+        config.pluginmanager.register(
+            Session(config, read_invocation(config, settings, env, sys_path))
+        )
 
 
 class Session:
     """A pytest plugin."""
 
-    def __init__(self, config: pytest.Config, start: HeadStart) -> None:
-        self.config, self.settings, self.launch = config, start.settings, start.launch
-        self.cache_folder = start.store.folder
-        report.check_early(self.settings)
-        self.pipeline = Pipeline(config, start)
+    def __init__(self, config: pytest.Config, invocation: Invocation) -> None:
+        self.config = config
+        self.operators = mutate.choose_operators(invocation.settings.operators, config.hook)
         self.seconds: dict[str, float] = {}
         self.failed: set[str] = set()
         self.uncollected: list[str] = []
         self.interrupted = False
-        self.result: Result | None = None
         self.output: list[str] = []
+        self.shows_progress = False
+        services: dict[str, Callable[..., object]] = {
+            "read_spec": self._read_spec,
+            "analyse": lambda path, source: mutate.analyse(path, source, self.operators),
+            "progress": self._show_progress,
+        }
+        operators = replace(self.operators, from_hooks={})
+        reads_specs = bool(config.hook.pytest_reqmut_read_spec.get_hookimpls())
+        self.remote = Remote(invocation, (operators, self.operators.custom, reads_specs), services)
+        config.add_cleanup(self.remote.close)
+
+    def _read_spec(self, path: object) -> object:
+        found = self.config.hook.pytest_reqmut_read_spec(path=path)
+        return found and [(str(name), str(text), int(line)) for name, text, line in found]
+
+    def _show_progress(self, text: str, place: str) -> None:
+        """`place` is terminal, where one line keeps changing, or log, or both."""
+        stream = sys.stdout
+        if not self._terminal() or (place == "terminal" and not stream.isatty()):
+            return
+        if text and not self.shows_progress:
+            stream.write("\n")
+        self.shows_progress |= bool(text)
+        text, erase = text and f"reqmut: {text}", "\r\x1b[K" * stream.isatty()
+        if erase and place != "both":
+            stream.write(erase + text[: self.config.get_terminal_writer().fullwidth - 1])
+        else:
+            stream.write(f"{erase}{text}\n")
+        stream.flush()
+
+    def _terminal(self) -> Any:
+        return self.config.pluginmanager.get_plugin("terminalreporter")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and report.nodeid not in self.uncollected:
             self.uncollected.append(report.nodeid)
-
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.pipeline.look_ahead(item.nodeid for item in session.items)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.seconds[report.nodeid] = self.seconds.get(report.nodeid, 0.0) + report.duration
@@ -60,128 +99,86 @@ class Session:
         self.interrupted = excinfo.typename != "Interrupted"
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self) -> Generator[None, Any, Any]:
-        """An unknown ID is refused before any test runs. For a mutant's ID that takes a plan."""
-        if self.settings.only and not self.uncollected:
-            try:
-                with _undisturbed():
-                    traced = self.pipeline.trace()
-                    select.check_only(self.settings, traced)
-                    names = {requirement.id for requirement in traced.requirements}
-                    if (
-                        any(map(_is_hex, set(self.settings.only) - names))
-                        and not self.settings.cluster
-                    ):
-                        self.result = self._run()
-                    self.pipeline.engine.release()
-            except Unusable:
-                pass  # the run proper says so
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        """Bad input is refused before any test runs."""
+        holding_tests = {str(item.path) for item in session.items}
+        modules = (module for module in list(sys.modules.values()) if type(module) is type(sys))
+        files = (vars(module).get("__file__") for module in modules)
+        loaded = [name for name in files if type(name) is str and name not in holding_tests]
+        with self._interruptible():
+            self.remote.prepare(loaded, bool(self.uncollected))
+        if self.interrupted:
+            raise KeyboardInterrupt
         return (yield)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus in (Exit.USAGE_ERROR, Exit.INTERNAL_ERROR):
             return
-        with _undisturbed():
-            try:
-                result = self._finish()
-            except pytest.UsageError as error:
-                self.output, session.exitstatus = [f"ERROR: {error}\n"], Exit.USAGE_ERROR
-                return
-            finally:
-                self.pipeline.engine.pool.hang_up()
-            passed = self._publish(replace(result, command=_repeatable(self.launch.args)))
-        if result.interrupted:
-            session.exitstatus = Exit.INTERRUPTED
-        elif not passed and session.exitstatus in (Exit.OK, Exit.NO_TESTS_COLLECTED):
-            session.exitstatus = Exit.TESTS_FAILED
+        config, notes = self.config, tuple(self._notes())
+        user = UserRun(self.seconds, frozenset(self.failed), frozenset(self.uncollected))
+        writer = config.get_terminal_writer() if self._terminal() else None
+        screen = {
+            "verbosity": config.getoption("verbose", 0),
+            "width": writer.fullwidth if writer else 80,
+            "color": bool(writer and writer.hasmarkup),
+        }
+        has_run = not self.uncollected or config.option.continue_on_collection_errors
+        wants_json = bool(config.hook.pytest_reqmut_result.get_hookimpls())
+        try:
+            with self._interruptible():
+                text, status, data = self.remote.ask(
+                    "finish", user if has_run else None, self.interrupted, notes, screen, wants_json
+                )
+        except pytest.UsageError as error:
+            text, status, data = f"ERROR: {error}\n", Exit.USAGE_ERROR, None
+        if self.shows_progress:
+            self._show_progress("", "terminal")
+        self.output = [text] if text else []
+        if data is not None:
+            config.hook.pytest_reqmut_result(config=config, result=data)
+        is_green = session.exitstatus in (Exit.OK, Exit.NO_TESTS_COLLECTED)
+        if status and (is_green or status != Exit.TESTS_FAILED):
+            session.exitstatus = status
 
-    def _finish(self) -> Result:
-        notes: tuple[Note, ...] = ()
+    def _notes(self) -> Iterator[Note]:
         if self.uncollected:
             text = "These could not be collected, so their tests are missing"
-            notes = (Note("collection", text, tuple(self.uncollected), broken=True),)
-        if self.interrupted or (notes and not self.config.option.continue_on_collection_errors):
-            return Result(notes=notes, interrupted=self.interrupted)
-        result = self.result or self._run()
-        return replace(result, notes=(*notes, *result.notes))
+            yield Note("collection", text, tuple(self.uncollected), broken=True)
+        if plugins := self.config.invocation_params.plugins:
+            text = "Workers lack the plugins that were passed to pytest.main; name them with -p"
+            yield Note(
+                "plugins", text, tuple(getattr(p, "__name__", type(p).__name__) for p in plugins)
+            )
 
-    def _run(self) -> Result:
-        started = time.monotonic()
-        with Progress(sys.stdout if self._terminal() else None) as progress:
-            if self.settings.cluster:
-                from pytest_reqmut.app.cluster import run_on_cluster
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        """Ctrl-C or SIGTERM has the controller report what it has. A second one does not wait."""
 
-                progress.stage("waiting for the cluster")
-                result = run_on_cluster(self.settings, self.launch)
-            else:
-                result = self.pipeline.run(FirstRun(self.seconds, frozenset(self.failed)), progress)
-        return replace(result, seconds=time.monotonic() - started)
+        def interrupt(number: int, frame: object) -> None:
+            if self.interrupted:
+                raise KeyboardInterrupt
+            self.interrupted = True
+            self.remote.interrupt()
 
-    def _terminal(self) -> Any:
-        return self.config.pluginmanager.get_plugin("terminalreporter")
-
-    def _publish(self, result: Result) -> bool:
-        config, settings = self.config, self.settings
-        writer = config.get_terminal_writer() if self._terminal() else None
-        passed = report.publish(
-            result,
-            settings.reports,
-            settings.gates,
-            root=settings.root,
-            write=self.output.append,
-            verbosity=config.getoption("verbose", 0),
-            width=writer.fullwidth if writer else 80,
-            color=bool(writer and writer.hasmarkup),
-        )
-        if result.mutants and self.cache_folder:
-            report.remember(result, self.cache_folder)
-        if config.hook.pytest_reqmut_result.get_hookimpls():
-            from pytest_reqmut.report.stored import to_json
-
-            config.hook.pytest_reqmut_result(config=config, result=to_json(result))
-        return passed
+        before = {}
+        with suppress(ValueError):  # pytest runs in a thread
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    before[number] = signal.signal(number, interrupt)
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.output:
             terminalreporter.write_sep("=", "reqmut")
-            terminalreporter.write("".join(self.output))
-            self.output.clear()
+            terminalreporter.write(self.output.pop())
 
     def pytest_unconfigure(self) -> None:
         """Under --no-summary, the table is still wanted."""
         if terminal := self._terminal():
             self.pytest_terminal_summary(terminal)
-        atexit.register(gc.freeze)  # or Python's exit would search all that planning left
-
-
-def _is_hex(word: str) -> bool:
-    return len(word) >= 4 and set(word.lower().strip("[]")) <= set("0123456789abcdef")
-
-
-def _repeatable(args: tuple[str, ...]) -> tuple[str, ...]:
-    kept, words = [], iter(args)
-    for word in words:
-        if not word.startswith(tuple(f"--reqmut-{name}" for name in _ONE_RUN_ONLY)):
-            kept.append(word)
-        elif "=" not in word:
-            next(words, None)
-    return tuple(kept)
-
-
-@contextmanager
-def _undisturbed() -> Iterator[None]:
-    """Our libraries' warnings are not the user's errors, and SIGTERM is an interrupt."""
-    in_main = threading.current_thread() is threading.main_thread()
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if in_main else None
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, *thresholds[1:])  # planning makes many objects, and few cycles
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        gc.set_threshold(*thresholds)
-        if before is not None:
-            signal.signal(signal.SIGTERM, before)

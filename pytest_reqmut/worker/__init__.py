@@ -1,1 +1,5 @@
-"""What runs beside the user's tests. Nothing here imports libcst or rich."""
+"""Workers: each runs pytest on a private copy of the project, with or without edits.
+
+`pool`, `supervisor` and `workspace` run in the controller. The rest runs beside the user's tests,
+and imports nothing of ours outside this package and `core`.
+"""

@@ -1,35 +1,64 @@
-"""A worker, run as a script with its folder as argument. With `job` after that, one fresh job."""
+"""A worker's first process. It has imported pytest and none of the project, and starts each run."""
+
+from __future__ import annotations
 
 import os
-import shutil
+import pickle
+import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
+
+from pytest_reqmut.core.launch import Launch
+from pytest_reqmut.worker import bytecode, channel, child, events, linux
+from pytest_reqmut.worker.fork_server import fork
+from pytest_reqmut.worker.messages import Job
+from pytest_reqmut.worker.mirror import Mirror
+
+_FRESH = "fresh"
 
 
-def main() -> None:
-    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
-    folder = sys.argv[1]
-    if sys.argv[2:]:
-        from pytest_reqmut.worker.supervisor import run_one
+def main() -> int:
+    folder, is_fresh = os.getcwd(), sys.argv[1] == _FRESH
+    linux.die_with_parent()
+    events.connect(folder)
+    link = None if is_fresh else channel.accept()
+    launch: Launch
+    launch, copies, job = pickle.loads(Path(_FRESH).read_bytes()) if link is None else link.recv()
+    mirror = Mirror(folder, copies)
+    mirror.redirect_imports()
+    child.pass_on(folder)
+    os.makedirs(compiled := bytecode.folder_of(folder), exist_ok=True)
+    bytecode.keep_in(compiled)
 
-        run_one(folder)
-    requests, replies = os.dup(0), os.dup(1)
-    nothing = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nothing, 0)
-    os.dup2(nothing, 1)
-    try:
-        from pytest_reqmut.worker.supervisor import Supervisor
+    from pytest_reqmut.worker.runner import Runner
 
-        supervisor = Supervisor(folder, requests, replies)
-        os.dup2(nothing, 2)
-        supervisor.serve()
-    finally:
-        # The main process may have been killed, so the last worker out removes the run's folder.
-        shutil.rmtree(folder, ignore_errors=True)
-        run = os.path.dirname(folder)
-        if os.path.isdir(run) and not any(name.startswith("w") for name in os.listdir(run)):
-            shutil.rmtree(run, ignore_errors=True)
-    os._exit(0)
+    rules = linux.write_rules([folder, compiled, "/dev", "/proc"])
+    if link is not None:
+        linux.adopt_orphans()
+        job = _serve(link, launch, copies)
+    return Runner(link, launch, mirror, job, rules).main() if job else 0
+
+
+def _serve(link: channel.Channel, launch: Launch, copies: object) -> Job | None:
+    """Return the job in each fork. A job on the `fresh` route gets a new interpreter."""
+    link.send(("paused", 0))
+    with suppress(EOFError):
+        while job := link.recv():
+            if job.route != _FRESH:
+                if fork(link):
+                    found: Job = job
+                    return found
+                continue
+            Path(_FRESH).write_bytes(pickle.dumps((launch, copies, job)))
+            command = [sys.executable, *launch.flags, "-m", str(__package__), _FRESH]
+            env = {**os.environ, child.VARIABLE: ""}  # it is a worker, not a test's child
+            env.update({} if job.hash_seed is None else {"PYTHONHASHSEED": str(job.hash_seed)})
+            run = subprocess.Popen(command, env=env, start_new_session=True)
+            link.send(("started", run.pid))
+            link.send(("ended", run.pid, run.wait()))
+    return None
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,69 +1,49 @@
-"""Backups of the project files that a mutant is about to change, and putting them back."""
+"""Backs up a file outside the worker's folder before a mutant changes it."""
 
 import os
+import shutil
 
-_PATH, _COPY = "path", "copy"
+from pytest_reqmut.worker import events
+
+MOST_BYTES = 64 << 20
 
 
-def back_up(folder: str, path: str) -> None:
-    import shutil
-    import tempfile
+def back_up(path: str, folder: str) -> bool:
+    """False if the change could not be undone. The supervisor puts back what the event names."""
+    backup = ""
+    try:
+        if os.path.lexists(path):
+            backup = os.path.join(folder, f"backup-{os.getpid()}-{hash(path)}")
+            if os.path.islink(path) or not os.path.isdir(path):
+                _count([path], 0)
+                shutil.copy2(path, backup, follow_symlinks=False)
+            else:
+                size = 0
+                for top, _, names in os.walk(path):
+                    size = _count([top, *(os.path.join(top, name) for name in names)], size)
+                shutil.copytree(path, backup, symlinks=True)
+    except OSError:
+        return False
+    events.emit("saved", path, backup)
+    return True
 
-    journal = os.path.join(folder, "journal")
-    entry = tempfile.mkdtemp(prefix=f"{len(os.listdir(journal)):08}-", dir=journal)
+
+def _count(paths: list[str], size: int) -> int:
+    size += sum(max(os.lstat(path).st_size, 4096) for path in paths)
+    if size > MOST_BYTES:
+        raise OSError("too large to back up")
+    return size
+
+
+def put_back(path: str, backup: str) -> None:
+    """Make `path` what it was. An empty `backup` means that nothing was there."""
+    was_file = os.path.isfile(backup) and not os.path.islink(backup)
     if os.path.isdir(path) and not os.path.islink(path):
-        shutil.copytree(path, os.path.join(entry, _COPY), symlinks=True)
-    elif os.path.isfile(path) or os.path.islink(path):
-        shutil.copy2(path, os.path.join(entry, _COPY), follow_symlinks=False)
-    elif os.path.lexists(path):
-        return
-    with open(os.path.join(entry, _PATH), "wb") as note:  # last, so that a cut backup is not used
-        note.write(os.fsencode(path))
-
-
-def restore(folder: str) -> list[str]:
-    """Undo the job's changes. Return the files that it had changed or deleted."""
-    journal = os.path.join(folder, "journal")
-    damaged: dict[str, bool] = {}
-    for name in sorted(os.listdir(journal), reverse=True):
-        entry = os.path.join(journal, name)
-        if os.path.exists(note := os.path.join(entry, _PATH)):
-            with open(note, "rb") as file:
-                path = os.fsdecode(file.read())
-            copy = os.path.join(entry, _COPY)
-            if os.path.lexists(copy):
-                damaged.update(dict.fromkeys(_put_back(copy, path), True))
-            elif path:
-                remove(path)
-                damaged = {old: True for old in damaged if os.path.lexists(old)}
-        remove(entry)
-    return sorted(damaged)
-
-
-def _put_back(copy: str, path: str) -> list[str]:
-    import filecmp
-    import shutil
-
-    if os.path.isdir(copy) and not os.path.islink(copy):
-        if not os.path.isdir(path):
-            remove(path)
-            os.makedirs(path)
-        pairs = [(os.path.join(copy, name), os.path.join(path, name)) for name in os.listdir(copy)]
-        return [changed for pair in pairs for changed in _put_back(*pair)]
-    if os.path.isfile(path) and os.path.isfile(copy) and filecmp.cmp(copy, path, shallow=False):
-        shutil.copymode(copy, path)
-        return []
-    if os.path.islink(copy) or not os.path.isfile(path):
-        remove(path)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    shutil.copy2(copy, path, follow_symlinks=False)
-    return [path]
-
-
-def remove(path: str) -> None:
-    import shutil
-
-    if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path, ignore_errors=True)
-    elif os.path.lexists(path):
+        shutil.rmtree(path)
+    elif os.path.islink(path) or (os.path.lexists(path) and not was_file):
         os.unlink(path)
+    if was_file:  # in place, which keeps its owner and its other names
+        shutil.copy2(backup, path)
+        os.unlink(backup)
+    elif backup:
+        shutil.move(backup, path)

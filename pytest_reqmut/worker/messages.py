@@ -1,129 +1,172 @@
-"""What the main process and a worker say to each other."""
+"""What a worker is asked to do, and what comes back."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-LineEdit = tuple[str, int, int, str]
-"""Path, first line, last line, new text."""
-
-Route = Literal["collected", "import", "cold", "fresh"]
-"""Where a job's process comes from: a fork after collection, a fork at the import of one file, a
-fork before pytest starts, or a new interpreter."""
-
-Guard = Literal["off", "watch", "journal"]
-"""What to do when the job touches something that other jobs share: nothing, stop, or back it up."""
+from pytest_reqmut.core.model import Edit, How
+from pytest_reqmut.worker.mirror import Mirror
 
 NO_TEST = -1
+"""Stands for start-up, collection, the session's end, or a test that only a mutant creates."""
+
+Route = Literal["swap", "import", "cold", "fresh"]
+"""From the fastest to the surest. `docs/architecture.md` describes them."""
+TestKey = tuple[str, int]
+"""A node ID, and which case of its test function that is."""
 
 
-@dataclass(frozen=True)
-class Row:
-    """One collected test. Jobs name tests by their position among the rows."""
+class Timeout(NamedTuple):
+    """A test's limits, in seconds: each of `cpu` and `wall`, plus `factor` times its usual time."""
 
-    id: str
-    file: str
-    top: str
-    """The function or class that holds it in its file."""
-    direct: bool = False
-    """Calling the function is all that pytest would do."""
-    expandable: bool = False
-    """Its arguments can be read off its marks, without collecting."""
-    seconds: float = 0.0
-    usable: bool = True
+    cpu: float
+    wall: float
+    factor: float
+
+    def scaled(self, scale: float) -> Timeout:
+        return Timeout(*(scale * part for part in self))
 
 
-@dataclass(frozen=True)
-class Setup:
-    args: tuple[str, ...]
-    root: str
-    sys_path: tuple[str, ...]
-    include: tuple[str, ...]
-    """Coverage's file patterns."""
-    aliases: dict[str, str] = field(default_factory=dict)
-    """Real path to project path, for installed copies and files behind links."""
-    rows: tuple[Row, ...] = ()
-    bad_collectors: frozenset[str] = frozenset()
-    read_as_data: frozenset[str] = frozenset()
-    patterns: tuple[tuple[Any, int], ...] = ()
-    """Regular expressions that the tests compile."""
-    memory: int | None = None
-    start_seconds: float = 0.0
-    """How long pytest takes to start and collect."""
+FIRST_TRY = Timeout(0.2, 1.0, 4.0)
+RETRY = Timeout(1.5, 4.0, 10.0)
+UNMUTATED = Timeout(30.0, 30.0, 20.0)
 
 
-@dataclass(frozen=True)
-class Errand:
-    module: str
-    payload: object
-    paths: tuple[str, ...] | None
-    seconds: float
+class Pause(NamedTuple):
+    """A point of a pytest run at which a process stops, to be forked for many jobs."""
 
-
-@dataclass(frozen=True)
-class Sweep:
-    mutants: tuple[tuple[tuple[LineEdit, ...], tuple[tuple[int, ...], ...]], ...]
-    """Each one's edits, and groups of tests to try on it in turn."""
-    files: frozenset[str]
-    """All that those tests run."""
+    at: Literal["import", "collection", "fixtures"]
+    path: str = ""
+    """The file that is about to be imported."""
+    edits: tuple[Edit, ...] = ()
+    """Those that were on disk while the tests were collected."""
+    confined: bool = False
+    fixtures: tuple[tuple[TestKey, str], ...] = ()
+    """The session fixtures that are set up, each with a test that uses it."""
 
 
 @dataclass(frozen=True)
 class Job:
+    """One pytest run, or a part of one."""
+
     route: Route
-    task: Literal["survey", "observe", "test", "errand", "idle"] = "test"
-    checkpoint: str = ""
-    importer: str = ""
-    """The test file whose collection first imports the checkpoint, if any does."""
-    edits: tuple[LineEdit, ...] = ()
-    tests: tuple[int, ...] | None = None
-    """None is every usable test, with every test file imported."""
-    backwards: bool = False
-    alone: bool = False
-    """It watches one test of many, and so leaves the project's state unread."""
+    edits: tuple[Edit, ...] = ()
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """For a swap, the files without their edits."""
+    tests: tuple[TestKey, ...] | None = None
+    """In this order. None is all that pytest collects but `skip`, up to the exit status."""
+    skip: tuple[TestKey, ...] = ()
+    pauses: tuple[Pause, ...] = ()
     keep_going: bool = False
-    until: frozenset[int] = frozenset()
-    """Even so, the job ends when one of these fails."""
-    indirect: frozenset[int] | None = None
-    """Tests that must go through pytest's protocol. None is all."""
-    guard: Guard = "off"
-    patience: tuple[float, float, float] | None = None
-    """A test's budget: CPU seconds, wall seconds, and a multiple of its usual time on top."""
-    errand: Errand | None = None
-    sweep: Sweep | None = None
+    timeout: Timeout = UNMUTATED
+    confined: bool = False
+    """It ends before it would change a file outside the worker's folder."""
+    alone: bool = True
+    """No other job runs meanwhile. Otherwise it ends before it would use a port."""
+    observe: bool = False
+    watch_state: bool = False
+    hash_seed: int | None = None
+    """For the `fresh` route."""
+    paths: tuple[str, ...] | None = None
+    """These replace the user's selection of tests."""
+    call: tuple[str, object] | None = None
+    """A module, and what to pass to its `run` after collection."""
+    memory: int | None = None
+    logs: tuple[str, ...] = ()
+    """Files outside that the unchanged suite appends to, so that a mutant may as well."""
+    bad_collectors: tuple[str, ...] | None = ()
+    """Those that fail without any edit. None is not known yet."""
 
     @property
-    def host(self) -> tuple[str, str] | None:
-        return (self.route, self.checkpoint) if self.route in ("collected", "import") else None
+    def rights(self) -> tuple[bool, bool, bool, bool, tuple[str, ...]]:
+        return self.observe, bool(self.edits), self.confined, self.alone, self.logs
+
+
+class TestResult(NamedTuple):
+    """How one test ended. `skipped` includes expected failures."""
+
+    test: int
+    key: TestKey
+    state: Literal["passed", "failed", "skipped"]
+    how: How
+    message: str
+    seconds: float
 
     @property
-    def late(self) -> bool:
-        """Its host is forked from an outer one, which has started pytest for many such hosts."""
-        return self.route == "import" and bool(self.importer)
+    def id(self) -> str:
+        return self.key[0]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    """`failed` with no failures is a failure outside any test, as at import."""
+    """How a job ended."""
 
-    status: Literal["passed", "failed", "timeout", "crashed", "unswappable", "shared", "broken"]
-    failures: tuple[int, ...] = ()
-    how: Literal["assertion", "exception", "import", "crash"] | None = None
+    status: Literal[
+        "passed", "failed", "timeout", "crashed", "unswappable", "outside", "port", "refused"
+    ] = "passed"
+    """The last four are no verdict: the job needs another route, more rights, or cannot be run."""
+    results: list[TestResult] = field(default_factory=list)
     stopped_at: int = NO_TEST
-    loaded: bool = False
-    seconds: float = 0.0
-    restored: tuple[str, ...] = ()
-    """Project files that the job changed or deleted."""
-    entered: frozenset[int] = frozenset()
-    """The marks of the functions that ran."""
+    """The test that timed out or crashed."""
+    collected: bool = False
+    events: list[tuple[Any, ...]] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    """The files that it changed in the copy, which were put back."""
     detail: str = ""
-    value: Any = None
+    wall: float = 0.0
+    mirror: Mirror = field(init=False)
+    """Of the worker that ran it; events name files in its folder."""
+
+    @property
+    def failures(self) -> list[TestResult]:
+        return [result for result in self.results if result.state == "failed"]
+
+    @property
+    def fails_at_end(self) -> bool:
+        """All tests pass, and yet pytest's exit status is an error."""
+        return self.status == "failed" and self.collected and not self.failures
+
+    @property
+    def culprit(self) -> int:
+        """The first test that did not pass."""
+        return next((failure.test for failure in self.failures), self.stopped_at)
+
+    @property
+    def seconds(self) -> float:
+        return sum(result.seconds for result in self.results)
+
+    def values(self, kind: str) -> list[Any]:
+        return [event[1] for event in self.events if event[0] == kind]
 
 
-@dataclass(frozen=True)
-class Request:
-    job: Job | None
-    """None ends the present host, and gets no reply."""
-    setup: str = ""
-    """The file that holds the Setup."""
+class TestIndex:
+    """Numbers the tests. If a mutant or the clock changes a case's ID, its place counts."""
+
+    def __init__(self, keys: Sequence[TestKey] = ()) -> None:
+        self.keys = tuple(keys)
+        self._exact = {key: number for number, key in enumerate(keys)}
+        self._by_id = {name: number for number, (name, _) in enumerate(keys)}
+        self._by_place = {(_function(n), case): number for number, (n, case) in enumerate(keys)}
+
+    def find(self, key: TestKey) -> int:
+        name, case = key
+        if name in self._by_id:
+            return self._exact.get(key, self._by_id[name])
+        return self._by_place.get((_function(name), case), NO_TEST)
+
+
+def keys_of(ids: Iterable[str]) -> list[TestKey]:
+    cases: dict[str, int] = {}
+    keys = []
+    for name in ids:
+        function = _function(name)
+        cases[function] = cases.get(function, -1) + 1
+        keys.append((name, cases[function]))
+    return keys
+
+
+def _function(test_id: str) -> str:
+    path, _, name = test_id.partition("::")
+    return f"{path}::{name.partition('[')[0]}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -16,6 +15,7 @@ _OPTIONS: dict[str, Any] = {
     **dict.fromkeys(("stepwise", "stepwise_skip", "stepwise_reset", "showlocals"), False),
     **dict.fromkeys(("xmlpath", "pastebin", "debug", "durations"), None),
     "maxfail": 0,
+    "continue_on_collection_errors": True,
     "tbstyle": "no",
     "log_file": os.devnull,
     # pytest-xdist, -cov, -randomly, -random-order, -html, -json-report, -reportlog, -testmon
@@ -36,6 +36,7 @@ _OPTIONS: dict[str, Any] = {
     "allure_report_dir": None,
     "testmon": False,
 }
+_LONGEST_MESSAGE = 2000
 _SEEDS = ("randomly_seed", "hypothesis_seed")
 
 
@@ -65,18 +66,11 @@ class Quiet:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
         self._apply(config.option)
-        config._inicache["cache_dir"] = os.path.join(self.folder, "cache")
+        config._inicache["cache_dir"] = os.path.join(self.folder, "tmp", "cache")
         if self.paths is not None:
             config.args = list(self.paths)
             config.option.keyword = config.option.markexpr = ""
             config.option.deselect, config.option.pyargs = None, False
-        return (yield)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
-        """What tests put into pytest's cache ends with their job."""
-        if hasattr(session.config, "cache"):
-            session.config.cache._cachedir = Path(self.folder, "tmp", "cache")
         return (yield)
 
     @pytest.hookimpl(trylast=True)
@@ -95,6 +89,13 @@ def skip_tracebacks() -> None:
     """Formatting one costs more than most tests."""
 
     def last_line(node: Node, excinfo: Any, *args: Any, **options: Any) -> str:
-        return str(excinfo.typename)
+        return message_of(excinfo)
 
     Node._repr_failure_py = last_line  # type: ignore[method-assign, assignment]
+
+
+def message_of(excinfo: pytest.ExceptionInfo[BaseException]) -> str:
+    try:
+        return f"{excinfo.typename}: {str(excinfo.value)[:_LONGEST_MESSAGE]}"
+    except Exception:
+        return excinfo.typename

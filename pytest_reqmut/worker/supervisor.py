@@ -1,233 +1,249 @@
-"""Takes jobs from the main process, gives each a process, watches it, and cleans up after it."""
+"""Runs one worker's jobs from outside the tests' processes: edits, pauses, time limits, undoing."""
 
 from __future__ import annotations
 
-import gc
+import logging
+import marshal
 import os
-import select
-import signal
-import subprocess
-import sys
+import re
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NoReturn
+from pathlib import Path
 
-from pytest_reqmut.worker import board as slot
-from pytest_reqmut.worker import child, journal, processes
-from pytest_reqmut.worker.board import Board
-from pytest_reqmut.worker.calls import Marks
-from pytest_reqmut.worker.messages import Job, Outcome, Request, Setup
-from pytest_reqmut.worker.runner import Runner
-from pytest_reqmut.worker.wire import dump, load, receive, send
+from pytest_reqmut.core.launch import Launch
+from pytest_reqmut.worker import events, journal
+from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Pause, TestIndex, TestResult
+from pytest_reqmut.worker.mirror import Copy, Mirror, place_of
+from pytest_reqmut.worker.processes import Paused, Processes, WorkerLost, kill
+from pytest_reqmut.worker.workspace import Workspace
 
-_TICK = 0.05
-_GRACE = 5.0
-"""For a host to finish its pytest session."""
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.025
+_FINISH_SECONDS = 30
+
+
+class Stopped(Exception):
+    """The run was interrupted, or is out of time."""
+
+
+class CannotPause(Exception):
+    """A fork would not be a true copy of the process at this point."""
+
+    def __init__(self, pause: Pause, reason: str) -> None:
+        self.pause, self.reason = pause, reason
 
 
 class Supervisor:
-    """The worker's first process and its present host take turns with this, on the same pipes."""
+    def __init__(
+        self, folder: str, launch: Launch, copies: Sequence[Copy], stop: threading.Event
+    ) -> None:
+        os.mkdir(folder)
+        self.mirror, self._stop = Mirror(folder, copies), stop
+        self._output = Path(folder, "output")
+        self._events = events.Reader(folder)
+        self._workspace = Workspace(self.mirror)
+        self._launch = _moved(launch, self.mirror)
+        self._processes: Processes | None = None
+        self._rights: object = None
 
-    setup: Setup
-
-    def __init__(self, folder: str, requests: int, replies: int) -> None:
-        self.folder, self.requests, self.replies = folder, requests, replies
-        self.board = Board(folder)
-        self.slots = self.board.slots
-        self._marks = Marks(folder)
-        self._setup_file = ""
-        self._children: set[int] = set()
-        self._temporary: set[str] = set()
-
-    def serve(self) -> None:
-        """In the first process, which never runs the project's code."""
-        processes.adopt_orphans()
+    def run(self, job: Job, index: TestIndex, usual: Callable[[int], float]) -> Outcome:
+        """`usual` gives a test's time without any mutant."""
+        self._output.write_bytes(b"")
         try:
-            while True:
-                job = self._next()
-                if job and job.task == "idle":
-                    self._reply(Outcome("passed"))
-                elif job and job.host:
-                    if self._fork_host(job, slot.HOST):
-                        Runner(self.setup, job, self.folder, self).main()
-                elif job and self._start_runner(job):
-                    Runner(self.setup, job, self.folder, None).main()
-        except (EOFError, BrokenPipeError):
-            return
+            try:
+                return self._run(job, index, usual)
+            except WorkerLost:  # something outside ended it, or else it fails again
+                self._end_processes()
+                return self._run(job, index, usual)
+        except WorkerLost:
+            self._end_processes()
+            return Outcome("crashed", detail=self._last_output())
+        except Stopped:
+            self._end_processes()
+            raise
+
+    def _run(self, job: Job, index: TestIndex, usual: Callable[[int], float]) -> Outcome:
+        self._processes = processes = self._processes or Processes(self._launch, self.mirror)
+        while not processes.is_ready:
+            self._check_stop()
+            processes.is_ready = bool(processes.receive(_POLL_SECONDS))
+        while tuple(p.pause for p in processes.paused) != job.pauses[: len(processes.paused)]:
+            self._end_pause(processes)
+        if job.rights != self._rights:
+            orders = marshal.dumps((list(map(tuple, self.mirror.copies)), job.rights))
+            Path(self.mirror.folder, "orders").write_bytes(orders)
+            self._rights = job.rights
+        outcome = Outcome()
+        try:
+            for pause in (*job.pauses[len(processes.paused) :], None):
+                # Up to a pause that other mutants will share, the code must run unchanged.
+                edits = pause.edits if pause else job.edits
+                self._workspace.apply(edits)
+                processes.send(replace(job, edits=edits))
+                if not self._watch(processes, job, outcome, index, usual):
+                    if pause and not edits and outcome.status not in ("outside", "port"):
+                        raise CannotPause(pause, f"collection ended early ({outcome.status})")
+                    break
+                self._add_pause(processes, pause, outcome)
         finally:
-            self._clean_up()
+            self._undo(processes, outcome)
+        if outcome.status != "passed" and not outcome.detail and not outcome.failures:
+            outcome.detail = self._last_output()
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug("printed:\n%s", self._output.read_text("utf-8", "replace").strip())
+        return outcome
 
-    def host(
-        self, job: Job | None, prepare: Callable[[Job], Outcome | None], outer: bool = False
-    ) -> Job | None:
-        """Return the job in each fork, and None in the host when it should end.
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            raise Stopped
 
-        The forks of an outer host are hosts themselves.
-        """
-        processes.adopt_orphans()
-        self._children = processes.children()
-        self._temporary = set(os.listdir(os.path.join(self.folder, "tmp")))
-        try:
-            while job:
-                if outcome := prepare(job):
-                    self._reply(outcome)
-                elif self._fork_host(job, slot.INNER_HOST) if outer else self._start_runner(job):
-                    return job
-                job = self._next()
-        except (EOFError, BrokenPipeError):
-            self._clean_up()
-        except BaseException:
-            os._exit(1)
-        self.slots[slot.OWED] = 0
-        return None
-
-    def _next(self) -> Job | None:
-        request: Request = receive(self.requests)
-        self.slots[slot.OWED] = request.job is not None
-        if request.job and request.setup != self._setup_file:
-            self.setup, self._setup_file = load(request.setup), request.setup
-        return request.job
-
-    def _reply(self, outcome: Outcome) -> None:
-        self.slots[slot.OWED] = 0
-        send(self.replies, outcome)
-
-    def _reset(self, job: Job) -> None:
-        self.slots[slot.LOADED] = self.slots[slot.SHARED] = self.slots[slot.DONE] = 0
-        self.board.begin(-1, None)
-        self._marks.take()
-        child.leave_orders(self.folder, self.setup, job)
-
-    def _fork(self, place: int = slot.RUNNER) -> Callable[[], int | None] | None:
-        """None in the fork. Otherwise a function that waits a tick for its exit status."""
-        alive, held = os.pipe()
-        gc.freeze()
-        pid = os.fork()
-        if pid == 0:
-            os.setpgid(0, 0)
-            self.slots[place] = os.getpid()
-            os.close(alive)
-            if place == slot.RUNNER:
-                os.close(self.requests)
-                os.close(self.replies)
-            return None
-        os.close(held)
-        with suppress(OSError):
-            os.setpgid(pid, pid)
-        self.slots[place] = pid
-
-        def wait() -> int | None:
-            closed = select.select([alive], [], [], _TICK)[0]
-            done = closed and (self.slots[slot.DONE] if place == slot.RUNNER else False)
-            found, status = os.waitpid(pid, 0 if done else os.WNOHANG)
-            if found:
-                os.close(alive)
-                return os.waitstatus_to_exitcode(status)
-            if closed:
-                time.sleep(0.001)
-            return None
-
-        return wait
-
-    def _spawn(self, job: Job) -> Callable[[], int | None]:
-        dump(os.path.join(self.folder, "job"), Request(job, self._setup_file))
-        command = [*sys.orig_argv, "job"]
-        process = subprocess.Popen(command, start_new_session=True)
-        self.slots[slot.RUNNER] = process.pid
-
-        def wait() -> int | None:
-            with suppress(subprocess.TimeoutExpired):
-                return process.wait(_TICK)
-            return None
-
-        return wait
-
-    def _hung_up(self) -> bool:
-        if hasattr(select, "poll"):
-            poll = select.poll()
-            poll.register(self.requests, 0)
-            return bool(poll.poll(0))
-        try:
-            send(self.replies, None)
-        except OSError:
+    def _watch(
+        self,
+        processes: Processes,
+        job: Job,
+        outcome: Outcome,
+        index: TestIndex,
+        usual: Callable[[int], float],
+    ) -> bool:
+        """Follow the running process until it ends (False) or pauses (True)."""
+        test, since, cpu_since = NO_TEST, time.monotonic(), 0.0
+        while True:
+            message = processes.receive(_POLL_SECONDS)
+            self._check_stop()
+            if (reached := self._read_events(outcome, index)) is not None:
+                test, since = reached, time.monotonic()
+                cpu_since = 0.0 if message else processes.cpu_seconds()
+            if message:
+                break
+            extra = job.timeout.factor * usual(test)
+            late = time.monotonic() - since > job.timeout.wall + extra
+            if outcome.status == "passed" and (
+                late or processes.cpu_seconds() - cpu_since > job.timeout.cpu + extra
+            ):
+                outcome.status = "timeout"
+            if outcome.status != "passed" and processes.running:
+                kill(processes.running)
+        if message[0] == "paused":
+            outcome.events.append(("threads", message[1]))
             return True
+        if message[1] != processes.running:  # a fork server has died
+            raise WorkerLost
+        processes.running = None
+        _conclude(outcome, job, test, message[2])
         return False
 
-    def _watch(self, wait: Callable[[], int | None]) -> Outcome:
-        slots, step, since, late = self.slots, -1, 0.0, False
-        while (status := wait()) is None:
-            now = time.monotonic()
-            if slots[slot.STEP] != step:
-                step, since = slots[slot.STEP], now
-            late = late or 0 < slots[slot.BUDGET_MS] < 1000 * (now - since)
-            if self._hung_up():
-                raise EOFError
-            if late or slots[slot.SHARED]:
-                processes.end_group(slots[slot.RUNNER])
-        restored = self._clean_up()
-        outcome: Outcome
-        if slots[slot.SHARED]:
-            outcome = Outcome("shared", stopped_at=slots[slot.TEST])
-        elif slots[slot.DONE]:
-            outcome = load(os.path.join(self.folder, "outcome"))
-        elif late or status == -getattr(signal, "SIGPROF", 1 << 30):
-            outcome = Outcome("timeout", stopped_at=slots[slot.TEST])
-        else:
-            detail = f"the process ended with status {status}"
-            outcome = Outcome("crashed", how="crash", stopped_at=slots[slot.TEST], detail=detail)
-        entered = frozenset() if outcome.status == "shared" else self._marks.take()
-        return replace(outcome, loaded=bool(slots[slot.LOADED]), restored=restored, entered=entered)
+    def _read_events(self, outcome: Outcome, index: TestIndex) -> int | None:
+        """Return the test that has started meanwhile, or NO_TEST if the last one has ended."""
+        reached = None
+        for event in self._events.read():
+            outcome.events.append(event)
+            if event[0] == "test":
+                reached = index.find(event[1])
+            elif event[0] == "result":
+                reached = NO_TEST
+                outcome.results.append(TestResult(index.find(event[1]), *event[1:]))
+            elif event[0] == "collected":
+                reached, outcome.collected = NO_TEST, True
+            elif event[0] == "stop":
+                outcome.status, outcome.detail = event[1:]
+        return reached
 
-    def _clean_up(self) -> tuple[str, ...]:
-        if runner := self.slots[slot.RUNNER]:
-            processes.end_group(runner)
-            self.slots[slot.RUNNER] = 0
-        processes.end_orphans(self._children)
-        for name, keep in (("tmp", self._temporary), ("seen", set())):
-            folder = os.path.join(self.folder, name)
+    def _add_pause(self, processes: Processes, pause: Pause | None, outcome: Outcome) -> None:
+        assert pause and processes.running
+        spawned = bool(outcome.values("spawn"))
+        reasons = (
+            (outcome.values("threads")[-1], "a thread is started"),
+            (spawned and processes.strays(), "a process is started"),
+            (outcome.values("socket"), "a socket is opened"),
+            (outcome.values("write"), "a file outside the project is written"),
+        )
+        processes.paused.append(Paused(pause, processes.running, spawned))
+        processes.running = None
+        self._workspace.save()
+        if reason := next((text for seen, text in reasons if seen), None):
+            processes.paused[-1].started_programs = True
+            self._end_pause(processes)
+            raise CannotPause(pause, f"{reason} before the first test")
+
+    def _end_pause(self, processes: Processes) -> None:
+        paused = processes.paused[-1]
+        if paused.started_programs:
+            processes.send(None)
+        if not (paused.started_programs and processes.receive(_FINISH_SECONDS)):
+            kill(paused.pid)
+            while not processes.receive(_POLL_SECONDS):
+                pass
+        processes.paused.pop()
+        self._workspace.forget()
+        self._undo(processes, Outcome(events=[("spawn", "")] * paused.started_programs))
+
+    def _undo(self, processes: Processes, outcome: Outcome) -> None:
+        if processes.running:
+            kill(processes.running)
+        if outcome.values("spawn") or processes.running:
+            processes.running = None
+            processes.end_strays()
+        outcome.events += self._events.read()
+        self._events.clear()
+        for _, path, backup in reversed([e for e in outcome.events if e[0] == "saved"]):
             with suppress(FileNotFoundError):
-                for entry in set(os.listdir(folder)) - keep:
-                    journal.remove(os.path.join(folder, entry))
-        with suppress(FileNotFoundError):
-            return tuple(journal.restore(self.folder))
-        return ()
+                journal.put_back(path, backup)
+        outcome.changed = self._workspace.restore()
 
-    def _start_runner(self, job: Job) -> bool:
-        """True in the fork."""
-        self._reset(job)
-        wait = self._spawn(job) if job.route == "fresh" else self._fork()
-        if wait:
-            self._reply(self._watch(wait))
-        return wait is None
+    def _last_output(self) -> str:
+        lines = self._output.read_text("utf-8", "replace").strip().splitlines()
+        return "\n".join(lines[-12:]).replace(self.mirror.prefix, "")
 
-    def _fork_host(self, job: Job, place: int) -> bool:
-        """True in the fork. Otherwise it returns once that has ended."""
-        self._reset(job)
-        wait = self._fork(place)
-        if wait is None:
-            return True
-        deadline = None
-        while wait() is None:
-            if deadline is None and self._hung_up():
-                starting = self.slots[slot.OWED] and not self.slots[slot.RUNNER]
-                deadline = time.monotonic() + (0.1 if starting else _GRACE)
-            if deadline is not None and time.monotonic() >= deadline:
-                processes.end_group(self.slots[place])
-        for each in (slot.INNER_HOST, place):
-            if self.slots[each]:
-                processes.end_group(self.slots[each])
-                self.slots[each] = 0
-        self._clean_up()
-        if self.slots[slot.OWED]:
-            done = self.slots[slot.DONE]
-            detail = load(os.path.join(self.folder, "outcome")).detail if done else ""
-            self._reply(Outcome("broken", detail=detail or "the worker's pytest process died"))
-        return False
+    def _end_processes(self) -> None:
+        if processes := self._processes:
+            for _ in processes.paused:
+                self._workspace.forget()
+            self._processes = None
+            processes.close()
+            self._workspace.restore()
+
+    def close(self) -> None:
+        with suppress(WorkerLost, OSError):
+            while self._processes and any(p.started_programs for p in self._processes.paused):
+                self._end_pause(self._processes)
+        if self._processes:
+            self._processes.close()
+        self._events.close()
 
 
-def run_one(folder: str) -> NoReturn:
-    request: Request = load(os.path.join(folder, "job"))
-    assert request.job is not None
-    Runner(load(request.setup), request.job, folder, None).main()
+def _conclude(outcome: Outcome, job: Job, test: int, status: int) -> None:
+    errors = outcome.values("uncollected") if job.bad_collectors is not None else []
+    if outcome.status != "passed":
+        outcome.stopped_at = test
+    elif errors:
+        outcome.status, outcome.detail = "failed", ": ".join(errors[0])
+    elif not outcome.values("finished"):
+        outcome.status = "crashed" if outcome.collected or status <= 0 else "failed"
+        outcome.stopped_at = test
+    elif outcome.failures or (status and job.tests is None):
+        outcome.status = "failed"
+
+
+def _moved(launch: Launch, mirror: Mirror) -> Launch:
+    """The same start, with every path into the project leading into the copy."""
+    roots = sorted({launch.root, mirror.copies[0].original}, key=len, reverse=True)
+    into_project = re.compile(rf"(?:{'|'.join(map(re.escape, roots))})(?:[/\\][^:;]*|(?![^:;]))")
+
+    def move(text: str) -> str:
+        return into_project.sub(lambda match: mirror.copy_of(match[0]), text)
+
+    tmp = os.path.join(mirror.folder, "tmp")
+    env = {"PYTHONHASHSEED": "0", **{name: move(value) for name, value in launch.env.items()}}
+    env.update(TMPDIR=tmp, TEMP=tmp, TMP=tmp, REQMUT_WORKER=os.path.basename(mirror.folder))
+    cwd = os.path.join(mirror.folder, place_of(os.path.realpath(launch.cwd)))
+    return replace(
+        launch,
+        args=tuple(map(move, launch.args)),
+        cwd=cwd if os.path.isdir(cwd) else launch.cwd,
+        env=env,
+        sys_path=tuple(entry and mirror.copy_of(entry) for entry in launch.sys_path),
+    )

@@ -3,17 +3,19 @@
 from __future__ import annotations
 import __future__
 
-import ast
 import gc
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from types import CodeType, FunctionType
 
-from pytest_reqmut.worker import overlay
-from pytest_reqmut.worker.messages import LineEdit
+from pytest_reqmut.core.model import Edit
+from pytest_reqmut.core.outline import Definition, Outline
+from pytest_reqmut.core.sources import apply_edits, split_lines
+from pytest_reqmut.worker.mirror import Mirror
+from pytest_reqmut.worker.real import real
 
-Undo = Callable[[], None]
+Swap = tuple[FunctionType, CodeType]
 
 _FUTURES = __future__.annotations.compiler_flag
 _NEW_LOCALS = 0x2  # set on the code of a function, and not of a class body
@@ -33,73 +35,66 @@ class _Function:
 
 
 class Swapper:
-    def __init__(self) -> None:
-        self._overlay = overlay.current()
+    """Finds the live functions of the project, once, in a fork server."""
+
+    def __init__(self, mirror: Mirror) -> None:
         self._live: dict[str, list[FunctionType]] = {}
         self._files: dict[str, tuple[list[str], list[_Function]]] = {}
         self._users: dict[_Function, list[list[FunctionType]]] = {}
-        names = set(self._overlay.loaded.values())
-        gc.unfreeze()  # or they would not be listed
+        self._names: dict[str, list[str]] = {}
+        if hasattr(gc, "unfreeze"):
+            gc.unfreeze()  # or they would not be listed
         for value in gc.get_objects():
-            if type(value) is FunctionType and value.__code__.co_filename in names:
+            if type(value) is FunctionType:
                 self._live.setdefault(value.__code__.co_filename, []).append(value)
+        for name in self._live:
+            path = mirror.project_path(real.realpath(name)) if "site-packages" not in name else None
+            if path:
+                self._names.setdefault(path, []).append(name)
 
-    def read(self, paths: Iterable[str]) -> None:
-        """Parse these now, so that forks need not."""
-        for path in self._overlay.loaded.keys() & paths:
-            self._file(path)
+    def prepare(self, edits: Iterable[Edit], texts: Mapping[str, str]) -> list[Swap] | None:
+        """None where a swap might not equal importing the edited files.
 
-    def prepare(self, path: str, start: int, end: int, text: str) -> Callable[[], Undo] | None:
-        return self.prepare_all([(path, start, end, text)])
-
-    def prepare_all(self, edits: Iterable[LineEdit]) -> Callable[[], Undo] | None:
-        """None where a swap might not equal importing the edited files."""
-        by_function: dict[tuple[str, _Function], list[LineEdit]] = {}
+        `texts` holds each file without its edits. One that is not loaded yet needs no swap.
+        """
+        by_function: dict[_Function, list[Edit]] = {}
         for edit in edits:
-            path, start, end, _ = edit
-            functions = self._file(path)[1] if path in self._overlay.loaded else []
-            function = next((f for f in functions if f.body <= start and end <= f.last), None)
-            if function is None:
-                return None
-            by_function.setdefault((path, function), []).append(edit)
-        swaps: list[tuple[FunctionType, CodeType]] = []
-        for (path, function), own_edits in by_function.items():
-            lines = self._file(path)[0][function.first - 1 : function.last]
-            for _, start, end, text in sorted(own_edits, reverse=True):
-                lines[start - function.first : end - function.first + 1] = [text]
-            found = self._swaps(function, "".join(lines))
-            if not found:
+            for name in self._names.get(edit.path, ()):
+                functions = self._file(name, texts[edit.path])[1]
+                inside = (f for f in functions if f.body <= edit.start and edit.end <= f.last)
+                if (function := next(inside, None)) is None:
+                    return None
+                by_function.setdefault(function, []).append(edit)
+        swaps: list[Swap] = []
+        for function, own in by_function.items():
+            lines, shift = self._files[function.code.co_filename][0], function.first - 1
+            moved = (replace(e, start=e.start - shift, end=e.end - shift) for e in own)
+            text = apply_edits("".join(lines[shift : function.last]), moved)
+            if not (found := self._swaps(function, text)):
                 return None
             swaps += found
+        return swaps
 
-        def swap() -> Undo:
-            before = [(f, f.__code__) for f, _ in swaps]
-            _assign(swaps)
-            return lambda: _assign(before)
-
-        return swap
-
-    def _swaps(self, function: _Function, text: str) -> list[tuple[FunctionType, CodeType]]:
+    def _swaps(self, function: _Function, text: str) -> list[Swap]:
         users = self._users_of(function)
         new = _compile(function, text) if users[0] else None
         if new is None or (new.co_flags ^ function.code.co_flags) & _KIND:
             return []
-        codes = list(_nested(new))
+        codes = list(nested(new))
         if any(users[1:]) and len(codes) != len(users):
             return []
         swaps = [(f, code) for group, code in zip(users, codes, strict=False) for f in group]
         return swaps if all(_shape(f.__code__) == _shape(code) for f, code in swaps) else []
 
-    def _file(self, path: str) -> tuple[list[str], list[_Function]]:
-        if path not in self._files:
-            lines, _ = self._overlay.read_lines(path)
+    def _file(self, name: str, text: str) -> tuple[list[str], list[_Function]]:
+        if name not in self._files:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                tree = ast.parse("".join(lines))
-                module = compile(tree, self._overlay.loaded[path], "exec", dont_inherit=True)
-            codes = {(c.co_name, c.co_firstlineno): c for c in _nested(module)}
-            self._files[path] = lines, list(_functions(tree, "", lines, codes))
-        return self._files[path]
+                module = compile(text, name, "exec", dont_inherit=True)
+            codes = {(c.co_name, c.co_firstlineno): c for c in nested(module)}
+            lines = split_lines(text)
+            self._files[name] = lines, list(_functions(Outline(text), lines, codes))
+        return self._files[name]
 
     def _users_of(self, function: _Function) -> list[list[FunctionType]]:
         """The live functions of its code, and of each code object within it.
@@ -114,14 +109,9 @@ class Swapper:
                 or (f.__code__.co_name, f.__code__.co_firstlineno)
                 == (function.code.co_name, function.first)
             ]
-            users = [[f for f in live if f.__code__ == code] for code in _nested(function.code)]
+            users = [[f for f in live if f.__code__ == code] for code in nested(function.code)]
             self._users[function] = users if sum(map(len, users)) == len(live) else [[]]
         return self._users[function]
-
-
-def _assign(pairs: list[tuple[FunctionType, CodeType]]) -> None:
-    for function, code in pairs:
-        function.__code__ = code
 
 
 def _shape(code: CodeType) -> object:
@@ -129,31 +119,30 @@ def _shape(code: CodeType) -> object:
     return code.co_name, code.co_freevars, code.co_argcount, code.co_kwonlyargcount
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested(constant)
 
 
 def _functions(
-    parent: ast.AST, heads: str, lines: list[str], codes: dict[tuple[str, int], CodeType]
+    outline: Outline, lines: list[str], codes: dict[tuple[str, int], CodeType]
 ) -> Iterator[_Function]:
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            first = min(n.lineno for n in (node, *node.decorator_list))
-            body = node.body[0]
-            own_line = not lines[body.lineno - 1].encode()[: body.col_offset].strip()
-            if (code := codes.get((node.name, first))) and own_line and node.end_lineno:
-                yield _Function(first, body.lineno, node.end_lineno, heads, code)
-        elif isinstance(node, ast.ExceptHandler):
-            yield from _functions(node, heads, lines, codes)
-        elif isinstance(node, ast.stmt) and hasattr(node, "body"):
-            indent = lines[node.lineno - 1][: node.col_offset]
-            head = f"class {node.name}:" if isinstance(node, ast.ClassDef) else "if 1:"
-            is_elif = lines[node.lineno - 1].lstrip().startswith("elif")
-            inner = heads if is_elif else f"{heads}{indent}{head}\n"
-            yield from _functions(node, inner, lines, codes)
+    for each in outline.definitions:
+        body, code = each.node.body[0], codes.get((each.node.name, each.first))
+        own_line = not lines[body.lineno - 1].encode()[: body.col_offset].strip()
+        if each.outermost_function is each and code and own_line:
+            yield _Function(each.first, body.lineno, each.last, _heads(each, lines), code)
+
+
+def _heads(definition: Definition, lines: list[str]) -> str:
+    """The classes around a definition, or else a block that allows its indentation."""
+    parent = definition.parent
+    if parent is None:
+        return "if 1:\n" if definition.node.col_offset else ""
+    indent = lines[parent.node.lineno - 1][: parent.node.col_offset]
+    return f"{_heads(parent, lines)}{indent}class {parent.node.name}:\n"
 
 
 def _compile(function: _Function, text: str) -> CodeType | None:
@@ -167,5 +156,5 @@ def _compile(function: _Function, text: str) -> CodeType | None:
         except (SyntaxError, Warning):
             return None
     place = old.co_name, old.co_firstlineno
-    found = (c for c in _nested(module) if (c.co_name, c.co_firstlineno) == place)
+    found = (c for c in nested(module) if (c.co_name, c.co_firstlineno) == place)
     return next((code for code in found if code.co_flags & _NEW_LOCALS), None)

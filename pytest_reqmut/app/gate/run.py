@@ -27,8 +27,9 @@ from pytest_reqmut.trace import parse_spec
 
 class Tree(Protocol):
     footprints: Footprints
-    trace: Trace
 
+    @property
+    def trace(self) -> Trace: ...
     def plan(self, extra_sources: Sequence[str] = ()) -> Result: ...
     def judge(self, mutants: Sequence[Mutant]) -> dict[str, Verdict]: ...
 

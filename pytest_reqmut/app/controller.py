@@ -1,0 +1,211 @@
+"""The process that plans, judges and reports. It never imports the user's code."""
+
+from __future__ import annotations
+
+import errno
+import gc
+import logging
+import os
+import time
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_reqmut import mutate, report, select
+from pytest_reqmut.app.host import Host
+from pytest_reqmut.app.invocation import Invocation
+from pytest_reqmut.app.pipeline import Pipeline
+from pytest_reqmut.app.tree import Context, Tree
+from pytest_reqmut.cache.analyses import Analyses
+from pytest_reqmut.cache.inputs import packages
+from pytest_reqmut.cache.store import Store, digest
+from pytest_reqmut.core.launch import UserRun
+from pytest_reqmut.core.model import Note, Result, Source
+from pytest_reqmut.core.testcode import TestCode
+from pytest_reqmut.own.mapped import load_map
+from pytest_reqmut.worker.mirror import below
+from pytest_reqmut.worker.workspace import remove
+
+Exit = pytest.ExitCode
+
+
+class Controller:
+    """Answers two questions: `prepare` before the user's tests, and `finish` after them."""
+
+    def __init__(
+        self,
+        host: Host,
+        invocation: Invocation,
+        operators: mutate.Operators,
+        has_custom_operators: bool,
+        reads_specs: bool,
+    ) -> None:
+        self.host, self.invocation, self.settings = host, invocation, invocation.settings
+        self._reads_specs = reads_specs
+        self._likely_sources: list[str] = []
+
+        def analyse(path: str, source: Source) -> mutate.Analysis:
+            if has_custom_operators:
+                found: mutate.Analysis = host.ask("analyse", path, source)
+                return found
+            return mutate.analyse(path, source, operators)
+
+        store = Store(invocation.cache)
+        tools = digest(operators.names, operators.known, packages(invocation.launch.sys_path))
+        analyses = Analyses(Store(None) if has_custom_operators else store, tools, analyse)
+        self._can_look_ahead = not (has_custom_operators or self.settings.cluster)
+        self.context = Context(invocation, os.getcwd(), store, analyses, operators.names, self)
+
+    def pytest_reqmut_read_spec(self, path: Path) -> Any:
+        return self.host.ask("read_spec", path) if self._reads_specs else None
+
+    def prepare(self, loaded: Sequence[str], has_collection_errors: bool) -> None:
+        """Raise `pytest.UsageError` for bad input. `loaded` holds the files that are imported."""
+        settings = self.settings
+        specs = self.context.specs(settings)
+        report.check_early(settings, specs.files)
+        select.check_early(settings)
+        load_map(settings.root)
+        if settings.log:
+            _log_to(settings.log)
+        if settings.only and not has_collection_errors:
+            with suppress(KeyboardInterrupt), self.host.interruptible():
+                self._check_only()
+        paths = (below(name, str(settings.root)) for name in loaded if name.endswith(".py"))
+        inside = (Path(path[1:]).as_posix() for path in paths if path and "-packages" not in path)
+        test_code = TestCode((), settings.python_files)
+        self._likely_sources = [p for p in inside if p not in test_code] * self._can_look_ahead
+
+    def _check_only(self) -> None:
+        """For a requirement's ID that takes a collection, and for a mutant's a plan."""
+        settings = self.settings
+        names_mutants = any(map(_is_hex, settings.only)) and not settings.cluster
+        with Tree(self.context, UserRun(), run_tests=names_mutants) as tree:
+            if tree.is_usable:
+                select.check_only(settings, tree.trace)
+                if names_mutants:
+                    tree.narrow(tree.plan(select.changed_sources(settings)))
+
+    def look_ahead(self) -> None:
+        """Analyse files while there is nothing else to do. A wrong guess costs only time."""
+        while self._likely_sources and not self.host.is_waiting:
+            self.context.analyses.read(self.settings.root, [self._likely_sources.pop()])
+
+    def finish(
+        self,
+        user: UserRun | None,
+        interrupted: bool,
+        notes: tuple[Note, ...],
+        screen: dict[str, Any],
+        wants_json: bool,
+    ) -> tuple[str, Exit, object]:
+        """The text to show, the exit status, and the report for the hook."""
+        settings, invocation, started = self.settings, self.invocation, time.monotonic()
+        if invocation.request:
+            self._serve(invocation.request, user or UserRun())
+            return "", Exit.OK, None
+        result = Result(interrupted=interrupted)
+        if user and not interrupted:
+            result = self._run(user)
+        self._likely_sources.clear()
+        result = replace(
+            result,
+            notes=(*notes, *result.notes),
+            provenance=invocation.provenance,
+            command=invocation.command,
+            seconds=time.monotonic() - started,
+        )
+        lines: list[str] = []
+        passed = report.publish(
+            result,
+            settings.reports,
+            settings.gates,
+            root=settings.root,
+            write=lines.append,
+            **screen,
+        )
+        if result.mutants and invocation.cache:
+            report.remember(result, invocation.cache)
+        status = (
+            Exit.INTERRUPTED if result.interrupted else Exit.OK if passed else Exit.TESTS_FAILED
+        )
+        if not wants_json:
+            return "".join(lines), status, None
+        from pytest_reqmut.report.stored import to_json
+
+        return "".join(lines), status, to_json(result)
+
+    def _run(self, user: UserRun) -> Result:
+        settings, progress = self.settings, self.context.progress
+        pipeline = Pipeline(self.context, user, self.host.say, self._likely_sources)
+        with self.host.showing(progress):
+            try:
+                with self.host.interruptible():
+                    if settings.cluster:
+                        from pytest_reqmut.app.cluster import run_on_cluster
+
+                        progress.stage("waiting for the cluster")
+                        return run_on_cluster(settings, self.invocation.launch)
+                    pipeline.run()
+            except KeyboardInterrupt:
+                pipeline.add(interrupted=True)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise
+                text = f"The workers' copies do not fit in {os.path.dirname(self.context.folder)}"
+                pipeline.add(Note("disk", f"{text}; set TMPDIR to a larger folder.", broken=True))
+            finally:
+                pipeline.close()
+        return pipeline.conclude()
+
+    def _serve(self, request: str, user: UserRun) -> None:
+        from pytest_reqmut.app import agents
+
+        with self.host.showing(self.context.progress), Tree(self.context, user) as tree:
+            tree.likely_sources = self._likely_sources
+            with suppress(KeyboardInterrupt), self.host.interruptible():
+                agents.serve(request, tree, self.settings)
+
+
+def _is_hex(word: str) -> bool:
+    return len(word) >= 4 and set(word.lower().strip("[]")) <= set("0123456789abcdef")
+
+
+def _log_to(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handler = logging.FileHandler(path, "w", "utf-8", errors="backslashreplace")
+    handler.setFormatter(logging.Formatter("%(relativeCreated)7d ms  %(threadName)s: %(message)s"))
+    logger = logging.getLogger("pytest_reqmut")
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+
+
+def main() -> None:
+    folder, host, controller = os.getcwd(), Host(), None
+    warnings.simplefilter("ignore")
+    gc.set_threshold(200_000)  # planning makes many objects, and few cycles
+    try:
+        while message := host.receive():
+            name, invocation, hooks, args = message
+            controller = controller or Controller(host, invocation, *hooks)
+            os.chdir(invocation.launch.cwd)  # messages give paths from there
+            try:
+                host.send("answer", getattr(controller, name)(*args))
+            except pytest.UsageError as error:
+                host.send("error", str(error))
+            controller.look_ahead()
+    finally:
+        for name in set(os.listdir(folder)) - {"output"}:
+            remove(os.path.join(folder, name))
+    remove(folder)
+    logging.shutdown()
+    os._exit(0)  # Python's own exit would go through all that planning has left
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""The controller's process, as the user's pytest sees it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_reqmut.app.invocation import Invocation
+from pytest_reqmut.worker import channel
+
+
+class Remote:
+    """`services` are what the controller may ask of this process in turn, such as a hook."""
+
+    def __init__(
+        self,
+        invocation: Invocation,
+        hooks: tuple[object, ...],
+        services: Mapping[str, Callable[..., object]],
+    ) -> None:
+        self._invocation, self._hooks, self._services = invocation, hooks, services
+        self._owner = os.getpid()
+        self._prepared: tuple[object, ...] = ()
+        self._start()
+
+    def _start(self) -> None:
+        try:
+            self._folder = tempfile.mkdtemp(prefix="reqmut-")
+            env = self._invocation.launch.env
+            self._process, self._link = channel.start(
+                f"{__package__}.controller", self._folder, env
+            )
+        except OSError as error:
+            raise pytest.UsageError(f"--reqmut cannot use the temporary folder: {error}") from None
+
+    def prepare(self, *args: object) -> None:
+        self.ask("prepare", *args)
+        self._prepared = args
+
+    def ask(self, name: str, *args: object) -> Any:
+        """If the controller is ended from outside, another goes on from its cache."""
+        with suppress(EOFError, OSError):
+            return self._ask(name, *args)
+        self.close()
+        self._start()
+        try:
+            if self._prepared:
+                self._ask("prepare", *self._prepared)
+            return self._ask(name, *args)
+        except (EOFError, OSError):
+            output = Path(self._folder, "output").read_text("utf-8", "replace")[-4000:]
+            status = self._process.wait()
+            raise pytest.UsageError(f"--reqmut failed with status {status}\n{output}") from None
+
+    def _ask(self, name: str, *args: object) -> Any:
+        self._link.send((name, self._invocation, self._hooks, args))
+        while True:
+            kind, value = self._link.recv()
+            if kind == "answer":
+                return value
+            if kind == "error":
+                raise pytest.UsageError(value)
+            if kind == "progress":
+                self._services[kind](*value)
+                continue
+            try:
+                self._link.send(("answer", self._services[kind](*value)))
+            except Exception as error:
+                self._link.send(("error", f"{type(error).__name__}: {error}"))
+
+    def interrupt(self) -> None:
+        with suppress(OSError):
+            self._link.send(("interrupt",))
+
+    def close(self) -> None:
+        """The controller ends its workers and removes their folders first."""
+        if os.getpid() == self._owner:  # and not a fork that a test has let run on
+            with suppress(OSError):
+                self._link.send(("close",))
+            self._link.close()
+            self._process.wait()
+            shutil.rmtree(self._folder, ignore_errors=True)

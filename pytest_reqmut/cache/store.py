@@ -1,0 +1,53 @@
+"""The cache's files. One that is missing, damaged or of another version is an empty cache."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def digest(*values: object) -> str:
+    """Of bytes, or of values whose `repr` is the same in every process."""
+    found = hashlib.sha256()
+    for value in values:
+        found.update(value if isinstance(value, bytes) else ascii(value).encode())
+    return found.hexdigest()[:24]
+
+
+@cache
+def _version() -> str:
+    """Of the format, and of all that gives it meaning: our own code."""
+    return digest(*(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
+
+
+class Store:
+    """With no folder, it keeps nothing."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+
+    def load(self, name: str, kind: type[T]) -> T | None:
+        with suppress(OSError, ValueError, msgspec.MsgspecError):
+            if self.folder:
+                check, _, data = (self.folder / name).read_bytes().partition(b"\n")
+                if check.decode() == digest(_version(), data):
+                    return msgspec.msgpack.decode(data, type=kind)
+        return None
+
+    def save(self, name: str, value: object) -> None:
+        if self.folder:
+            draft = self.folder / f"{name}.{os.getpid()}"
+            with suppress(OSError, ValueError, OverflowError):
+                data = msgspec.msgpack.encode(value)
+                draft.write_bytes(digest(_version(), data).encode() + b"\n" + data)
+                draft.replace(self.folder / name)
+            with suppress(OSError):
+                draft.unlink()

@@ -1,0 +1,97 @@
+"""Runs the unchanged suite under coverage. Tests that fail only in a worker get more tries."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from pytest_reqmut.core.launch import UserRun
+from pytest_reqmut.core.model import State
+from pytest_reqmut.worker.messages import Job, Outcome, Route, TestKey
+from pytest_reqmut.worker.pool import Pool
+
+_MOST_CRASHES = 10
+
+
+class Unusable(Exception):
+    """The suite cannot be run in a worker at all."""
+
+
+@dataclass
+class Baseline:
+    """An observed run of the unchanged suite."""
+
+    outcome: Outcome
+    route: Route
+    """`cold`, or `fresh` if the suite cannot run in a fork."""
+    slower_because: str = ""
+    states: dict[TestKey, State] = field(default_factory=dict)
+    """Only of the tests that are failing or flaky."""
+    untraceable: set[TestKey] = field(default_factory=set)
+    """These pass only while coverage is off."""
+    errors: dict[str, str] = field(default_factory=dict)
+    """The worker's own error for each test or file that works only in the user's process."""
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(self.outcome.values("finished"))
+
+    @property
+    def first_error(self) -> str:
+        errors = (f"{name}: {error}" for name, error in self.errors.items())
+        return next(errors, self.outcome.detail or self.outcome.status)
+
+
+def run_baseline(pool: Pool, user: UserRun, routes: list[Route], run_tests: bool) -> Baseline:
+    """Take the first of these routes that can run the suite as the user's process did."""
+    slowest = max(user.seconds.values(), default=30.0)
+    pool.usual = lambda test: slowest
+    tried: list[Baseline] = []
+    for route in routes:
+        job = Job(route, observe=True, keep_going=True, bad_collectors=None)
+        tried.append(_observe(pool, user, job if run_tests else replace(job, tests=())))
+        if tried[-1].is_usable and not tried[-1].errors:
+            break
+    best = min(tried, key=lambda found: (not found.is_usable, len(found.errors)))
+    if not best.is_usable:
+        raise Unusable(f"The unchanged tests do not run in a worker: {best.first_error}")
+    best.slower_because = "" if best is tried[0] else tried[0].first_error
+    return best
+
+
+def _observe(pool: Pool, user: UserRun, job: Job) -> Baseline:
+    outcome, failed = _run(pool, job)
+    found = Baseline(outcome, job.route)
+    if not found.is_usable:
+        found.errors = {name: error for (name, _), error in failed.items()}
+        return found
+    found.errors = {n: e for n, e in outcome.values("uncollected") if n not in user.uncollected}
+    if job.route != "fresh":
+        early = filter(None, map(outcome.mirror.project_path, outcome.values("preloaded")))
+        found.errors.update(dict.fromkeys(early, "it is imported before pytest starts"))
+
+    keys: list[TestKey] = outcome.values("collected")[0]
+    failed_for_user = {key for key in keys if key[0] in user.failed}
+    same_order = list(user.seconds) == [name for name, _ in keys[: len(user.seconds)]]
+    surprises = {key for key in failed if key[0] in user.seconds} - failed_for_user
+    flaky = failed_for_user - failed.keys() if same_order and job.tests is None else set()
+    if surprises:
+        flaky |= surprises - _run(pool, job)[1].keys()
+    if surprises - flaky:
+        found.untraceable = surprises - flaky - _run(pool, replace(job, observe=False))[1].keys()
+    found.errors.update({key[0]: failed[key] for key in surprises - flaky - found.untraceable})
+    found.states = dict.fromkeys(failed.keys() - found.untraceable, "failing")
+    found.states.update(dict.fromkeys(flaky, "flaky"))
+    return found
+
+
+def _run(pool: Pool, job: Job) -> tuple[Outcome, Mapping[TestKey, str]]:
+    """A run, and the error of each test that failed. One that ends the process is left out."""
+    lost: dict[TestKey, str] = {}
+    while True:
+        outcome = pool.run(replace(job, skip=tuple(lost)))
+        results, started = outcome.results, outcome.values("test")
+        cut_short = len(results) < len(started) or (results and results[-1].how == "crash")
+        if not cut_short or len(lost) == _MOST_CRASHES:
+            return outcome, {each.key: each.message for each in outcome.failures} | lost
+        lost[started[-1]] = f"{outcome.status}: {outcome.detail}"

@@ -1,0 +1,152 @@
+"""What is known of the unchanged suite. Tests go by their number in the collection."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+
+from pytest_reqmut.core.description import Description, Marker
+from pytest_reqmut.core.model import Arc, CheckedTest, Footprints, Note, State
+from pytest_reqmut.observe.activity import Activities, Activity
+from pytest_reqmut.observe.baseline import Baseline
+from pytest_reqmut.observe.project import Project
+from pytest_reqmut.worker.messages import TestIndex
+
+_SPARE_MEMORY = 3 << 29
+_PYTHON = re.compile(r"python[\d.]*(\.exe)?\b(?!/)|\.py\b", re.IGNORECASE)
+
+
+class Suite:
+    """The baseline, indexed for the question: which tests could notice this?"""
+
+    def __init__(self, baseline: Baseline, project: Project) -> None:
+        outcome, seen = baseline.outcome, Activities(baseline.outcome)
+        self.baseline, self.project, self.folder = baseline, project, outcome.mirror.folder
+        self.path_of = cache(outcome.mirror.project_path)
+        self.index = TestIndex(outcome.values("collected")[0])
+        keys = self.index.keys
+        self.ids = [name for name, _ in keys]
+        self.numbers = {name: number for number, name in enumerate(self.ids)}
+        self.outside, self.fixtures = seen.outside, seen.fixtures
+        self.activity = [seen.tests.get(key, Activity()) for key in keys]
+        described, self.deselected = pickle.loads(outcome.values("descriptions")[0])
+        self.descriptions = list(map(_with_properties, described, self.activity))
+        self.bad_collectors = tuple(name for name, _ in outcome.values("uncollected"))
+        self.changing_variables = {name for names in outcome.values("state") for name in names}
+        self.environment = set(outcome.values("variable"))
+        """The variables that were read."""
+        self.preloaded = set(outcome.values("preloaded"))
+        self.memory = next((2 * size + _SPARE_MEMORY for size in outcome.values("memory")), None)
+        outcome.events.clear()
+
+        self.states: list[State] = ["valid"] * len(keys)
+        self.seconds = [0.0] * len(keys)
+        """Without its wide fixtures."""
+        for result in outcome.results:
+            test = self.index.find(result.key)
+            self.seconds[test] = max(result.seconds - self.activity[test].seconds, 0.0)
+            self.states[test] = "skipped" if result.state == "skipped" else "valid"
+        for key, state in baseline.states.items():
+            self.states[self.index.find(key)] = state
+        self.start_seconds = max(outcome.wall - outcome.seconds, 0.0)
+        self.usable = [n for n, state in enumerate(self.states) if state in ("valid", "skipped")]
+        self.untraceable = self.having("blind") | set(map(self.index.find, baseline.untraceable))
+        self._index_lines()
+
+    def having(self, *effects: str) -> set[int]:
+        return {test for test in self.usable if self.activity[test].has(*effects)}
+
+    def touched(self, *effects: str) -> set[str]:
+        everything = (self.outside, *self.activity)
+        return {s for each in everything for kind in effects for s in each.effects.get(kind, ())}
+
+    def fixture_seconds(self, test: int) -> float:
+        used = self.fixtures.keys() & self.activity[test].fixtures
+        return sum(self.fixtures[name].seconds for name in used)
+
+    def paths(self, names: Iterable[str]) -> set[str]:
+        """The project's files among these names from the observing worker."""
+        return set(filter(None, map(self.path_of, names)))
+
+    def _index_lines(self) -> None:
+        self._by_line: dict[str, dict[int, list[int]]] = {}
+        self.by_file: dict[str, set[int]] = {}
+        self.readers: dict[str, set[int]] = {}
+        """Tests that read a file as text, or ran it out of coverage's sight."""
+        lines = cache(lines_of)
+        for test in self.usable:
+            for path, arcs in self.activity[test].arcs.items():
+                self.by_file.setdefault(path, set()).add(test)
+                by_line = self._by_line.setdefault(path, {})
+                for line in lines(arcs):
+                    by_line.setdefault(line, []).append(test)
+            for path in self._unseen(self.activity[test]):
+                self.readers.setdefault(path, set()).add(test)
+        self.at_import = {path: lines(arcs) for path, arcs in self.outside.arcs.items()}
+        self.read_at_import = self._unseen(self.outside) | self.paths(self.preloaded)
+        self.size = [sum(map(len, each.arcs.values())) for each in self.activity]
+        """How much code each test runs."""
+        ran = self.touched("runs") | self.preloaded
+        self.used = self.paths(ran)
+        """The project's files that ran."""
+        elsewhere = (name for name in ran if not name.startswith(self.folder))
+        self.uncopied = set(filter(None, map(self.project.path_of, elsewhere)))
+        """Those that ran from their originals, where no mutant is."""
+
+    def _unseen(self, activity: Activity) -> set[str]:
+        return self.paths((*activity.effects.get("read", ()), *activity.effects.get("unseen", ())))
+
+    def running(self, path: str, lines: Iterable[int]) -> set[int]:
+        by_line = self._by_line.get(path, {})
+        return {test for line in lines for test in by_line.get(line, ())}
+
+    def footprints(self, paths: Collection[str]) -> Footprints:
+        def only(activity: Activity) -> dict[str, frozenset[Arc]]:
+            return {path: arcs for path, arcs in activity.arcs.items() if path in paths}
+
+        by_test = {self.ids[test]: only(self.activity[test]) for test in self.usable}
+        return Footprints(only(self.outside), by_test)
+
+    def checked_tests(self) -> tuple[CheckedTest, ...]:
+        return tuple(
+            CheckedTest(test.id, state, test.path, test.line, test.end_line)
+            for test, state in zip(self.descriptions, self.states, strict=True)
+        )
+
+    def notes(self) -> Iterator[Note]:
+        baseline, errors = self.baseline, self.baseline.errors
+        if baseline.slower_because:
+            text = "Each mutant got a new interpreter, which is slow, because in a forked process"
+            yield Note("fallback", text, (baseline.slower_because,))
+        if errors:
+            text = "Left out, because they work in your pytest run but not in a worker's copy"
+            items = tuple(f"{name}: {error}" for name, error in errors.items())
+            yield Note("worker", text, items, broken=not errors.keys() <= self.numbers.keys())
+        for state, text in (("failing", "fail"), ("flaky", "are flaky")):
+            pairs = zip(self.ids, self.states, strict=True)
+            if names := [name for name, s in pairs if s == state and name not in errors]:
+                yield Note(state, f"Left out, because they {text} without any mutant", tuple(names))
+        unfollowed = [
+            self.ids[test]
+            for test in sorted(self.having("spawn") - self.having("child"))
+            if any(map(_PYTHON.search, self.activity[test].effects["spawn"]))
+        ]
+        if unfollowed:
+            text = (
+                "These tests start a Python that does not load pytest-reqmut, so its coverage is "
+                "missing; start sys.executable, without -S, or name its code with --reqmut-source"
+            )
+            yield Note("child", text, tuple(unfollowed))
+
+
+def _with_properties(test: Description, activity: Activity) -> Description:
+    recorded = [Marker("record_property", (pair,)) for pair in activity.properties]
+    return replace(test, markers=(*test.markers, *recorded)) if recorded else test
+
+
+def lines_of(arcs: frozenset[Arc]) -> frozenset[int]:
+    """The negative ones stand for entering the code that starts there."""
+    return frozenset(line for arc in arcs for line in arc)

@@ -1,0 +1,140 @@
+"""Which tests could notice a mutant, by what was observed, and which to try first.
+
+These are guesses that save time. The whole suite has the last word on every survivor.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from functools import cache
+from pathlib import Path
+
+from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.outline import Outline
+from pytest_reqmut.core.sources import read_source, split_lines
+from pytest_reqmut.observe.suite import Suite
+from pytest_reqmut.worker.messages import Route
+
+_RANKED = 4
+_CONTEXT = 3
+
+Place = tuple[str, int, int]
+"""A function's file, first line and last line."""
+
+
+class Candidates:
+    def __init__(self, suite: Suite, tests_of: Mapping[str, Collection[int]]) -> None:
+        self.suite, self._tests_of = suite, tests_of
+        self.unswappable: set[str] = set()
+        self._kills: defaultdict[object, Counter[int]] = defaultdict(Counter)
+        self._file = cache(self._read)
+        self._users = cache(self._users_of)
+        self._variables = cache(self._variables_of)
+
+    def _read(self, path: str) -> tuple[list[str], Outline]:
+        try:
+            text = read_source(Path(self.suite.project.root, path)).text
+            return split_lines(text), Outline(text)
+        except (OSError, SyntaxError, ValueError, RecursionError):
+            return [], Outline("")
+
+    def place(self, mutant: Mutant) -> Place:
+        """The function that it lies in, or else its own line."""
+        function = self._file(mutant.path)[1].function_at(mutant.line)
+        span = (function.first, function.last) if function else (mutant.line, mutant.line)
+        return mutant.path, *span
+
+    def acts_at_import(self, mutant: Mutant) -> bool:
+        lines = self.suite.at_import.get(mutant.path, frozenset())
+        unseen = not mutant.reach or mutant.path in self.suite.read_at_import
+        return unseen or not lines.isdisjoint(_signs(mutant))
+
+    def route(self, mutant: Mutant) -> Route:
+        # After a swap the other functions keep their old line numbers, which readers would notice.
+        shifts = any(e.text.count("\n") != e.end - e.start + 1 for e in mutant.edits)
+        misleads = shifts and mutant.path in self.suite.readers
+        swappable = not (self.acts_at_import(mutant) or misleads or mutant.id in self.unswappable)
+        return "swap" if swappable else "import"
+
+    def own(self, mutant: Mutant) -> set[int]:
+        return {test for name in mutant.requirements for test in self._tests_of.get(name, ())}
+
+    def near(self, mutant: Mutant) -> set[int]:
+        """The tests that run its lines, or lines that read what it changes."""
+        suite = self.suite
+        tests = suite.running(mutant.path, _signs(mutant))
+        return tests.union(*(suite.running(path, [line]) for path, line in mutant.readers))
+
+    def all(self, mutant: Mutant) -> set[int]:
+        suite = self.suite
+        tests = self.near(mutant) | suite.untraceable | suite.readers.get(mutant.path, set())
+        if not mutant.reach:
+            tests = set(suite.usable)
+        elif self.acts_at_import(mutant):
+            tests |= self.own(mutant) | suite.by_file.get(mutant.path, set())
+            tests.update(list(self._kills[mutant.path]))
+        elif tests:
+            tests.update(list(self._kills[self.place(mutant)]))
+        return tests.intersection(suite.usable)
+
+    def context(self, mutant: Mutant, test: int) -> list[int]:
+        """A few earlier tests that may leave state for the mutated function to find."""
+        users = set[int]().union(*map(self._users, self._variables(self.place(mutant))))
+        earlier = sorted(other for other in users.intersection(self.suite.usable) if other < test)
+        return sorted({*earlier[:1], *earlier[-_CONTEXT:]})
+
+    def _variables_of(self, place: Place) -> set[str]:
+        path, first, last = place
+        words = re.findall(r"\w+", "".join(self._file(path)[0][first - 1 : last]))
+        return self.suite.changing_variables.intersection(words)
+
+    def _users_of(self, variable: str) -> set[int]:
+        word, tests = re.compile(rf"\b{re.escape(variable)}\b"), set[int]()
+        for path in self.suite.by_file:
+            lines = enumerate(self._file(path)[0], 1)
+            naming = [number for number, text in lines if variable in text and word.search(text)]
+            tests |= self.suite.running(path, naming)
+        return tests
+
+    def learn(self, mutant: Mutant, killer: int) -> None:
+        for key in (mutant.id, (mutant.path, mutant.line), self.place(mutant), mutant.path):
+            self._kills[key][killer] += 1
+
+    def ranked(self, mutant: Mutant, tests: Collection[int]) -> list[int]:
+        """A test that killed a neighbour is the likeliest killer; next, a quick and narrow one.
+
+        After the first few they keep the suite's order, in which wide fixtures are set up once.
+        """
+        suite, near = self.suite, self.near(mutant)
+        keys = mutant.id, (mutant.path, mutant.line), self.place(mutant), mutant.path
+        same, line, function, file = (self._kills[key] for key in keys)
+
+        def rank(test: int) -> tuple[float, ...]:
+            score = 1000 * same.get(test, 0) + 4 * line.get(test, 0) + function.get(test, 0)
+            seconds = suite.seconds[test] + suite.fixture_seconds(test) + 0.002
+            likely = -score / seconds, test not in near, -file.get(test, 0) / seconds
+            return *likely, seconds * suite.size[test], test
+
+        ranked, count = sorted(tests, key=rank), max(_RANKED, len(function))
+        return ranked[:count] + sorted(ranked[count:], key=lambda test: (test not in near, test))
+
+    def nearest(self, mutant: Mutant) -> str:
+        """The owner's, then one that takes the changed rule's branch, then one that runs little."""
+        suite, own = self.suite, self.own(mutant)
+        path, first, last = self.place(mutant)
+        tests = self.near(mutant) or suite.running(path, range(first, last + 1))
+        tests = tests or own or (suite.by_file.get(path, set()) if first == last else set())
+        spans = [(edit.path, edit.start, edit.end) for edit in mutant.edits]
+        spans += [(path, line, line) for path, line in mutant.readers]
+        places = {(path, line) for path, start, end in spans for line in range(start, end + 2)}
+        lines = Counter(test for path, line in places for test in suite.running(path, [line]))
+        usable = tests.intersection(suite.usable)
+        best = min(usable, key=lambda t: (t not in own, -lines[t], suite.size[t], t), default=None)
+        return "" if best is None else suite.ids[best]
+
+
+def _signs(mutant: Mutant) -> tuple[int, ...]:
+    """A lambda's line runs when the lambda is made, which is not enough for its body to matter."""
+    return (-mutant.in_lambda,) if mutant.in_lambda else mutant.reach

@@ -1,0 +1,134 @@
+"""Control runs: the same job without the mutant. A failure counts only if its control passes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from pytest_reqmut.core.model import Note
+from pytest_reqmut.verify.jobs import Jobs
+from pytest_reqmut.worker.messages import NO_TEST, Outcome, Route
+
+_CHANCE = ("thread", "random", "spawn", "socket", "write", "append")
+
+
+class RetryMutant(Exception):
+    """Something was learned about a test, and the mutant must be run again in that light."""
+
+
+class NoVerdict(Exception):
+    """The mutant's status is `error`, for this reason."""
+
+
+class Controls:
+    """The control runs that have passed, and what was learned from those that failed."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        self.jobs, self.suite = jobs, jobs.suite
+        self.ordered: set[int] = set()
+        """Tests that need those before them."""
+        self.nondeterministic = self.suite.having(*_CHANCE)
+        self._session_error = ""
+        """What pytest prints, if it ends with an error although all tests pass."""
+        self._passed: set[object] = set()
+        self._rechecked: set[int] = set()
+
+    def up_to(self, last: int) -> list[int]:
+        return [test for test in self.suite.usable if test <= last]
+
+    def passes(self, outcome: Outcome) -> bool:
+        """The exit status counts, unless it is an error without any mutant too."""
+        return outcome.status == "passed" or (outcome.fails_at_end and bool(self._session_error))
+
+    def _is_forked(self, route: Route, tests: Sequence[int] | None) -> bool:
+        return self.jobs.open_route(route, tests) in ("swap", "import")
+
+    def check(self, route: Route, path: str, tests: Sequence[int] | None) -> None:
+        """Return if these tests pass unmutated. Otherwise find out why, and raise."""
+        key = (self._is_forked(route, tests), *tests) if tests else (route, tests is None or path)
+        # What lies outside the project, an earlier mutant may have spoiled.
+        if key in self._passed and self.jobs.serial.isdisjoint(tests or ()):
+            return
+        outcome = self.jobs.run(route, path, (), tests)
+        if outcome.status == "passed":
+            self._passed.add(key)
+            return
+        if outcome.culprit != NO_TEST:
+            self._diagnose(route, path, tests, outcome.culprit, key in self._passed)
+        elif outcome.fails_at_end:
+            self._session_error = outcome.detail or "an error status"
+            self._passed.add(key)
+        else:
+            raise NoVerdict(f"the unchanged code fails too: {outcome.detail or outcome.status}")
+        raise RetryMutant
+
+    def _diagnose(
+        self, route: Route, path: str, tests: Sequence[int] | None, test: int, passed_before: bool
+    ) -> None:
+        jobs = self.jobs
+
+        def passes(route: Route, **options: Any) -> bool:
+            return jobs.run(route, path, (), tests, alone=True, **options).culprit != test
+
+        if test not in self.suite.usable:
+            return  # another worker has just found out
+        again, before = [passes(route), passes(route)], self.up_to(test)
+        if all(again) and test not in jobs.serial and jobs.pool.size > 1:
+            jobs.serial.add(test)
+        elif any(again) or passed_before:
+            self.leave_out(test)
+        elif test not in jobs.unconfined and passes(route, confined=False):
+            jobs.unconfined.add(test)
+            jobs.serial.add(test)
+        elif self._is_forked(route, tests) and passes("cold"):
+            jobs.unforkable.add(test)
+        elif tests is not None and list(tests[: len(before)]) != before:
+            self.ordered.add(test)
+        else:
+            self.leave_out(test)
+
+    def leave_out(self, test: int) -> None:
+        self.suite.states[test] = "flaky"
+        self.suite.usable = [other for other in self.suite.usable if other != test]
+
+    def doubt(self, route: Route, path: str, tests: Sequence[int] | None, test: int) -> None:
+        """The test failed on a mutant and then passed on it. Raise if the test is to blame."""
+        if test == NO_TEST:
+            return
+        if any(self.jobs.run(route, path, (), tests, alone=True).culprit == test for _ in range(5)):
+            self.leave_out(test)
+            raise RetryMutant
+        if test not in self.jobs.serial and self.jobs.pool.size > 1:
+            self.jobs.serial.add(test)
+            raise RetryMutant
+
+    def recheck(self, killers: Collection[int]) -> set[int]:
+        """Run new killers unmutated on all workers at once. Return those whose kills are void.
+
+        This finds tests that share something unseen, such as a database behind a C driver.
+        """
+        jobs, usable = self.jobs, set(self.suite.usable)
+        apart = jobs.serial | jobs.unforkable | self.ordered | self._rechecked
+        tests = sorted(usable.intersection(killers) - apart)
+        self._rechecked.update(tests)
+
+        def failing(_: int) -> set[int]:
+            outcome = jobs.run("swap", "", (), tests, keep_going=True)
+            return {outcome.stopped_at, *(failure.test for failure in outcome.failures)}
+
+        runs = jobs.pool.map(failing, range(jobs.pool.size)) if tests and jobs.pool.size > 1 else []
+        failed = set[int]().union(*runs) - {NO_TEST}
+        void = failed - failing(0) if failed else failed
+        jobs.serial |= void
+        return void | (set(killers) - usable)
+
+    def notes(self) -> Iterator[Note]:
+        if tests := self.ordered.intersection(self.suite.usable):
+            text = "Order-dependent, so run only in the suite's order"
+            yield Note("order", text, self.jobs.names(tests))
+        if self._session_error and not self.suite.bad_collectors:
+            text = (
+                "A worker's pytest ends with an error even without a mutant, so failures at the "
+                "session's end were not counted"
+            )
+            yield Note("session", text, (self._session_error,))

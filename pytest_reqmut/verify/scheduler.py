@@ -1,0 +1,178 @@
+"""Judges mutants in rounds. A round's verdicts are final together, so a partial result is fair."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.progress import Progress
+from pytest_reqmut.verify.judge import Evidence, Judge, Unswappable
+from pytest_reqmut.verify.whole_suite import WholeSuite, batches
+
+log = logging.getLogger(__name__)
+
+_FIRST_ROUND, _GROWTH = 100, 5
+_FORK_SECONDS = 0.012
+_SHARE_RUN = 0.3
+"""Of a mutant's tests, the share that runs on average, since a kill stops at the first failure."""
+
+
+@dataclass
+class Request:
+    """Mutants to judge, in an order of which every start is a fair sample."""
+
+    mutants: Sequence[Mutant]
+    every_killer: Collection[str] = ()
+    known: Mapping[str, Evidence] = field(default_factory=dict)
+    """From earlier runs: a final verdict, or only the tests that a mutant has passed."""
+    deadline: float | None = None
+    """By `time.monotonic`."""
+    keep: Callable[[Mutant, Evidence], None] = lambda mutant, evidence: None
+    """Told of each result as it comes, and again when it is final."""
+    done: dict[str, Evidence] = field(default_factory=dict)
+    """The answer. It grows round by round, and so outlives an interrupt."""
+
+
+def rounds(count: int) -> Iterator[int]:
+    """The size of each round."""
+    size = _FIRST_ROUND
+    while count > 0:
+        size = count if count < 2 * size else size
+        yield size
+        count, size = count - size, size * _GROWTH
+
+
+class Scheduler:
+    def __init__(self, judge: Judge, progress: Progress) -> None:
+        self.judge, self.progress, self.candidates = judge, progress, judge.candidates
+        self.jobs, self.suite = judge.controls.jobs, judge.controls.suite
+        self.pool, self._whole_suite = self.jobs.pool, WholeSuite(judge)
+        wide = sum(fixture.seconds for fixture in self.suite.fixtures.values())
+        self._session = self.suite.start_seconds + sum(self.suite.seconds) + wide
+
+    def cost(self, mutant: Mutant) -> float:
+        """A guess, in seconds of one worker."""
+        suite, tests = self.suite, self.candidates.all(mutant)
+        route = self.jobs.open_route(self.candidates.route(mutant), [])
+        start = _FORK_SECONDS if route == "swap" else suite.start_seconds / 2
+        start = start + suite.fixture_seconds(min(tests)) if tests else 0.0
+        return start + _SHARE_RUN * sum(suite.seconds[test] for test in tests)
+
+    def check_cost(self, count: int) -> float:
+        return self._session * sum(min(1 + size / 12, 4 + size / 100) for size in rounds(count))
+
+    def expected_seconds(self, mutants: Sequence[Mutant]) -> float:
+        return (sum(map(self.cost, mutants)) + self.check_cost(len(mutants))) / self.pool.size
+
+    def run(self, request: Request) -> None:
+        final = {name for name, evidence in request.known.items() if evidence.verdict}
+        waiting = list(request.mutants)
+        costs = {mutant.id: self.cost(mutant) for mutant in waiting if mutant.id not in final}
+        work = sum(costs.values()) + self.check_cost(len(costs))
+        self.progress.stage("mutants", len(costs), work)
+        sizes, started, spent = rounds(len(costs)), time.monotonic(), 0.0
+        while waiting:
+            open_ = [position for position, m in enumerate(waiting) if m.id in costs]
+            size = next(sizes, len(open_))
+            if request.deadline is not None:
+                now = time.monotonic()
+                pace = (now - started) / spent if spent else 2 / self.pool.size
+                ahead = [costs[waiting[position].id] for position in open_[:size]]
+                size = self._affordable(ahead, (request.deadline - now) / pace)
+            end = open_[size] if size < len(open_) else len(waiting)
+            chosen, waiting = waiting[:end], waiting[end:] if size else []
+            self._round(request, chosen, costs)
+            spent += sum(costs.get(m.id, 0.0) for m in chosen) + self.check_cost(size)
+
+    def _affordable(self, costs: list[float], seconds: float) -> int:
+        """How many of these fit, with their check, which takes one whole session at least."""
+        total = 0.0
+        for count, cost in enumerate(costs):
+            total += cost
+            if total + max(self.check_cost(count + 1), self._session * self.pool.size) > seconds:
+                return count
+        return len(costs)
+
+    def _round(self, request: Request, mutants: list[Mutant], costs: Mapping[str, float]) -> None:
+        found = {m.id: request.known[m.id] for m in mutants if m.id not in costs}
+        open_ = [mutant for mutant in mutants if mutant.id in costs]
+        self._search(request, open_, found, costs)
+        unsettled = [mutant for mutant in mutants if not found[mutant.id].final]
+        while void := self._void_kills(unsettled, found):
+            self._search(request, void, found, {})
+        self._check([mutant for mutant in unsettled if _survives(found[mutant.id])], found)
+        for mutant in unsettled:
+            request.keep(mutant, replace(found[mutant.id], final=True))
+        request.done.update(found)
+
+    def _search(
+        self,
+        request: Request,
+        mutants: list[Mutant],
+        found: dict[str, Evidence],
+        costs: Mapping[str, float],
+    ) -> None:
+        """Mutants that share fork servers run one after another."""
+
+        def judge(mutant: Mutant) -> Mutant | None:
+            known, started = request.known.get(mutant.id), time.monotonic()
+            known = known if known and not known.verdict else Evidence()
+            try:
+                evidence = self.judge.judge(mutant, known, mutant.id in request.every_killer)
+            except Unswappable:
+                return mutant
+            found[mutant.id] = evidence
+            request.keep(mutant, evidence)
+            self.progress.advance(mutant.id in costs, costs.get(mutant.id, 0.0))
+            route = self.jobs.open_route(self.candidates.route(mutant), [])
+            _log(mutant, evidence, f"in {time.monotonic() - started:.3f} s on route {route}")
+            return None
+
+        while mutants:
+            route = self.candidates.route
+            mutants = sorted(mutants, key=lambda m: (route(m) != "swap", m.path, m.line))
+            mutants = list(filter(None, self.pool.map(judge, mutants)))
+
+    def _void_kills(self, mutants: list[Mutant], found: Mapping[str, Evidence]) -> list[Mutant]:
+        def killers(mutant: Mutant) -> set[int]:
+            verdict, numbers = found[mutant.id].verdict, self.suite.numbers
+            names = verdict.killed_by if verdict and verdict.how != "import" else ()
+            return {numbers[name] for name in names if name in numbers}
+
+        void = self.judge.controls.recheck(set[int]().union(*map(killers, mutants)))
+        return [mutant for mutant in mutants if killers(mutant) & void]
+
+    def _check(self, survivors: list[Mutant], found: dict[str, Evidence]) -> None:
+        def check(batch: list[Mutant]) -> None:
+            for name, verdict in self._whole_suite.check(batch).items():
+                found[name] = Evidence(verdict, entered=None, whole=True)
+            self.progress.advance(0, self._session)
+
+        uncovered = [m for m in survivors if _status(found[m.id]) == "uncovered"]
+        self.pool.map(check, batches(survivors, self.candidates.place))
+        # Where a test has noticed an "uncovered" mutant, coverage was blind to those lines.
+        noticed = (m for m in uncovered if _status(found[m.id]) in ("killed", "timeout"))
+        blind = {(mutant.path, mutant.reach) for mutant in noticed}
+        for mutant in survivors:
+            evidence = found[mutant.id]
+            if _survives(evidence) and (mutant.path, mutant.reach) in blind:
+                evidence = replace(evidence, verdict=self.judge.survivor(mutant, ran=True))
+            found[mutant.id] = evidence
+            _log(mutant, evidence, "after the whole suite")
+
+
+def _log(mutant: Mutant, evidence: Evidence, how: str) -> None:
+    killers = ", ".join(evidence.verdict.killed_by if evidence.verdict else ())
+    place = f"{mutant.path}:{mutant.line} {mutant.operator}"
+    log.info("mutant %s %s: %s %s %s", mutant.id, place, _status(evidence), how, killers)
+
+
+def _status(evidence: Evidence) -> str:
+    return evidence.verdict.status if evidence.verdict else ""
+
+
+def _survives(evidence: Evidence) -> bool:
+    return _status(evidence) in ("survived", "uncovered")

@@ -1,0 +1,147 @@
+"""The one interface to the workers: it takes edits or new tests, and tells what pytest says."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pytest_reqmut.core.model import Edit, How, Mutant, Note, Trace, Verdict
+from pytest_reqmut.core.progress import Progress
+from pytest_reqmut.observe.suite import Suite
+from pytest_reqmut.verify.candidates import Candidates
+from pytest_reqmut.verify.controls import Controls
+from pytest_reqmut.verify.jobs import Jobs
+from pytest_reqmut.verify.judge import Judge
+from pytest_reqmut.verify.scheduler import Request, Scheduler
+from pytest_reqmut.worker.messages import RETRY, Outcome, Route, Timeout
+from pytest_reqmut.worker.pool import Pool
+
+_NEW_TESTS = Timeout(10.0, 20.0, 10.0)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A test that failed, or a file that could not be collected."""
+
+    test: str
+    how: How
+    message: str
+
+
+@dataclass(frozen=True)
+class Run:
+    """What pytest said. A test in neither `passed` nor `failures` was skipped or not run."""
+
+    status: Literal["passed", "failed", "timeout", "crashed"]
+    passed: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    records: tuple[tuple[str, Any], ...] = ()
+    """Each value that was given to `worker.events.record`, after the test that was running."""
+    detail: str = ""
+
+
+class Verifier:
+    """Its methods block, and may be called from several threads."""
+
+    def __init__(self, suite: Suite, pool: Pool, trace: Trace, progress: Progress) -> None:
+        self.suite, self.jobs = suite, pool.size
+        self._jobs = Jobs(suite, pool)
+        self._controls = Controls(self._jobs)
+        numbers = suite.numbers
+        tests_of = {r.id: {numbers[t] for t in r.tests if t in numbers} for r in trace.requirements}
+        self.candidates = Candidates(suite, tests_of)
+        self._judge = Judge(self._controls, self.candidates)
+        self.scheduler = Scheduler(self._judge, progress)
+
+    def judge(self, mutants: Sequence[Mutant], *, every_killer: bool = False) -> dict[str, Verdict]:
+        request = Request(mutants, {mutant.id for mutant in mutants} if every_killer else ())
+        self.scheduler.run(request)
+        return {name: found.verdict for name, found in request.done.items() if found.verdict}
+
+    def audit(self, mutants: Sequence[Mutant]) -> list[Verdict]:
+        """With no shortcut: each by itself, on disk, in a new interpreter that runs all tests."""
+
+        def verdict(mutant: Mutant) -> Verdict:
+            found = self._judge.whole_session(mutant, "fresh")
+            self.scheduler.progress.advance(1, 1.0)
+            return found or self._judge.survivor(mutant)
+
+        self.scheduler.progress.stage("audit", len(mutants), len(mutants))
+        return self._jobs.pool.map(verdict, mutants)
+
+    def run(
+        self,
+        edits: Sequence[Edit] = (),
+        *,
+        tests: Sequence[str] | None = None,
+        paths: Sequence[str] | None = None,
+        keep_going: bool = False,
+        hash_seed: int | None = None,
+    ) -> Run:
+        """An edit of a missing file creates it. `paths` replace the user's selection of tests.
+
+        With a `hash_seed`, the run gets a new interpreter.
+        """
+        numbers, chosen = self.suite.numbers, None
+        options: dict[str, Any] = {"keep_going": keep_going, "hash_seed": hash_seed}
+        if paths is None:
+            chosen = None if tests is None else [numbers[t] for t in tests if t in numbers]
+            options["timeout"] = RETRY.scaled(2)
+        else:
+            options.update(paths=tuple(paths), skip=(), timeout=_NEW_TESTS)
+            options["tests"] = tests and tuple((name, -1) for name in tests)
+        route: Route = "cold" if hash_seed is None else "fresh"
+        outcome = self._jobs.run(route, "", edits, chosen, **options)
+        # A part of the suite may well miss what a plugin checks at the session's end.
+        is_part = paths is not None and outcome.results and outcome.fails_at_end
+        status: Any = outcome.status if outcome.status in ("failed", "timeout") else "crashed"
+        return Run(
+            "passed" if is_part or self._controls.passes(outcome) else status,
+            tuple(result.id for result in outcome.results if result.state == "passed"),
+            tuple(_failures(outcome)),
+            tuple(_records(outcome)),
+            outcome.detail,
+        )
+
+    def call(
+        self, module: str, payload: object, *, edits: Sequence[Edit] = (), seconds: float
+    ) -> Any:
+        """Collect the tests with these edits, and return `module.run(session, payload)` from there.
+
+        None after a collection error, a crash or a timeout.
+        """
+        suite, path = self.suite, edits[0].path if edits else ""
+
+        def is_in_function(edit: Edit) -> bool:
+            early = suite.at_import.get(edit.path, frozenset())
+            is_loaded = edit.path in suite.used and edit.path not in suite.read_at_import
+            return is_loaded and early.isdisjoint(range(edit.start, edit.end + 1))
+
+        routes: list[Route] = ["swap", "import"] if all(map(is_in_function, edits)) else ["import"]
+        options = {"call": (module, payload), "timeout": Timeout(seconds * 8, seconds, 4.0)}
+        for route in routes:
+            outcome = self._jobs.run(route, path, edits, [], **options)
+            if outcome.status != "unswappable":
+                break
+        return next(map(pickle.loads, outcome.values("value")), None)
+
+    def notes(self) -> list[Note]:
+        return [*self.suite.notes(), *self._controls.notes(), *self._jobs.notes()]
+
+
+def _failures(outcome: Outcome) -> Iterator[Failure]:
+    yield from (Failure(name, "import", error) for name, error in outcome.values("uncollected"))
+    yield from (Failure(each.id, each.how, each.message) for each in outcome.failures)
+    if len(started := outcome.values("test")) > len(outcome.results):
+        yield Failure(started[-1][0], "crash", outcome.status)
+
+
+def _records(outcome: Outcome) -> Iterator[tuple[str, Any]]:
+    test = ""
+    for kind, value, *_ in outcome.events:
+        if kind in ("test", "result"):
+            test = value[0] if kind == "test" else ""
+        elif kind == "record":
+            yield test, value

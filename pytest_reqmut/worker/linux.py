@@ -1,0 +1,63 @@
+"""What Linux offers to contain a process. Elsewhere, these do nothing."""
+
+import os
+import signal
+import struct
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+
+_SET_PDEATHSIG, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 36, 38
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+# Landlock's rights to write a file, to remove or make anything, to move, and to truncate.
+_WRITE, _REFER, _TRUNCATE = 0b1_1111_1111_0010, 1 << 13, 1 << 14
+
+_libc = None
+if sys.platform == "linux":
+    with suppress(ImportError, OSError):
+        import ctypes
+
+        _libc = ctypes.CDLL(None)
+
+
+def die_with_parent() -> None:
+    if _libc:
+        _libc.prctl(_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def adopt_orphans() -> None:
+    """Descendants whose parent ends become our children, and so can still be found."""
+    if _libc:
+        _libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def write_rules(folders: Iterable[str]) -> int | None:
+    """Landlock rules that allow changes in these folders only. They need Linux 5.19 or later."""
+    version = _libc.syscall(_CREATE_RULESET, None, 0, 1) if _libc else 0
+    if not _libc or version < 2:
+        return None
+    rights = _WRITE | _REFER | (_TRUNCATE if version > 2 else 0)
+    rules: int = _libc.syscall(_CREATE_RULESET, struct.pack("Q", rights), 8, 0)
+    for folder in filter(os.path.isdir, folders):
+        descriptor = os.open(folder, os.O_PATH)
+        _libc.syscall(_ADD_RULE, rules, 1, struct.pack("=Qi", rights, descriptor), 0)
+        os.close(descriptor)
+    return rules
+
+
+def confine(rules: int | None) -> None:
+    """From now on the rules bind this process, and every program that it starts."""
+    if _libc and rules is not None:
+        _libc.prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        _libc.syscall(_RESTRICT_SELF, rules, 0)
+
+
+def cap_memory(size: int | None) -> None:
+    """RLIMIT_DATA, unlike RLIMIT_AS, leaves out address space that is only reserved."""
+    if size and _libc:
+        with suppress(ImportError, ValueError, OSError):
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+            resource.setrlimit(resource.RLIMIT_DATA, (size, hard))

@@ -1,0 +1,253 @@
+"""A worker's private copy of the project: edits are written to it, and every job is undone."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_reqmut.core.files import is_generated
+from pytest_reqmut.core.model import Edit, Source
+from pytest_reqmut.core.sources import apply_edits, read_source
+from pytest_reqmut.worker.mirror import Mirror, below
+
+_LEFT_OUT = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+_MOST_BYTES = 32 << 20
+_MOST_FILES = 2000
+"""A file, or a folder without Python code, that holds more than these is linked and not copied."""
+_MOST_SIBLINGS = 500
+_SECOND = 10**9
+
+
+class _Entry(NamedTuple):
+    """What belongs at a path: a folder, a link to `source`, or a copy of the file `source`."""
+
+    mode: int
+    size: int
+    mtime: int
+    source: str
+
+
+class Workspace:
+    def __init__(self, mirror: Mirror) -> None:
+        self.mirror = mirror
+        self._states: list[dict[str, _Entry]] = [{}]
+        """The project as it was copied, and as each paused process left it."""
+        self._counter = itertools.count(1)
+        self._sources: dict[str, Source] = {}
+        state, folder = self._states[0], mirror.folder
+        tops = [os.path.join(folder, copy.place) for copy in mirror.copies]
+        self._tops = [mirror.prefix, os.path.join(folder, "tmp"), os.path.join(folder, "installed")]
+        for top in self._tops:
+            os.makedirs(top, exist_ok=True)
+        for copy, top in zip(mirror.copies, tops, strict=True):
+            os.makedirs(os.path.dirname(top), exist_ok=True)
+            if not os.path.lexists(top):
+                self._copy(copy.source, top)
+            elif os.path.isfile(top):  # another version's file, in an installed package
+                self._copy_file(copy.source, top)
+        for top in tops:
+            self._link_siblings(top)
+        for top in self._tops:
+            for path in _walk(top):
+                state[path] = _settle(path, state[path].source if path in state else "")
+
+    def _copy(self, source: str, target: str) -> None:
+        os.mkdir(target) if os.path.isdir(source) else self._copy_file(source, target)
+        for entry in _entries(source):
+            path = os.path.join(target, entry.name)
+            if entry.is_symlink():
+                link = os.readlink(entry.path)
+                os.symlink(self._mirrored(link) if os.path.isabs(link) else link, path)
+            elif entry.name in _LEFT_OUT or below(self.mirror.folder, entry.path) is not None:
+                continue
+            elif _is_worth_copying(entry):
+                self._copy(entry.path, path)
+            else:
+                os.symlink(entry.path, path, entry.is_dir())
+
+    def _copy_file(self, source: str, target: str) -> None:
+        shutil.copy2(source, target)
+        self._states[0][target] = _settle(target, source)
+
+    def _mirrored(self, name: str) -> str:
+        for copy in self.mirror.copies:
+            if (rest := below(os.path.realpath(name), copy.original)) is not None:
+                return os.path.join(self.mirror.folder, copy.place) + rest
+        return name
+
+    def _link_siblings(self, path: str) -> None:
+        while below(path, self.mirror.prefix):
+            path = os.path.dirname(path)
+            original = below(path, self.mirror.prefix) or os.sep
+            for entry in _entries(original)[:_MOST_SIBLINGS]:
+                with suppress(OSError):  # it is there already
+                    os.symlink(entry.path, os.path.join(path, entry.name), entry.is_dir())
+
+    def apply(self, edits: Iterable[Edit]) -> None:
+        by_path: dict[str, list[Edit]] = {}
+        for edit in edits:
+            by_path.setdefault(edit.path, []).append(edit)
+        for path, own in by_path.items():
+            for place in self.mirror.places(path):
+                if not below(place, self.mirror.folder):
+                    raise OSError(f"{path} lies behind a link, outside the worker's copy")
+                entry = self._states[0].get(place)
+                if entry and place not in self._sources:
+                    self._sources[place] = read_source(Path(entry.source))
+                source = self._sources.get(place, Source(""))
+                os.makedirs(os.path.dirname(place), exist_ok=True)
+                if entry:
+                    os.chmod(place, entry.mode | stat.S_IWUSR)
+                Path(place).write_bytes(apply_edits(source.text, own).encode(source.encoding))
+                # Python trusts a cached .pyc while the source's size and second are the same.
+                mtime = (entry.mtime if entry else 400_000_000 * _SECOND) + self._next_seconds()
+                os.utime(place, ns=(mtime, mtime))
+
+    def _next_seconds(self) -> int:
+        return 2 * _SECOND * next(self._counter)
+
+    def save(self) -> None:
+        """Make the present state the one that `restore` returns to."""
+        state = dict(self._states[-1])
+        saved = os.path.join(self.mirror.folder, "saved")
+        os.makedirs(saved, exist_ok=True)
+        for top in self._differences():
+            for path in [path for path in state if below(path, top) is not None]:
+                del state[path]
+            for path in _walk(top):
+                keep = os.path.join(saved, f"{len(self._states)}-{len(state)}-{hash(path)}")
+                is_file = stat.S_ISREG(os.lstat(path).st_mode)
+                state[path] = _settle(path, shutil.copy2(path, keep) if is_file else "")
+        self._states.append(state)
+
+    def forget(self) -> None:
+        """Undo the last `save`."""
+        self._states.pop()
+        if len(self._states) == 1:
+            shutil.rmtree(os.path.join(self.mirror.folder, "saved"), ignore_errors=True)
+
+    def restore(self) -> list[str]:
+        """Put back all that differs, and return those paths."""
+        state, changed = self._states[-1], self._differences()
+        for top in changed:
+            entry = state.get(top)
+            # A file is rewritten in place, since a paused process may hold it open.
+            if not (entry and stat.S_ISREG(entry.mode) and _mode(top) == entry.mode):
+                remove(top)
+            if entry and stat.S_ISDIR(entry.mode):
+                for path in sorted(path for path in state if below(path, top) is not None):
+                    _create(path, state[path])
+            elif entry:
+                _create(top, entry)
+        for folder in {os.path.dirname(path) for path in changed} & state.keys():
+            os.utime(folder, ns=(state[folder].mtime,) * 2)
+        return changed
+
+    def _differences(self) -> list[str]:
+        """The topmost paths that are new, gone or changed. A folder is listed if its time moved."""
+        state, changed = self._states[-1], set()
+        for path, (mode, size, mtime, _) in state.items():
+            if stat.S_ISLNK(mode):
+                continue
+            try:
+                found = os.lstat(path)
+            except OSError:
+                changed.add(path)
+                continue
+            if found.st_mode != mode:
+                changed.add(path)
+            elif stat.S_ISDIR(mode):
+                if found.st_mtime_ns != mtime:
+                    changed.update(inside := list(self._in_folder(path)))
+                    if not inside:
+                        os.utime(path, ns=(mtime, mtime))
+            elif found.st_mtime_ns != mtime or found.st_size != size:
+                changed.add(path)
+        return sorted(p for p in changed if changed.isdisjoint(map(str, Path(p).parents)))
+
+    def _in_folder(self, folder: str) -> Iterator[str]:
+        """New entries, and links that are gone or changed."""
+        state = self._states[-1]
+        present = {entry.path for entry in _entries(folder) if entry.name != "__pycache__"}
+        yield from present - state.keys()
+        for path, entry in state.items():
+            is_ours = stat.S_ISLNK(entry.mode) and os.path.dirname(path) == folder
+            if is_ours and not (os.path.islink(path) and os.readlink(path) == entry.source):
+                yield path
+
+
+def remove(path: str) -> None:
+    """Remove a file, link or folder, whatever its permissions."""
+    if stat.S_ISDIR(_mode(path)):
+        os.chmod(path, 0o700)
+        for entry in _entries(path):
+            remove(entry.path)
+        os.rmdir(path)
+    elif os.path.lexists(path):
+        os.unlink(path)
+
+
+def _mode(path: str) -> int:
+    try:
+        return os.lstat(path).st_mode
+    except OSError:
+        return 0
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
+def _walk(top: str) -> Iterator[str]:
+    if mode := _mode(top):
+        yield top
+    for entry in _entries(top) if stat.S_ISDIR(mode) else ():
+        if entry.name != "__pycache__":
+            yield from _walk(entry.path)
+
+
+def _is_worth_copying(entry: os.DirEntry[str]) -> bool:
+    if not os.access(entry.path, os.R_OK):
+        return False
+    if not entry.is_dir():
+        return entry.is_file() and entry.stat().st_size <= _MOST_BYTES
+    if entry.path.endswith(os.path.join(".git", "objects")):
+        return False
+    if is_generated(entry.path) and entry.name not in (".git", ".hypothesis"):
+        return False
+    count = size = 0
+    for path in _walk(entry.path):
+        if path.endswith(".py") or entry.name == ".git":
+            return True
+        count, size = count + 1, size + os.lstat(path).st_size
+    return count <= _MOST_FILES and size <= _MOST_BYTES
+
+
+def _settle(path: str, source: str) -> _Entry:
+    """A folder is backdated, so that any change in it shows, however coarse the clock."""
+    found = os.lstat(path)
+    mtime = found.st_mtime_ns
+    if stat.S_ISDIR(found.st_mode):
+        mtime -= 2 * _SECOND
+        os.utime(path, ns=(mtime, mtime))
+    elif stat.S_ISLNK(found.st_mode):
+        source = os.readlink(path)
+    return _Entry(found.st_mode, found.st_size, mtime, source)
+
+
+def _create(path: str, entry: _Entry) -> None:
+    if stat.S_ISLNK(entry.mode):
+        os.symlink(entry.source, path)
+    elif stat.S_ISDIR(entry.mode) or entry.source:
+        os.mkdir(path) if stat.S_ISDIR(entry.mode) else shutil.copyfile(entry.source, path)
+        os.chmod(path, entry.mode)
+        os.utime(path, ns=(entry.mtime, entry.mtime))
