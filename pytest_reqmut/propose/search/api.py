@@ -1,58 +1,140 @@
-"""The project's public functions and classes: their names, parameters and code objects."""
+"""The project as a worker has it loaded: its files, and its public functions and classes."""
 
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 import sys
 import typing
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from pytest_reqmut.propose.search.nodes import OPERATIONS, Node
+import pytest
+
+from pytest_reqmut.core.launch import WORKER_PLUGIN
+from pytest_reqmut.core.testcode import TestCode
+from pytest_reqmut.worker.real import real
+
+_SIGNS = "eq == ne != lt < le <= gt > ge >= add + sub - mul * truediv / mod % and & or | xor ^"
+OPERATORS = {
+    **{
+        f"__{name}__": f"({{0}}) {sign} ({{1}})"
+        for name, sign in zip(_SIGNS.split()[::2], _SIGNS.split()[1::2], strict=True)
+    },
+    **{f"__{name}__": f"{name}({{0}})" for name in ("len", "str", "repr", "bool", "int", "iter")},
+    "__getitem__": "{0}[{1}]",
+    "__setitem__": "{0}[{1}] = {2}",
+    "__delitem__": "del {0}[{1}]",
+    "__contains__": "({1}) in {0}",
+}
+"""How a test calls a special method. `{0}` is the object."""
+
+
+@dataclass(frozen=True)
+class Project:
+    """What a worker is told about the project."""
+
+    sources: frozenset[str]
+    test_code: TestCode
+    local_folders: tuple[str, ...]
+    """Paths that mean nothing on another machine."""
 
 
 class Entry(NamedTuple):
-    """A way in. `role` is function, method, classmethod, getter, setter or operator."""
+    """A way into the project's code."""
 
-    key: str
-    role: str
-    code: CodeType
-
-    @property
-    def name(self) -> str:
-        return self.key.partition(":")[2].rpartition(".")[2]
-
-    @property
-    def owner(self) -> str:
-        return self.key.rpartition(".")[0]
-
-
-class Parameter(NamedTuple):
+    path: str
+    owner: type | None
     name: str
-    hint: Any
-    default: Any
-    positional: bool
-    """It cannot be passed by keyword."""
-    keyword: bool
-    """It can only be passed by keyword."""
+    function: Any
+    template: str = ""
+    """For a property or an operator, its source with a `{}` field for each argument."""
+    bound: bool = False
+    """Its first argument is the object or the class."""
 
     @property
-    def required(self) -> bool:
-        return self.default is inspect.Parameter.empty
+    def is_constructor(self) -> bool:
+        return self.name in ("__init__", "__post_init__")
+
+    @property
+    def dotted_name(self) -> str:
+        return f"{self.owner.__qualname__}.{self.name}" if self.owner else self.name
+
+    @property
+    def callee(self) -> Any:
+        """What the hooks know it as."""
+        if self.owner and not self.template:
+            return self.owner if self.is_constructor else getattr(self.owner, self.name)
+        return self.function
 
 
-def resolve(key: str) -> Any:
-    module, _, qualname = key.partition(":")
-    found = sys.modules.get(module) or importlib.import_module(module)
-    return functools.reduce(getattr, qualname.split("."), found)
+class Api:
+    """An index of the source modules that the tests have imported."""
+
+    def __init__(self, project: Project, project_path: Callable[[str], str | None]) -> None:
+        self.project = project
+        self._path = functools.cache(lambda filename: project_path(real.realpath(filename)))
+        self.modules = {
+            name: module
+            for name, module in sorted(sys.modules.copy().items())
+            if issubclass(type(module), ModuleType)
+            and self.source_path(object.__getattribute__(module, "__dict__").get("__file__") or "")
+        }
+
+    @classmethod
+    def in_worker(cls, project: Project, config: pytest.Config) -> Api:
+        runner: Any = config.pluginmanager.get_plugin(WORKER_PLUGIN)
+        return cls(project, runner.mirror.project_path)
+
+    def source_path(self, filename: str) -> str:
+        """The project path of a source file or of its installed copy; otherwise empty."""
+        return path if (path := self._path(filename) or "") in self.project.sources else ""
+
+    def is_own(self, cls: type) -> bool:
+        return cls.__module__ in self.modules
+
+    def is_from_tests(self, value: Any) -> bool:
+        filename = getattr(sys.modules.get(value.__module__), "__file__", None)
+        return bool(filename) and (self._path(filename) or "") in self.project.test_code
+
+    @functools.cached_property
+    def entries(self) -> list[Entry]:
+        found: list[Entry] = []
+        for module in self.modules.values():
+            path = self.source_path(module.__file__ or "")
+            for name, value in list(vars(module).items()):
+                with suppress(Exception):  # lazy proxies raise when they are looked at
+                    if callable(value) and value.__module__ == module.__name__:
+                        found += _members(path, value) if isinstance(value, type) else ()
+                        if name[0] != "_" and hasattr(value, "__qualname__"):
+                            found.append(Entry(path, None, name, value))
+        return found
+
+    @functools.cached_property
+    def by_code(self) -> dict[CodeType, Entry]:
+        inner = ((_undecorated(entry.function, entry.name), entry) for entry in self.entries[::-1])
+        return {each.__code__: entry for each, entry in inner if isinstance(each, FunctionType)}
 
 
-def innermost(function: Any, name: str) -> Any:
-    """The function under its decorators, also those that do not use functools.wraps."""
+def _members(path: str, cls: type) -> Iterator[Entry]:
+    for name, member in vars(cls).items():
+        if name[0] == "_" and name not in (*OPERATORS, "__init__", "__post_init__", "__call__"):
+            continue
+        if isinstance(member, property):
+            yield Entry(path, cls, name, member.fget, f"{{0}}.{name}", True)
+            if member.fset:
+                yield Entry(path, cls, name, member.fset, f"{{0}}.{name} = {{1}}", True)
+        elif isinstance(member, staticmethod | classmethod):
+            yield Entry(path, cls, name, member.__func__, bound=isinstance(member, classmethod))
+        elif inspect.isroutine(member) and callable(member):
+            yield Entry(path, cls, name, member, OPERATORS.get(name, ""), True)
+
+
+def _undecorated(function: Any, name: str) -> Any:
+    """Also under a decorator that does not use functools.wraps."""
     function = inspect.unwrap(function)
     for cell in getattr(function, "__closure__", None) or ():
         with suppress(ValueError):
@@ -62,137 +144,23 @@ def innermost(function: Any, name: str) -> Any:
     return function
 
 
-class Api:
-    def __init__(self, is_source: Callable[[str], bool], is_test: Callable[[str], bool]) -> None:
-        self.is_source = functools.cache(is_source)
-        self._is_test = is_test
-        self.modules = [
-            module
-            for _, module in sorted(sys.modules.copy().items())
-            if isinstance(module, ModuleType) and self.is_source(vars(module).get("__file__") or "")
-        ]
-        self.entries: dict[CodeType, Entry] = {}
-        self.classes: dict[str, str] = {}
-        """The file of each public class."""
-        self._instances: dict[int, str] = {}
-        self._parameters: dict[str, tuple[Parameter, ...]] = {}
-        self._names = {module.__name__ for module in self.modules}
-        self._class_keys: dict[tuple[type, bool], str] = {}
-        for module in self.modules:
-            for name, value in list(vars(module).items()):
-                with suppress(Exception):  # lazy proxies raise when they are looked at
-                    if not name.startswith("_"):
-                        self._add(module, name, value)
-
-    def _add(self, module: ModuleType, name: str, value: Any) -> None:
-        key = self._exported(module.__name__, name, value)
-        if isinstance(value, type):
-            if value.__module__ == module.__name__:
-                self.classes[key] = module.__file__ or ""
-                for entry in self.members(value):
-                    self._enter(entry)
-        elif isinstance(function := innermost(value, name), FunctionType):
-            if function.__module__ == module.__name__:
-                self._enter(Entry(key, "function", function.__code__))
-        elif self.is_own(type(value)):
-            self._instances.setdefault(id(value), key)
-
-    def _enter(self, entry: Entry) -> None:
-        if entry.code not in self.entries or entry.name == entry.code.co_name:
-            self.entries[entry.code] = entry
-
-    def members(self, cls: type) -> Iterator[Entry]:
-        """Public methods, properties and operators, inherited ones included."""
-        owner = self.key(cls, private=True)
-        for name in dir(cls) if owner else ():
-            special = name.startswith("__") and name.endswith("__")
-            if name.startswith("_") and not special:
-                continue
-            for role, function in _functions(inspect.getattr_static(cls, name, None)):
-                if special and name not in ("__init__", "__post_init__", "__call__"):
-                    role = "operator" if name.strip("_") in OPERATIONS else ""
-                code = getattr(innermost(function, name), "__code__", None)
-                if role and isinstance(code, CodeType) and self.is_source(code.co_filename):
-                    yield Entry(f"{owner}.{name}", role, code)
-
-    def is_own(self, cls: type) -> bool:
-        return cls.__module__ in self._names
-
-    def is_from_tests(self, value: Any) -> bool:
-        return self._is_test(getattr(sys.modules.get(value.__module__), "__file__", None) or "")
-
-    def key(self, value: Any, private: bool = False) -> str:
-        """How a test imports this object; empty if it cannot."""
-        if id(value) in self._instances:
-            return self._instances[id(value)]
-        if not isinstance(value, type):
-            return self._key(value, private) if callable(value) and inspect.isroutine(value) else ""
-        if (value, private) not in self._class_keys:
-            self._class_keys[value, private] = self._key(value, private)
-        return self._class_keys[value, private]
-
-    def _key(self, value: Any, private: bool) -> str:
-        module, qualname = getattr(value, "__module__", None), getattr(value, "__qualname__", "<")
-        if module not in sys.modules or module == "__main__" or "<" in qualname:
-            return ""
-        if not private and any(part.startswith("_") for part in qualname.split(".")):
-            return ""
-        if self.is_from_tests(value):
-            return ""
-        with suppress(AttributeError):
-            if resolve(key := self._exported(module, qualname, value)) == value:
-                return key
-        return ""
-
-    @staticmethod
-    def _exported(module: str, qualname: str, value: Any) -> str:
-        """Prefer the outermost package that exports it."""
-        parts = module.split(".")
-        for end in range(1, len(parts)):
-            package = ".".join(parts[:end])
-            with suppress(AttributeError, ImportError):
-                if resolve(f"{package}:{qualname}") is value:
-                    return f"{package}:{qualname}"
-        return f"{module}:{qualname}"
-
-    def nearest(self, cls: type) -> Node:
-        """The class, or its closest base that a test can import."""
-        return Node("name", next(filter(None, map(self.key, cls.__mro__))))
-
-    def parameters(self, key: str) -> tuple[Parameter, ...]:
-        """Named parameters, without `self`."""
-        if key not in self._parameters:
-            try:
-                self._parameters[key] = tuple(_parameters(key))
-            except (AttributeError, ImportError, TypeError, ValueError):
-                self._parameters[key] = ()
-        return self._parameters[key]
+def parameters(function: Any) -> tuple[inspect.Parameter, ...]:
+    """The named parameters, with their annotations evaluated where that can be done."""
+    try:
+        found = _parameters(getattr(function, "__func__", function))
+    except (TypeError, ValueError):  # no signature, or not hashable
+        return ()
+    return found[1:] if inspect.ismethod(function) else found
 
 
-def _functions(member: Any) -> list[tuple[str, Any]]:
-    if isinstance(member, property):
-        return [("getter", member.fget), ("setter", member.fset)]
-    if isinstance(member, functools.cached_property):
-        return [("getter", member.func)]
-    if isinstance(member, classmethod | staticmethod):
-        return [("classmethod" if isinstance(member, classmethod) else "function", member.__func__)]
-    return [("method", member)] if callable(member) and not isinstance(member, type) else []
-
-
-def _parameters(key: str) -> Iterator[Parameter]:
-    function = resolve(key)
-    outer, _, name = key.rpartition(".") if "." in key.partition(":")[2] else ("", "", "")
-    if not isinstance(function, type) and not inspect.ismethod(function):
-        function = innermost(function, name or key.partition(":")[2])
-    found = list(inspect.signature(function).parameters.values())
-    member = inspect.getattr_static(resolve(outer), name, None) if outer else None
-    if [role for role, _ in _functions(member)] == ["method"]:
-        del found[:1]
+@functools.lru_cache(maxsize=2000)
+def _parameters(function: Any) -> tuple[inspect.Parameter, ...]:
     hints: dict[str, Any] = {}
-    for source in (function, inspect.getattr_static(function, "__init__")):
+    for source in (function, function.__init__):
         with suppress(Exception):  # annotations may name what only a type checker imports
             hints |= typing.get_type_hints(source)
-    for each in found:
-        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-            only = each.kind is each.POSITIONAL_ONLY, each.kind is each.KEYWORD_ONLY
-            yield Parameter(each.name, hints.get(each.name, Any), each.default, *only)
+    return tuple(
+        each.replace(annotation=hints.get(each.name, Any))
+        for each in inspect.signature(function).parameters.values()
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    )

@@ -1,82 +1,119 @@
-"""The project's own generator, validator and judge."""
+"""Generators, validators and judges: the project's hooks, and an answer to the `inputs` task."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import ast
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
-from pytest_reqmut.propose.search.api import Api, resolve
-from pytest_reqmut.propose.search.nodes import Node
-from pytest_reqmut.propose.search.values import atom, describe
+import pytest
 
-if TYPE_CHECKING:
-    import pluggy
+from pytest_reqmut.propose.search.guard import Refused
+from pytest_reqmut.propose.search.values import Unwritable, Writer
 
-T = TypeVar("T")
-MOST_GENERATED = 200
+INPUTS_INSTRUCTIONS = """\
+Help a search to find inputs that tell each survivor from the original code. Answer with one \
+Python module for each requirement, which defines any of these functions:
+
+  validate(function, arguments): False if no caller may pass these arguments. It must accept \
+every input of the existing tests, also those that they expect to raise an exception.
+  regular(function, observed): yield dictionaries of arguments, as real callers would pass them.
+  aimed(function, observed): the same, for inputs on which a survivor behaves differently: on \
+and beside its threshold, several items, two rules at once.
+  judge(function, arguments, expected, actual): whether `actual` is as right as `expected`. \
+Define it only where several outputs are right. It is copied into the tests, so it may use no \
+global name: import inside it.
+
+`function` is one of the project's public functions, methods or classes: look at its `__name__`, \
+and return None for those that you do not cover. Arguments are by parameter name, without \
+`self`. `observed` lists what the existing tests pass. Yield at most 200 inputs for a function, \
+made of literals, collections, dates, decimals and the project's enums and records. Use no I/O, \
+no clock, and only seeded random numbers.
+
+Give no expected values. They come from today's code, so the resulting tests record what it does \
+and do not check the requirement. For that, or where fixtures or mocks are needed, take the \
+`tests` task. Stop when the survivors that are left change nothing that a caller could see."""
+
+_MOST_GENERATED = 200
+_ANSWER = "<answer>"
+_JUDGE = "pytest_reqmut_judge_output"
+Arguments = dict[str, Any]
 
 
-class HookFailed(BaseException):
-    """Not an Exception, so that it is never taken for one that the code under test raised."""
+class HookFailed(Refused):
+    """A generator, validator or judge cannot be used."""
 
 
 class Hooks:
-    def __init__(self, hook: pluggy.HookRelay, api: Api) -> None:
-        self.api = api
-        self._generate = hook.pytest_reqmut_generate_inputs
-        self._validate = hook.pytest_reqmut_validate_input
-        self._judge = hook.pytest_reqmut_judge_output
-        self.generates = bool(self._generate.get_hookimpls())
-        self.inspects = bool(self._validate.get_hookimpls() or self._judge.get_hookimpls())
+    """The functions of the answer come before the project's hooks."""
 
-    def arguments(
-        self, call: Node, args: list[Any], kwargs: dict[str, Any]
-    ) -> dict[str, Any] | None:
-        """By parameter name, defaults included. None for a function that has no name."""
-        if not call.head:
-            return None
-        parameters = self.api.parameters(call.head)
-        defaults = {each.name: each.default for each in parameters if not each.required}
-        return dict(zip((each.name for each in parameters), args, strict=False)) | {
-            name: value
-            for name, value in (defaults | kwargs).items()
-            if name not in [each.name for each in parameters[: len(args)]]
-        }
+    def __init__(self, config: pytest.Config, writer: Writer, answer: str) -> None:
+        self._hook = hook = config.hook
+        self._answer: dict[str, Any] = {"__name__": "answer"}
+        with _blamed("the source"):
+            exec(compile(answer, _ANSWER, "exec"), self._answer)
+        if answer and not self._answer.keys() & {"validate", "regular", "aimed", "judge"}:
+            raise HookFailed("the source defines none of validate, regular, aimed and judge")
+        self._judges: dict[str, Callable[..., Any]] = {}
+        for node in ast.parse(answer).body:
+            if isinstance(node, ast.FunctionDef) and node.name == "judge":
+                try:
+                    self._judges[writer.copy(node)] = self._answer["judge"]
+                except Unwritable:
+                    raise HookFailed("judge uses a global name") from None
+        if getattr(hook, _JUDGE).get_hookimpls():
+            self._judges[f"pytestconfig.hook.{_JUDGE}"] = getattr(hook, _JUDGE)
+        validators = hook.pytest_reqmut_validate_input.get_hookimpls()
+        self.inspect_calls = bool(self._judges or validators or "validate" in self._answer)
+        generators = hook.pytest_reqmut_generate_inputs.get_hookimpls()
+        self.generate_inputs = bool(generators or self._answer.keys() & {"regular", "aimed"})
 
-    def defaults(self, call: Node) -> Node | None:
-        """The arguments that the call leaves out, as a dict; None if a test cannot write them."""
-        given = {part.head for part in call.parts[1:]}
-        pairs = []
-        for each in self.api.parameters(call.head):
-            if each.name not in given:
-                if not (value := describe(each.default, self.api)):
-                    return None
-                pairs.append(Node("pair", "", (atom(each.name), value)))
-        return Node("dict", "", tuple(pairs))
+    def _ask(self, name: str, *values: Any) -> Any:
+        with _blamed(name):
+            return self._answer[name](*values) if name in self._answer else None
 
-    def allow(self, key: str, arguments: dict[str, Any] | None) -> bool:
-        if arguments is None:
-            return True
-        verdict = _call(
-            self._validate, lambda hook: hook(function=resolve(key), arguments=arguments)
-        )
-        return verdict is None or bool(verdict)
+    def answer_allows(self, function: Any, arguments: Arguments) -> bool:
+        return _allows(self._ask("validate", function, arguments))
 
-    def judge(self, key: str, arguments: dict[str, Any] | None, expected: Any, actual: Any) -> bool:
-        values = {"arguments": arguments, "expected": expected, "actual": actual}
-        return bool(_call(self._judge, lambda hook: hook(function=resolve(key), **values)))
+    def project_allows(self, function: Any, arguments: Arguments) -> bool:
+        with _blamed((hook := self._hook.pytest_reqmut_validate_input).name):
+            return _allows(hook(function=function, arguments=arguments))
 
-    def generate(self, key: str, observed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        def offers(hook: pluggy.HookCaller) -> list[dict[str, Any]]:
-            found = hook(function=resolve(key), observed=observed)
-            return [dict(each) for offer in found for each in islice(offer, MOST_GENERATED)]
+    def judge(self, function: Any, arguments: Arguments, value: Any) -> str:
+        """the source that names the judge of this function, if it has one."""
+        for name, judge in self._judges.items():
+            with _blamed(name.rpartition(".")[2]):
+                if judge(function=function, arguments=arguments, expected=value, actual=value):
+                    return name
+        return ""
 
-        return _call(self._generate, offers)
+    def generate(self, function: Any, observed: list[Arguments]) -> Iterator[tuple[str, Arguments]]:
+        """Arguments, each with its kind."""
+        for kind in ("aimed", "regular"):
+            yield from _offers(kind, kind, self._ask(kind, function, observed) or ())
+        with _blamed((hook := self._hook.pytest_reqmut_generate_inputs).name):
+            offers = hook(function=function, observed=observed)
+        for offer in offers:
+            yield from _offers(hook.name, "regular", offer)
 
 
-def _call(hook: pluggy.HookCaller, use: Callable[[pluggy.HookCaller], T]) -> T:
+def _offers(name: str, kind: str, offer: Any) -> list[tuple[str, Arguments]]:
+    with _blamed(name):
+        return [(kind, dict(each)) for each in islice(offer, _MOST_GENERATED)]
+
+
+def _allows(verdict: object) -> bool:
+    return verdict is None or bool(verdict)
+
+
+@contextmanager
+def _blamed(name: str) -> Iterator[None]:
     try:
-        return use(hook)
-    except Exception as error:
-        raise HookFailed(f"{hook.name} raised {error!r}") from None
+        yield
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == _ANSWER]
+        raise HookFailed(f"{name} raised {error!r}{''.join(lines[-1:])}") from None

@@ -1,208 +1,189 @@
-"""Direct inputs: the calls that existing tests make into the project's public code."""
+"""Direct inputs: the calls that the existing tests make to the project's public code."""
 
 from __future__ import annotations
 
+import copy
 import inspect
 import sys
-import threading
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from functools import cache
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from pytest_reqmut.propose.search import nodes
-from pytest_reqmut.propose.search.api import Api, Entry
-from pytest_reqmut.propose.search.guard import is_io, stack
-from pytest_reqmut.propose.search.helpers import ANY_FUNCTION, as_helper, as_lambda
-from pytest_reqmut.propose.search.nodes import Node, Script
-from pytest_reqmut.propose.search.values import Describer, Unwritable, atom, describe
+import pytest
 
-MOST_CALLS = 300
-LONGEST_SCRIPT = 40
+from pytest_reqmut.propose.search.api import Entry, parameters
+from pytest_reqmut.propose.search.steps import Script, Step, groups, pick, variable
+from pytest_reqmut.propose.search.values import Unwritable, Writer
+from pytest_reqmut.worker.real import real
+
+_MOST_CALLS = 200
+_MOST_INNER_CALLS = 20
+_LONGEST_SCRIPT = 30
+_ANY_FUNCTION = "lambda *args, **kwargs: args"
+_CONTAINERS = (list, dict, set)
 
 
-class Recorder:
-    """What is recorded need not be faithful: each script is run anew for its expected values."""
+def record(
+    session: pytest.Session, tests: Sequence[str], writer: Writer, until: float
+) -> list[Script]:
+    items = {item.nodeid: item for item in session.items}
+    chosen = [items[test] for test in tests if test in items]
+    scripts: list[Script] = []
+    inner_calls: Counter[CodeType] = Counter()
+    for item, following in zip(chosen, [*chosen[1:], None], strict=False):
+        is_last = real.clock() > until
+        recorder = _Recorder(writer, inner_calls)
+        sys.setprofile(recorder.profile)
+        try:
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=None if is_last else following)
+        finally:
+            sys.setprofile(None)
+        steps = tuple(recorder.steps)
+        scripts += [pick(steps, group)[:_LONGEST_SCRIPT] for group in groups(steps)]
+        if is_last:
+            break
+    return [s for s in dict.fromkeys(scripts) if any(step.role == "call" for step in s)]
 
-    def __init__(self, api: Api) -> None:
-        self.api = api
-        self.io_frames: set[tuple[str, int]] = set()
-        self._thread = threading.get_ident()
-        self._lambda = cache(as_lambda)
-        self._helper = cache(as_helper)
-        self._reset()
-        sys.dont_write_bytecode = True
-        sys.addaudithook(self._audit)
 
-    def _reset(self) -> None:
-        self._steps: list[Node] = []
-        self._objects: dict[int, tuple[Any, int]] = {}
+class _Recorder:
+    """The calls of one test. They need not be faithful, since each is run anew for its result."""
+
+    def __init__(self, writer: Writer, inner_calls: Counter[CodeType]) -> None:
+        self.writer, self.api, self._inner_calls = writer, writer.api, inner_calls
+        self.steps: list[Step] = []
+        self._objects: dict[int, tuple[Any, str]] = {}
         self._states: dict[int, Any] = {}
-        self._touched: list[Any] = []
-        self._helpers: list[Any] = []
-        self._resumable: set[FrameType] = set()
-        self._open: tuple[FrameType, Node | None, Any] | None = None
+        self._entered: set[FrameType] = set()
+        self._open: tuple[FrameType, str, Any] | None = None
+        """The outermost call that is being recorded, its source, and the object that it builds."""
 
-    def start(self) -> None:
-        sys.setprofile(self._profile)
-
-    def finish(self) -> list[Script]:
-        sys.setprofile(None)
-        scripts = nodes.independent(tuple(self._steps))
-        self._reset()
-        return [nodes.compacted(script)[:LONGEST_SCRIPT] for script in scripts]
-
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if sys.getprofile() and threading.get_ident() == self._thread and is_io(event, args):
-            frames = stack(sys._getframe())
-            self.io_frames.update((frame.f_code.co_filename, frame.f_lineno) for frame in frames)
-            self._open = None  # so that public functions further in are recorded instead
-
-    def _profile(self, frame: FrameType, event: str, result: Any) -> None:
-        if self._open:
-            if event == "return" and frame is self._open[0]:
-                with suppress(Exception):
-                    self._leave(self._open[1], self._open[2], result)
-                self._open = None
-        elif event == "call" and self.api.is_source(frame.f_code.co_filename):
-            if len(self._steps) > MOST_CALLS:
+    def profile(self, frame: FrameType, event: str, result: Any) -> None:
+        if event == "call" and self.api.source_path(frame.f_code.co_filename):
+            if len(self.steps) > _MOST_CALLS:
                 sys.setprofile(None)
-            elif frame in self._resumable:
-                self._open = frame, None, None
-            else:
-                with suppress(Exception):  # above all Unwritable: look further in
-                    self._enter(frame)
+            with suppress(Exception):  # above all Unwritable: the calls further in may do
+                self._enter_inner(frame) if self._open else self._enter(frame)
+        elif event == "return" and self._open and frame is self._open[0]:
+            (_, code, new), self._open = self._open, None
+            with suppress(Exception):
+                self._leave(code, result if new is None else new)
+
+    def _enter_inner(self, frame: FrameType) -> None:
+        """A plain function under a view or a command may be all that can be called again."""
+        entry = self.api.by_code.get(code := frame.f_code)
+        if entry and not entry.bound and self._inner_calls[code] < _MOST_INNER_CALLS:
+            self._inner_calls[code] += 1
+            self.steps.append(Step(self._call(self.writer.name(entry.function), entry, frame)))
 
     def _enter(self, frame: FrameType) -> None:
-        code = frame.f_code
-        self._touched = self._helpers.copy()
-        for helper in self._helpers:
-            self._catch_up(helper)
-        new = None
-        first = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
-        entry = self.api.entries.get(code)
-        if entry is None:
-            node = self._call("", self._closure(code), frame, skip=0)
-        elif entry.name == "__post_init__":
-            node, new = Describer(self.api, known=self._known)(first), first
-        elif entry.name == "__init__":
-            cls = self.api.nearest(type(first))
-            node, new = self._call(cls.head, cls, frame, skip=1), first
-        else:
-            node = self._use(entry, first, frame)
-        if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE):
-            self._resumable.add(frame)
-        self._open = frame, node, new
-
-    def _leave(self, node: Node | None, new: Any, result: Any) -> None:
-        if node is None:
+        if frame in self._entered:  # a generator or coroutine goes on
+            self._open = frame, "", None
             return
-        self._steps.append(node)
-        result = result if new is None else new
-        if self._has_identity(result) and id(result) not in self._objects:
-            self._track(result)
-        for value in self._touched:
-            self._states[id(value)] = self._state(value)
+        if frame.f_code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE):
+            self._entered.add(frame)
+        self._catch_up()
+        values = [frame.f_locals[n] for n in frame.f_code.co_varnames[: frame.f_code.co_argcount]]
+        entry, new = self.api.by_code.get(frame.f_code), None
+        if entry is None:
+            code = self._call(self._closure(frame.f_code), None, frame)
+        elif not entry.bound:
+            code = self._call(self.writer.name(entry.function), entry, frame)
+        elif entry.template:
+            operands = list(map(self._argument, values))
+            if len(set(operands)) == 1 < len(operands):
+                raise Unwritable  # linters take `x == x` for a slip
+            code = entry.template.format(*operands)
+            if len(operands) == 1 and Step(code) in self.steps:
+                code = ""  # a property or a length, read once more
+        elif entry.name == "__post_init__":
+            code, new = self.writer.write(values[0], known=self._known), values[0]
+        elif entry.name == "__init__":
+            code, new = self._call(self.writer.nearest(type(values[0])), entry, frame), values[0]
+        else:
+            callee = f"{self._argument(values[0])}.{entry.name}".removesuffix(".__call__")
+            code = self._call(callee, entry, frame)
+        self._open = frame, code, new
+
+    def _leave(self, code: str, result: Any) -> None:
+        if code:
+            self.steps.append(Step(code))
+            if id(result) not in self._objects and self._has_identity(result):
+                self._objects[id(result)] = result, variable(len(self.steps) - 1)
+        self._states = {key: _state(value) for key, (value, _) in self._objects.items()}
 
     def _has_identity(self, value: Any) -> bool:
-        node = describe(value, self.api, output=True)
-        return node is None or (node.kind == "data" and bool(node.value))
+        return _is_mutable(value) or not self.writer.write(value, expected=True)
 
-    def _use(self, entry: Entry, first: Any, frame: FrameType) -> Node:
-        if entry.role == "function":
-            return self._call(entry.key, Node("name", entry.key), frame, skip=0)
-        if entry.role == "classmethod":
-            key = f"{self.api.nearest(first).head}.{entry.name}"
-            return self._call(key, Node("name", key), frame, skip=1)
-        owner = self._argument(first)
-        if entry.role == "getter":
-            return nodes.attr(owner, entry.name)
-        if entry.role == "method":
-            callee = owner if entry.name == "__call__" else nodes.attr(owner, entry.name)
-            return self._call(entry.key, callee, frame, skip=1)
-        name = "setattr" if entry.role == "setter" else entry.name.strip("_")
-        fixed = (owner, atom(entry.name)) if entry.role == "setter" else (owner,)
-        count = nodes.OPERATIONS[name][0].count("{") - len(fixed)
-        others = [frame.f_locals[each] for each in frame.f_code.co_varnames[1 : 1 + count]]
-        return nodes.op(name, *fixed, *map(self._argument, others))
-
-    def _closure(self, code: CodeType) -> Node:
+    def _closure(self, code: CodeType) -> str:
         """A function that an earlier step returned, or one of its attributes."""
-        for value, index in reversed(self._objects.values()):
-            if isinstance(value, FunctionType):
-                if value.__code__ is code:
-                    return nodes.step(index)
-                for name, member in vars(value).items():
-                    if getattr(member, "__code__", None) is code and not name.startswith("_"):
-                        return nodes.attr(nodes.step(index), name)
+        for value, name in reversed(self._objects.values()):
+            members = vars(value).items() if isinstance(value, FunctionType) else ()
+            for suffix, member in [("", value), *((f".{k}", v) for k, v in members if k[0] != "_")]:
+                if isinstance(member, FunctionType) and member.__code__ is code:
+                    return name + suffix
         raise Unwritable
 
-    def _call(self, key: str, callee: Node, frame: FrameType, skip: int) -> Node:
-        names, extra, options, values = inspect.getargvalues(frame)
-        positional = names[skip : frame.f_code.co_argcount]
-        rest = values[extra] if extra else ()
-        defaults = {each.name: each for each in self.api.parameters(key) if not each.required}
-        named = {name: values[name] for name in names[skip:]} | (values[options] if options else {})
-        parts = []
-        for name, value in named.items():
-            optional = defaults.get(name)
-            by_place = name in positional and (bool(rest) or not optional or optional.positional)
-            if optional and not by_place and value is optional.default:
-                continue
-            try:
-                parts.append(Node("arg" if by_place else "keyword", name, (self._argument(value),)))
-            except Unwritable:
-                if by_place or not optional:
-                    raise
-        parts += [Node("arg", "", (self._argument(value),)) for value in rest]
-        return Node("call", key, (callee, *sorted(parts, key=lambda part: part.kind != "arg")))
+    def _call(self, callee: str, entry: Entry | None, frame: FrameType) -> str:
+        names, rest, options, values = inspect.getargvalues(frame)
+        known = parameters(entry.function) if entry else ()
+        defaults = {p.name: p.default for p in known if p.default is not p.empty}
+        skip, count = bool(entry and entry.bound), frame.f_code.co_argcount
+        extra = values[rest] if rest else ()
+        by_place = [n for n in names[skip:count] if extra or n not in defaults]
+        by_name = {n: values[n] for n in names[skip:] if n not in by_place}
+        parts = [self._argument(value) for value in (*map(values.get, by_place), *extra)]
+        for name, value in (by_name | (values[options] if options else {})).items():
+            if name not in defaults:
+                parts.append(f"{name}={self._argument(value)}")
+            elif value is not defaults[name]:
+                with suppress(Unwritable):
+                    parts.append(f"{name}={self._argument(value)}")
+        return f"{callee}({', '.join(parts)})"
 
-    def _argument(self, value: Any) -> Node:
+    def _argument(self, value: Any) -> str:
         """What a call could change gets a step of its own, which later calls share."""
+        text = self.writer.write(value, known=None if self._open else self._known)
+        if not text:
+            raise Unwritable
+        if self._open or id(value) in self._objects or not _is_mutable(value):
+            return text
+        self.steps.append(Step(text, "data"))
+        self._objects[id(value)] = value, (name := variable(len(self.steps) - 1))
+        return name
+
+    def _known(self, value: Any) -> str:
         if id(value) in self._objects:
-            self._catch_up(value)
-        node = Describer(self.api, known=self._known)(value)
-        if node.kind in ("list", "dict", "set") or (node.kind == "data" and node.value):
-            self._steps.append(node)
-            node = self._track(value)
-        return node
+            return self._objects[id(value)][1]
+        if inspect.isroutine(value):
+            for way in (self.writer.name, self.writer.helper):
+                with suppress(Exception):
+                    return "" if inspect.ismethod(value) else way(value)
+            return _ANY_FUNCTION
+        return ""
 
-    def _known(self, value: Any) -> Node | None:
-        if id(value) in self._objects:
-            self._touched.append(value)
-            return nodes.step(self._objects[id(value)][1])
-        if inspect.isroutine(value) and not self.api.key(value):
-            code = getattr(value, "__code__", None)
-            plain = isinstance(value, FunctionType) and code and not vars(value)
-            return (self._lambda(code) if plain and code else None) or ANY_FUNCTION
-        cls: Any = type(value)
-        if self.api.is_from_tests(cls) and (helper := self._helper(cls)):
-            names = [name for name in inspect.signature(cls).parameters if hasattr(value, name)]
-            given = [Node("keyword", name, (atom(getattr(value, name)),)) for name in names]
-            self._steps.append(Node("data", "", (helper, *given)))
-            self._helpers.append(value)
-            return self._track(value)
-        return None
+    def _catch_up(self) -> None:
+        """Follows what the test itself has done to its objects since the last call."""
+        for key, before in self._states.items():
+            value, name = self._objects[key]
+            if not isinstance(value, _CONTAINERS):
+                for field, now in _state(value).items():
+                    if now is not before.get(field) and (text := self.writer.write(now)):
+                        self.steps.append(Step(f"{name}.{field} = {text}"))
+            elif value != before:
+                del self._objects[key]
+        self._states = {}
 
-    def _track(self, value: Any) -> Node:
-        self._objects[id(value)] = value, len(self._steps) - 1
-        self._touched.append(value)
-        return nodes.step(len(self._steps) - 1)
 
-    def _state(self, value: Any) -> Any:
-        if isinstance(value, list | dict | set):
-            return describe(value, self.api)
-        fields = getattr(value, "__dict__", {})
-        return {name: describe(fields[name], self.api) for name in fields if name[:1] != "_"}
+def _state(value: Any) -> Any:
+    if isinstance(value, _CONTAINERS):
+        return copy.copy(value)
+    return {name: field for name, field in getattr(value, "__dict__", {}).items() if name[0] != "_"}
 
-    def _catch_up(self, value: Any) -> None:
-        """Follow what the test itself did to an object since the last call."""
-        before, now = self._states.get(id(value)), self._state(value)
-        if isinstance(now, dict) and isinstance(before, dict):
-            owner = nodes.step(self._objects[id(value)][1])
-            for name, node in now.items():
-                if node and node != before.get(name):
-                    self._steps.append(nodes.op("setattr", owner, atom(name), node))
-        elif now != before:
-            del self._objects[id(value)]
-        self._states[id(value)] = now
+
+def _is_mutable(value: Any) -> bool:
+    if inspect.isclass(value) or inspect.isroutine(value):
+        return False
+    by_value = isinstance(value, Hashable) and type(value).__hash__ is not object.__hash__
+    return not by_value and value is not None

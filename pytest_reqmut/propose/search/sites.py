@@ -1,187 +1,100 @@
-"""The places in the source where survivors sit, and the values that the code there mentions."""
+"""Where a survivor lies, and the numbers and words of the code around it."""
 
 from __future__ import annotations
 
 import ast
-import enum
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from datetime import date, timedelta
-from decimal import Decimal
-from functools import cache
-from itertools import islice
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
-from pytest_reqmut.propose.search.cases import LINES_PER_FILE, Line, Refusal, Target
-from pytest_reqmut.propose.search.nodes import Script
+from pytest_reqmut.core.model import Footprints, Mutant, Result
+from pytest_reqmut.core.outline import Definition, Outline
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_NUMBER = re.compile(r"(?<![\w.])\d{1,9}(?:\.\d{1,6})?(?![\w.])")
-_MOST_FROM_TABLE = 24
+_MOST_CLUES = 12
 
 
-@dataclass(frozen=True)
-class Clues:
-    numbers: tuple[float, ...] = ()
-    texts: tuple[str, ...] = ()
-    dates: tuple[date, ...] = ()
+class Site(NamedTuple):
+    """What the search aims at. Survivors on one line share it."""
 
-    @classmethod
-    def of(cls, values: Iterable[Any]) -> Clues:
-        found = [value for value in values if not isinstance(value, bool)]
-        numbers = [float(v) for v in found if isinstance(v, int | float | Decimal) and v == v]
-        return cls(
-            tuple(dict.fromkeys(number for number in numbers if abs(number) <= 1e12)),
-            tuple(dict.fromkeys(v for v in found if type(v) is str and len(v) <= 120)),
-            tuple(dict.fromkeys(v for v in found if isinstance(v, date))),
-        )
-
-
-@dataclass
-class Site:
-    """Targets that the same inputs reach."""
-
-    lines: frozenset[Line]
-    """A call that runs none of them cannot tell a target from the original."""
-    scope: frozenset[Line]
-    """The functions around those lines."""
-    near: Clues
-    wide: Clues
-    targets: list[Target]
-    tried: int = 0
-    visited: bool = False
-    does_io: bool = False
-    problem: str = ""
-    """What went wrong in the project's generator hook."""
-    seen: set[int] = field(default_factory=set)
-    refusals: Counter[str] = field(default_factory=Counter)
-    doubts: dict[str, str] = field(default_factory=dict)
-    """By mutant ID, why a difference did not become a test."""
-
-    def note(self, refusal: Refusal) -> None:
-        of_a_hook = refusal.why.startswith("pytest_reqmut_")  # it raised before any line ran
-        if of_a_hook or (refusal.why and not self.scope.isdisjoint(refusal.lines)):
-            self.refusals[refusal.why] += 1
-
-    def unseen(self, scripts: Iterable[Script]) -> Iterator[Script]:
-        for script in scripts:
-            if (key := hash(script)) not in self.seen:
-                self.seen.add(key)
-                yield script
+    lines: frozenset[tuple[str, int]]
+    """A script must run one of these to show a difference."""
+    scope: frozenset[tuple[str, int]]
+    """The lines of the functions around them."""
+    names: frozenset[tuple[str, str]]
+    """The paths and dotted names of those functions, and of the class that it lies in."""
+    at_import: bool
+    """It acts at import, so that `lines` are only a guess."""
+    numbers: tuple[float, ...]
+    texts: tuple[str, ...]
+    """These and the numbers are sorted, the nearest first."""
 
 
 class Sites:
-    def __init__(
-        self,
-        sources: Mapping[str, str],
-        first_lines: Mapping[str, Line],
-        namespaces: Mapping[str, Mapping[str, Any]],
-    ) -> None:
-        self.first_lines = first_lines
-        self.namespaces = namespaces
-        self._file = cache(lambda path: _File(sources.get(path, "")))
+    """Finds the site of each mutant."""
 
-    def group(self, targets: Iterable[Target]) -> list[Site]:
-        groups: dict[object, list[Target]] = {}
-        for target in targets:
-            mutant = target.mutant
-            key = mutant.id if mutant.name else (mutant.path, mutant.line, mutant.reach)
-            groups.setdefault(key, []).append(target)
-        return [self._site(group) for group in groups.values()]
+    def __init__(self, result: Result, footprints: Footprints | None) -> None:
+        self._at_import = footprints.at_import if footprints else {}
+        self._outlines: dict[str, Outline] = {}
+        self._constants: dict[str, list[ast.expr]] = defaultdict(list)
+        for path, source in result.sources.items():
+            with suppress(SyntaxError, ValueError, RecursionError):
+                self._outlines[path] = outline = Outline(source.text.removeprefix("\ufeff"))
+                classes = [each.node for each in outline.definitions if not each.is_function]
+                for node in (node for top in (outline.tree, *classes) for node in top.body):
+                    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                        self._constants[getattr(target, "id", "")].append(node.value)
 
-    def _site(self, targets: list[Target]) -> Site:
-        mutant = targets[0].mutant
-        edits = [edit for target in targets for edit in target.mutant.edits]
-        changed = [(e.path, n) for e in edits for n in range(e.start, max(e.start, e.end) + 1)]
-        changed = list(dict.fromkeys(changed))
-        places = [*changed, *((mutant.path, line) for line in mutant.reach), *mutant.readers]
-        functions = {(path, self._file(path).function(line)) for path, line in places}
-        around = sorted((path, line) for path, span in functions for line in span)
-        scope = self._ids(around)
-        if not targets[0].at_import:
-            lines = self._ids((mutant.path, line) for line in mutant.reach)
-        elif around and not self._builds_tables(targets[0]):
-            lines = scope
+    def of(self, mutant: Mutant) -> Site:
+        path, line = mutant.path, mutant.line
+        outline = self._outlines.get(path, Outline(""))
+        home = outline.function_at(line)
+        in_body = home is not None and line >= home.node.body[0].lineno
+        imported = any(arc[1] in mutant.reach for arc in self._at_import.get(path, ()))
+        at_import = not home or (in_body and imported)
+        if not at_import:
+            around = [(path, home)] if home else []
         else:
-            paths = {path for path, _ in places}
-            scope = lines = self._ids((p, n) for p in paths for n in range(self._file(p).length))
-        written = [float(number) for edit in edits for number in _NUMBER.findall(edit.text)]
-        near = [*self._values(changed), *written[:8], *self._values(mutant.readers)]
-        wide = [*near, *self._values(around)]
-        return Site(lines or scope, scope, Clues.of(near), Clues.of(wide), targets)
+            around = [(p, f) for p, n in mutant.readers if (f := self._function_at(p, n))]
+        wide = around or [(path, each) for each in outline.definitions]
+        scope = frozenset((p, n) for p, each in wide for n in range(each.first, each.last + 1))
+        lines = mutant.readers if at_import else [(path, n) for n in mutant.reach if in_body]
+        names = [*around, *((path, each) for each in [outline.at(line)] if each)]
 
-    def _builds_tables(self, target: Target) -> bool:
-        """Whether what it does at import may show in any function of its file."""
-        mutant = target.mutant
-        file = self._file(mutant.path)
-        if mutant.name:
-            return not all(self._file(edit.path).function(edit.start) for edit in mutant.edits)
-        return mutant.line in file.fields or not (mutant.readers or mutant.line in file.headers)
+        tops = [top for top in outline.tree.body if top.lineno <= line <= (top.end_lineno or 0)]
+        nodes = _near(line, [home.node] if home else tops)
+        nodes += [each for _, f in around if f is not home for each in _near(0, [f.node])]
+        values = list(self._values(nodes, 2))
+        if mutant.name:  # a written patch brings numbers of its own
+            values[2:2] = map(
+                float, re.findall(r"\b\d{1,9}\b", "".join(e.text for e in mutant.edits))
+            )
+        numbers = [v for v in values if isinstance(v, int | float) and abs(v) < 1e12]
+        texts = [v for v in values if isinstance(v, str) and len(v) < 80 and v.count(" ") < 3]
+        return Site(
+            scope.intersection(lines) or scope,
+            scope,
+            frozenset((p, re.sub(r"\.__(post_)?init__$", "", each.name)) for p, each in names),
+            at_import,
+            tuple(dict.fromkeys(numbers))[:_MOST_CLUES],
+            tuple(dict.fromkeys(texts))[:_MOST_CLUES],
+        )
 
-    def _ids(self, places: Iterable[tuple[str, int]]) -> frozenset[Line]:
-        known = self.first_lines
-        return frozenset(known[p] + n for p, n in places if p in known and n < LINES_PER_FILE)
+    def _function_at(self, path: str, line: int) -> Definition | None:
+        return self._outlines[path].function_at(line) if path in self._outlines else None
 
-    def _values(self, places: Iterable[tuple[str, int]]) -> Iterator[Any]:
-        for path, line in places:
-            for node in self._file(path).mentions.get(line, ()):
-                if isinstance(node, ast.Constant):
-                    yield node.value
-                else:
-                    name = node.id if isinstance(node, ast.Name) else node.attr
-                    yield from islice(_flatten(self._look_up(path, name), 3), _MOST_FROM_TABLE)
-
-    def _look_up(self, path: str, name: str) -> list[Any]:
-        """A constant of this module, or else of any source module or its classes."""
-        if name in self.namespaces.get(path, ()):
-            return [self.namespaces[path][name]]
-        spaces = list(self.namespaces.values()) if name.isupper() else []
-        own = self.namespaces.get(path, {}).values()
-        spaces += [vars(value) for value in own if issubclass(type(value), type)]
-        return [space[name] for space in spaces if name in space]
-
-
-class _File:
-    def __init__(self, text: str) -> None:
-        self.length = text.count("\n") + 2
-        self.mentions: dict[int, list[ast.Constant | ast.Name | ast.Attribute]] = {}
-        self.headers: set[int] = set()
-        self.fields: set[int] = set()
-        self._functions: dict[int, range] = {}
-        try:
-            tree = ast.parse(text.removeprefix("\ufeff"))
-        except SyntaxError:
-            return
-        prose = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Constant | ast.Name | ast.Attribute) and id(node) not in prose:
-                self.mentions.setdefault(node.lineno, []).append(node)
-            elif isinstance(node, ast.ClassDef):
-                self.fields.update(n.lineno for n in node.body if isinstance(n, ast.AnnAssign))
-            elif isinstance(node, _FUNCTIONS):
-                start = min(each.lineno for each in (node, *node.decorator_list))
-                span = range(start, (node.end_lineno or start) + 1)
-                self.headers.update(range(start, node.body[0].lineno))
-                for line in span:
-                    self._functions.setdefault(line, span)
-
-    def function(self, line: int) -> range:
-        """The lines of the outermost function around this one."""
-        return self._functions.get(line, range(0))
+    def _values(self, nodes: Iterable[ast.AST], depth: int) -> Iterator[object]:
+        """Literals, also those behind the names of constants."""
+        for node in nodes:
+            if isinstance(node, ast.Constant) and not isinstance(node.value, bool):
+                yield node.value
+            elif depth and (name := getattr(node, "id", None) or getattr(node, "attr", None)):
+                for value in self._constants.get(name, ()):
+                    yield from self._values(ast.walk(value), depth - 1)
 
 
-def _flatten(value: Any, depth: int) -> Iterator[Any]:
-    if isinstance(value, enum.Enum):
-        yield value.value
-    elif isinstance(value, re.Pattern):
-        yield value.pattern
-    elif isinstance(value, timedelta):
-        yield from (value.days, value.total_seconds())
-    elif isinstance(value, int | float | Decimal | str | date):
-        yield value
-    elif isinstance(value, list | tuple | set | frozenset | dict) and depth:
-        items = list(islice(value.items() if isinstance(value, dict) else value, 200))
-        for item in sorted(items, key=repr) if isinstance(value, set | frozenset) else items:
-            yield from _flatten(item, depth - 1)
+def _near(line: int, trees: Iterable[ast.AST]) -> list[ast.expr]:
+    nodes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.expr)]
+    return sorted(nodes, key=lambda node: (abs(node.lineno - line), node.col_offset))

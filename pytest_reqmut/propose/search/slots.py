@@ -1,191 +1,89 @@
-"""The places in a script that can take another value, and the values seen in such places."""
+"""The places in a script where another value can be tried."""
 
 from __future__ import annotations
 
-import enum
-import types
+import ast
+import inspect
 import typing
-from collections.abc import Iterable, Iterator, Mapping
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pytest_reqmut.propose.search import nodes
-from pytest_reqmut.propose.search.api import Api, Parameter
-from pytest_reqmut.propose.search.nodes import Node, Place, Script
-from pytest_reqmut.propose.search.values import atom, describe
+from pytest_reqmut.propose.search.api import parameters
+from pytest_reqmut.propose.search.steps import VARIABLE, Script, variable
+from pytest_reqmut.propose.search.values import Namespace, Writer
 
-_MOST_SEEN = 60
-_PLAINEST = {
-    type(value): value
-    for value in (
-        *(False, 1, 1.0, "a", b"a", Decimal(1)),
-        *(date(2024, 1, 15), datetime(2024, 1, 15, 12), time(12), timedelta(days=1)),
-    )
-}
+ATOMS = ("Decimal", "date", "datetime", "time", "timedelta", "UUID", "Fraction", "float")
+"""Calls that spell out one value, so that their arguments are no slots."""
+OPTION = "keyword argument"
+"""The label of a slot that holds a whole keyword argument, which may be left out."""
 
 
 class Slot(NamedTuple):
-    place: Place
-    """Of the value; for an argument that the call leaves out, of the call."""
-    owner: str
-    name: str
-    hint: Any
-    value: Node
-    omitted: bool = False
+    """A value in a step, or an optional argument that the step leaves out."""
 
-    def filled(self, script: Script, value: Node) -> Script:
-        if not self.omitted:
-            return nodes.replaced(script, self.place, value)
-        call = script[self.place[0]]
-        for index in self.place[1:]:
-            call = call.parts[index]
-        parts = (*call.parts, Node("keyword", self.name, (value,)))
-        return nodes.replaced(script, self.place, call._replace(parts=parts))
+    step: int
+    before: str
+    text: str
+    after: str
+    label: str
+    """The name of the parameter, field or key."""
+    hint: Any = Any
 
+    def filled(self, script: Script, text: str) -> Script:
+        step = script[self.step]._replace(code=self.before + text + self.after)
+        return (*script[: self.step], step, *script[self.step + 1 :])
 
-def options(hint: Any) -> tuple[Any, ...]:
-    """The members of a union; any other hint alone."""
-    origin = typing.get_origin(hint)
-    if origin in (typing.Union, types.UnionType):
-        return tuple(option for member in typing.get_args(hint) for option in options(member))
-    if hasattr(hint, "__supertype__"):
-        return options(hint.__supertype__)
-    return options(hint.__value__) if type(hint).__name__ == "TypeAliasType" else (hint,)
+    def takes_fractions(self, like: Any) -> bool:
+        return not isinstance(like, int) or float in (self.hint, *typing.get_args(self.hint))
 
 
-def item_hint(hint: Any, index: int = 0) -> Any:
-    arguments = next(filter(None, map(typing.get_args, options(hint))), ())
-    arguments = tuple(argument for argument in arguments if argument is not ...)
-    return arguments[min(index, len(arguments) - 1)] if arguments else Any
+def slots(script: Script, variables: Namespace, writer: Writer) -> list[Slot]:
+    """Those of the last step first. `variables` tell which methods the steps call."""
+    found: list[Slot] = []
+    passed_as: dict[str, tuple[str, Any]] = {}
 
+    def cut(node: ast.expr | ast.keyword) -> tuple[str, str, str]:
+        code, start, end = step.code.encode(), node.col_offset, node.end_col_offset
+        return code[:start].decode(), code[start:end].decode(), code[end:].decode()
 
-def sort_of(node: Node) -> str:
-    if node.kind == "atom":
-        return type(node.value).__name__
-    if node.kind == "member":
-        return node.head.rpartition(".")[0]
-    return node.head if node.kind == "data" else node.kind
+    def visit(node: ast.AST, label: str = "", hint: Any = Any) -> None:
+        if isinstance(node, ast.Name):
+            passed_as[node.id] = label, hint
+        elif isinstance(node, ast.expr) and not isinstance(node, ast.Lambda):
+            if not VARIABLE.search((parts := cut(node))[1]):
+                found.append(Slot(index, *parts, label, hint))
+            visit_parts(node, label)
 
+    def visit_parts(node: ast.AST, label: str) -> None:
+        if isinstance(node, ast.Call):
+            visit_arguments(node) if ast.unparse(node.func) not in ATOMS else None
+        elif isinstance(node, ast.Dict):
+            for key, value in zip(node.keys, node.values, strict=True):
+                visit(value, str(getattr(key, "value", "")))
+        elif not isinstance(node, ast.UnaryOp | ast.Attribute):
+            for child in list(ast.iter_child_nodes(node))[:4]:
+                visit(child, f"{label}[]")
 
-class Pool:
-    def __init__(self, api: Api, scripts: Iterable[Script]) -> None:
-        self.api = api
-        self._seen: dict[tuple[str, str], dict[Node, None]] = {}
-        for script in scripts:
-            for slot in self.slots(script):
-                if not nodes.uses(slot.value):
-                    named = [("", slot.name)] if slot.name.isidentifier() else []
-                    for key in ((slot.owner, slot.name), *named, (sort_of(slot.value), "")):
-                        if len(seen := self._seen.setdefault(key, {})) < _MOST_SEEN:
-                            seen[slot.value] = None
+    def visit_arguments(call: ast.Call) -> None:
+        known: dict[str, inspect.Parameter] = {}
+        with suppress(Exception):
+            known = {p.name: p for p in parameters(variables.evaluate(ast.unparse(call.func)))}
+        given = list(zip([*known, *[""] * len(call.args)], call.args, strict=False))
+        for name, value in [*given, *((each.arg or "", each.value) for each in call.keywords)]:
+            visit(value, name, known.pop(name).annotation if name in known else Any)
+        for before, text, after in map(cut, call.keywords):
+            before = before.removesuffix(", ") if after[0] == ")" else before
+            found.append(Slot(index, before, text, after.removeprefix(", "), OPTION))
+        before, text, after = cut(call)
+        for name, left_out in known.items():
+            opening = f"{before}{text[:-1]}{', ' * bool(call.args or call.keywords)}{name}="
+            default = writer.write(left_out.default) or "None"
+            found.append(Slot(index, opening, default, f"){after}", name, left_out.annotation))
 
-    def seen(self, slot: Slot) -> list[Node]:
-        """In this very place, then under the same name elsewhere."""
-        here, elsewhere = (slot.owner, slot.name), ("", slot.name)
-        return list(self._seen.get(here, {}) | self._seen.get(elsewhere, {}))
-
-    def of_sort(self, sort: str) -> list[Node]:
-        return list(self._seen.get((sort, ""), ()))
-
-    def slots(self, script: Script) -> list[Slot]:
-        return [
-            slot
-            for index, node in enumerate(script)
-            for slot in self._inside(Slot((index,), "", "[]", Any, node), top=True)
-        ]
-
-    def with_defaults(self, script: Script) -> Iterator[Script]:
-        """With one optional argument left out."""
-        for slot in self.slots(script):
-            optional = (each.name for each in self.api.parameters(slot.owner) if not each.required)
-            if not slot.omitted and slot.name in optional:
-                yield nodes.replaced(script, slot.place[:-1])
-
-    def _inside(self, slot: Slot, top: bool = False) -> Iterator[Slot]:
-        place, owner, name, hint, node, _ = slot
-        if node.kind in nodes.COLLECTIONS or not (top or node.kind in ("step", "pair")):
-            yield slot
-        if node.kind in nodes.CALLS:
-            yield from self._arguments(node, place)
-        elif node.kind == "op":
-            for index, part in enumerate(node.parts):
-                if index != 1 or node.head != "setattr":
-                    label = node.parts[1].value if node.head == "setattr" else f"[{index}]"
-                    yield from self._inside(Slot((*place, index), node.head, label, Any, part))
-        elif node.kind != "atom":
-            for index, part in enumerate(node.parts):
-                fixed = index if node.kind in ("pair", "tuple") else 0
-                inner = hint if node.kind == "dict" else item_hint(hint, fixed)
-                yield from self._inside(
-                    Slot((*place, index), owner, f"{name}[{fixed}]", inner, part)
-                )
-
-    def _arguments(self, call: Node, place: Place) -> Iterator[Slot]:
-        parameters = {each.name: each for each in self.api.parameters(call.head)}
-        yield from self._inside(Slot((*place, 0), "", "[]", Any, call.parts[0]), top=True)
-        for index, part in enumerate(call.parts[1:], 1):
-            if not part.head and call.kind == "data":
-                parameters.clear()
-            hint = parameters.pop(part.head).hint if part.head in parameters else Any
-            yield from self._inside(
-                Slot((*place, index, 0), call.head, part.head or "*", hint, part.parts[0])
-            )
-        for each in parameters.values():
-            if not (each.required or each.positional or each.name.startswith("_")):
-                value = describe(each.default, self.api) or self._empty(each.hint)
-                if value:
-                    yield Slot(place, call.head, each.name, each.hint, value, omitted=True)
-
-    def _empty(self, hint: Any) -> Node | None:
-        example = self.example(hint)
-        return Node(example.kind) if example and example.kind in nodes.COLLECTIONS else None
-
-    def call(self, key: str, callee: Node, depth: int = 3, kind: str = "call") -> Node | None:
-        """A call with plain values for what it requires; None if some have no known type."""
-        parts = []
-        for each in self.api.parameters(key):
-            if each.required:
-                if not (value := self._argument(key, each, depth)):
-                    return None
-                named = each.keyword or (kind == "data" and not each.positional)
-                parts.append(Node("keyword" if named else "arg", each.name, (value,)))
-        return Node(kind, key, (callee, *parts), kind == "data" or None)
-
-    def _argument(self, key: str, parameter: Parameter, depth: int) -> Node | None:
-        example = self.example(parameter.hint, depth)
-        seen = self.seen(Slot((), key, parameter.name, parameter.hint, atom(None)))
-        fitting = (each for each in seen if example is None or sort_of(each) == sort_of(example))
-        return next(fitting, example)
-
-    def example(self, hint: Any, depth: int = 3) -> Node | None:
-        """A plain value of this type."""
-        return next(filter(None, (self._example(each, depth) for each in options(hint))), None)
-
-    def _example(self, hint: Any, depth: int) -> Node | None:
-        origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-        if origin is typing.Literal:
-            return describe(arguments[0], self.api)
-        if not isinstance(origin, type) or origin is Any or not depth:
-            return None
-        if origin in _PLAINEST:
-            return atom(_PLAINEST[origin])
-        if issubclass(origin, enum.Enum):
-            return describe(next(iter(origin), None), self.api)
-        if origin.__module__ in ("builtins", "collections.abc"):
-            return self._collection(origin, arguments, depth)
-        key = self.api.key(origin)
-        if seen := self.of_sort(key):
-            return seen[0]
-        is_own = key and self.api.is_own(origin)
-        return self.call(key, Node("name", key), depth - 1, "data") if is_own else None
-
-    def _collection(self, origin: type, arguments: tuple[Any, ...], depth: int) -> Node | None:
-        found = [self.example(each, depth - 1) for each in arguments if each is not ...]
-        items = tuple(item for item in found if item) if all(found) else ()
-        if issubclass(origin, Mapping):
-            return Node("dict", "", (Node("pair", "", items),) if len(items) == 2 else ())
-        if origin in (tuple, set):
-            return Node(origin.__name__, "", items)
-        is_list = issubclass(list, origin) and origin is not object
-        return Node("list", "", items) if is_list else None
+    for index, step in reversed(list(enumerate(script))):
+        top = ast.parse(step.code).body[0]
+        if step.role == "data" and isinstance(top, ast.Expr):
+            visit(top.value, *passed_as.get(variable(index), ()))
+        else:
+            visit_parts(top.value if isinstance(top, ast.Expr) else top, "")
+    return [slot for slot in found if not slot.label.startswith("_")]
