@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_reqmut.core.ids import bare
-from pytest_reqmut.core.model import Mutant, Scope, Status
+from pytest_reqmut.core.model import Mutant, Result, Scope, Source, Status
 from pytest_reqmut.report.figures import MISSED, Figures, is_guess
 from pytest_reqmut.report.stored import decode, full_diff, read_document
 
@@ -39,6 +39,13 @@ class EarlierRequirement:
 
 
 @dataclass(frozen=True)
+class EarlierCode:
+    """The files that the baseline mutated."""
+
+    sources: dict[str, Source] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Baseline:
     """The part of a JSON report that a later run is compared with."""
 
@@ -46,6 +53,7 @@ class Baseline:
     requirements: tuple[EarlierRequirement, ...]
     stand_ins: bool = False
     scope: Scope = field(default_factory=Scope)
+    internal: EarlierCode = field(default_factory=EarlierCode)
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -55,8 +63,11 @@ def read_baseline(path: Path) -> Baseline:
     return baseline
 
 
-def new_survivors(baseline: Baseline, figures: Figures) -> list[Mutant]:
-    """A survivor is known by its ID or, once its function or file is renamed, by its change."""
+def new_survivors(baseline: Baseline, figures: Figures) -> tuple[list[Mutant], list[Mutant]]:
+    """Those that fail the gate, and those in old code that the baseline never tried.
+
+    A survivor is known by its ID or, once its function or file is renamed, by its change.
+    """
     result = figures.result
     earlier = {mutant.id: mutant for mutant in baseline.mutants}
     moved: Counter[tuple[str, ...]] = Counter()
@@ -67,11 +78,10 @@ def new_survivors(baseline: Baseline, figures: Figures) -> list[Mutant]:
             for mutant in baseline.mutants
             if mutant.status in MISSED and mutant.id not in present
         )
-    # Owners decide what such a baseline holds, so a guess that moved may land on code it lacks.
-    by_owner = baseline.scope.only or baseline.scope.limit
-    new = []
+    new: list[Mutant] = []
+    untried: list[Mutant] = []
     for mutant in figures.with_status(*MISSED):
-        if mutant.unconfirmed or (by_owner and is_guess(mutant) and mutant.id not in earlier):
+        if mutant.unconfirmed:
             continue
         if mutant.id in earlier:
             if earlier[mutant.id].status not in MISSED:
@@ -79,8 +89,21 @@ def new_survivors(baseline: Baseline, figures: Figures) -> list[Mutant]:
         elif moved and moved[change := _change(mutant.operator, full_diff(mutant, result))]:
             moved[change] -= 1
         else:
-            new.append(mutant)
-    return new
+            (untried if _is_newly_chosen(mutant, baseline, result) else new).append(mutant)
+    return new, untried
+
+
+def _is_newly_chosen(mutant: Mutant, baseline: Baseline, result: Result) -> bool:
+    """The baseline lacks it because an owner moved or we were upgraded, and not for new code."""
+    then, now = baseline.scope, result.scope
+    if is_guess(mutant) and (then.only or then.limit):
+        return True
+    whole = then.planned == len(baseline.mutants) and then.diff is None
+    if mutant.name or not whole or (then.only, then.limit) != (now.only, now.limit):
+        return False
+    before = baseline.internal.sources.get(mutant.path)
+    text = result.sources[mutant.path].text
+    return before is not None and before.text.splitlines() == text.splitlines()
 
 
 def _change(operator: str, diff: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from pytest_reqmut.core.model import Result
 from pytest_reqmut.report.figures import MISSED, verdict_of
 from pytest_reqmut.report.survivors import SurvivorGroup, fold
 
-_TITLES = {"review": "For the reviewer", "worse": "Worse than {}", "better": "Better than {}"}
+_TITLES = {"worse": "Worse than {}", "review": "For the reviewer", "better": "Better than {}"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Section:
 
 
 def sections(result: Result) -> list[Section]:
-    """Entries for the reviewer, then what got worse, then what got better. None is empty."""
+    """What got worse, entries for the reviewer, then what got better. None is empty."""
     if not (comparison := result.comparison):
         return []
     missed = {m.id: m for m in result.mutants if verdict_of(m).status in MISSED}

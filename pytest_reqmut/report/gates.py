@@ -227,7 +227,10 @@ def _baseline(figures: Figures, path: Path) -> Iterator[Outcome]:
     except pytest.UsageError as error:
         yield Outcome(False, str(error))
         return
-    new, lost = new_survivors(baseline, figures), lost_tests(baseline, figures)
+    (new, untried), lost = new_survivors(baseline, figures), lost_tests(baseline, figures)
+    if untried:
+        text = f"{plural(len(untried), 'survivor')} in old code that {path.name} never tried"
+        yield Outcome(True, f"{text}; renew it to compare them", tuple(map(label, untried)))
     if new:
         yield Outcome(
             False,

@@ -231,7 +231,7 @@ def test_whatever_a_card_shows_can_be_found(open_report):
 def test_changes_evidence_and_plans_are_on_the_page(open_report):
     run = compared(*CHANGES, run=shop(contradictions=(CONTRADICTION,), provenance=PROVENANCE))
     page = open_report(run)
-    titles = ["For the reviewer", "Worse than main", "Better than main", "Gaps and notes"]
+    titles = ["Worse than main", "For the reviewer", "Better than main", "Gaps and notes"]
     expect(page.locator("#overview h2")).to_have_text(titles)
     expect(page.locator("#overview .mutant")).to_contain_text("if total > 75:")
     expect(page.locator("#requirements tbody tr").first).to_contain_text("expected: 15")

@@ -45,9 +45,6 @@ def test_changes_lead_the_output():
     assert not passed
     assert out.startswith(
         """\
-For the reviewer:
-  R2: a new ignore (shop.py:5)
-
 Worse than main:
   R1: 1 new survivor (shop.py:3)
     R1  shop.py:3  boundary  survived  [bb0003]
@@ -57,6 +54,9 @@ Worse than main:
   R3: its text changed
       was: Heavy wins.
       now: Free wins.
+
+For the reviewer:
+  R2: a new ignore (shop.py:5)
 
 Better than main:
   R2: 1 survivor is now killed
@@ -68,7 +68,7 @@ requirement """
 
 
 def test_changes_in_markdown_and_annotations(tmp_path):
-    parts = ("a new ignore", "1 new survivor", "+ if total > 75:", "was: Heavy wins.", "now killed")
+    parts = ("1 new survivor", "+ if total > 75:", "was: Heavy wins.", "a new ignore", "now killed")
     text = rendered(compared(*CHANGES), "markdown", tmp_path)
     assert sorted(parts, key=text.index) == list(parts)
     commands = rendered(compared(*CHANGES), "github", tmp_path)
@@ -80,7 +80,9 @@ def test_changes_in_markdown_and_annotations(tmp_path):
 
 def test_only_what_is_worse_fails_the_comparison():
     harmless = [change for change in CHANGES if change.effect != "worse"]
-    assert published(compared(*harmless), no_worse_than="main")[0]
+    passed, out = published(compared(*harmless), no_worse_than="main")
+    assert passed
+    assert out.startswith("For the reviewer:")
     assert published(compared(run=model.Result()), no_worse_than="main", fail_under=90)[0]
     for run in (
         compared(CHANGES[3], run=model.Result()),

@@ -277,3 +277,12 @@ def test_bad_report_paths_are_refused_early(tmp_path):
     with pytest.raises(pytest.UsageError, match="the json report goes there too"):
         check_early(Settings(tmp_path, reports=twice))
     assert os.listdir(tmp_path) == ["file"]
+
+
+def test_a_report_outside_the_working_folder_is_named_in_full(tmp_path, monkeypatch):
+    """On Windows, no relative path leads to another drive."""
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    passed, out = published(shop(), Report("csv", tmp_path / "matrix.csv"))
+    assert passed
+    assert f"csv report: {tmp_path / 'matrix.csv'}\n" in out

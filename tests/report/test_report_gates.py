@@ -193,6 +193,25 @@ def test_baseline_holds_when_code_moves_but_not_when_it_is_copied(baseline):
 
 
 # REQ-32
+def test_baseline_names_a_survivor_in_old_code_that_it_never_tried(baseline):
+    """As after an upgrade that brings more mutants, or when an inferred owner moves."""
+    extra = mutant("999999", "survived", "R1", becomes="    if total >= 76:\n")
+    run = shop(mutants=(*shop().mutants, extra))
+    passed, out = gated(run, baseline=baseline)
+    assert passed
+    assert "1 survivor in old code that base.json never tried" in out
+    for failing in (
+        replace(run, sources={"shop.py": model.Source(f"{CODE}more = 1\n")}),
+        replace(run, mutants=(replace(extra, name="R1-x.patch"),)),
+        replace(run, scope=model.Scope(limit=9, planned=9)),
+    ):
+        assert not gated(failing, baseline=baseline)[0]
+    for scope in (model.Scope(planned=9), model.Scope(planned=8, diff="main")):
+        published(shop(scope=scope), Report("json", baseline))
+        assert not gated(run, baseline=baseline)[0]
+
+
+# REQ-32
 def test_baseline_fails_on_lost_tests(baseline):
     first, second, third = shop().requirements
     passed, out = gated(shop(requirements=(replace(first, links=()), third)), baseline=baseline)
