@@ -117,7 +117,7 @@ def _requirement(screen: Screen, figures: Figures, row: Row) -> None:
         screen.gap()
         screen.say("Code:")
         for each in code:
-            screen.say(each.summary, indent=4)
+            screen.say(each.in_full, indent=4)
     if row.requirement and row.requirement.links:
         screen.gap()
         screen.say("Tests:")

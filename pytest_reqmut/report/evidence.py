@@ -48,7 +48,7 @@ def evidence_of(figures: Figures, row: Row) -> Evidence:
     kinds = {each.kind for each in code}.union(map(owner_kind, row.own_mutants)) - {"none"}
     return Evidence(
         sorted(kinds),
-        [each.describe() for each in code],
+        [each.in_full for each in code],
         kills,
         other_kills,
         [label(mutant) + " (unconfirmed)" * is_unconfirmed(mutant) for mutant in row.survivors()],

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pytest_reqmut.core.model import Mutant, Note, Result, StrayTag
 from pytest_reqmut.report.figures import CAUGHT, Figures, is_unconfirmed, percent, verdict_of
 from pytest_reqmut.report.sharpness import BLUNT_PERCENT, judge_programs, read_matrix
-from pytest_reqmut.report.text import first_of, place, plural
+from pytest_reqmut.report.text import describe_provenance, first_of, place, plural
 
 # Kinds of note whose items are short names, which read best side by side.
 INLINE = ("untested", "pairs", "specs", "guesses", "unselected")
@@ -68,7 +68,13 @@ def caveats(figures: Figures) -> list[str]:
     return [*unfit_reasons(figures), *notes]
 
 
-def headlines(result: Result) -> list[Note]:
+def about_run(result: Result) -> list[str]:
+    """For formats with no notes: the run's scope, its audit, and what it was made from."""
+    texts = scope_of(result), *(note.text for note in _audit(result))
+    return list(filter(None, (*texts, describe_provenance(result.provenance))))
+
+
+def headlines(result: Result, with_scope: bool = True) -> list[Note]:
     """What a reader must know before the figures."""
     scope = result.scope
     notes = []
@@ -79,17 +85,26 @@ def headlines(result: Result) -> list[Note]:
     if out_of_budget(result):
         sample = f"the budget of {scope.budget:g} s left {plural(result.pending, 'mutant')} to run"
         notes.append(Note("sample", f"Sample: {sample}. The next run goes on from here."))
-    if nothing_to_check(result):
-        ref = result.comparison.ref if result.comparison else scope.diff
-        notes.append(Note("scope", f"Nothing to check: no mutants in the diff with {ref}."))
-    elif scope.only or scope.limit or scope.diff:
-        limits = (
-            scope.only and f"only {', '.join(first_of(scope.only, 8))}",
-            scope.diff and f"changes since {scope.diff}",
-            scope.limit and f"at most {plural(scope.limit, 'mutant')} per requirement",
-        )
-        notes.append(Note("scope", f"Scope: {'; '.join(map(str, filter(None, limits)))}."))
+    if with_scope and (text := scope_of(result)):
+        notes.append(Note("scope", text))
     return notes
+
+
+def scope_of(result: Result) -> str:
+    """Which part of the project the figures cover, unless it is the whole."""
+    scope = result.scope
+    if result.comparison and nothing_to_check(result):
+        return "The change can affect no mutant."
+    if result.comparison and scope.diff:
+        return "Scope: the mutants that the change can affect, so these are not whole rows."
+    if nothing_to_check(result):
+        return f"Nothing to check: no mutants in the diff with {scope.diff}."
+    limits = (
+        scope.only and f"only {', '.join(first_of(scope.only, 8))}",
+        scope.diff and f"changes since {scope.diff}",
+        scope.limit and f"at most {plural(scope.limit, 'mutant')} per requirement",
+    )
+    return f"Scope: {'; '.join(map(str, filter(None, limits)))}." if any(limits) else ""
 
 
 def _cost(result: Result) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from pytest_reqmut.core.model import Mutant, OwnerKind
 from pytest_reqmut.report.figures import Figures, Row, is_guess
-from pytest_reqmut.report.text import line_ranges
+from pytest_reqmut.report.text import first_of, line_ranges
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,19 @@ class OwnedCode:
     path: str
     kind: OwnerKind
     lines: frozenset[int]
+    functions: tuple[str, ...]
+    """Those that hold its mutants, the one with most first."""
 
     @property
     def summary(self) -> str:
-        return self.describe(4)
+        if not self.functions:
+            return f"{self.path}:{line_ranges(self.lines, 3)} ({self.kind})"
+        return f"{self.path}: {', '.join(first_of(self.functions, 2))} ({self.kind})"
 
-    def describe(self, most_ranges: int | None = None) -> str:
-        return f"{self.path}:{line_ranges(self.lines, most_ranges)} ({self.kind})"
+    @property
+    def in_full(self) -> str:
+        inside = f" in {', '.join(self.functions)}" if self.functions else ""
+        return f"{self.path}:{line_ranges(self.lines, None)}{inside} ({self.kind})"
 
 
 def owner_kind(mutant: Mutant) -> OwnerKind:
@@ -35,12 +41,17 @@ def code_of(figures: Figures, row: Row) -> list[OwnedCode]:
     if row.kind in ("unowned", "total"):
         return []
     reasons = figures.result.reasons
-    kinds = {(m.path, m.line): owner_kind(m) for m in row.own_mutants if not m.name}
+    mutants = [mutant for mutant in row.own_mutants if not mutant.name]
+    kinds = {(mutant.path, mutant.line): owner_kind(mutant) for mutant in mutants}
     for path, line in figures.owned_lines[row.id]:
         known = reasons.get(path, {}).get(line)
         kinds[path, line] = known[0] if known else kinds.get((path, line), "inferred")
     found: defaultdict[tuple[str, OwnerKind], set[int]] = defaultdict(set)
     for (path, line), kind in kinds.items():
         found[path, "inferred" if kind == "none" else kind].add(line)
-    code = [OwnedCode(path, kind, frozenset(lines)) for (path, kind), lines in found.items()]
+    code = []
+    for (path, kind), lines in found.items():
+        names = Counter(m.function for m in mutants if m.path == path and m.line in lines)
+        functions = tuple(name for name, _ in names.most_common() if name)
+        code.append(OwnedCode(path, kind, frozenset(lines), functions))
     return sorted(code, key=lambda each: (-len(each.lines), each.path))

@@ -9,7 +9,7 @@ from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.columns import table_rows
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import MISSED, Figures, Row
-from pytest_reqmut.report.findings import COUNTED, INLINE, findings, headlines
+from pytest_reqmut.report.findings import COUNTED, INLINE, findings, headlines, scope_of
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.owned import code_of
 from pytest_reqmut.report.screen import Screen
@@ -34,9 +34,11 @@ _EFFECT_STYLES = {"review": "bold yellow", "worse": "bold red", "better": "bold 
 
 def draw_summary(screen: Screen, figures: Figures, verbose: bool) -> None:
     result = figures.result
-    for note in headlines(result):
+    for note in headlines(result, with_scope=False):
         screen.say(note.text, "bold yellow" if note.broken else "")
     _changes(screen, figures, verbose)
+    if scope := scope_of(result):
+        screen.say(scope)
     if figures.rows:
         _table(screen, figures, verbose)
     draw_contradictions(screen, figures)

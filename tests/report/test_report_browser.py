@@ -141,7 +141,7 @@ def test_10000_mutants_are_drawn_a_page_at_a_time(open_report):
     visit(page, "combinations", "Combinations")
     assert page.locator("#view *").count() < 3000
     visit(page, "matrix", "Traceability matrix")
-    expect(page.locator(".matrix tbody tr")).to_have_count(25)
+    expect(page.locator(".matrix")).to_have_count(25)
     visit(page, "mutants", "Mutants")
     page.get_by_text("Show more").click()
     expect(page.locator(".mutant")).to_have_count(50)
@@ -236,8 +236,8 @@ def test_changes_evidence_and_plans_are_on_the_page(open_report):
     expect(page.locator("#overview .mutant")).to_contain_text("if total > 75:")
     expect(page.locator("#requirements tbody tr").first).to_contain_text("expected: 15")
     visit(page, "matrix", "Traceability matrix")
-    first, second = (page.locator(".matrix tbody tr").nth(n) for n in (0, 1))
-    for text in ("shop.py:3-4 (inferred)", "t.py::test_freeshop.py:3 [aa0001]", "[bb0003]"):
+    first, second = (page.locator(".matrix").nth(n) for n in (0, 1))
+    for text in ("shop.py:3-4 (inferred)", "t.py::test_freekills shop.py:3 [aa0001]", "[bb0003]"):
         expect(first).to_contain_text(text)
     for text in ("same for whole dollars", "expected: 15; actual: 5"):
         expect(second).to_contain_text(text)
@@ -256,11 +256,15 @@ def test_printed_pages_hold_everything(open_report, tmp_path):
     tests = [f"test_number_{n}_of_many" for n in range(22)]
     text = "It takes many words to say. " * 20 + "Last words.\n\n- an item"
     rows = (requirement("FR-000", *tests, text=text), run.requirements[1])
-    page = open_report(replace(run, requirements=rows, untagged=tuple(tests)))
+    page = open_report(
+        replace(run, requirements=rows, untagged=tuple(tests), provenance=PROVENANCE)
+    )
     page.emulate_media(color_scheme="dark")
     overview = printed()
     for part in ("kill rate", page.locator("tfoot .rate b").inner_text(), "Last words", *tests):
         assert part in overview
+    assert overview.index(PROVENANCE.commit) < overview.index("kill rate")
+    assert "Moves a threshold" in overview
     expect(page.locator("details.untagged")).not_to_have_attribute("open", "")
 
     visit(page, "requirement/FR-000", "FR-000")

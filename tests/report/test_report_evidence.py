@@ -30,7 +30,7 @@ from pytest_reqmut.core.settings import Gates, Report, Settings
 from pytest_reqmut.report import check_early
 from pytest_reqmut.report.merge import merge_results
 
-KINDS = [*(kind for kind in FILE_KINDS if kind != "brief"), "github"]
+KINDS = [*FILE_KINDS, "github"]
 
 
 def rendered(run, kind, folder):
@@ -65,6 +65,12 @@ requirement """
     )
     assert "cc0004" not in out
     assert "gate FAILED: 2 changes for the worse since main" in out
+
+
+def test_a_comparison_says_above_its_table_that_the_rows_are_not_whole():
+    out = shown(compared(*CHANGES, run=shop(scope=model.Scope(diff="main"))))
+    assert out.startswith("Worse than main:")
+    assert "so these are not whole rows.\nrequirement " in out
 
 
 def test_changes_in_markdown_and_annotations(tmp_path):
@@ -102,6 +108,8 @@ def test_a_plan_shows_code_gaps_and_cost():
     assert "R1  shop.py:3-4 (inferred)" in out
     assert "1 requirement with no test: R3" in out
     assert "kill" not in out
+    named = tuple(replace(mutant, function="cost") for mutant in planned().mutants)
+    assert "R1  shop.py: cost (inferred)" in shown(replace(planned(), mutants=named))
 
 
 def test_no_kill_rate_gate_passes_on_a_plan(tmp_path):
@@ -130,6 +138,9 @@ def test_an_audit_that_disagrees_fails_every_gate():
 def test_every_format_tells_of_plans_samples_guesses_and_evidence(kind, tmp_path):
     assert re.search('Plan: 8 mutants|"plan": true', rendered(planned(), kind, tmp_path))
     assert "budget" in rendered(sampled(R1=(3, 1, 9)), kind, tmp_path)
+    assert re.search(
+        r'only R1|"only": \["R1', rendered(shop(scope=model.Scope(only=("R1",))), kind, tmp_path)
+    )
     guess = result([requirement("R1", "a")], [mutant("ab", "survived", "R1", owner_kind="guess")])
     assert "guess" in rendered(guess, kind, tmp_path)
     run = shop(contradictions=(CONTRADICTION,), provenance=PROVENANCE, audit=model.Audit(2, ("a",)))

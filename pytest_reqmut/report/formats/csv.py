@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_reqmut.report.evidence import evidence_of, has_evidence
 from pytest_reqmut.report.figures import Figures, Row
-from pytest_reqmut.report.findings import caveats
+from pytest_reqmut.report.findings import caveats, scope_of
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.text import clip, paragraphs
 
@@ -18,13 +18,13 @@ _COLUMNS = (
     *("valid_tests", "mutants", "killed", "by_own", "ignored", "errors", "kill_rate", "warning"),
     *("parent", "owner_source", "code", "killed_by_test", "killed_by_others", "survivors"),
     *("ignores", "contradictions", "planned", "not_run", "kill_rate_low", "kill_rate_high"),
-    *("commit", "clean", "time", "version", "selection"),
+    *("commit", "clean", "time", "version", "selection", "scope"),
 )
 _LONGEST_CELL = 32_000  # Excel holds 32,767 characters
 
 
 def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
-    run = {"warning": "; ".join(caveats(figures))}
+    run = {"warning": "; ".join(caveats(figures)), "scope": scope_of(figures.result)}
     if made := figures.result.provenance:
         clean = "" if made.clean is None else str(made.clean).lower()
         run.update(commit=made.commit, clean=clean, time=made.time, version=made.version)

@@ -9,13 +9,12 @@ from pathlib import Path, PurePosixPath
 from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, owners_of
-from pytest_reqmut.report.findings import caveats, unfit_reasons
+from pytest_reqmut.report.findings import about_run, caveats, unfit_reasons
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.survivors import SurvivorGroup, fold, ranked_survivors
 from pytest_reqmut.report.text import (
     clip,
     contradiction_lines,
-    describe_provenance,
     first_of,
     one_line,
     plural,
@@ -45,9 +44,10 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     found = [Annotation("error", "reqmut", [o.line, *first_of(o.items, 20)]) for o in failed]
     if not failed and (reasons := caveats(figures)):
         found.append(Annotation("error" if unfit_reasons(figures) else "notice", "reqmut", reasons))
-    if result.provenance:
-        found.append(Annotation("notice", "reqmut", [describe_provenance(result.provenance)]))
     found += _changes(figures)
+    if about := about_run(result):  # before other notices, so that it is never left out
+        at = next((n for n, each in enumerate(found) if each.level == "notice"), len(found))
+        found.insert(at, Annotation("notice", "reqmut", about))
     for each in result.contradictions:
         title = f"{each.requirement}: contradiction"
         found.append(Annotation("warning", title, contradiction_lines(each), each.path))

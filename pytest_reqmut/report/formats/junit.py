@@ -6,12 +6,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row, verdict_of
-from pytest_reqmut.report.findings import caveats, label, unfit_reasons
+from pytest_reqmut.report.findings import about_run, caveats, label, unfit_reasons
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.survivors import fold
 from pytest_reqmut.report.text import (
     contradiction_lines,
-    describe_provenance,
     first_of,
     heading,
     one_line,
@@ -36,9 +35,9 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         lines = reasons or [text for each in unplaced for text in (each.line, *each.items)]
         _problem(case, "error" if reasons else "failure", lines)
 
-    about = [*caveats(figures), describe_provenance(figures.result.provenance)]
-    if any(about):
-        SubElement(suite, "system-out").text = "\n".join(map(one_line, filter(None, about)))
+    about = [*caveats(figures), *about_run(figures.result)]
+    if about:
+        SubElement(suite, "system-out").text = "\n".join(map(one_line, about))
 
     suite.set("tests", str(len(suite.findall("testcase"))))
     for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):

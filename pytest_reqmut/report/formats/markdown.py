@@ -7,7 +7,7 @@ from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.columns import caption, columns_of, table_rows
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import MISSED, Figures, Row, weakest_first
-from pytest_reqmut.report.findings import findings, headlines
+from pytest_reqmut.report.findings import findings, headlines, scope_of
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.markup import bullets, document, escape, fenced, note_list
 from pytest_reqmut.report.owned import code_of
@@ -38,8 +38,10 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterato
     result, total = figures.result, figures.total
     excerpts = Excerpts(result.sources)
     yield "## Requirement mutation testing"
-    yield from (f"**{escape(note.text)}**" for note in headlines(result))
+    yield from (f"**{escape(note.text)}**" for note in headlines(result, with_scope=False))
     yield from _changes(figures, excerpts, most)
+    if scope := scope_of(result):
+        yield f"**{escape(scope)}**"
     if total.tally.mutants:
         killed = f"{total.tally.killed:,} of {plural(total.tally.mutants, 'mutant')} killed"
         yield f"Kill rate **{escape(total.rate)}**: {killed}."

@@ -19,10 +19,10 @@ from pytest_reqmut.report.figures import (
     is_unconfirmed,
     verdict_of,
 )
-from pytest_reqmut.report.findings import caveats
+from pytest_reqmut.report.findings import about_run, caveats
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.survivors import SurvivorGroup
-from pytest_reqmut.report.text import advice, contradiction_lines, describe_provenance, shared_start
+from pytest_reqmut.report.text import advice, contradiction_lines, shared_start
 
 _STATUS = {
     "killed": "Killed",
@@ -61,7 +61,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         "framework": {"name": "pytest-reqmut"},
         "config": {
             "warnings": caveats(figures),
-            "provenance": describe_provenance(result.provenance),
+            "about": about_run(result),
             "contradictions": [
                 f"{each.requirement}: {'; '.join(contradiction_lines(each))}"
                 for each in result.contradictions

@@ -95,7 +95,8 @@ function setPrinting(on) {
   if (on) rememberPlace();
   printing = on;
   for (const details of closedLists) details.open = false;
-  closedLists = on ? [...document.querySelectorAll("details:not([open], #glossary)")] : [];
+  const lists = overview.hidden ? "details:not([open], #glossary)" : "details:not([open])";
+  closedLists = on ? [...document.querySelectorAll(lists)] : [];
   for (const details of closedLists) details.open = true;
   if (on) draw();
   else route();

@@ -78,38 +78,48 @@ function mutantView(mutant) {
 
 function matrixView() {
   const rows = data.order.map((id) => rowsById.get(id)).filter((row) => row.evidence);
-  const [body, foot, count] = [make("tbody", {}), make("div", {}), counter()];
+  const [body, foot, count] = [make("div", {}), make("div", {}), counter()];
   function update() {
     const holds = matcher();
     const found = rows.filter((row) => holds((row.words ??= searchable(`${row.id} ${row.text} ${JSON.stringify(row.evidence)}`))));
     count.textContent = `${number(found.length)} of ${plural(rows.length, "row")}`;
-    foot.replaceChildren(paged(body, found, matrixRow));
+    foot.replaceChildren(paged(body, found, matrixBlock));
   }
   update();
-  const names = ["requirement", "code, and the source of its owner", "tests and their kills", "open"];
-  const head = make("thead", {}, make("tr", {}, names.map((name) => make("th", { scope: "col" }, name))));
   return [
     heading("Traceability matrix"),
     !data.everyKiller && make("p.quiet", {}, "A kill is listed under the first test that made it. Other tests may kill that mutant too."),
     make("div.filters", {}, searchBox("Filter the matrix", update), count),
-    make("div.panel", {}, make("table.matrix", {}, head, body)),
+    body,
     foot,
   ];
 }
 
-function matrixRow(row) {
+// One block for a requirement: its code, each test with its kills, and what is still open.
+function matrixBlock(row) {
   const { code, kills, other_kills, survivors, ignores, contradictions } = row.evidence;
   const states = new Map(row.tests.map((test) => [test.id, test.state]));
-  const titled = (title, lines) => lines.length > 0 && [make("b", {}, title), list(lines)];
-  const test = ([id, killed]) => make("div", {}, make("code", {}, breakable(id)), stateBadge(states.get(id)), list(killed));
-  const about = [ownerLink(row.id), " ", make(`span.badge.${row.grade}`, {}, row.figures.at(-1)[1])];
+  const line = (name, content) => make("tr", {}, make("th", { scope: "row" }, name), make("td", {}, content));
+  const titled = (title, lines, draw = list) => lines.length > 0 && line(make("b", {}, title), draw(lines));
+  const inline = (labels) => labels.map((label) => [make("span.label", {}, sentence(label)), " "]);
+  const test = ([id, killed]) =>
+    line([make("code", {}, breakable(id)), stateBadge(states.get(id))], killed.length ? ["kills ", inline(killed)] : make("span.quiet", {}, "no kill on record"));
+  const about = [ownerLink(row.id), " ", make(`span.badge.${row.grade}`, {}, row.figures.at(-1)[1]), " ", make("span.quiet", {}, breakable(row.spec))];
   return make(
-    "tr",
+    "section.matrix.panel",
     {},
-    make("th", { scope: "row" }, about, make("p.whole", {}, row.text), make("p.quiet", {}, breakable(row.spec))),
-    make("td", {}, list(code)),
-    make("td", {}, Object.entries(kills).map(test), titled("Killed by other tests", other_kills)),
-    make("td", {}, titled("Contradictions", contradictions), titled("Survivors", survivors), titled("Ignored", ignores)),
+    make("h2", {}, about),
+    row.text && make("p.whole", {}, row.text),
+    make(
+      "table",
+      {},
+      titled("Contradictions", contradictions),
+      titled("Code, and the source of its owner", code),
+      Object.entries(kills).map(test),
+      titled("Killed by other tests", other_kills),
+      titled("Survivors", survivors, inline),
+      titled("Ignored", ignores),
+    ),
   );
 }
 
