@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """The `reqmut` command: stored results, the map, and work for agents and models."""
 
 from __future__ import annotations

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
@@ -17,7 +17,8 @@ MAX_REQUIREMENTS = 10
 MAX_ITEMS = 100
 """For each kind of item that has to be run."""
 
-_FENCED = re.compile(rb"^```\w*\s*?\n(\s*\{.*)^```", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^```\w*[ \r]*\n( *\{.*?)(^```|\Z)", re.DOTALL | re.MULTILINE)
+_IN_ITEMS = {"requirement", "code", "diff", "source"}
 
 
 class ProposedRequirement(Struct):
@@ -89,15 +90,22 @@ def read_answer(data: bytes) -> dict[str, list[Any]]:
     """The items by kind, each still unchecked. Raises `pytest.UsageError`."""
     if len(data) > MAX_BYTES:
         raise pytest.UsageError(f"it is over the limit of {MAX_BYTES:,} bytes; send it in parts")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if fenced := _FENCED.search(data):  # as chat models write it
-        data = fenced[1]
     try:
-        answer = msgspec.json.decode(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise pytest.UsageError(_not_json(data, str(error))) from None
-    if not isinstance(answer, dict):
-        raise pytest.UsageError('it must be one JSON object, such as {"tests": [...]}')
+        text = data.decode(json.detect_encoding(data))
+        if fenced := _FENCED.search(text):  # as chat models write it
+            text = fenced[1]
+        answer = msgspec.json.decode(text)
+    except UnicodeError:
+        raise pytest.UsageError("save it as UTF-8") from None
+    except RecursionError:
+        raise pytest.UsageError("it is nested too deeply") from None
+    except msgspec.DecodeError as error:
+        raise pytest.UsageError(_not_json(text.encode(), str(error))) from None
+    if not isinstance(answer, dict) or (answer.keys() & _IN_ITEMS and not answer.keys() & ITEMS):
+        raise pytest.UsageError('it must be one JSON object with lists, such as {"tests": [...]}')
+    for key in answer.keys() - ITEMS:
+        if (meant := f"{key.lower().removesuffix('s')}s") in ITEMS.keys() - answer:
+            raise pytest.UsageError(f'write "{meant}", not "{key}"')
     if answer.get("schema", SCHEMA) != SCHEMA:
         raise pytest.UsageError(f'this pytest-reqmut reads only answers with "schema": {SCHEMA}')
     kinds = {kind: answer[kind] for kind in ITEMS if answer.get(kind) is not None}
@@ -117,7 +125,7 @@ def _not_json(data: bytes, error: str) -> str:
     byte = re.search(r" \(byte (\d+)\)", error)
     line = data.count(b"\n", 0, int(byte[1])) + 1 if byte else 1
     cause = (error[: byte.start()] if byte else error).removeprefix("JSON is malformed: ")
-    return f"line {line} is not JSON in UTF-8: {cause}"
+    return f"line {line} is not JSON: {cause}"
 
 
 def typed(kind: str, item: object) -> Any:

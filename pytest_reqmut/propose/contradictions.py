@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Proposed tests that fail on the unchanged code: kept apart from the suite, and run again."""
 
 from __future__ import annotations

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Tasks and answers: the side that runs inside pytest, and the three ways to ask it."""
 
 from __future__ import annotations

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """The material of the two tasks that come before any verdict: `spec` and `owners`."""
 
 from __future__ import annotations

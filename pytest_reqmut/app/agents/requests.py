@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """What `pytest --reqmut` does in place of a report when `Client` starts it with a request."""
 
 from __future__ import annotations
@@ -26,6 +25,8 @@ def reply_to(path: str, tree: Tree, settings: Settings) -> None:
     reply: dict[str, Any]
     try:
         result = tree.plan()
+        if not tree.is_usable:
+            raise pytest.UsageError(result.notes[0].text)
         space = Workspace(settings, result, tree.trace, tree.footprints, tree.verifier, tree.judge)
         if "task" in request:
             reply = make_task(space, request["task"], request["ids"], request["order"])

@@ -47,11 +47,17 @@ def make_task(
     else:
         describe = _for_mutants if kind == "mutants" else _for_tests
         body = _by_requirement(space, material, describe, named, order)
+    problems = [
+        "; ".join([note.text, *first_of(list(note.items), 5)])
+        for note in space.result.notes
+        if note.broken
+    ]
     return {
         "schema": SCHEMA,
         "kind": kind,
         "instructions": f"{instructions(kind)}\n\n{_READING}",
         **body,
+        **({"problems": problems} if problems else {}),
         "files": material.excerpts(),
         "answer_schema": answer_schema(kind),
     }

@@ -5,29 +5,33 @@ from __future__ import annotations
 import posixpath
 import re
 import warnings
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.core.files import is_generated
 from pytest_reqmut.core.outline import Definition, Outline
+from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.sources import apply_edits, split_lines
 from pytest_reqmut.propose.accept.workspace import refuse_directives
 from pytest_reqmut.propose.answers import Rejected
 from pytest_reqmut.propose.files import check_new
 from pytest_reqmut.propose.tagging import tag_above
 
-_TEST_PATH = re.compile(r"(\w[\w. -]{0,99}/)*(test_[\w.-]{0,99}|\w[\w.-]{0,99}_test)\.py")
+_PLAIN_PATH = re.compile(r"(\w[\w. -]{0,99}/)*[^\W_][\w-]{0,99}\.py")
 _READS_CODE = re.compile(r"\b(getsource\w*|findsource|__code__|linecache|(import|from) dis)\b")
 
 
-def new_test_path(root: Path, written: str) -> str:
+def new_test_path(settings: Settings, written: str) -> str:
     path = posixpath.normpath(written.replace("\\", "/"))
-    folders = [str(root / folder) for folder in Path(path).parents][:-1]
-    if not _TEST_PATH.fullmatch(path) or any(map(is_generated, folders)):
+    folders = [str(settings.root / folder) for folder in Path(path).parents][:-1]
+    # Where every file may hold tests, only the name keeps an answer from adding other code.
+    patterns = [re.sub(r"(^|/)\*\.py$", r"\1test_*.py", each) for each in settings.python_files]
+    is_test = _PLAIN_PATH.fullmatch(path) and any(map(PurePosixPath(path).match, patterns))
+    if not is_test or Path(path).name == "conftest.py" or any(map(is_generated, folders)):
         raise Rejected(
             f"{written!r} is not the path of a test file inside the project, "
-            "such as tests/test_r1.py."
+            f"with a name like {' or '.join(patterns)}."
         )
-    check_new(root, path)
+    check_new(settings.root, path)
     return path
 
 

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Proposed tests: each must pass on correct code and fail on a survivor, by behaviour alone."""
 
 from __future__ import annotations
@@ -8,7 +7,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from posixpath import dirname
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -48,7 +48,7 @@ def accept_inputs(space: Workspace, items: Sequence[object]) -> list[Reply]:
 
     def accept(item: ProposedFile) -> Reply:
         name = space.requirement(item.requirement).id
-        path = new_test_path(space.root, item.path)
+        path = new_test_path(space.settings, item.path)
         checked_source(path, item.source, "")
         space.judged(name)
         found = try_inputs(item.source, name, path, space.result, space.verifier, space.settings)
@@ -67,19 +67,18 @@ class _Checker:
     def __init__(self, space: Workspace) -> None:
         self.space = space
         self.paths: set[str] = set()
-        self.killed: defaultdict[str, set[str]] = defaultdict(set)
-        """By requirement, what earlier items of this answer kill."""
 
     def check(self, item: ProposedFile) -> _Candidate | Reply:
         space = self.space
         requirement = space.requirement(item.requirement)
-        path = new_test_path(space.root, item.path)
+        path = new_test_path(space.settings, item.path)
         if path in self.paths:
             raise Rejected(f"An earlier item of this answer has the path {path}.")
         tag = "" if space.result.stand_ins else requirement.id
         file = Edit(path, 1, 0, checked_source(path, item.source, tag))
 
-        first, second = self._run(file, keep_going=True), self._run(file, keep_going=True)
+        first = self._run(file, keep_going=True)
+        second = self._run(file, keep_going=True, hash_seed=1)
         if (first.status, set(first.passed)) != (second.status, set(second.passed)):
             raise Rejected(f"It is flaky: {_failures(second if second.failures else first)}")
         if found := contradictions.keep(space.root, requirement.id, file, first):
@@ -99,11 +98,10 @@ class _Checker:
         killed, left = self._kills(file, requirement)
         self._check_behaviour(file, killed)
         self.paths.add(path)
-        self.killed[requirement.id].update(mutant.id for mutant in killed)
         return _Candidate(file, requirement.id, killed, left)
 
-    def _run(self, file: Edit, edits: Sequence[Edit] = (), *, keep_going: bool = False) -> Run:
-        return self.space.verifier.run([file, *edits], paths=[file.path], keep_going=keep_going)
+    def _run(self, file: Edit, edits: Sequence[Edit] = (), **options: Any) -> Run:
+        return self.space.verifier.run([file, *edits], paths=[file.path], **options)
 
     def _kills(self, file: Edit, requirement: Requirement) -> tuple[list[Mutant], list[Mutant]]:
         """The survivors that it kills, and those that it does not."""
@@ -113,7 +111,6 @@ class _Checker:
             wanted.add("killed")
         mutants = space.judged(name)
         targets = [m for m in mutants if m.verdict and m.verdict.status in wanted]
-        targets = [mutant for mutant in targets if mutant.id not in self.killed[name]]
         with ThreadPoolExecutor(space.verifier.jobs) as pool:
             runs = list(pool.map(lambda mutant: self._run(file, mutant.edits), targets))
         killed = [m for m, run in zip(targets, runs, strict=True) if run.status != "passed"]
@@ -125,47 +122,53 @@ class _Checker:
         return killed, [mutant for mutant in targets if mutant not in killed]
 
     def _check_behaviour(self, file: Edit, killed: Sequence[Mutant]) -> None:
-        """With the source text hidden, it must still pass, and still kill."""
-        for mutant in killed[:3]:
-            control = self._run(file, self._hidden(mutant, changed=False))
-            if any(failure.how == "import" for failure in control.failures):
-                return  # the project itself needs its source, as some decorators do
-            hidden = self._hidden(mutant, changed=True)
-            if control.status == "passed" and self._run(file, hidden).status != "passed":
-                return
-        raise Rejected("It kills by reading the source. Test what the code does.")
+        """It must pass whatever the source reads like, and still kill when it cannot be read."""
+        paths = {edit.path for mutant in killed for edit in mutant.edits}
+        decoys = "".join(edit.text for mutant in killed for edit in mutant.edits)
+        control = self._run(file, self._disguised(paths, (), decoys))
+        if control.status == "passed":
+            for mutant in killed[:3]:
+                if self._run(file, self._disguised(paths, mutant.edits)).status != "passed":
+                    return
+        elif self._broken(self.space.verifier.run(self._disguised(paths, ()))):
+            return  # the project itself needs its source, as some decorators do
+        raise Rejected("It depends on the text of the source. Test what the code does.")
 
-    def _hidden(self, mutant: Mutant, *, changed: bool) -> list[Edit]:
-        """The mutant's files, rewritten so that they do the same but cannot be read."""
-        edits = []
-        for path in {edit.path for edit in mutant.edits}:
+    def _disguised(self, paths: set[str], edits: Sequence[Edit], decoys: str = "") -> list[Edit]:
+        """These files, so that they behave as with `edits`, and hold only `decoys` to be read."""
+        comments = "".join(f"# {line.rstrip()}\n" for line in split_lines(decoys) if line.isascii())
+        disguises = []
+        for path in sorted(paths):
             text = self.space.result.sources[path].text
-            new = apply_edits(text, [e for e in mutant.edits if changed and e.path == path])
-            line = (
-                f"exec(compile(bytes.fromhex('{new.encode().hex()}').decode(), __file__, 'exec'))"
-            )
-            edits.append(Edit(path, 1, len(split_lines(text)), f"{line}\n"))
-        return edits
+            code = apply_edits(text, [edit for edit in edits if edit.path == path]).encode().hex()
+            line = f"exec(compile(bytes.fromhex('{code}').decode(), __file__, 'exec'))\n"
+            disguises.append(Edit(path, 1, len(split_lines(text)), f"{line}\n{comments}"))
+        return disguises
 
     def keep(self, outcomes: Sequence[_Candidate | Reply]) -> list[Reply]:
         """The third pass is with the whole suite: all files at once, or if that fails, in turn."""
         files = [each.file for each in outcomes if isinstance(each, _Candidate)]
         together = self.space.verifier.run(files, keep_going=True) if files else None
         kept: list[Edit] = []
+        killed: defaultdict[str, set[Mutant]] = defaultdict(set)
 
         def keep(candidate: _Candidate) -> Reply:
+            if killed[candidate.requirement].issuperset(candidate.killed):
+                return Reply("rejected", "It kills only what earlier items of this answer kill.")
             run = together
             if run is None or self._broken(run):
                 run = self.space.verifier.run([*kept, candidate.file], keep_going=True)
             try:
                 if broken := self._broken(run):
                     raise Rejected(f"With it in the suite, these fail: {listed(broken)}.")
+                reply = self._accepted(candidate, run)
                 write_new(self.space.root, candidate.file.path, candidate.file.text)
             except Rejected as rejection:
                 return Reply("rejected", str(rejection))
             kept.append(candidate.file)
+            killed[candidate.requirement].update(candidate.killed)
             _confirm(self.space, candidate.killed)
-            return _accepted(candidate, run)
+            return reply
 
         return [keep(each) if isinstance(each, _Candidate) else each for each in outcomes]
 
@@ -178,18 +181,18 @@ class _Checker:
         unsteady = {test.id for test in self.space.result.tests if test.state != "valid"}
         return {*unsteady, *_failed(self.space.verifier.run(keep_going=True))}
 
-
-def _accepted(candidate: _Candidate, run: Run) -> Reply:
-    path, killed, left = candidate.file.path, candidate.killed, candidate.left
-    count = f"{len(killed)} of {len(killed) + len(left)}"
-    collected = any(test.startswith(f"{path}::") for test in run.passed)
-    return Reply(
-        "accepted",
-        f"It kills {count} survivors of {candidate.requirement}.",
-        path,
-        "" if collected else "The run's pytest arguments do not select this file.",
-        [f"still survives: {m.id} at {m.path}:{m.line}" for m in left[:_MOST_SHOWN]],
-    )
+    def _accepted(self, candidate: _Candidate, run: Run) -> Reply:
+        path, killed, left = candidate.file.path, candidate.killed, candidate.left
+        warning = ""
+        if not any(test.startswith(f"{path}::") for test in run.passed):
+            folders = sorted({dirname(test.path) or "." for test in self.space.result.tests})
+            if (dirname(path) or ".") not in folders:
+                raise Rejected(f"The suite would not run it there. Put it in {listed(folders)}.")
+            warning = "The pytest arguments select other tests, so it counts once they select it."
+        count = f"{len(killed)} of {len(killed) + len(left)}"
+        details = [f"still survives: {m.id} at {m.path}:{m.line}" for m in left[:_MOST_SHOWN]]
+        reason = f"It kills {count} survivors of {candidate.requirement}."
+        return Reply("accepted", reason, path, warning, details)
 
 
 def _confirm(space: Workspace, killed: Sequence[Mutant]) -> None:

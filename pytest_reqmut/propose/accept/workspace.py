@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """What the checks of every kind of item share."""
 
 from __future__ import annotations

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """What each kind of task asks for. Above a file's `---` is the method, and below it the rules."""
 
 from importlib.resources import files

@@ -1,0 +1,156 @@
+"""`reqmut answer`. One answer holds many items, since each answer costs a pytest run."""
+
+from agent import AT_75, answer, files, new_test, shipping
+from project import SHIPPING
+
+FREE = '    if order.method == "courier" and order.total >= FREE_FROM:'
+READS = "def test_text():\n    import shipping\n    assert {} open(shipping.__file__).read()\n"
+SEEDED = "import os\ndef test_seed():\n    assert os.environ.get('PYTHONHASHSEED') != '1'\n"
+POLLUTES = "import shipping\n@pytest.fixture(autouse=True)\ndef spoil():\n    yield\n"
+POLLUTES += "    shipping.REMOTE_FACTOR = 2\n"
+STRICT = "def test_names():\n    import shipping\n    assert not hasattr(shipping, 'EXTRA')\n"
+
+
+def mutant(name, old, new, requirement="R1", path="shipping.py"):
+    diff = f"--- a/{path}\n+++ b/{path}\n@@\n-{old}\n+{new}\n"
+    return {"requirement": requirement, "name": name, "diff": diff}
+
+
+def at(path):
+    return {**new_test("x", AT_75), "path": path}
+
+
+BAD_TESTS = [
+    (
+        new_test("idle", "def test_weak():\n    assert shipping_cost(Order(total=99)) == 0"),
+        "no surv",
+    ),
+    (new_test("syntax", "def test_(:"), "does not compile"),
+    (new_test("name", "def test_name():\n    missing()"), "NameError"),
+    (new_test("import", "import missing\n" + AT_75), "by no assertion"),
+    (new_test("exit", "import os\ndef test_exit():\n    os._exit(0)"), "by no assertion"),
+    (new_test("skipped", "@pytest.mark.skip\n" + AT_75), "no test that runs"),
+    (new_test("flaky", SEEDED + AT_75), "flaky"),
+    (new_test("strict", STRICT + AT_75), "correct variant extra.ok.patch"),
+    (new_test("has", READS.format("'>= FREE_FROM' in")), "text of the source"),
+    (new_test("lacks", AT_75 + READS.format("'> FREE_FROM' not in")), "text of the source"),
+    (new_test("ignore", AT_75 + "# reqmut: ignore it\n"), "Only a person"),
+    (new_test("unknown", AT_75, "R9"), "no R9"),
+    (at("tests/test_weak.py"), "exists"),
+    (at("../test_outside.py"), "inside the project"),
+    (at("tests/conftest.py"), "test file"),
+    (at("shipping2.py"), "test file"),
+    (at("tests/link/test_x.py"), "plain path"),
+    ({"requirement": "R1", "source": AT_75}, "`path`"),
+    ("a test", "schema"),
+]
+BAD_MUTANTS = [
+    (mutant("stale", "    gone = 1", "    gone = 2"), "stale"),
+    (mutant("syntax", FREE, "    if :"), "does not compile"),
+    (mutant("same", FREE, FREE + "  # note"), "only comments"),
+    (mutant("ignore", FREE, "    if order.total > 75:  # reqmut: ignore"), "Only a person"),
+    (mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0"), "tests/test_weak.py::test_heavy"),
+    (mutant("import", "FREE_FROM = 75", "FREE_FROM = missing"), "at import"),
+    (mutant("test", "# R2", "x = 1", path="tests/test_weak.py"), "belongs to the tests"),
+    (mutant("unknown", FREE, "    if False:", "R9"), "no R9"),
+]
+BAD_OWNERS = [
+    ({"code": "shipping.py::shiping_cost", "requirements": ["R1"]}, "shipping_cost"),
+    ({"code": "shipping.py::FREE_FROM", "requirements": ["R9"]}, "no R9"),
+    ({"code": "shipping.py::PER_POUND", "requirements": []}, "reqmut-map.toml:3 gives it to R4"),
+]
+BAD = {"tests": BAD_TESTS, "mutants": BAD_MUTANTS, "owners": BAD_OWNERS}
+
+
+def test_what_does_not_hold_is_rejected_with_its_reason_and_nothing_is_written(project, tmp_path):
+    variant = mutant("", "BASE_RATE = 10.0", "BASE_RATE = EXTRA = 10.0")["diff"]
+    owners = 'version = 1\n[owners]\n"shipping.py::PER_POUND" = ["R4"]\n'
+    shipping(project).write({"reqmut-patches/extra.ok.patch": variant, "reqmut-map.toml": owners})
+    (tmp_path / "outside").mkdir()
+    (project.root / "tests/link").symlink_to(tmp_path / "outside")
+    before = files(project)
+
+    replies = answer(project, **{kind: [item for item, _ in bad] for kind, bad in BAD.items()})
+
+    for kind, bad in BAD.items():
+        for (item, cause), reply in zip(bad, replies[kind], strict=True):
+            assert reply["status"] == "rejected" and cause in reply["reason"], (item, reply)
+    assert files(project) == before
+    assert not list(tmp_path.glob("**/test_outside.py")) and not any(
+        (tmp_path / "outside").iterdir()
+    )
+
+
+def test_a_test_must_fit_into_the_suite(project):
+    at_50 = "def test_50():\n    assert shipping_cost(Order(total=50, method='pickup')) == 9\n"
+    elsewhere = {**new_test("x", at_50, "R2"), "path": "test_elsewhere.py"}
+    tests = [new_test("a_spoils", POLLUTES + AT_75), elsewhere, new_test("good", AT_75)]
+    tests.append(new_test("again", AT_75))
+
+    spoils, elsewhere, good, again = answer(shipping(project), tests=tests)["tests"]
+
+    assert "test_remote_zone" in spoils["reason"]
+    assert "Put it in tests" in elsewhere["reason"]
+    assert "earlier items" in again["reason"]
+    assert good["status"] == "accepted", good
+    assert "# R1\ndef test_at_75" in (project.root / good["file"]).read_text()
+
+
+def test_a_surviving_patch_counts_once_a_test_kills_it(project):
+    pickup = mutant("pickup is free", FREE, "    if order.total >= FREE_FROM:")
+    never = mutant("never", FREE, "    if False:")
+    survives, killed, again = answer(shipping(project), mutants=[pickup, never, pickup])["mutants"]
+    assert survives["file"] == "reqmut-patches/R1-pickup-is-free.patch"
+    assert "test_large_courier_order_is_free" in killed["reason"]
+    assert again["status"] == "rejected"
+    patch = project.root / survives["file"]
+    assert patch.read_text().startswith("# reqmut: unconfirmed")
+    assert "unconfirmed" not in (project.root / killed["file"]).read_text()
+
+    body = "def test_pickup():\n    assert shipping_cost(Order(total=80, method='pickup')) == 9"
+    assert answer(project, tests=[new_test("pickup", body)])["tests"][0]["status"] == "accepted"
+    assert "unconfirmed" not in patch.read_text()
+
+
+def test_a_broad_patch_goes_back_three_times(project):
+    broad = mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0")
+    reasons = [each["reason"] for each in answer(shipping(project), mutants=[broad] * 4)["mutants"]]
+    assert ["Narrow it" in reason for reason in reasons] == [True, True, True, False]
+
+
+def test_coverage_warns_of_an_owner_but_does_not_reject_it(project):
+    code = "shipping.py::shipping_cost::rate *= REMOTE_FACTOR"
+    (reply,) = answer(shipping(project), owners=[{"code": code, "requirements": ["r4"]}])["owners"]
+    assert reply["status"] == "accepted"
+    assert reply["warning"] == "No test of R4 runs it; those of R5 do."
+    assert f'"{code}" = ["R4"]' in (project.root / "reqmut-map.toml").read_text()
+
+
+def test_inputs_feed_the_search_if_the_validator_accepts_the_existing_tests(project):
+    aimed = "def aimed(function, observed):\n    yield {'order': Order(total=75)}\n"
+    narrow = "def validate(function, arguments):\n    return False\n"
+    inputs = [new_test("narrow", narrow + aimed), new_test("aimed", aimed)]
+    narrow, aimed = answer(shipping(project), inputs=inputs)["inputs"]
+    assert narrow["status"] == "rejected" and "validate" in narrow["reason"].lower()
+    assert aimed["status"] == "accepted", aimed
+    assert "total=75" in (project.root / aimed["file"]).read_text()
+
+
+def test_a_contradiction_is_shown_until_it_passes(project):
+    shipping(project).write(
+        {"shipping.py": (SHIPPING / "shipping.py").read_text().replace("75", "76")}
+    )
+    before = files(project)
+    (reply,) = answer(project, tests=[new_test("r1", AT_75)])["tests"]
+    assert reply["status"] == "contradiction"
+    assert files(project) == before
+
+    run = project.reqmut("--reqmut-only=R1", "--cache-clear")
+    assert run.status == 0
+    assert "contradiction: test_at_75" in run.out
+    assert "input: shipping_cost(Order(total=75" in run.out
+    assert "expected: 0\n" in run.out and "actual: 10.0\n" in run.out
+
+    project.write({"shipping.py": (SHIPPING / "shipping.py").read_bytes()})
+    run = project.reqmut("--reqmut-only=R1")
+    assert "contradiction:" not in run.out and "pass now" in run.out

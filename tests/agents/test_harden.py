@@ -1,0 +1,104 @@
+"""`reqmut harden`: with a real model's server, a scripted one for faults, and a hook."""
+
+import json
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from agent import AT_75, files, new_test, reqmut, shipping
+
+KEY = "sk-test-0123456789"
+NO_KEY = "import os\ndef test_no_key():\n    assert 'sk-test' not in str(os.environ)\n"
+AT_50 = "def test_50():\n    assert shipping_cost(Order(total=50, method='pickup')) == 9\n"
+
+
+class Scripted(BaseHTTPRequestHandler):
+    """Gives the server's `script` in turn, as chat completions, and then only rate limits."""
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.headers["Authorization"], body))
+        status, reply = 429, {"error": {"message": f"slow down, {KEY}"}}
+        if self.server.script:
+            text, end = self.server.script.pop(0)
+            choice = {"index": 0, "message": {"role": "assistant", "content": text}}
+            status, reply = 200, {"id": "1", "object": "chat.completion", "created": 1}
+            reply |= {"model": "m", "choices": [{**choice, "finish_reason": end}]}
+            reply["usage"] = {"prompt_tokens": 900, "completion_tokens": 100, "total_tokens": 1000}
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def server():
+    with HTTPServer(("127.0.0.1", 0), Scripted) as server:
+        server.script, server.requests = [], []
+        server.options = ["--model=m", f"--base-url=http://127.0.0.1:{server.server_port}/v1"]
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_real_small_model(project):
+    url = os.environ.get("REQMUT_TEST_MODEL_URL") or pytest.skip("run under .ci/model-server")
+    before = files(shipping(project))
+    options = ["--model=SmolLM2", f"--base-url={url}", "--kinds=tests", "--reply-tokens=40"]
+    run = reqmut(project, "harden", "R1", *options)
+    assert run.status == 0, run.out
+    assert "files written: 0" in run.out and files(project) == before
+    assert int(run.out.rpartition("tokens used: ")[2].replace(",", "")) > 1000
+
+
+def test_faults_lose_nothing_and_the_key_stays_hidden(project, server):
+    shipping(project).env["REQMUT_API_KEY"] = KEY
+    first = json.dumps({"tests": [new_test("r1", NO_KEY + AT_75), new_test("r2", "x = (", "R2")]})
+    server.script = [(first[:50], "length"), (first, "stop")]
+    command = ["harden", "R1", "R2", "--kinds=tests", *server.options]
+
+    run = reqmut(project, *command)
+    assert run.status == 1
+    for said in ("cut off", "1 accepted, 1 rejected", "rate limit", "tests/test_r1.py"):
+        assert said in run.out
+    assert server.requests[0][0] == f"Bearer {KEY}"
+    stored = (path.read_bytes() for path in project.root.rglob("*") if path.is_file())
+    assert not any(KEY.encode() in data for data in (run.out.encode(), *stored))
+
+    server.script = [(json.dumps({"tests": [new_test("r2", AT_50, "R2")]}), "stop")]
+    run = reqmut(project, *command)
+    assert run.status == 0 and "resuming" in run.out
+    assert "does not compile" in server.requests[-1][1]["messages"][-1]["content"]
+    rows = {line.split()[0]: line.split()[1:] for line in run.out.splitlines() if line}
+    assert rows["R1"] == rows["R2"] == ["0/1", "1/1"]
+    assert "files written: 2" in run.out and "tokens used: 3,000" in run.out
+
+
+def test_nothing_is_sent_in_a_dry_run_or_past_the_cap_and_a_dead_server_is_named(project, server):
+    command = ["harden", "R1", "--kinds=tests", *server.options]
+    run = reqmut(shipping(project), *command, "--dry-run")
+    assert json.loads(run.out)["requirements"][0]["id"] == "R1"
+    assert "--max-tokens" in reqmut(project, *command, "--max-tokens=100").out
+    assert not server.requests
+
+    server.shutdown()
+    server.server_close()
+    run = reqmut(project, *command)
+    assert run.status == 1 and "cannot be reached" in run.out
+
+
+def test_a_hook_proposes_in_place_of_a_model(project):
+    run = reqmut(shipping(project), "harden")
+    assert run.status == 4 and "--model" in run.out
+
+    hook = (
+        f"def pytest_reqmut_propose(task):\n    return {{task['kind']: [{new_test('r1', AT_75)}]}}"
+    )
+    run = reqmut(project.write({"conftest.py": hook}), "harden", "R1", "--kinds=tests")
+    assert run.status == 0, run.out
+    assert "files written: 1\n  tests/test_r1.py" in run.out
