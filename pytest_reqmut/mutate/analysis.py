@@ -10,8 +10,6 @@ from pytest_reqmut.core.model import Arc, Note
 from pytest_reqmut.mutate.unit import NOWHERE, Unit
 
 Missing = Literal["threshold", "items", "combination", "other"]
-UNMEASURED = "No test failed."
-"""All that a hint may claim before its mutant has been probed."""
 
 
 class Candidate(NamedTuple):

@@ -8,7 +8,8 @@ from decimal import Decimal
 
 import libcst as cst
 
-from pytest_reqmut.mutate.replacement import Replacement, called_name, in_place_of, quoted
+from pytest_reqmut.mutate.advice import quoted
+from pytest_reqmut.mutate.replacement import Replacement, called_name, in_place_of
 from pytest_reqmut.mutate.tree import SourceTree
 
 _OTHER_EDGE: dict[type, type[cst.BaseCompOp]] = {

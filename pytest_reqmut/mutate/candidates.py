@@ -10,7 +10,8 @@ from itertools import pairwise
 import libcst as cst
 
 from pytest_reqmut.core.sources import split_lines
-from pytest_reqmut.mutate.analysis import UNMEASURED, Candidate
+from pytest_reqmut.mutate.advice import UNMEASURED
+from pytest_reqmut.mutate.analysis import Candidate
 from pytest_reqmut.mutate.comments import Comments
 from pytest_reqmut.mutate.compiling import Compiled, Compiler
 from pytest_reqmut.mutate.replacement import Replacement
@@ -45,6 +46,7 @@ class CandidateMaker:
         self.tree, self.file, self.comments = tree, file, comments
         self.compiler = Compiler(tree)
         self._places = self._name_lines()
+        self._has_lambdas = "lambda" in tree.text
         self._reaches: dict[int, tuple[int, ...]] = {}
 
     def line_of(self, node: cst.CSTNode) -> int:
@@ -98,10 +100,12 @@ class CandidateMaker:
     def _lambda_line(self, change: Replacement) -> int:
         """Where the lambda starts, if all that changes is its body."""
         old, new = change.old, change.new
+        if not self._has_lambdas:
+            return 0
         if isinstance(old, cst.Lambda) and isinstance(new, cst.Lambda) and old.params is new.params:
             old = old.body
         for inner, outer in pairwise((old, *self.tree.ancestors(old))):
-            if isinstance(outer, cst.Lambda) and outer.body is inner:
+            if type(outer) is cst.Lambda and outer.body is inner:
                 suspends = "yield" in self.tree.code(outer)
                 begin = self.tree.span(outer.lpar[-1])[1] if outer.lpar else 0
                 return 0 if suspends else self.file.line_at(begin or self.tree.span(outer)[0])

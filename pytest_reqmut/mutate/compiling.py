@@ -14,6 +14,8 @@ from pytest_reqmut.mutate.tree import SourceTree
 
 # A longer statement, such as a table, is not compiled again for each of its mutants.
 _LONG = 400
+_WORK = {cst.Expr, cst.Raise, cst.Call, cst.Comparison}
+"""None of these is a target of an assignment, or is worked out by the compiler."""
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
@@ -50,7 +52,9 @@ class Compiler:
         return None
 
     def _is_plain(self, old: cst.CSTNode, parent: cst.CSTNode, code: str) -> bool:
-        """Whether it swaps a literal that is not folded with another, so it is valid and new."""
+        """Whether it must be valid and new: work left out, or a literal that is not folded."""
+        if code in ("pass", "None", "True", "False") and type(old) in _WORK:
+            return True
         if isinstance(parent, cst.BinaryOperation | cst.Attribute | cst.If | cst.While):
             return False
         if isinstance(old, cst.SimpleString):

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from pytest_reqmut.mutate.advice import quoted
 from pytest_reqmut.mutate.boundary import steps
-from pytest_reqmut.mutate.replacement import Replacement, called_name, in_place_of, quoted
+from pytest_reqmut.mutate.replacement import Replacement, called_name, in_place_of
 from pytest_reqmut.mutate.tree import SourceTree
 
 _OTHER_EDGE = {"gt": "ge", "ge": "gt", "lt": "le", "le": "lt"}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
 
 import libcst as cst
 
@@ -14,6 +13,7 @@ from pytest_reqmut.mutate.equivalents import is_equivalent, only_statement
 from pytest_reqmut.mutate.replacement import Replacement, called_name
 from pytest_reqmut.mutate.tree import SourceTree
 
+_SCOPES = (cst.FunctionDef, cst.ClassDef)
 _RESOURCE = (
     r"conn|connection|cur|cursor|db|database|session|engine|pool|client|file|f|fh|fp|handle"
     r"|stream|sock|socket|response|resp|reader|writer|loop|executor"
@@ -63,14 +63,11 @@ class Surroundings:
         self.arguments = [
             (called_name(tree.parent(each)), each.keyword.value if each.keyword else "")
             for each in self.around
-            if isinstance(each, cst.Arg)
+            if type(each) is cst.Arg
         ]
         """The call and the keyword of each argument that it lies in, innermost first."""
-
-    @cached_property
-    def scope(self) -> cst.FunctionDef | cst.ClassDef | None:
-        above = self.tree.ancestors(self.statement)
-        return next((a for a in above if isinstance(a, cst.FunctionDef | cst.ClassDef)), None)
+        scopes = (a for a in tree.ancestors(self.statement) if type(a) in _SCOPES)
+        self.scope = next(scopes, None)
 
     def statement_is(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.fullmatch(self.tree.text, *self.tree.span(self.statement)))

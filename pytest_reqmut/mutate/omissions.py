@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from pytest_reqmut.mutate.advice import quoted
 from pytest_reqmut.mutate.replacement import (
     Replacement,
     bracketed,
     called_name,
     in_place_of,
-    quoted,
 )
 from pytest_reqmut.mutate.tree import SourceTree
 

@@ -1,4 +1,4 @@
-"""A change that an operator asks for, and the wording that operators share."""
+"""A change that an operator asks for, and helpers for building one."""
 
 from __future__ import annotations
 
@@ -8,8 +8,6 @@ import libcst as cst
 
 from pytest_reqmut.mutate.analysis import Missing
 from pytest_reqmut.mutate.unit import NOWHERE
-
-_QUOTE_LIMIT = 60
 
 
 class Replacement(NamedTuple):
@@ -29,11 +27,6 @@ class Replacement(NamedTuple):
     rules: tuple[int, int] = (NOWHERE, NOWHERE)
     alias: str = ""
     """Another operator under whose name an ignore comment covers it."""
-
-
-def quoted(code: str) -> str:
-    text = " ".join(code[: 8 * _QUOTE_LIMIT].split())
-    return f"`{text}`" if len(text) <= _QUOTE_LIMIT else f"`{text[: _QUOTE_LIMIT - 3]}...`"
 
 
 def bracketed(node: cst.BaseExpression) -> cst.BaseExpression:

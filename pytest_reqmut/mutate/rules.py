@@ -10,7 +10,8 @@ from typing import Any
 
 import libcst as cst
 
-from pytest_reqmut.mutate.replacement import Replacement, bracketed, quoted
+from pytest_reqmut.mutate.advice import quoted
+from pytest_reqmut.mutate.replacement import Replacement, bracketed
 from pytest_reqmut.mutate.syntax import name_of
 from pytest_reqmut.mutate.tree import SourceTree
 from pytest_reqmut.mutate.unit import NOWHERE

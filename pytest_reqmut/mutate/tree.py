@@ -17,7 +17,8 @@ _MANY_ARGUMENTS = 8
 
 @dataclass(slots=True)
 class _Place:
-    parent: cst.CSTNode | None
+    node: cst.CSTNode
+    parent: _Place | None
     indent: tuple[str, ...]
     first_node: int
     first_token: int
@@ -28,17 +29,19 @@ class _Place:
 class _Recorder(CodegenState):
     def __init__(self, module: cst.Module) -> None:
         super().__init__(module.default_indent, module.default_newline)
-        self.open: list[cst.CSTNode | None] = [None]
-        self.places: dict[cst.CSTNode, _Place] = {}
+        self.open: list[_Place | None] = [None]
+        self.places: dict[int, _Place] = {}
+        """By `id`, since libcst hashes a node in Python, which is slow."""
 
     def before_codegen(self, node: cst.CSTNode) -> None:
         indent = tuple(self.indent_tokens)
-        self.places[node] = _Place(self.open[-1], indent, len(self.places), len(self.tokens))
-        self.open.append(node)
+        place = _Place(node, self.open[-1], indent, len(self.places), len(self.tokens))
+        self.places[id(node)] = place
+        self.open.append(place)
 
     def after_codegen(self, node: cst.CSTNode) -> None:
-        self.open.pop()
-        place = self.places[node]
+        place = self.open.pop()
+        assert place
         place.stop_node, place.stop_token = len(self.places), len(self.tokens)
 
     def pop_trailing_newline(self) -> None:
@@ -55,11 +58,11 @@ class SourceTree:
         self.text = "".join(recorder.tokens)
         self._places = recorder.places
         self._offsets = [0, *accumulate(map(len, recorder.tokens))]
-        self.nodes = list(self._places)
+        self.nodes = [place.node for place in self._places.values()]
 
     def span(self, node: cst.CSTNode) -> tuple[int, int]:
         """Offsets of the node, with the parentheses, comments and indentation that it holds."""
-        place = self._places[node]
+        place = self._places[id(node)]
         return self._offsets[place.first_token], self._offsets[place.stop_token]
 
     def code(self, node: cst.CSTNode) -> str:
@@ -67,27 +70,29 @@ class SourceTree:
         return self.text[begin:stop]
 
     def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
-        return self._places[node].parent
+        above = self._places[id(node)].parent
+        return above.node if above else None
 
     def ancestors(self, node: cst.CSTNode) -> list[cst.CSTNode]:
         """Innermost first."""
-        found = []
-        while (parent := self._places[node].parent) is not None:
-            found.append(node := parent)
+        found, place = [], self._places[id(node)]
+        while place.parent is not None:
+            place = place.parent
+            found.append(place.node)
         return found
 
     def inside(self, node: cst.CSTNode) -> list[cst.CSTNode]:
         """The node and all under it."""
-        place = self._places[node]
+        place = self._places[id(node)]
         return self.nodes[place.first_node : place.stop_node]
 
     def render(self, old: cst.CSTNode, new: cst.CSTNode) -> str:
         if isinstance(old, cst.Call) and (code := self._one_argument_changed(old, new)):
             return code
-        place = self._places[old]
+        place = self._places[id(old)]
         state = CodegenState(self.module.default_indent, self.module.default_newline)
         state.indent_tokens.extend(place.indent)
-        if isinstance(new, cst.If) and isinstance(place.parent, cst.If):
+        if isinstance(new, cst.If) and isinstance(self.parent(old), cst.If):
             new._codegen(state, is_elif=True)
         else:
             new._codegen(state)
@@ -103,7 +108,7 @@ class SourceTree:
         if not isinstance(new, cst.Call) or len(old.args) < _MANY_ARGUMENTS:
             return ""
         gone = [argument for argument in old.args if argument not in new.args]
-        added = [argument for argument in new.args if argument not in self._places]
+        added = [argument for argument in new.args if id(argument) not in self._places]
         if len(gone) != 1 or len(added) > 1 or (new.func, new.lpar) != (old.func, old.lpar):
             return ""
         if list(new.args) != [b for a in old.args for b in (added if a is gone[0] else [a])]:
