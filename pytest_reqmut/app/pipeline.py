@@ -90,6 +90,7 @@ class Pipeline:
         with suppress(Stopped):  # by the budget
             contradictions, notes = recheck(tree.root, tree.verifier)
             self.add(*notes, contradictions=contradictions)
+        self.result = tree.explain(self.result)
         tree.ignore_budget()
         if settings.audit:
             from pytest_reqmut.verify.audit import audit

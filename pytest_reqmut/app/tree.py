@@ -34,6 +34,7 @@ from pytest_reqmut.own.mapped import load_map
 from pytest_reqmut.own.planner import make_plan
 from pytest_reqmut.own.subjects import read_test_code
 from pytest_reqmut.propose.files import STATE
+from pytest_reqmut.verify.explain import explain
 from pytest_reqmut.verify.scheduler import Request
 from pytest_reqmut.verify.verifier import Verifier
 from pytest_reqmut.worker.messages import Route
@@ -248,6 +249,10 @@ class Tree:
             found = {name: each.verdict for name, each in request.done.items() if each.verdict}
             self.verdicts.update(found)
         return found
+
+    def explain(self, result: Result) -> Result:
+        """Measure why its survivors survived, as far as the budget allows."""
+        return explain(result, self.footprints, self.verifier)
 
 
 def _inside(root: Path, paths: Iterable[Path]) -> set[str]:

@@ -1,0 +1,199 @@
+"""Hints say what was measured, in real pytest runs."""
+
+import pytest
+from project import Project, changed_lines
+
+CLUB = """
+    import os
+
+    FREE_FROM = 50
+
+
+    def penalty(days):
+        if days <= 0:
+            return 0
+        return days * 2
+
+
+    def fee(total):
+        return 0 if total >= FREE_FROM else 5
+
+
+    class Parcel:
+        def __init__(self, kg):
+            self.kg = kg
+
+        async def is_heavy(self):
+            return 30 < self.kg
+
+
+    def total(prices):
+        return sum(price for price in prices)
+
+
+    def label(name, loud):
+        if loud:
+            name = name.upper()
+        return name
+
+
+    def has_key():
+        return os.environ["CLUB_KEY"] != "none"
+
+
+    def audit(log, entry):
+        if entry:
+            log.append(entry * 2)
+            log.sort()
+
+
+    def refund(amount):
+        if amount > 100:
+            return 100
+        return amount + 1
+
+
+    def charge(card):
+        return card.limit - 1
+
+
+    def check_out(card):
+        return charge(card)
+"""
+TESTS = """
+    import asyncio
+    from unittest.mock import patch
+
+    import club
+
+
+    # R1
+    def test_penalty():
+        assert [club.penalty(days) for days in (-1, 0, 1)] == [0, 0, 2]
+
+
+    # R2
+    def test_fee():
+        assert [club.fee(total) for total in (10, 45, 60, 90)] == [5, 5, 0, 0]
+
+
+    # R2
+    def test_parcel():
+        assert asyncio.run(club.Parcel(40).is_heavy())
+
+
+    # R2
+    def test_others():
+        assert club.total([3]) == 3
+        assert club.label("al", False) == "al"
+        assert club.has_key()
+        club.audit([], 4)
+
+
+    # R3
+    @patch("club.charge", return_value=7)
+    def test_check_out(charge):
+        assert club.check_out(None) == 7
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("advice") / "project")
+    project.env["CLUB_KEY"] = "key-that-is-secret"
+    owners = '"club.py" = ["R2"]\n"club.py::penalty" = ["R1"]\n"club.py::charge" = ["R3"]\n'
+    files = {"reqmut-map.toml": f"version = 1\n[owners]\n{owners}"}
+    return project.write({"club.py": CLUB, "test_club.py": TESTS, **files}).reqmut("-v")
+
+
+def only(run, *texts):
+    (mutant,) = [m for m in run.mutants() if all(text in changed_lines(m) for text in texts)]
+    return mutant
+
+
+@pytest.mark.parametrize(
+    "change, says",
+    [
+        (
+            ["days < 0"],
+            "In test_penalty, the change makes `days <= 0` False instead of True (`days` = 0)",
+        ),
+        (["total > FREE_FROM"], "nearest to the threshold: `total` = 45, 60 and `FREE_FROM` = 50"),
+        (["FREE_FROM = 49"], "(club.py:13) came out the same with the change in the one test"),
+        (["30 <= self.kg"], "nearest to the threshold: `self.kg` = 40. Try a case in which"),
+        (["[*prices][:1]"], "`prices` never had a second item in the one test that reaches it."),
+        (["if loud", "if False"], "`loud` was never true in the one test that reaches it."),
+        (["entry * 3"], "In test_others, the change makes `entry * 2` 12 instead of 8, yet"),
+        (["log.sort", "pass"], "No test failed. Try asserting on what `log.sort()` does."),
+        (["amount - 1"], "No test runs `refund`."),
+        (["name.lower()"], "No test runs this code."),
+    ],
+)
+def test_a_hint_tells_what_was_seen(run, change, says):
+    assert says in only(run, *change)["hint"]
+
+
+def test_survivors_with_one_cure_are_shown_once(run):
+    def shown(text):
+        survivors = [m for m in run.mutants(text) if m["status"] in ("survived", "uncovered")]
+        assert len(survivors) > 1
+        return {m["same_cure_as"] or m["id"] for m in survivors}
+
+    assert len(shown("self.kg")) == len(shown("prices")) == len(shown("amount")) == 1
+    assert len(shown("entry * 2")) == 1
+    assert run.out.count("No test runs this code in `refund`") == 1
+    assert shown("self.kg") != shown("prices")
+
+
+def test_a_value_from_the_environment_is_not_shown(run):
+    assert "<str>" in only(run, "XXnoneXX")["hint"]
+    assert "is-secret" not in run.out + str(run.report)
+
+
+def test_code_that_is_only_mocked_is_named(run):
+    assert "R3: club.py::charge (test_check_out mocks `charge`)" in run.out
+    assert "R2: club.py" not in run.out
+
+
+@pytest.mark.parametrize(
+    "test, is_named",
+    [
+        ("def test(monkeypatch):\n    monkeypatch.setattr(pay, 'charge', print)", True),
+        ("def test(no_bank):\n    pass", True),
+        ("class TestIt:\n    def setup_method(self):\n        pay.charge = Mock()\n"
+         "    def test(self):\n        pass", True),
+        ("def test():\n    with patch('pay.charge', wraps=pay.charge):\n        pay.charge()", False),
+    ],
+)  # fmt: skip
+def test_mocks_in_other_styles(project, test, is_named):
+    fixture = """
+        import pytest
+        from unittest.mock import patch
+
+        @pytest.fixture
+        def no_bank():
+            import pay
+            with patch.object(pay, "charge"):
+                yield
+    """
+    head = "from unittest.mock import Mock, patch\nimport pay\n\n# R1\n"
+    code = "def charge():\n    return 1  # reqmut: R1\n"
+    project.write({"pay.py": code, "conftest.py": fixture, "test_pay.py": head + test})
+    assert ("R1: pay.py::charge" in project.reqmut().out) == is_named
+
+
+def test_a_test_that_probes_disturb_is_left_out_and_changes_no_verdict(project):
+    test = """
+        import fee
+
+        # R1
+        def test_fee():
+            assert fee.free(70)
+            assert not [name for name in vars(fee) if "probes" in name]
+    """
+    run = project.write(
+        {"fee.py": "def free(n):\n    return n > 50\n", "test_fee.py": test}
+    ).reqmut()
+    assert run.statuses("n >= 50") == {"survived"}
+    assert only(run, "n >= 50")["hint"].startswith("No test failed. Try")
+    assert "did not pass with probes" in run.out
