@@ -162,7 +162,7 @@ def test_code_that_is_only_mocked_is_named(run):
         ("def test(no_bank):\n    pass", True),
         ("class TestIt:\n    def setup_method(self):\n        pay.charge = Mock()\n"
          "    def test(self):\n        pass", True),
-        ("def test():\n    with patch('pay.charge', wraps=pay.charge):\n        pay.charge()", False),
+        ("def test():\n    with patch('pay.charge', wraps=pay.charge): pay.charge()", False),
     ],
 )  # fmt: skip
 def test_mocks_in_other_styles(project, test, is_named):
