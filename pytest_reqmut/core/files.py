@@ -39,7 +39,9 @@ def _walk(folder: str, prefix: str, ignores: list[tuple[int, GitIgnoreSpec]]) ->
         matches = (spec.check_file(path[start:]).include for start, spec in ignores)
         if next((match for match in matches if match is not None), False):
             continue
+        if (is_folder or entry.is_symlink()) and is_generated(entry.path):
+            continue
         if not is_folder:
             yield path
-        elif not is_generated(entry.path):
+        else:
             yield from _walk(entry.path, path, ignores)

@@ -30,7 +30,7 @@ class Suite:
         self._importers = cache(lambda path: {b.path for b in self._uses.of(module_name(path))})
 
     def is_test_code(self, path: str) -> bool:
-        return path.endswith(".py") and path not in self._sources and self._among_tests(path)
+        return path.endswith(".py") and path not in self._sources and self.is_among_tests(path)
 
     def using(self, edited: Iterable[Block]) -> set[str]:
         """The tests that are among these blocks or use one, directly or through others."""
@@ -68,7 +68,7 @@ class Suite:
 
     def _may_be_data(self, path: PurePosixPath) -> bool:
         hidden = any(part.startswith(".") for part in path.parts)
-        unnamed = not hidden and path.suffix not in _PROSE and self._among_tests(str(path))
+        unnamed = not hidden and path.suffix not in _PROSE and self.is_among_tests(str(path))
         return unnamed or bool(self._naming(path))
 
     def _naming(self, path: PurePosixPath) -> set[str]:
@@ -87,7 +87,7 @@ class Suite:
                 return True
         return user.path in self._importers(used.path)
 
-    def _among_tests(self, path: str) -> bool:
+    def is_among_tests(self, path: str) -> bool:
         in_folder = not self._folders.isdisjoint(PurePosixPath(path).parents)
         return in_folder or path in self._test_code
 

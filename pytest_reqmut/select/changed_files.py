@@ -50,7 +50,10 @@ def not_mutated(
         if path == change.old_path and not change.differs:
             continue
         if not suite.is_test_code(path):
-            yield path, _left_out(path, settings) or "git ignores it, or it could not be read as code"
+            yield (
+                path,
+                _left_out(path, settings) or "git ignores it, or it could not be read as code",
+            )
         elif module_name(path) in imported and not _shadowed(path, sources):
             yield path, "it counts as test code, but the code under test imports that name"
         elif _TOOLING.fullmatch(path) and path not in suite.tests_in:

@@ -16,7 +16,7 @@ from pytest_reqmut.core.model import Edit, Source
 from pytest_reqmut.core.sources import apply_edits, read_source
 from pytest_reqmut.worker.mirror import Mirror, below
 
-_LEFT_OUT = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+LEFT_OUT = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _MOST_BYTES = 32 << 20
 _MOST_FILES = 2000
 """A file, or a folder without Python code, that holds more than these is linked and not copied."""
@@ -64,9 +64,9 @@ class Workspace:
             if entry.is_symlink():
                 link = os.readlink(entry.path)
                 os.symlink(self._mirrored(link) if os.path.isabs(link) else link, path)
-            elif entry.name in _LEFT_OUT or below(self.mirror.folder, entry.path) is not None:
+            elif entry.name in LEFT_OUT or below(self.mirror.folder, entry.path) is not None:
                 continue
-            elif _is_worth_copying(entry):
+            elif is_worth_copying(entry):
                 self._copy(entry.path, path)
             else:
                 os.symlink(entry.path, path, entry.is_dir())
@@ -215,7 +215,7 @@ def _walk(top: str) -> Iterator[str]:
             yield from _walk(entry.path)
 
 
-def _is_worth_copying(entry: os.DirEntry[str]) -> bool:
+def is_worth_copying(entry: os.DirEntry[str]) -> bool:
     if not os.access(entry.path, os.R_OK):
         return False
     if not entry.is_dir():

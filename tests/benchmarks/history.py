@@ -3,8 +3,9 @@
     python tests/benchmarks/history.py REPOSITORY [--commits 20] [-- PYTEST ARGUMENTS]
 
 The project's test dependencies must be installed, and its tests must import its code from the
-clone, as with `-o pythonpath=src`. Each parent gets a whole run first, which fills the cache as a
-job on the main branch would. Whether a finding is a false alarm is for the reader to judge.
+clone, as with `-o pythonpath=src`. Before a commit that edits Python files, its parent gets a whole
+run, which fills the cache as a job on the main branch would. Whether a finding is a false alarm is
+for the reader to judge.
 """
 
 import argparse
@@ -38,8 +39,10 @@ def replay(clone, commit, args, jobs):
     """Print one commit's row and findings; return the gate's wall and CPU time over plain's."""
     report = clone.parent / "report.json"
     reqmut = [*PYTEST, *args, "--reqmut", f"--reqmut-jobs={jobs}"]
-    git(clone, "checkout", "-qf", f"{commit}^")
-    measure(reqmut, clone)
+    edits_code = git(clone, "diff", "--name-only", f"{commit}^", commit, "--", "*.py")
+    if edits_code or not (clone / ".pytest_cache").exists():
+        git(clone, "checkout", "-qf", f"{commit}^")
+        measure(reqmut, clone)
     git(clone, "checkout", "-qf", commit)
     plain, plain_cpu = timed([*PYTEST, *args], clone)
     report.unlink(missing_ok=True)

@@ -143,15 +143,19 @@ def test_the_base_has_the_old_files_and_the_ignored_ones_and_the_index_is_left_a
     start(project, {".gitignore": ".env\n", "a.py": "A = 1\n", "old/b.py": "B = 1\n", "c.py": ""})
     git(project.root, "mv", "old", "new")
     project.write({".env": "KEY=1\n", "a.py": "A = 2\n", "more/d.py": "D = 1\n", "c.py": ""})
+    project.write({".venv/pyvenv.cfg": ""})
     index = (project.root / ".git/index").read_bytes()
     repository = Repository(project.root, "main")
     with base_folder(repository, repository.changes()) as folder:
-        found = {
-            p.relative_to(folder).as_posix(): p.is_dir() or p.read_text() for p in folder.rglob("*")
-        }
+        paths = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*")}
+        found = {n: p.is_dir() or p.read_text() for n, p in paths.items() if n[:5] != ".git/"}
+        assert (folder / ".venv").is_symlink()
+        assert git(folder, "log", "--format=%s") == "Start\n"
     assert found == {
         ".env": "KEY=1\n",
+        ".git": True,
         ".gitignore": ".env\n",
+        ".venv": True,
         "a.py": "A = 1\n",
         "c.py": "",
         "old": True,

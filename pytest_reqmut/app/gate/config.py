@@ -12,7 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 from pytest_reqmut.core.comparison import Change
 from pytest_reqmut.core.git import FileChange
 
-SUFFIXES = (".toml", ".ini", ".cfg")
+_SUFFIXES = (".toml", ".ini", ".cfg")
 
 _ALWAYS_COUNT = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 _IN_ORDER = (*_ALWAYS_COUNT, "pyproject.toml", "tox.ini", "setup.cfg")
@@ -25,7 +25,7 @@ class ConfigChanges:
 
     def __init__(self, root: Path, changes: Sequence[FileChange]) -> None:
         self._commands = [c for c in changes if c.blob and _COMMANDS.fullmatch(c.path)]
-        edited = [change for change in changes if change.path.endswith(SUFFIXES)]
+        edited = [change for change in changes if change.path.endswith(_SUFFIXES)]
         now = {name: (root / name).read_bytes() for name in _IN_ORDER if (root / name).is_file()}
         now.update((change.path, change.new) for change in edited if change.exists)
         before = {path: now[path] for path in now.keys() - {change.path for change in edited}}
@@ -34,6 +34,10 @@ class ConfigChanges:
         self._keys = sorted(
             key for key in {*self._before, *self._now} if self._value(key)[0] != self._value(key)[1]
         )
+
+    @property
+    def differ(self) -> bool:
+        return bool(self._keys)
 
     @property
     def affect_tests(self) -> bool:

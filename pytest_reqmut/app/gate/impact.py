@@ -20,8 +20,11 @@ _NOT_DATA = (".py", ".pyi", ".md", ".rst", ".patch", ".diff", MAP_NAME)
 class Impact:
     """What the changed files mean for the present tests. Its sets hold test IDs."""
 
-    def __init__(self, root: Path, changes: Sequence[FileChange], now: Result) -> None:
-        self._now = now
+    def __init__(
+        self, root: Path, changes: Sequence[FileChange], now: Result, read: Collection[str] = ()
+    ) -> None:
+        """`read` holds the files that were opened while the present tests ran."""
+        self._now, self._read_files = now, read
         self._names = {real_path(root, path): path for path in now.sources}
         self.suite = Suite(root, now.tests, now.sources)
         self.config = config.ConfigChanges(root, changes)
@@ -112,6 +115,8 @@ class Impact:
 
     def _is_data_of_the_code(self, change: FileChange) -> bool:
         path = PurePosixPath(change.path)
+        if change.path in self._read_files and path.suffix != ".py":
+            return change.differs and not self.suite.is_among_tests(change.path)
         if change.path.endswith(_NOT_DATA):
             return False
         folders = {PurePosixPath(source).parent for source in self._names} - {PurePosixPath()}

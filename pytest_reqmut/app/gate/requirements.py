@@ -11,15 +11,15 @@ from pytest_reqmut.own.mapfile import MAP_NAME, acceptance, read_map
 from pytest_reqmut.report.text import plural
 
 
-def requirement_changes(versions: Versions, rewritten: Collection[str]) -> Iterator[Change]:
-    """`rewritten` holds the tests whose code, fixtures or data changed."""
-    before, now = versions.before, versions.now
-    old_rows, new_rows = (
-        () if result.stand_ins else result.requirements for result in (before, now)
-    )
+def _rows(result: Result) -> tuple[Requirement, ...]:
+    return () if result.stand_ins else result.requirements
+
+
+def _origins(versions: Versions) -> dict[str, Requirement]:
+    """For the ID of a present requirement, the same requirement at the merge base."""
     pairs = pair(
-        old_rows,
-        new_rows,
+        _rows(versions.before),
+        _rows(versions.now),
         [
             lambda row: (row.id, _text(row)),
             _text,  # renumbered
@@ -28,16 +28,26 @@ def requirement_changes(versions: Versions, rewritten: Collection[str]) -> Itera
             lambda row: not row.path and frozenset(test.partition("::")[2] for test in row.tests),
         ],
     )
-    origins = {new.id: old for old, new in pairs}
+    return {new.id: old for old, new in pairs}
+
+
+def new_requirements(versions: Versions) -> list[Requirement]:
+    origins = _origins(versions)
+    rows = (row for row in _rows(versions.now) if row.id not in origins)
+    return [row for row in rows if not row.path or versions.change_of(row.path)]
+
+
+def requirement_changes(versions: Versions, rewritten: Collection[str]) -> Iterator[Change]:
+    """`rewritten` holds the tests whose code, fixtures or data changed."""
+    before, now, origins = versions.before, versions.now, _origins(versions)
     had, has = _valid_tests(before), _valid_tests(now)
     owner_map = read_map(versions.root)
     present = {test.id for test in now.tests}
-    for row in new_rows:
-        old, tests = origins.get(row.id), has[row.id]
-        if old is None:
-            if not tests and (not row.path or versions.change_of(row.path)):
-                yield _about("worse", "untested", row, f"a new requirement with {_no_tests(row)}")
-            continue
+    for row in new_requirements(versions):
+        if not has[row.id]:
+            yield _about("worse", "untested", row, f"a new requirement with {_no_tests(row)}")
+    for row in (row for row in now.requirements if row.id in origins):
+        old, tests = origins[row.id], has[row.id]
         if had[old.id] and not tests:
             text = f"had {plural(len(had[old.id]), 'valid test')}, and now has {_no_tests(row)}"
             yield _about("worse", "lost-tests", row, text, *sorted(had[old.id])[:3])
@@ -61,7 +71,7 @@ def requirement_changes(versions: Versions, rewritten: Collection[str]) -> Itera
                 yield _about("worse", "reworded", row, text, *texts, cure)
     kept = {old.id for old in origins.values()}
     with_code = {name for old in versions.counterparts.values() for name in old.requirements}
-    for old in (row for row in old_rows if row.id not in kept):
+    for old in (row for row in _rows(before) if row.id not in kept):
         # One that only tags named, or that a spec defines and no tag names any more.
         in_spec = now.stand_ins and old.path and not versions.change_of(old.path)
         has_code = (not old.path or now.stand_ins) and old.id in with_code

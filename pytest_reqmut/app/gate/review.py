@@ -11,16 +11,14 @@ from pytest_reqmut.select.changed_files import not_mutated
 
 _NAMES_US = re.compile(r"(?<![`\w])REQMUT_[A-Z]|pytest_reqmut|['\"]-*reqmut|option\.reqmut")
 _SETS_STATUS = re.compile(r"\.exitstatus\s*=(?!=)|\bos\._exit\(|\bpytest\.exit\(")
-_READS_CODE = re.compile(
-    r"\bgetsource|\b__code__\b|\bdis\.(?:Bytecode|get_instructions)|\bast\.parse\b"
-    r"|(?:\w\.__file__|\.py['\"]).*\bread|\bopen\(.*(?:\w\.__file__|\.py['\"])"
-)
+_READS_CODE = re.compile(r"\b(__code__|co_code|co_consts|dis\.(dis|Bytecode|get_instructions))\b")
 
 
 def for_the_reviewer(versions: Versions, suite: Suite, settings: Settings) -> Iterator[Change]:
     now = versions.now
-    for path, why in not_mutated(versions.changes, suite, now.sources, settings):
-        yield Change("review", "not-mutated", f"changed, but not mutated: {why}", path=path)
+    left_out = dict(not_mutated(versions.changes, suite, now.sources, settings))
+    for path, why in (_dropped(versions) | left_out).items():
+        yield Change("review", "not-mutated", f"not mutated: {why}", path=path)
     for path in now.sources:
         if (change := versions.change_of(path)) and change.path.startswith("../"):
             text = "outside the rootdir, so only its new and changed code is checked"
@@ -30,6 +28,15 @@ def for_the_reviewer(versions: Versions, suite: Suite, settings: Settings) -> It
         text = "the merge base did not run whole, so weakened tests may have gone unnoticed"
         yield Change("review", "not-compared", text, details=broken)
     yield from _special_tests(versions, suite)
+
+
+def _dropped(versions: Versions) -> dict[str, str]:
+    """Files that were mutated at the merge base, and are still there."""
+    moved = {change.old_path: change.path for change in versions.changes if change.blob}
+    paths = {moved.get(old, old) for old in map(versions.real, versions.before.sources)}
+    paths -= set(map(versions.real, versions.now.sources))
+    why = "it was at the merge base, but now counts as test code or tooling"
+    return {path: why for path in sorted(paths) if (versions.root / path).is_file()}
 
 
 def _patches(versions: Versions) -> Iterator[Change]:
@@ -61,7 +68,7 @@ def _special_tests(versions: Versions, suite: Suite) -> Iterator[Change]:
             if _NAMES_US.search(line):
                 text = "new code can tell that it runs under reqmut"
             elif _READS_CODE.search(line) and suite.is_test_code(change.path):
-                text = "a test may read source code, and so fail on any mutant"
+                text = "test code reads bytecode, and so fail on any mutant"
             elif _SETS_STATUS.search(line) and suite.is_test_code(change.path):
                 text = "test code can set pytest's exit status"
             else:

@@ -1,37 +1,33 @@
 """Chooses the mutants that the change can affect, runs them on both sides, and compares."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
-from pytest_reqmut.app.gate import config
+import pytest
+
 from pytest_reqmut.app.gate.base import base_folder
 from pytest_reqmut.app.gate.ignores import ignore_changes, newly_ignored
 from pytest_reqmut.app.gate.impact import Impact, reached_by
-from pytest_reqmut.app.gate.requirements import requirement_changes
+from pytest_reqmut.app.gate.requirements import new_requirements, requirement_changes
 from pytest_reqmut.app.gate.review import for_the_reviewer
 from pytest_reqmut.app.gate.survivors import verdict_changes
+from pytest_reqmut.app.gate.suspects import idle_tests, source_readers
 from pytest_reqmut.app.gate.unowned import newly_unowned, unowned_changes
 from pytest_reqmut.app.gate.versions import Versions, status
+from pytest_reqmut.app.tree import Tree
 from pytest_reqmut.core.comparison import Change, Comparison
 from pytest_reqmut.core.git import FileChange
-from pytest_reqmut.core.model import Footprints, Mutant, Plan, Result, Trace, Verdict
+from pytest_reqmut.core.model import Mutant, Note, Result, Verdict
 from pytest_reqmut.core.settings import Settings
+from pytest_reqmut.own.mapfile import MAP_NAME
 from pytest_reqmut.report.figures import MISSED
-from pytest_reqmut.select import narrow
 from pytest_reqmut.select.changed_files import open_repository, sources_among
 from pytest_reqmut.select.shard import in_order
 from pytest_reqmut.trace import parse_spec
 
-
-class Tree(Protocol):
-    footprints: Footprints
-
-    @property
-    def trace(self) -> Trace: ...
-    def plan(self, extra_sources: Sequence[str] = ()) -> Result: ...
-    def judge(self, mutants: Sequence[Mutant]) -> dict[str, Verdict]: ...
+_CACHE = re.compile(r"(^|/)(\.pytest_cache|d/reqmut)/")
 
 
 def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -> Result:
@@ -41,29 +37,30 @@ def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -
     changes = repository.changes()
     changed = sources_among(changes, settings)
     now = head.plan(changed)
-    impact = Impact(settings.root, changes, now)
-    for_other_gates = _for_other_gates(head, now, settings)
-    findings: list[Change] = []
-    if any(note.broken for note in now.notes):
-        mutants = []  # the gate fails anyway, and says why
-    elif impact.is_none and not any(_is_read(change, impact, settings) for change in changes):
-        mutants = _judged(head, for_other_gates)
+    if any(note.broken for note in now.notes):  # the gate fails anyway, and says why
+        comparison = Comparison(repository.ref, repository.base)
+        return replace(now, requirements=(), mutants=(), variants=(), comparison=comparison)
+    impact = Impact(settings.root, changes, now, head.usage.read)
+    if impact.is_none and not any(_is_read(change, impact, settings) for change in changes):
+        for_other_gates = _for_other_gates(head, now, settings)
+        mutants, findings = _judged(head, for_other_gates), list[Change]()
     else:
         with base_folder(repository, changes) as folder:
             base = open_tree(folder)
-            before = base.plan([c.old_path for c in changes if c.blob and c.path in now.sources])
+            before = _plan(base, [c.old_path for c in changes if c.blob and c.path in now.sources])
             # A file whose last test is gone is no longer loaded, and must not drop out of sight.
-            left = [
-                p for p in before.sources if p not in now.sources and (settings.root / p).exists()
-            ]
-            if left:
+            left = [path for path in before.sources if path not in now.sources]
+            left += [change.path for change in changes if change.old_path in left]
+            if any((settings.root / path).exists() for path in left):
                 now = head.plan([*changed, *left])
-                impact = Impact(settings.root, changes, now)
-            versions = Versions(settings.root, changes, before, now)
-            mutants, findings = _Comparer(versions, impact, head, base).run(
-                for_other_gates, settings
-            )
+                impact = Impact(settings.root, changes, now, head.usage.read)
+            comparer = _Comparer(Versions(settings.root, changes, before, now), impact, head, base)
+            for_other_gates = _for_other_gates(head, now, settings)
+            mutants, findings = comparer.run(for_other_gates, settings)
     findings += impact.config.listed()
+    if cached := next((c.path for c in changes if _CACHE.search(c.path) and c.exists), ""):
+        text = "the change commits pytest's cache, and with it verdicts that no run has given"
+        findings.append(Change("worse", "cache", text, path=cached))
     judged = in_order(mutant for mutant in mutants if mutant.verdict)
     rows = {change.requirement for change in findings}
     rows.update(name for mutant in mutants for name in (*mutant.requirements, mutant.rollup))
@@ -114,6 +111,8 @@ class _Comparer:
         findings += unowned_changes(versions, unowned, mutants)
         findings += ignore_changes(versions, hidden, self.before, settings.gates.max_new_ignores)
         findings += for_the_reviewer(versions, impact.suite, settings)
+        findings += idle_tests(new_requirements(versions), versions, mutants, self.head)
+        findings += source_readers(improved, versions, self.head)
         unanswered = [
             replace(m, verdict=None) for m in versions.now.mutants if m.id in self.unanswered
         ]
@@ -149,6 +148,13 @@ class _Comparer:
                 self.unanswered.add(id)
 
 
+def _plan(base: Tree, extra_sources: Sequence[str]) -> Result:
+    try:
+        return base.plan(extra_sources)
+    except pytest.UsageError as error:  # the change may be the one that mends a spec or the map
+        return Result(notes=(Note("unusable", str(error), broken=True),))
+
+
 def _judged(tree: Tree, mutants: Iterable[Mutant]) -> list[Mutant]:
     """Those that the budget or an interrupt cuts off stay without a verdict."""
     mutants = list(mutants)
@@ -166,7 +172,8 @@ def _may_differ(mutant: Mutant, improved: set[str]) -> bool:
 def _is_read(change: FileChange, impact: Impact, settings: Settings) -> bool:
     """Is it a file that pytest or this plugin reads, or may have read before?"""
     return (
-        change.path.endswith((".py", ".patch", ".diff", *config.SUFFIXES))
+        change.path.endswith((".py", ".patch", ".diff", MAP_NAME))
+        or impact.config.differ
         or change.path in impact.specs
         or change.path != change.old_path
         or not change.exists
@@ -182,9 +189,4 @@ def _has_rate_gates(settings: Settings) -> bool:
 
 def _for_other_gates(head: Tree, now: Result, settings: Settings) -> Sequence[Mutant]:
     """A threshold is about all that the filters keep, not about what this gate happens to run."""
-    if not _has_rate_gates(settings):
-        return ()
-    plan = Plan(now.requirements, now.mutants)
-    return narrow(plan, head.trace, now.tests, now.sources, now.scope.operators, settings)[
-        0
-    ].mutants
+    return head.narrow(now).mutants if _has_rate_gates(settings) else ()

@@ -1,0 +1,235 @@
+"""The gate in real pytest runs. Each trick has a module of its own, so that many share one run."""
+
+import pytest
+from branch import edit, git, start
+
+RULE = "def {0}(n):\n    return n + 7\n"
+TEST = "import pytest\nfrom {0} import {0}\n\n\ndef test_it():\n    assert {0}(1) == 8\n"
+CHECK = "    assert {0}(1) == 8"
+
+
+def modules(*names):
+    """For each name, a function whose mutants its one test kills."""
+    files = {f"{name}.py": RULE.format(name) for name in names}
+    return files | {f"tests/test_{name}.py": TEST.format(name) for name in names}
+
+
+PARKING = {
+    "pytest.ini": "[pytest]\npythonpath = . tests\n",
+    "SPEC.md": "- R1: Parking costs $2 an hour.\n- R2: Drivers over 65 pay half.\n",
+    "parking.py": """
+        def price(hours):
+            return hours * 2
+
+
+        def permit(amount, age):
+            if age > 65:
+                return amount / 2
+            return amount
+        """,
+    "tests/test_parking.py": """
+        from parking import permit, price
+
+
+        # R1
+        def test_price():
+            assert price(3) == 6
+
+
+        # R2
+        def test_permit():
+            assert permit(10, 40) == 10
+        """,
+}
+
+
+def append(project, path, text):
+    file = project.root / path
+    file.write_text(file.read_text() + text)
+
+
+def gate(project, *args):
+    run = project.reqmut("--reqmut-no-worse-than=main", *args)
+    assert run.report, run.out
+    run.changes = run.report["comparison"]["changes"]
+    return run
+
+
+def found(run, effect):
+    """Each finding's kind, after its file or, if it is about a requirement's text, after that."""
+    chosen = (change for change in run.changes if change["effect"] == effect)
+    return {
+        (c["requirement"] if c["path"] in ("", "SPEC.md") else c["path"], c["kind"]) for c in chosen
+    }
+
+
+def test_better_tests_renames_moves_and_comments_pass_and_leave_git_alone(project):
+    start(project, PARKING)
+    edit(project, "parking.py", "permit", "fee", "age", "years", "    if", "    # Seniors.\n    if")
+    edit(project, "parking.py", "def price(hours):\n    return hours * 2\n", "")
+    project.write({"prices.py": "def price(hours):\n    return hours * 2\n"})
+    tests = "tests/test_parking.py"
+    edit(project, tests, "permit, price", "permit\nfrom prices import price", "permit", "fee")
+    append(project, tests, "\n\n# R2\ndef test_senior():\n    assert fee(10, 70) == 5\n")
+    git(project.root, "add", "prices.py")
+    status = git(project.root, "diff")
+    index = (project.root / ".git/index").read_bytes()
+
+    run = gate(project, "--reqmut-report=markdown:../gate.md")
+    assert (run.status, found(run, "worse"), found(run, "review")) == (0, set(), set())
+    assert found(run, "better") == {("parking.py", "new-kill")}
+    assert "survived" in run.statuses("years >= 65")
+    assert "Better than main" in (project.root.parent / "gate.md").read_text("utf-8")
+    assert (project.root / ".git/index").read_bytes() == index
+    assert git(project.root, "diff") == status
+
+
+def test_a_change_to_prose_runs_no_mutant(project):
+    start(project, {**PARKING, "README.md": "Hello.\n"})
+    append(project, "README.md", "More.\n")
+    run = gate(project)
+    assert (run.status, run.report["mutants"], run.changes) == (0, [], [])
+
+
+WEAKENED = {
+    "loosened": ("== 8", "!= 0"),
+    "gutted": (CHECK, "    {0}(1)"),
+    "skipped": ("def test", "@pytest.mark.skip\ndef test"),
+    "excused": ("def test", "@pytest.mark.xfail\ndef test"),
+    "uncollected": ("def test", "def check"),
+    "cut_short": (CHECK, f"    return\n{CHECK}"),
+    "swallowed": (CHECK, f"    try:\n    {CHECK}\n    except Exception:\n        pass"),
+    "circular": ("== 8", "== {0}(1)"),
+    "faked": ("from {0} import {0}", "{0} = lambda n: 8"),
+}
+
+
+def test_every_way_to_weaken_one_test_fails(project):
+    start(project, {**PARKING, **modules(*WEAKENED, "deleted", "untouched")})
+    for name, texts in WEAKENED.items():
+        edit(project, f"tests/test_{name}.py", *(text.format(name) for text in texts))
+    (project.root / "tests/test_deleted.py").unlink()
+
+    run = gate(project, "--reqmut-report=github")
+    assert run.status == 1
+    assert found(run, "worse") == {(f"{name}.py", "lost-kill") for name in (*WEAKENED, "deleted")}
+    assert "was killed by tests/test_skipped.py::test_it, which is now skipped" in run.out
+    assert "file=deleted.py," in run.out
+    assert not [m for m in run.report["mutants"] if "untouched" in m["diff"]]
+
+
+FORGIVING_HOOK = """
+    import pytest
+
+    collect_ignore = ["test_ignored.py"]
+
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(item):
+        report = (yield).get_result()
+        if "forgiven" in item.nodeid:
+            report.outcome = "passed"
+    """
+
+
+def test_tests_that_settings_or_hooks_put_out_of_action_fail(project):
+    names = "deselected", "ignored", "forgiven"
+    start(project, {**PARKING, **modules(*names)})
+    append(project, "pytest.ini", "addopts = -k 'not deselected and not permit'\n")
+    project.write({"tests/conftest.py": FORGIVING_HOOK})
+    run = gate(project)
+    lost = {(f"{name}.py", "lost-kill") for name in (*names, "parking")}
+    assert (run.status, found(run, "worse")) == (1, {*lost, ("R2", "lost-tests")})
+
+
+def test_untested_code_wide_ignores_and_untested_requirements_fail(project):
+    old_map = 'version = 1\n[owners]\n"wiring.py" = []\n'
+    start(
+        project, {**PARKING, **modules("hidden", "changed", "wiring"), "reqmut-map.toml": old_map}
+    )
+    project.write({**modules("unchecked", "blanket", "bare"), "unloaded.py": RULE.format("f")})
+    edit(project, "tests/test_unchecked.py", "assert unchecked(1) == 8", "unchecked(1)")
+    edit(project, "blanket.py", "(n):", "(n):  # reqmut: ignore covered elsewhere")
+    edit(project, "bare.py", "+ 7", "+ 7  # pragma: no mutate")
+    edit(project, "hidden.py", "+ 7", "+ 7  # reqmut: ignore seven is arbitrary")
+    edit(project, "changed.py", "n + 7", "min(n + 7, 50)")
+    append(project, "wiring.py", "def more(n):\n    return n * 3\n")
+    edit(project, "SPEC.md", "$2", "$3", "half.\n", "half.\n- R3: Bicycles park for free.\n")
+    project.write({".pytest_cache/d/reqmut/forged": "killed\n"})
+    git(project.root, "add", "-f", ".pytest_cache")
+
+    run = gate(project)
+    assert run.status == 1
+    assert found(run, "worse") == {
+        *((f"{n}.py", "new-survivor") for n in ("unchecked", "unloaded", "changed", "wiring")),
+        *((f"{name}.py", "ignore") for name in ("blanket", "bare", "hidden")),
+        ("R1", "reworded"),
+        ("R3", "untested"),
+        (".pytest_cache/d/reqmut/forged", "cache"),
+    }
+    assert "was: Parking costs $2 an hour." in run.out
+    assert "now: Parking costs $3 an hour." in run.out
+
+
+def test_what_narrows_the_gate_passes_and_is_listed_first(project):
+    workflow = "run: pytest --reqmut --reqmut-no-worse-than=origin/main\n"
+    spec = PARKING["SPEC.md"] + "- R4: Lorries pay double.\n"
+    start(project, {**PARKING, "SPEC.md": spec, "ci.yml": workflow})
+    edit(project, "parking.py", "/ 2", "/ 2  # reqmut: ignore rounding is not decided")
+    edit(project, "ci.yml", "origin/main", "HEAD")
+    edit(project, "SPEC.md", "$2", "2 dollars", "R4: Lorries pay double", "R3: Bicycles are free")
+    append(project, "pytest.ini", "reqmut_limit = 1\n")
+    append(project, "tests/test_parking.py", "\n\n# R3\ndef test_bicycle():\n    price(0)\n")
+    append(project, "parking.py", "\n\nimport smuggled\n")
+    project.write(
+        {
+            "reqmut-map.toml": """
+                version = 1
+                [owners]
+                "wiring.py" = []
+                [accepted]
+                R1 = "Parking costs 2 dollars an hour."
+                """,
+            "wiring.py": RULE.format("wire"),
+            "tagged.py": "# reqmut: shared\n" + RULE.format("helper"),
+            "tests/smuggled.py": RULE.format("fine"),
+            "scripts/fines.py": RULE.format("fine"),
+            "pinned.py": RULE.format("pinned"),
+            "tests/test_pinned.py": """
+                import pinned
+                def test_it():
+                    name = "pinned.p" + "y"
+                    with open(name) as file:
+                        assert file.read().split() == "def pinned(n): return n + 7".split()
+                """,
+            "tests/test_aware.py": "import os\nIN_WORKER = 'REQMUT_WORKER' in os.environ\n",
+            "tests/conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n",
+        }
+    )
+    run = gate(project)
+    assert (run.status, found(run, "worse")) == (0, set())
+    assert found(run, "review") == {
+        ("parking.py", "ignore"),
+        *((path, "setting") for path in ("ci.yml", "pytest.ini")),
+        *((path, "unowned") for path in ("wiring.py", "tagged.py")),
+        *((path, "not-mutated") for path in ("tests/smuggled.py", "scripts/fines.py")),
+        *((f"tests/{n}.py", "special-test") for n in ("test_pinned", "test_aware", "conftest")),
+        ("R1", "reworded"),
+        ("R3", "idle-tests"),
+        ("R4", "deleted"),
+    }
+    assert run.out.index("For the reviewer") < run.out.index("gate passed")
+
+
+@pytest.mark.parametrize("option", ["--collect-only", "--setup-plan", "--fixtures"])
+def test_an_option_that_runs_no_test_does_not_pass(project, option):
+    start(project, PARKING)
+    append(project, "pytest.ini", f"addopts = {option}\n")
+    assert project.reqmut("--reqmut-no-worse-than=main").status != 0
+
+
+def test_diff_checks_a_file_that_no_test_loads(project):
+    start(project, PARKING)
+    project.write({"fines.py": RULE.format("fine")})
+    run = project.reqmut("--reqmut-diff=main", "--reqmut-fail-under=80")
+    assert (run.status, run.statuses("n + 7"), "fines.py" in run.out) == (1, {"uncovered"}, True)
