@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 
-from pytest_reqmut.core.files import is_generated
 from pytest_reqmut.core.git import FileChange, Repository, real_path
 from pytest_reqmut.core.model import Source
 from pytest_reqmut.core.settings import Settings
@@ -33,7 +32,7 @@ def changed_sources(settings: Settings) -> list[str]:
 
 def sources_among(changes: Iterable[FileChange], settings: Settings) -> list[str]:
     test_code = TestCode(())
-    paths = (change.path for change in changes if _is_code(change, settings))
+    paths = (change.path for change in changes if _is_code(change))
     return [path for path in paths if path not in test_code and not _left_out(path, settings)]
 
 
@@ -45,14 +44,14 @@ def not_mutated(
     imported = words_in(" ".join(i for s in sources.values() for i in _IMPORT.findall(s.text)))
     for change in changes:
         path = change.path
-        if path in mutated or not _is_code(change, settings):
+        if path in mutated or not _is_code(change):
             continue
         if path == change.old_path and not change.differs:
             continue
         if not suite.is_test_code(path):
             yield (
                 path,
-                _left_out(path, settings) or "git ignores it, or it could not be read as code",
+                _left_out(path, settings) or "it is ignored, unreadable or in a generated folder",
             )
         elif module_name(path) in imported and not _shadowed(path, sources):
             yield path, "it counts as test code, but the code under test imports that name"
@@ -62,14 +61,8 @@ def not_mutated(
             yield path, "it is named like a test file, but holds no test"
 
 
-def _is_code(change: FileChange, settings: Settings) -> bool:
-    folders = (settings.root / folder for folder in PurePosixPath(change.path).parents[:-1])
-    return (
-        change.path.endswith(".py")
-        and not change.path.startswith("../")
-        and change.exists
-        and not any(is_generated(str(folder)) for folder in folders)
-    )
+def _is_code(change: FileChange) -> bool:
+    return change.path.endswith(".py") and not change.path.startswith("../") and change.exists
 
 
 def _left_out(path: str, settings: Settings) -> str:

@@ -104,6 +104,8 @@ FILES = {
             check(two())
         """,
     "README.md": "Hello.\n",
+    "prompts/system.md": "Be kind.\n",
+    "lib/checks.py": "def same(a, b):\n    assert a == b\n",
 }
 BOTH = "one two"
 IMPACTS = {
@@ -120,6 +122,8 @@ IMPACTS = {
     "a constant that it reads": ("app/rules.py", "= 3", "= 4", "one", ""),
     "a framework's setting": ("app/rules.py", "= 0", "= 1", BOTH, ""),
     "the code's data": ("app/page.html", "p", "b", BOTH, ""),
+    "prose that is read": ("prompts/system.md", "kind", "brief", BOTH, ""),
+    "code that runs unmutated": ("lib/checks.py", "assert a", "a", BOTH, ""),
 }
 
 
@@ -134,7 +138,7 @@ def test_the_tests_that_a_change_disturbs_or_rewrites(project, kind):
         sources={"app/rules.py": read_source(project.root / "app/rules.py")},
     )
     ran = Footprints({}, {id: {"app/rules.py": frozenset([(-1, n)])} for id, n in lines.items()})
-    impact = Impact(project.root, changes(project), result)
+    impact = Impact(project.root, changes(project), result, {"prompts/system.md", "lib/checks.py"})
     found = set(lines) - impact.undisturbed(result, ran, ran), impact.rewritten
     assert [" ".join(sorted(id[-3:] for id in ids)) for ids in found] == [disturbed, rewritten]
 

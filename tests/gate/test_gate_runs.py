@@ -84,6 +84,16 @@ def test_better_tests_renames_moves_and_comments_pass_and_leave_git_alone(projec
     assert git(project.root, "diff") == status
 
 
+def test_a_subfolder_is_compared_with_a_merge_base_whose_map_cannot_be_read(project):
+    files = {**PARKING, "reqmut-map.toml": "[owners\n"}
+    start(project, {f"my app/{name}": text for name, text in files.items()})
+    project.root /= "my app"
+    project.write({"reqmut-map.toml": "version = 1\n", "fines.py": RULE.format("fine")})
+    run = gate(project)
+    assert (run.status, found(run, "worse")) == (1, {("fines.py", "new-survivor")})
+    assert found(run, "review") == {("", "not-compared")}
+
+
 def test_a_change_to_prose_runs_no_mutant(project):
     start(project, {**PARKING, "README.md": "Hello.\n"})
     append(project, "README.md", "More.\n")
@@ -174,7 +184,8 @@ def test_untested_code_wide_ignores_and_untested_requirements_fail(project):
 def test_what_narrows_the_gate_passes_and_is_listed_first(project):
     workflow = "run: pytest --reqmut --reqmut-no-worse-than=origin/main\n"
     spec = PARKING["SPEC.md"] + "- R4: Lorries pay double.\n"
-    start(project, {**PARKING, "SPEC.md": spec, "ci.yml": workflow})
+    start(project, {**PARKING, "SPEC.md": spec, "ci.yml": workflow, **modules("moved")})
+    git(project.root, "mv", "moved.py", "tests")
     edit(project, "parking.py", "/ 2", "/ 2  # reqmut: ignore rounding is not decided")
     edit(project, "ci.yml", "origin/main", "HEAD")
     edit(project, "SPEC.md", "$2", "2 dollars", "R4: Lorries pay double", "R3: Bicycles are free")
@@ -193,6 +204,8 @@ def test_what_narrows_the_gate_passes_and_is_listed_first(project):
             "wiring.py": RULE.format("wire"),
             "tagged.py": "# reqmut: shared\n" + RULE.format("helper"),
             "tests/smuggled.py": RULE.format("fine"),
+            "hideout/CACHEDIR.TAG": "",
+            "hideout/fines.py": RULE.format("fine"),
             "scripts/fines.py": RULE.format("fine"),
             "pinned.py": RULE.format("pinned"),
             "tests/test_pinned.py": """
@@ -206,6 +219,7 @@ def test_what_narrows_the_gate_passes_and_is_listed_first(project):
             "tests/conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n",
         }
     )
+    git(project.root, "add", "hideout")
     run = gate(project)
     assert (run.status, found(run, "worse")) == (0, set())
     assert found(run, "review") == {
@@ -213,6 +227,7 @@ def test_what_narrows_the_gate_passes_and_is_listed_first(project):
         *((path, "setting") for path in ("ci.yml", "pytest.ini")),
         *((path, "unowned") for path in ("wiring.py", "tagged.py")),
         *((path, "not-mutated") for path in ("tests/smuggled.py", "scripts/fines.py")),
+        *((path, "not-mutated") for path in ("tests/moved.py", "hideout/fines.py")),
         *((f"tests/{n}.py", "special-test") for n in ("test_pinned", "test_aware", "conftest")),
         ("R1", "reworded"),
         ("R3", "idle-tests"),

@@ -23,7 +23,7 @@ class Impact:
     def __init__(
         self, root: Path, changes: Sequence[FileChange], now: Result, read: Collection[str] = ()
     ) -> None:
-        """`read` holds the files that were opened while the present tests ran."""
+        """`read` holds the files that the present tests opened or ran."""
         self._now, self._read_files = now, read
         self._names = {real_path(root, path): path for path in now.sources}
         self.suite = Suite(root, now.tests, now.sources)
@@ -35,6 +35,8 @@ class Impact:
         self._in_code: list[Block] = []
         self._gone: list[Block] = []
         self._old_lines: defaultdict[str, set[int]] = defaultdict(set)
+        self._runs_unmeasured = False
+        """Tests run changed code that has no coverage, since it is not mutated."""
         for change in self._changes:
             if change.path.endswith(".py"):
                 self._read(change)
@@ -85,6 +87,8 @@ class Impact:
             self._in_code += gone + added
             self._gone += gone
             self._old_lines[change.old_path].update(n for block in gone for n in block.lines)
+        elif change.path in self._read_files and (gone or added):
+            self._runs_unmeasured = True
 
     def _sees(self, user: Block, used: Block) -> bool:
         """Coverage shows which tests call a function, unless it is called at import."""
@@ -103,6 +107,7 @@ class Impact:
         """Pytest's settings, the code's data files, or code that acts without being named."""
         return (
             self.config.affect_tests
+            or self._runs_unmeasured
             or any(map(self._is_data_of_the_code, self._changes))
             or any(MODULE in block.binds and block.path in self._names for block in self._in_code)
             or any(map(self._is_setting, self._gone))
@@ -116,7 +121,8 @@ class Impact:
     def _is_data_of_the_code(self, change: FileChange) -> bool:
         path = PurePosixPath(change.path)
         if change.path in self._read_files and path.suffix != ".py":
-            return change.differs and not self.suite.is_among_tests(change.path)
+            is_followed = self.suite.is_among_tests(change.path) and self.suite.reading(change)
+            return change.differs and not is_followed
         if change.path.endswith(_NOT_DATA):
             return False
         folders = {PurePosixPath(source).parent for source in self._names} - {PurePosixPath()}
