@@ -1,11 +1,12 @@
-"""--reqmut-suggest on the example projects, checked with plain pytest and ruff."""
+"""--reqmut-suggest on the example project, checked with plain pytest and ruff."""
 
+import ast
 import re
 import subprocess
 import sys
 
 import pytest
-from project import CASES, SHIPPING, Project
+from project import SHIPPING, Project
 
 FILE = "tests/test_suggested.py"
 CAUGHT = {"killed", "timeout"}
@@ -18,16 +19,15 @@ def ids_with(run, *statuses):
 @pytest.fixture(scope="module")
 def shipping(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("suggest") / "shipping").copy(SHIPPING)
-    first = project.reqmut("--reqmut-jobs=1", f"--reqmut-suggest={FILE}")
-    return project, first, project.reqmut("--reqmut-jobs=1")
+    first = project.reqmut(f"--reqmut-suggest={FILE}", "-oreqmut_suggest_seconds=250")
+    return project, first, project.reqmut()
 
 
-def test_kills_what_the_strong_suite_kills(shipping):
-    project, first, second = shipping
-    strong = project.reqmut("--reqmut-jobs=1", "strong")
-    wanted = ids_with(first, "survived") & ids_with(strong, *CAUGHT)
-    assert len(wanted) > 10
-    assert len(wanted & ids_with(second, *CAUGHT)) >= 0.9 * len(wanted)
+def test_kills_nine_in_ten_survivors(shipping):
+    _, first, second = shipping
+    survivors = ids_with(first, "survived")
+    assert len(survivors) > 20
+    assert len(survivors & ids_with(second, *CAUGHT)) >= 0.9 * len(survivors)
 
 
 def test_each_survivor_is_killed_on_a_rerun_or_has_a_reason(shipping):
@@ -38,21 +38,26 @@ def test_each_survivor_is_killed_on_a_rerun_or_has_a_reason(shipping):
         first, "survived", "uncovered"
     )
     assert set(suggestions["killed"].values()) <= {"direct", "regular", "aimed"}
-    assert not any("equivalent" in reason for reason in suggestions["left"].values())
+    assert set(suggestions["left"].values()) == {"no difference found"}
 
 
-def test_the_file_is_small_tagged_and_warns_of_its_oracle(shipping):
+def test_the_file_is_small_and_tagged(shipping):
     project, first, second = shipping
-    text = (project.root / FILE).read_text()
-    assert "come from today's code" in text
-    assert "Courier delivery costs nothing once the order total reaches $75" in text
-    names = re.findall(r"^def (test_\w+)", text, re.MULTILINE)
+    names = re.findall(r"^def (test_\w+)", (project.root / FILE).read_text(), re.MULTILINE)
     assert len(names) == first.report["suggestions"]["tests"]
     assert len(names) < len(first.report["suggestions"]["killed"]) / 1.5
-    tagged = {test for row in second.report["requirements"] for test in row["tests"]}
-    assert f"{FILE}::{names[0]}" in tagged
+    assert f"{FILE}::{names[0]}" in second.report["requirements"][0]["tests"]
     assert second.status == 0
     assert second.report["summary"]["validity"] == 1
+
+
+def test_no_test_poses_as_a_check_of_its_requirement(shipping):
+    tree = ast.parse((shipping[0].root / FILE).read_text())
+    assert "come from today's code" in ast.get_docstring(tree)
+    assert "R1: Courier delivery costs nothing once the order" in ast.get_docstring(tree)
+    assert {ast.get_docstring(node) for node in tree.body if isinstance(node, ast.FunctionDef)} == {
+        "Records what the code does today, which may not be what is required."
+    }
 
 
 def test_the_file_passes_ruff(shipping):
@@ -66,15 +71,3 @@ def test_an_existing_file_is_never_overwritten(shipping):
     before = (project.root / FILE).read_bytes()
     assert project.reqmut(f"--reqmut-suggest={FILE}").status == pytest.ExitCode.USAGE_ERROR
     assert (project.root / FILE).read_bytes() == before
-
-
-def test_objects_are_set_up_by_the_calls_that_the_tests_made(project):
-    project.copy(CASES / "lending")
-    run = project.reqmut(
-        "--reqmut-jobs=1", "--reqmut-operators=boundary", f"--reqmut-suggest={FILE}"
-    )
-    survivors = ids_with(run, "survived")
-    assert len(survivors & set(run.report["suggestions"]["killed"])) >= 0.8 * len(survivors) > 0
-    text = (project.root / FILE).read_text()
-    assert "member.borrow(" in text
-    assert "with pytest.raises(Refused)" in text

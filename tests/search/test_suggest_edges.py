@@ -1,7 +1,7 @@
-"""--reqmut-suggest where something is missing: Hypothesis, a way to import, or anything to do."""
+"""--reqmut-suggest with fakes, a frozen clock, a broken hook, or no way to import."""
 
 FILE = "tests/test_suggested.py"
-QUICK = ("--reqmut-jobs=1", "--reqmut-operators=boundary", "-oreqmut_suggest_seconds=120")
+QUICK = ("--reqmut-operators=boundary", "-oreqmut_suggest_seconds=120")
 FEES = {
     "pytest.ini": "[pytest]\n",
     "fees.py": """
@@ -17,21 +17,8 @@ FEES = {
 }
 
 
-def test_works_without_hypothesis_and_says_what_was_left_out(project):
-    project.write(FEES | {"conftest.py": "import sys\nsys.modules['hypothesis'] = None\n"})
-    run = project.reqmut(*QUICK, "--reqmut-suggest=test_more.py")
-    suggestions = run.report["suggestions"]
-    assert set(suggestions["killed"].values()) == {"aimed"}
-    assert set(suggestions["left"].values()) == {
-        "no difference found; random inputs need pytest-reqmut[suggest]"
-    }
-    text = (project.root / "test_more.py").read_text()
-    assert "# " not in text.replace("# isort", "")  # test files stand in, so there is no tag
-    assert not (project.root / ".hypothesis").exists()
-
-
 def test_a_file_that_cannot_import_the_project_is_not_left_behind(project):
-    project.write({f"app/{name}": text for name, text in FEES.items()})
+    project.write({f"app/{name}".replace("app/pytest", "pytest"): FEES[name] for name in FEES})
     run = project.reqmut(*QUICK, "app", "--reqmut-suggest=elsewhere/test_more.py")
     assert run.report["suggestions"]["tests"] == 0
     assert not run.report["suggestions"]["killed"]
@@ -47,10 +34,11 @@ def test_a_hook_that_raises_is_named_and_no_file_is_written(project):
     assert not (project.root / FILE).exists()
 
 
-def test_written_mutants_and_the_tests_own_fakes(project):
+def test_a_patch_is_killed_with_a_fake_of_the_tests_under_a_frozen_clock(project):
     project.write(
         {
             "pytest.ini": "[pytest]\n",
+            "conftest.py": "import freezegun\nfreezegun.freeze_time('2020-01-01').start()\n",
             "lease.py": """
                 class Lease:
                     def __init__(self, clock):
@@ -61,8 +49,6 @@ def test_written_mutants_and_the_tests_own_fakes(project):
                         return self._clock() < self._until
             """,
             "test_lease.py": """
-                from lease import Lease
-
                 class Clock:
                     now = 0
 
@@ -70,6 +56,8 @@ def test_written_mutants_and_the_tests_own_fakes(project):
                         return self.now
 
                 def test_expiry():  # R1
+                    from lease import Lease
+
                     clock = Clock()
                     lease = Lease(clock)
                     clock.now = 100

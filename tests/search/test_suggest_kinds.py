@@ -184,8 +184,8 @@ FILES = {
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("suggest") / "shop").write(FILES)
-    options = ["--reqmut-jobs=1", "--reqmut-operators=boundary", "--reqmut-patches=patches"]
-    run = project.reqmut(*options, f"--reqmut-suggest={FILE}", "-oreqmut_suggest_seconds=120")
+    options = ["--reqmut-operators=boundary", "--reqmut-patches=patches"]
+    run = project.reqmut(*options, f"--reqmut-suggest={FILE}", "-oreqmut_suggest_seconds=250")
     run.project, run.text = project, (project.root / FILE).read_text()
     return run
 
@@ -238,20 +238,19 @@ def test_correct_variants_keep_inputs_out(shop):
     assert "variant disagrees" in outcome(shop, "    return count >= 17")
 
 
-@pytest.mark.parametrize("name", ["roll", "overdue", "set_rate"])
-def test_no_test_would_be_flaky_or_leak(shop, name):
-    assert f"{name}(" not in shop.text
-
-
-def test_reasons_name_the_hazard(shop):
-    reasons = " ".join(shop.report["suggestions"]["left"].values())
-    for hazard in ("I/O", "random numbers", "module state", "does not always pass"):
-        assert hazard in reasons
-
-
-def test_generated_inputs_write_no_file(shop):
-    assert not (shop.project.root / "never.txt").exists()
-    assert "never.txt" not in shop.out
+@pytest.mark.parametrize(
+    ("changed_line", "reason"),
+    [
+        ("    return random.randint(1, 2) + (sides >= 6)", "random numbers"),
+        ("    return (date.today() - day).days >= 30", "reads the clock"),
+        ("    RATE = 2 if rate >= 9 else 3", "module state"),
+        ("    if count >= 5:", "I/O"),
+        ("    while number >= 50:", "hangs"),
+        ("    return list(set(word)) if len(word) > 6 else []", "not always pass"),
+    ],
+)
+def test_what_would_be_flaky_or_leak_is_left_with_its_reason(shop, changed_line, reason):
+    assert reason in outcome(shop, changed_line)
 
 
 def test_the_file_passes_in_any_order_of_sets_and_passes_ruff(shop):

@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
@@ -77,17 +77,29 @@ class Api:
     def __init__(self, project: Project, project_path: Callable[[str], str | None]) -> None:
         self.project = project
         self._path = functools.cache(lambda filename: project_path(real.realpath(filename)))
+        self.refresh()
+
+    @classmethod
+    def in_worker(
+        cls, project: Project, config: pytest.Config, definitions: Mapping[str, str]
+    ) -> Api:
+        """Also loads what the scripts import, since a test may import in its own body."""
+        for statement in definitions.values():
+            with suppress(Exception):  # a mutant may fail here, and then its scripts will
+                exec(statement, {})
+        runner: Any = config.pluginmanager.get_plugin(WORKER_PLUGIN)
+        return cls(project, runner.mirror.project_path)
+
+    def refresh(self) -> None:
+        """Takes in the modules that have been imported since."""
         self.modules = {
             name: module
             for name, module in sorted(sys.modules.copy().items())
             if issubclass(type(module), ModuleType)
             and self.source_path(object.__getattribute__(module, "__dict__").get("__file__") or "")
         }
-
-    @classmethod
-    def in_worker(cls, project: Project, config: pytest.Config) -> Api:
-        runner: Any = config.pluginmanager.get_plugin(WORKER_PLUGIN)
-        return cls(project, runner.mirror.project_path)
+        vars(self).pop("entries", None)
+        vars(self).pop("by_code", None)
 
     def source_path(self, filename: str) -> str:
         """The project path of a source file or of its installed copy; otherwise empty."""

@@ -27,7 +27,7 @@ class Job:
 
 def run(session: pytest.Session, job: Job) -> dict[int, Script | str]:
     """By index, each script that does not pass: the test that fails, or why it was stopped."""
-    guard = Guard(Api.in_worker(job.project, session.config))
+    guard = Guard(Api.in_worker(job.project, session.config, job.definitions))
 
     def failing_step(script: Script) -> int | None:
         variables = Namespace(job.definitions, pytestconfig=session.config)

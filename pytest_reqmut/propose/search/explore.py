@@ -12,6 +12,7 @@ import pytest
 
 from pytest_reqmut.propose.search.api import Api, Project
 from pytest_reqmut.propose.search.fuzzer import Fuzzer, OutOfTime
+from pytest_reqmut.propose.search.guard import ModuleState
 from pytest_reqmut.propose.search.hooks import HookFailed, Hooks
 from pytest_reqmut.propose.search.observe import Observation, Observer
 from pytest_reqmut.propose.search.record import record
@@ -44,9 +45,12 @@ class Exploration:
 def run(session: pytest.Session, job: tuple[Exploration, Sequence[Site], float]) -> Exploration:
     found, sites, seconds = job
     started = real.clock()
-    writer = Writer(Api.in_worker(found.project, session.config), found.definitions)
+    api = Api.in_worker(found.project, session.config, found.definitions)
+    writer = Writer(api, found.definitions)
     if not found.rounds:
+        untouched = ModuleState(api)
         found.recorded = record(session, found.tests, writer, started + seconds * 0.3)
+        untouched.restore()
     try:
         observer = Observer(writer, Hooks(session.config, writer, found.answer))
         _explore(Fuzzer(observer, Random(found.rounds)), found, sites, started + seconds)

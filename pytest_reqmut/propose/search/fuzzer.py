@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,16 @@ from pytest_reqmut.propose.search.hooks import HookFailed
 from pytest_reqmut.propose.search.observe import UNACCEPTED, Observation, Observer, bound_call
 from pytest_reqmut.propose.search.sites import Site
 from pytest_reqmut.propose.search.slots import Slot, slots
-from pytest_reqmut.propose.search.steps import VARIABLE, Script, Step, pick, size, uses, variable
+from pytest_reqmut.propose.search.steps import (
+    VARIABLE,
+    Script,
+    Step,
+    is_statement,
+    pick,
+    size,
+    uses,
+    variable,
+)
 from pytest_reqmut.propose.search.vary import Values, number_like
 from pytest_reqmut.worker.real import real
 
@@ -188,7 +198,7 @@ class Fuzzer:
         owner, callee = entry.owner, entry.callee
         if not owner or not entry.bound or entry.is_constructor or inspect.ismethod(callee):
             if name := self.writer.write(callee):
-                yield (Step(self.values.call(name, callee, given)),)
+                yield _with_call((), self.values.call(name, callee, given))
             return
         ways = [
             (seen.script, name)
@@ -204,7 +214,24 @@ class Fuzzer:
             else:
                 method = f"{name}.{entry.name}".removesuffix(".__call__")
                 code = self.values.call(method, callee, given, skip=1)
-            yield (*before, Step(code))
+            yield _with_call(before, code)
+
+
+def _with_call(before: Script, code: str) -> Script:
+    """A collection that is passed gets a step of its own, so that a change to it can be seen."""
+    steps, call = list(before), getattr(ast.parse(code).body[0], "value", None)
+
+    def shared(node: ast.expr) -> ast.expr:
+        if not isinstance(node, ast.List | ast.Dict | ast.Set):
+            return node
+        steps.append(Step(ast.unparse(node), "data"))
+        return ast.Name(variable(len(steps) - 1))
+
+    if isinstance(call, ast.Call) and not is_statement(code):
+        call.args = list(map(shared, call.args))
+        call.keywords = [ast.keyword(each.arg, shared(each.value)) for each in call.keywords]
+        code = ast.unparse(call)
+    return (*steps, Step(code))
 
 
 def _in_turn(sources: Iterable[Iterable[T]]) -> Iterator[T]:

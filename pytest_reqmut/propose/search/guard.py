@@ -55,7 +55,7 @@ class Guard:
         warnings.simplefilter("ignore")
         _hang_up()
         sys.addaudithook(self._audit)
-        self._state = _ModuleState(api)
+        self._state = ModuleState(api)
         if hasattr(signal, "setitimer"):
             for number in (signal.SIGALRM, signal.SIGVTALRM):
                 signal.signal(number, lambda *_: self._refuse(SLOW))
@@ -135,7 +135,7 @@ def _is_plumbing(frame: FrameType | None) -> bool:
     return False
 
 
-class _ModuleState:
+class ModuleState:
     """Shallow copies of the source modules, their classes and instances, and their containers."""
 
     def __init__(self, api: Api) -> None:

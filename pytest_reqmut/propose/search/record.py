@@ -56,11 +56,19 @@ class _Recorder:
         self._objects: dict[int, tuple[Any, str]] = {}
         self._states: dict[int, Any] = {}
         self._entered: set[FrameType] = set()
+        self._importing: FrameType | None = None
         self._open: tuple[FrameType, str, Any] | None = None
         """The outermost call that is being recorded, its source, and the object that it builds."""
 
     def profile(self, frame: FrameType, event: str, result: Any) -> None:
-        if event == "call" and self.api.source_path(frame.f_code.co_filename):
+        if self._importing:
+            if event == "return" and frame is self._importing:
+                self._importing = None
+                self.api.refresh()
+        elif event == "call" and self.api.source_path(frame.f_code.co_filename):
+            if frame.f_code.co_name == "<module>":
+                self._importing = frame
+                return
             if len(self.steps) > _MOST_CALLS:
                 sys.setprofile(None)
             with suppress(Exception):  # above all Unwritable: the calls further in may do

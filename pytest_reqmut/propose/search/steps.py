@@ -40,7 +40,9 @@ def uses(step: Step) -> set[int]:
 
 
 def size(script: Script) -> tuple[int, int]:
-    return len(script), sum(len(step.code) + len(step.message) for step in script)
+    """An empty string counts as a long one, since a reader takes it for the point of the test."""
+    text = "".join(step.code + step.message for step in script)
+    return len(script), len(text) + 20 * text.count("''")
 
 
 def pick(script: Script, indices: Iterable[int]) -> Script:
