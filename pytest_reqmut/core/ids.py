@@ -1,6 +1,7 @@
 """What requirement IDs look like, and when two spellings are the same ID."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
@@ -76,6 +77,7 @@ def plain_hyphens(text: str) -> str:
     """Word processors put typographic hyphens, hard spaces and wide colons around IDs."""
     if text.isascii():
         return text
+    text = unicodedata.normalize("NFC", text)
     return re.sub(r"(?<=[\d*\]])\uff1a", ": ", _HYPHENS.sub("-", text)).replace("\xa0", " ")
 
 

@@ -13,13 +13,14 @@ from pathlib import Path
 
 from pytest_reqmut.core.outline import Function, Outline
 from pytest_reqmut.core.sources import read_source
-from pytest_reqmut.trace.tags import Passage
+from pytest_reqmut.trace.tags import Passage, join_relations
 
 _Lines = list[tuple[int, str]]
 _RULE = re.compile(
     r"^#\s*(?:[-=*~_+]{3}|--\s.*--$|==|[\u2500-\u257f]{2}|(?:end)?region\b)|^#{3}"
     r"|(?:[-=#~\u2500-\u257f]{3}|\*{3})$"
 )
+_RECORDERS = ("record_property", "record_xml_attribute")
 _SCOPE = re.compile(r"@relation[({](.*?),\s*scope\s*=\s*(file|range_start|range_end)\b")
 
 
@@ -82,7 +83,7 @@ class CommentedFile:
         opening = self._between(1, _first_line(module.body[0]) - 1) if module.body else []
         self.header = "\n".join([ast.get_docstring(module) or "", *(text for _, text in opening)])
         self.uses_gherkin = "pytest_bdd" in text
-        self._records = "record_property" in text or "user_properties" in text
+        self._records = any(name in text for name in (*_RECORDERS, "user_properties"))
         self._read_body(module.body, "", 0, ())
         if "@relation" in text:
             self._read_spans(module)
@@ -91,7 +92,7 @@ class CommentedFile:
         docstring = ast.get_docstring(module, clean=False)
         lines = list(enumerate(docstring.split("\n"), module.body[0].lineno)) if docstring else []
         started: dict[str, tuple[int, Passage]] = {}
-        for number, text in (*lines, *self._between(1, len(self._lines))):
+        for number, text in join_relations([*lines, *self._between(1, len(self._lines))]):
             if match := _SCOPE.search(text):
                 passage = Passage(self.path, "scope", [(number, text)])
                 if match[2] == "file":
@@ -288,7 +289,7 @@ def _properties(function: ast.AST) -> Iterator[tuple[str, str, int]]:
         given = [*call.args, *(keyword.value for keyword in call.keywords)]
         if _called(call) == "append" and ast.unparse(call.func).endswith("user_properties.append"):
             given = getattr(given[0], "elts", []) if given else []
-        elif _called(call) != "record_property":
+        elif _called(call) not in _RECORDERS:
             continue
         if len(given) == 2 and isinstance(name := given[0], ast.Constant):
             for value in getattr(given[1], "elts", given[1:]):

@@ -20,7 +20,7 @@ _COMPANION = re.compile(
     r"plan|tasks|todo|research|quickstart|data-model|changelog|backlog|checklists?|archived?"
     r"|(?:.*[-_ ])?(?:templates?|traceability|matrix)(?:[-_ ].*)?"
     r"|.*(?:test|implementation)[-_ ]plan"
-    r"|(?:spec|requirements?)[-_ ](?:coverage|report|review|status)",
+    r"|(?:spec|requirements?)[-_ ](?:coverage|report|review|status)|tests?[-_ ]coverage",
     re.IGNORECASE,
 )
 _DOCS = {"doc", "docs", "documentation", ".kiro"}
@@ -127,7 +127,7 @@ def _doorstop_items(folder: Path, skipped: bool = False) -> Iterator[Path]:
 
 def _openspec_files(folder: Path) -> Iterator[Path]:
     """The specs as they stand, and those of the changes that are not yet archived."""
-    for pattern in ("specs/**/spec.md", "changes/*/specs/**/spec.md"):
+    for pattern in ("specs/*.md", "specs/*/**/spec.md", "changes/*/specs/**/spec.md"):
         yield from sorted(folder.glob(pattern), key=_order)
 
 

@@ -56,7 +56,16 @@ def _vocabulary(specs: Specs, settings: Settings) -> Vocabulary:
         spellings=frozenset(entry.id for found in specs.entries.values() for entry in found),
         spec_names=frozenset(key for spec in specs.all for key in spec.keys),
         patterns=tuple(map(re.compile, settings.patterns)),
+        scenarios=_scenarios(specs),
     )
+
+
+def _scenarios(specs: Specs) -> dict[str, str]:
+    owners = defaultdict(set)
+    for entry in specs.in_order:
+        for title in re.findall(r"(?m)^Scenario: (.+)", entry.text):
+            owners[ids.key(title)].add(entry.id)
+    return {title: names.pop() for title, names in owners.items() if len(names) == 1}
 
 
 def _stand_ins(descriptions: Sequence[Description]) -> list[Requirement]:
@@ -68,13 +77,12 @@ def _stand_ins(descriptions: Sequence[Description]) -> list[Requirement]:
 
 def _notes(specs: Specs, rows: Sequence[Requirement], tests: Sequence[Claims]) -> list[Note]:
     ranges = {f"{t.path}:{t.line}: {t.ref.id}" for c in tests for t in c.tags() if t.bad_range}
+    idle = defaultdict(set)
+    for path in sorted(specs.doubtful.keys() - {row.path for row in rows}):
+        idle[specs.doubtful[path]].add(path)
+    no_ids = "these files look like specs, but no requirement ID was found in them"
     problems = [
-        (
-            "spec",
-            "these files look like specs, but no requirement ID was found in them; "
-            "define each at the start of a line, as in '- R1: Orders ship free.'",
-            set(specs.doubtful) - {row.path for row in rows},
-        ),
+        *(("spec", f"{no_ids}; {advice}", paths) for advice, paths in idle.items()),
         (
             "range",
             f"ranges that run backwards or span more than {MAX_RANGE} IDs tag nothing",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pytest_reqmut.core import ids
@@ -35,6 +35,8 @@ class Vocabulary:
     spec_names: frozenset[str]
     """The key of each name that a spec goes by."""
     patterns: tuple[re.Pattern[str], ...]
+    scenarios: Mapping[str, str] = field(default_factory=dict)
+    """The key of each scenario's title, and the one requirement that has it."""
 
     @cached_property
     def has_wordy_ids(self) -> bool:

@@ -42,6 +42,7 @@ def marker_tags(
     if (is_name or value in known.spellings) and (any_shape or is_for_tracing(name)):
         yield Tag(Ref(value), *place, "marker")
         return
+    value = re.sub(r"(?i)^(?:requirements?|req\.?) +(?=\d)", "", value) if any_shape else value
     run = read_run(value, 0, known)
     # "Flat Fee Abroad" does not name "Flat Fee", though "R1 and why" names R1.
     ending = r"$|:\s" if known.title_at(value, 0) else r"$|:\s|\s"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import Note
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.trace import finding, formats
+from pytest_reqmut.trace.echoes import is_index, without_echoes, without_summaries
 from pytest_reqmut.trace.formats.document import (
     SECTIONS,
     BadSpec,
@@ -47,8 +49,15 @@ def read_specs(settings: Settings, hook: Any) -> Specs:
         if not reader.documents:
             for path in finding.readmes(settings.root):
                 reader.read(path, tentative=True)
-    specs = index_documents(dict(_without_echoes(reader.documents)), settings)
-    return replace(specs, notes=tuple(reader.notes), doubtful=tuple(reader.doubtful))
+    documents = dict(without_echoes(reader.documents))
+    if not (settings.specs or settings.spec_map):
+        documents = dict(without_summaries(documents))
+    specs = index_documents(documents, settings)
+    for name, document in reader.incomplete.items():
+        lost = (why for each, why in document.passed_over if ids.key(each) not in specs.entries)
+        if items := (*document.left_out, *dict.fromkeys(lost)):
+            reader.notes.append(Note("spec", f"spec {name}: these parts are left out", items))
+    return replace(specs, notes=tuple(reader.notes), doubtful=reader.doubtful)
 
 
 class _Reader:
@@ -63,22 +72,21 @@ class _Reader:
         self._seen: dict[str, bool] = {}
         self.documents: dict[Path, Document] = {}
         self.notes: list[Note] = []
-        self.doubtful: list[str] = []
+        self.doubtful: dict[str, str] = {}
+        self.incomplete: dict[str, Document] = {}
 
     def read_named(self, given: Path) -> None:
         name = shown_path(given, self._settings.root)
         paths = finding.named_files(given)
         if not paths and not given.exists():
             raise pytest.UsageError(f"spec {name}: no such file or folder")
-        told = len(self.notes)
+        told, known = len(self.notes), len(self.incomplete)
         if not sum(self.read(path, alone=path == given) for path in paths):
-            how = "a table needs an ID column and a text column"
-            if given.suffix.lower() not in formats.TABLES:
-                how = "define each at the start of a line, as in '- R1: Orders ship free.'"
-            causes = [line for note in self.notes[told:] for line in (note.text, *note.items[:3])]
-            raise pytest.UsageError(
-                "\n  ".join([f"spec {name}: no requirement IDs found; {how}", *causes])
-            )
+            lines = [f"spec {name}: no requirement IDs found; {formats.advice(given)}"]
+            lines += (note.text for note in self.notes[told:])
+            for document in list(self.incomplete.values())[known:]:
+                lines += document.left_out[:3]
+            raise pytest.UsageError("\n  ".join(lines))
 
     def read(self, path: Path, *, alone: bool = False, tentative: bool = False) -> bool:
         """Say whether the file defines anything."""
@@ -97,19 +105,22 @@ class _Reader:
         if document is None:
             return False
         found = list(self._once_each(name, document.definitions))
-        if tentative or finding.is_proposal(path):
+        if tentative or (not alone and self._is_change_to_a_spec(path)):
             found = [replace(one, group=one.group or _series(one.id)) for one in found]
         elif alone and all(one.group for one in found):
             found = [replace(one, group="") for one in found if one.group != SECTIONS]
-        elif all(one.group for one in found) and not (_is_index(path) or doorstop_folder(path)):
-            self.doubtful.append(name)
-        if document.left_out:
-            text = f"spec {name}: these parts are left out"
-            self.notes.append(Note("spec", text, tuple(document.left_out)))
+        elif all(one.group for one in found) and _should_define(path, document):
+            self.doubtful[name] = formats.advice(path)
+        if document.left_out or document.passed_over:
+            self.incomplete[name] = document
         if found:
             self.documents[path] = replace(document, definitions=found)
         self._seen[real] = bool(found)
         return bool(found)
+
+    def _is_change_to_a_spec(self, path: Path) -> bool:
+        """Until its first change is archived, an OpenSpec project has nothing but proposals."""
+        return finding.is_proposal(path) and not all(map(finding.is_proposal, self.documents))
 
     def _document(self, path: Path, alone: bool) -> Document | None:
         """None for a file that is plainly no spec."""
@@ -118,7 +129,7 @@ class _Reader:
             if given is not None:
                 return Document([Definition(str(name), text, line) for name, text, line in given])
             if not alone and not formats.is_known(path):
-                return None
+                return _without_reader(path)
             if path.stat().st_size > MAX_BYTES:
                 kind = BadSpec if path.suffix.lower() not in formats.OFFICE else NotSupported
                 raise kind(f"larger than the limit of {MAX_BYTES // 10**6} MB; split it")
@@ -152,28 +163,18 @@ def _series(name: str) -> str:
     return ids.family(name) if any(map(str.isdigit, name)) else "names"
 
 
-def _without_echoes(documents: Mapping[Path, Document]) -> Iterator[tuple[Path, Document]]:
-    """Drop what an index, a list of cross-references or a built file repeats from other files."""
-    firm = {
-        path: {found.id for found in document.definitions if not found.weak}
-        for path, document in documents.items()
-    }
-    sources = (path for path in firm if not (_is_index(path) or documents[path].is_built))
-    details = {name for path in sources for name in firm[path]}
-    written = {name for path in firm if not documents[path].is_built for name in firm[path]}
-    for path, document in documents.items():
-        series = set(map(ids.family, firm[path]))
-        kept = [
-            found
-            for found in document.definitions
-            if not (found.weak and found.id in details and ids.family(found.id) not in series)
-        ]
-        if document.is_built:
-            kept = [found for found in kept if found.id not in written]
-            written |= firm[path]
-        if kept and not (_is_index(path) and all(found.id in details for found in kept)):
-            yield path, replace(document, definitions=kept)
+def _should_define(path: Path, document: Document) -> bool:
+    """Indexes, Doorstop's headings and StrictDoc's plain documents need not."""
+    if document.passed_over or document.left_out:
+        return False
+    return not (is_index(path) or doorstop_folder(path) or path.suffix == ".sdoc")
 
 
-def _is_index(path: Path) -> bool:
-    return path.stem.lower() in ("readme", "index", "overview", "summary")
+def _without_reader(path: Path) -> Document | None:
+    """Such a file is named if it holds usual IDs that no spec defines."""
+    if path.suffix.lower() not in formats.NO_READER or path.stat().st_size > MAX_BYTES:
+        return None
+    words = re.findall(ids.WORD, path.read_bytes().decode("utf-8", "replace"))
+    names = list(filter(ids.USUAL.fullmatch, dict.fromkeys(words)))
+    reason = f"all of it, as {path.suffix} files are not read; {formats.advice(path)}"
+    return Document([], passed_over=[(name, reason) for name in names]) if names else None

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import pytest
@@ -64,8 +64,8 @@ class Specs:
     mapping: tuple[tuple[str, tuple[Spec, ...]], ...] = ()
     """`reqmut_spec_map`, the longest test path first."""
     notes: tuple[Note, ...] = ()
-    doubtful: tuple[str, ...] = ()
-    """Files that look like specs, but define nothing for certain."""
+    doubtful: Mapping[str, str] = field(default_factory=dict)
+    """Files that look like specs but define nothing for certain, and what to do about each."""
 
     def look_up(self, name: str, qualifier: str = "") -> Sequence[Entry]:
         """The definitions that a tag may mean."""

@@ -61,6 +61,8 @@ _CLOSED = re.compile(
 _FORMULA = re.compile(r"\s*(?:[<>!+*/-]?=(?![=>]{2}|>)|[<>^%]|[*/+]\s*\d)|\(|\[|\.\w|'s")
 _OHMS = re.compile(r"[\s:(-]*(?:[\d.]+ ?(?:[kM]\b|[kM]?(?:ohms?|\u03a9))|0\.\d+$)", re.IGNORECASE)
 _RELATION = re.compile(r"@(?:relation|sdoc)[({\[]([^)}\]]*)|\br\[verify ([^\]]*)\]")
+_OPEN_RELATION = re.compile(r"@relation[({](?:[^)}]*,)?\s*$|@relation[({][^)}]*scope[^)}]*$")
+_HEADING = re.compile(r"(Requirement|Scenario): +([^\W_][^:]*?)\.?")
 _TRACED = re.compile(rf"\[[\w~.-]+\s*->\s*({ids.TRACED.pattern}[^\]]*)\]")
 _STORY = re.compile(r"\b(?i:user story) ?#?(\d+)\b|\bUS-?(\d+)(?:[-/ ](?:AS|AC|S)-?\d+|\.\d+)\b")
 """A Spec Kit story in words, or one of its acceptance scenarios."""
@@ -118,7 +120,7 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
     tags: list[Tag] = []
     section = previous = ""
     heading = passage.heading
-    for number, raw in passage.lines:
+    for number, raw in join_relations(passage.lines):
         line = ids.plain_hyphens(raw[:_MAX_LINE]).strip()
         if not line.strip("#"):
             heading = heading and not (previous and passage.form.endswith("docstring"))
@@ -147,10 +149,31 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
                 lead_in = "Requirements: " if re.match(r"\d+\.\d", text) else ""
             else:
                 lead_in = ""
-            if known.has_wordy_ids or re.search(r"\d", text):
-                tags += _line_tags(lead_in + text, template, heading, known)
+            if known.has_wordy_ids or known.scenarios or re.search(r"\d", text):
+                found = list(_line_tags(lead_in + text, template, heading, known))
+                tags += found or (replace(template, ref=ref) for ref in _by_title(text, known))
             section, previous = text if text.endswith(":") else section, text
     return tags
+
+
+def join_relations(lines: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
+    """StrictDoc's `@relation(` may go on over several lines, which move up to its first."""
+    joined: list[tuple[int, str]] = []
+    for number, text in lines:
+        if joined and _OPEN_RELATION.search(joined[-1][1]) and len(joined[-1][1]) < _MAX_LINE:
+            joined[-1] = joined[-1][0], f"{joined[-1][1]} {text.strip().lstrip('# ')}"
+        else:
+            joined.append((number, text))
+    return joined
+
+
+def _by_title(text: str, known: Vocabulary) -> Iterator[Ref]:
+    """OpenSpec's headings, quoted. A name that no spec has is kept, to be listed as unknown."""
+    if match := _HEADING.fullmatch(text):
+        if match[1] == "Scenario":
+            yield from map(Ref, filter(None, [known.scenarios.get(ids.key(match[2]))]))
+        elif known.has_titles:
+            yield Ref(match[2])
 
 
 def _story_id(match: re.Match[str], known: Vocabulary) -> str:

@@ -104,6 +104,7 @@ def test_properties_scopes_and_empty_markers(project):
                     record_property("metric", "R3")
 
                 # @relation(R4, scope=range_start)
+                @pytest.mark.req("Requirement 1.2")
                 def test_first(): pass
                 def test_second(): pass
                 # @relation(R4, scope=range_end)
@@ -111,17 +112,17 @@ def test_properties_scopes_and_empty_markers(project):
                 @pytest.mark.req("to be decided")
                 def test_after(): pass
                 """,
-            "test_b.py": '"""@relation(R3, scope=file)"""\n# R1\ndef test_file(): pass\n',
+            "test_b.py": '"""@relation(\nR3,\nscope=file)"""\n# R1\ndef test_file(): pass\n',
         }
     )
     _, result = collect(project)
     assert tags(result) == {
         "test_property": "R1 R2",
-        "test_first": "R4",
+        "test_first": "1.2 R4",
         "test_second": "R4",
         "test_file": "R1 R3",
     }
-    assert noted(result) == ["test_a.py:15: req('to be decided')", "test_a.py:15: req()"]
+    assert noted(result) == ["test_a.py:16: req('to be decided')", "test_a.py:16: req()"]
 
 
 def test_a_property_that_is_known_only_at_run_time(project):

@@ -61,6 +61,13 @@ Ask Ann.
         ("**R1: Free**\n\nOne.\n\nTwo.\n\n---\n\nFooter.\n", "Free. One.\n\nTwo."),
         ("- One. [R1]\n  - Two.\n", "One.\n- Two."),
         ("- R1: One.\n\n  Two.\n\nFooter.\n", "One.\n\nTwo."),
+        ("- R1: It has:\n  - id: 42\n  - Source: web\n", "It has:\n- id: 42\n- Source: web"),
+        ("## R1: It has\n\n- ID: TCK-1\n- version: 2\n", "It has.\n- ID: TCK-1\n- version: 2"),
+        ("- R1: It gives:\n  - Top-3 hints\n", "It gives:\n- Top-3 hints"),
+        ("| ID | Text |\n|-|-|\n| R1 | From ~~50~~ 75 |\n| ~~R2~~ | Gone |\n", "From 75"),
+        ("<table><tr><th>ID<th>Text</tr>\n<tr><td>R1</td><td>One.</td></tr></table>\n", "One."),
+        ("```{req} Free\n:id: R1\n:status: open\n\nOne.\n```\n\nFooter.\n", "Free. One."),
+        (":::{req} Free\n:id: R1\nOne.\n:::\n", "Free. One."),
     ],
 )
 def test_where_a_text_ends(project, content, wanted):
@@ -95,6 +102,14 @@ def test_a_spec_may_use_any_prefix(project, prefix, form):
     assert tags(traced(project)) == {"test_it": names[1]}
 
 
+@pytest.mark.parametrize("prefix", ["HTTP-", "rule-"])
+def test_a_doubtful_series_counts_once_a_test_names_it(project, prefix):
+    project.write({"SPEC.md": f"## {prefix}10 Free\n\n## {prefix}20 Cash\n"})
+    assert noted(traced(project)) == ["SPEC.md"]
+    project.write({"test_a.py": function_with(f"{prefix}20", "above")})
+    assert texts(traced(project)) == {f"{prefix}10": "Free", f"{prefix}20": "Cash"}
+
+
 def test_a_file_named_like_pips_may_hold_prose(project):
     project.write({"requirements.txt": "PAY-1: Refunds are whole.\n"})
     assert texts(traced(project)) == {"PAY-1": "Refunds are whole."}
@@ -105,9 +120,15 @@ def test_a_file_named_like_pips_may_hold_prose(project):
     [
         ('PAY-1,"Related:\nPAY-2,PAY-3 too"\n', {"PAY-1": "Related:\nPAY-2,PAY-3 too"}),
         ('PAY-1,"Free" for all\n', {"PAY-1": "Free for all"}),
+        ('"1,10",Free\nTotal,1\n', {"1.10": "Free"}),
+        ('12,"<div>It <b>has</b></div><ul><li>a</li></ul>"\n', {"12": "It has\n- a"}),
+        (
+            "R1,Shows <b>it</b> as typed in Zu\u0308rich\n",
+            {"R1": "Shows <b>it</b> as typed in Zürich"},
+        ),
     ],
 )
-def test_quoted_cells(project, rows, wanted):
+def test_cells(project, rows, wanted):
     assert texts(traced(project.write({"reqs.csv": f"Issue key,Summary\n{rows}"}))) == wanted
 
 
@@ -123,6 +144,12 @@ def test_doors_absolute_numbers(project):
     [
         ("docs/requirements.md", "Orders ship free.\n", "docs/requirements.md"),
         ("specs/cart.md", "## 1. Carts\n", "specs/cart.md"),
+        ("docs/spec.md", "- R2: B.\n\n```\nx\n\n- R3: C.\n", "line 3: a code fence or comment"),
+        ("docs/spec.md", "- R2: B.\n\n<!-- x\n\n## R3: C\n", "never closed, so it hides R3"),
+        ("docs/spec.md", "- R2: B.\n\n## Related\n- R1: It must.\n- R3: It must.\n", "line 5: R3"),
+        ("docs/spec.md", "| ID | Text |\n|-|-|\n| R2 | B |\n| | C |\n", "row 4: it has no ID"),
+        ("reqs.yaml", "- id: REQ-2\n  text: B\n", ".yaml files are not read"),
+        ("reqs.csv", "ID,Text\n02-Jan,Two.\n", "row 2: its ID has become the date 02-Jan"),
         ("reqs.csv", "Who,What\nAnn,Orders\n", "reqs.csv"),
         ("reqs.csv", "ID,Text\nR2,Two.\n,Three.\n", "row 3: it has no ID"),
         ("reqs.csv", "ID,Text\nR2,Two.\nto do,Three.\n", "row 3: 'to do' is no ID"),
@@ -135,8 +162,33 @@ def test_doors_absolute_numbers(project):
 )
 def test_what_gives_no_requirement_is_named(project, name, content, item):
     result = traced(project.write({"SPEC.md": RULE, name: content}))
-    assert noted(result) == [item]
+    (found,) = noted(result)
+    assert item in found
     assert not any(note.broken for note in result.notes)
+
+
+def test_files_that_lose_nothing_are_not_named(project):
+    files = {
+        "specs/api.yaml": "summary: Meets R1\n",
+        "requirements.yml": "roles: []\n",
+        "docs/guide.sdoc": "[DOCUMENT]\nTITLE: Guide\n",
+    }
+    assert traced(project.write({"SPEC.md": RULE, **files})).notes == ()
+
+
+@pytest.mark.parametrize("more", ["", " In detail."])
+def test_a_summary_is_no_rival_of_the_details(project, more):
+    titles = {f"R{n}": f"Rule number {n}." for n in range(1, 5)}
+    details = {name: text + more for name, text in titles.items() if name != "R4"}
+    for file, rows in (("specs/all.md", titles), ("specs/fees.md", details)):
+        project.write({file: "".join(f"- {name}: {text}\n" for name, text in rows.items())})
+    assert texts(traced(project)) == titles | details
+
+
+def test_copies_of_a_spec_leave_one(project):
+    content = "- R1: One.\n- R2: Two.\n- R3: Three.\n"
+    result = traced(project.write({f"specs/{name}.md": content for name in "abc"}))
+    assert (list(texts(result)), result.specs) == (["R1", "R2", "R3"], ("specs/a.md",))
 
 
 def test_a_format_with_no_reader_is_named(project):

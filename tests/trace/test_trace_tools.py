@@ -50,6 +50,11 @@ def test_openspec(project):
     assert texts(result)["Refunds"] == "Whole."
 
 
+def test_the_first_openspec_change_is_the_spec(project):
+    project.write({"openspec/changes/first/specs/fees/spec.md": OPENSPEC})
+    assert len(texts(traced(project))) == 3
+
+
 @pytest.mark.parametrize(
     "line, wanted",
     [
@@ -57,6 +62,9 @@ def test_openspec(project):
         ("# Covers: free delivery, Cash (on delivery)", "Cash (on delivery) Free Delivery"),
         ("# Free Delivery", "Free Delivery"),
         ("# fees/free-delivery", "Free Delivery"),
+        ("# Scenario: Large order", "Free Delivery"),
+        ("# Scenario: Small order", None),
+        ("# Requirement: Free Shipping", "Free Shipping"),
         ("# free delivery", None),
         ("# Free Delivery starts at 75", None),
         ("@pytest.mark.req('free delivery')", "Free Delivery"),
@@ -75,6 +83,7 @@ def test_user_stories_are_rows_once_a_test_names_one(project, tag):
     content = (
         f"### User Story 1 - Free (Priority: P1)\n\n{FREE}\n\n### User Story 2 - Cash\n\n{FEE}\n\n"
         "## Requirements\n\n### Paying (US2)\n\n- **FR-001**: It MUST pay.\n"
+        "\n## Order of work\n\n1. **US-1 / AC-1** (free) goes first\n"
     )
     assert list(texts(traced(project.write({"specs/001-a/spec.md": content})))) == ["FR-001"]
     result = traced(project.write({"test_a.py": function_with(tag, "docstring")}))
@@ -86,7 +95,8 @@ def test_openfasttrace(project):
     content = (
         f"# Spec\n\n### Free\n`feat~free~1`\n\n{FREE}\n\nNeeds: req\n\n"
         f"`req~cash~2`\n\n{FEE}\n\nCovers:\n\n* `feat~free~1`\n\nDepends:\n* `req~gone~1` (old)\n\n"
-        "## Example\n\n<!-- oft:off -->\n`req~sample~1`\n<!-- oft:on -->\n"
+        "## Example\n\n    req~a~1 -> dsn~a~1\n\n"
+        "<!-- oft:off -->\n`req~sample~1`\n<!-- oft:on -->\n"
     )
     result = traced(project.write({"doc/spec.md": content}))
     assert texts(result) == {"feat~free~1": f"Free. {FREE}", "req~cash~2": FEE}
@@ -123,6 +133,11 @@ def test_strictdoc(project):
     result = traced(project.write({"docs/a.sdoc": content}))
     assert texts(result) == {"R1": FREE, "R2": "Cash costs:\n- 3%", "R3": "Three."}
     assert parents(result) == {"R2": "R1", "R3": "R2"}
+
+
+def test_strictdoc_with_machine_ids(project):
+    content = "[DOCUMENT]\nOPTIONS:\n  RELATION_FIELD: MID\n\n[REQUIREMENT]\nMID: a1\nTITLE: T\n"
+    assert texts(traced(project.write({"a.sdoc": content}))) == {"a1": "T"}
 
 
 def test_strictdoc_in_markdown(project):
@@ -192,6 +207,11 @@ def test_reqif(project):
     assert (texts(result), parents(result)) == (BOTH, {"R2": "R1"})
     with pytest.raises(pytest.UsageError, match=r"export\.reqif:\d+: not valid ReqIF"):
         traced(project.write({"export.reqif": reqif()[:-30]}), specs=["export.reqif"])
+
+
+def test_reqif_with_a_tools_own_name_for_the_text(project):
+    content = reqif().replace("ReqIF.Text", "Wortlaut")
+    assert texts(traced(project.write({"export.reqif": content}))) == BOTH
 
 
 def test_a_reqif_archive_of_modules_with_prefixes(project):

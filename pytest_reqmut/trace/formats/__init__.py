@@ -19,6 +19,8 @@ _TEXT = (".txt", ".text", ".rst", ".adoc", "")
 _YAML = (".yml", ".yaml")
 _EXTRAS = {".xlsx": "xlsx", ".xlsm": "xlsx", ".docx": "docx", ".reqifz": "reqif", ".reqif": "reqif"}
 _SAVE_AS = {".xls": ".xlsx", ".ods": ".xlsx", ".doc": ".docx", ".odt": ".docx", ".pdf": "text"}
+NO_READER = (*_YAML, ".json", ".toml", ".xml", ".html", ".htm", ".org", ".tex", ".typ", ".rtf")
+"""Text formats that may hold a spec, or anything else."""
 OFFICE = (".xlsx", ".xlsm", ".docx", *_SAVE_AS)
 
 
@@ -31,6 +33,18 @@ def is_known(path: Path) -> bool:
     return path.name == "needs.json" or (suffix in known and bool(suffix or path.name.isupper()))
 
 
+def advice(path: Path) -> str:
+    """What to do about a file that defines nothing."""
+    suffix = path.suffix.lower()
+    if suffix in TABLES:
+        return "a table needs an ID column and a text column"
+    if suffix in (".reqif", ".reqifz"):
+        return "each object needs an attribute such as ReqIF.ForeignID or ID, and a text"
+    if suffix in NO_READER and not is_known(path):
+        return "export it as CSV or Markdown, or read it with the pytest_reqmut_read_spec hook"
+    return "define each at the start of a line, as in '- R1: Orders ship free.'"
+
+
 def parse(path: Path, data: bytes, patterns: Sequence[str]) -> Document:
     suffix = path.suffix.lower()
     own = tuple(map(re.compile, patterns))
@@ -38,7 +52,7 @@ def parse(path: Path, data: bytes, patterns: Sequence[str]) -> Document:
         raise NotSupported(f"{suffix} files are not read; save it as {_SAVE_AS[suffix]}")
     if suffix in _EXTRAS:
         return _parse_with_extra(suffix, data, own)
-    text = _decode(data)
+    text = _decode(data, "'CSV UTF-8' or .xlsx" if suffix in TABLES else "UTF-8")
     if suffix in _YAML or (suffix == ".md" and text.startswith("---") and tools.is_item(path)):
         return tools.read_doorstop(path, text)
     if suffix == ".sdoc":
@@ -81,12 +95,12 @@ def _parse_with_extra(suffix: str, data: bytes, patterns: Patterns) -> Document:
         raise BadSpec(f"not valid {kind}: {problem}", int(place[1]) if place else 0) from None
 
 
-def _decode(data: bytes) -> str:
+def _decode(data: bytes, save_as: str = "UTF-8") -> str:
+    problem = f"not UTF-8 text; save it as {save_as}"
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadSpec("not UTF-8 text; save it as UTF-8", line) from None
+        raise BadSpec(problem, data.count(b"\n", 0, error.start) + 1) from None
     if "\0" in text:
-        raise BadSpec("not UTF-8 text; save it as UTF-8", text.count("\n", 0, text.find("\0")) + 1)
+        raise BadSpec(problem, text.count("\n", 0, text.find("\0")) + 1)
     return _COLOUR.sub("", io.StringIO(text, newline=None).read())

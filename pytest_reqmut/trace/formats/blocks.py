@@ -5,17 +5,22 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats.document import BULLET, tidy
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 _FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.*\n(?:.*\n){0,200}?)---\n")
 _SWITCHED_OFF = re.compile(r"(?ms)^ {0,3}(?:<!--|\.\.) *oft:off\b.*?(?:oft:on\b[^\n]*|\Z)")
 """Where OpenFastTrace is told that an ID starts no item."""
 _DIRECTIVE = 7
 """A directive counts as a heading, below all real ones."""
+_COLON_FENCE = re.compile(r"(?m)^:{3,}(?=\{| *$)")
+"""MyST's other way to write a directive."""
 _UNDERLINE = re.compile(r"\s*([-=~^*#+])\1{2,}\s*")
 _MARKUP = re.compile(
     r"\*\*|`|(?<![\w*])[*_]{1,2}(?=[\w(])|(?<=[\w.)])[*_]{1,2}(?![\w*])"
@@ -26,9 +31,12 @@ _INVISIBLE = re.compile(r"<!--(?:(?!<!--).)*?-->|</?(?:a|span|p|div|details|summ
 
 @dataclass(eq=False)
 class Block:
-    """A part of a document. Code and HTML are `verbatim`: they are text, but define nothing."""
+    """A part of a document. Code and HTML are `verbatim`: they are text, but define nothing.
 
-    kind: Literal["heading", "paragraph", "item", "table", "verbatim", "rule"]
+    An `unclosed` code fence or comment swallows the rest of the file.
+    """
+
+    kind: Literal["heading", "paragraph", "item", "table", "verbatim", "rule", "unclosed"]
     line: int
     lines: list[str] = field(default_factory=list)
     level: int = 0
@@ -76,6 +84,8 @@ def markdown_blocks(text: str) -> Iterator[Block]:
         text = "\n" * front[0].count("\n") + text[front.end() :]
     # Indented text is more often a list that was pasted in than it is code.
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "code"])
+    if ":id:" in text:
+        text = _COLON_FENCE.sub(lambda fence: "`" * len(fence[0]), text)
     tokens = parser.parse(_switched_on(text))
     numbers: list[int] = []
     table = None
@@ -88,9 +98,9 @@ def markdown_blocks(text: str) -> Iterator[Block]:
         elif token.type == "list_item_open" and token.info:
             numbers[-1] = max(int(token.info), numbers[-1] + 1)
         elif token.type == "fence":
-            yield Block("verbatim", line, [token.content.rstrip()], len(numbers))
-        elif token.type == "html_block" and (shown := html_text(token.content)):
-            yield Block("verbatim", line, [shown], len(numbers))
+            yield from _fenced(token, line, len(numbers))
+        elif token.type == "html_block":
+            yield from _html_blocks(token.content, line, len(numbers))
         elif token.type == "hr":
             yield Block("rule", line)
         elif token.type == "table_open":
@@ -114,6 +124,35 @@ def markdown_blocks(text: str) -> Iterator[Block]:
                 yield Block("item", line, lines, len(numbers), number)
             else:
                 yield Block("paragraph", line, lines, len(numbers))
+
+
+def _fenced(token: Token, line: int, level: int) -> Iterator[Block]:
+    """Code, or a sphinx-needs directive in MyST."""
+    directive = re.match(r"\{[\w-]+\} *(.*)", token.info)
+    if directive and re.search(r"(?m)^:id:", token.content):
+        yield Block("heading", line, [directive[1]], _DIRECTIVE)
+        yield from (replace(inner, line=line + inner.line) for inner in text_blocks(token.content))
+        yield Block("heading", line, [""], _DIRECTIVE)
+        return
+    if token.map and token.map[1] - line == len(token.content.splitlines()):
+        yield Block("unclosed", line, token.content.split("\n"))
+    yield Block("verbatim", line, [token.content.rstrip()], level)
+
+
+def _html_blocks(markup: str, line: int, level: int) -> Iterator[Block]:
+    if markup.lstrip().startswith("<!--"):
+        if "-->" not in markup:
+            yield Block("unclosed", line, markup.split("\n"))
+    elif rows := list(re.finditer(r"(?s)<tr\b(?:(?!<tr\b).)*", markup)):
+        table = Block("table", line, level=level)
+        for before, row in zip([0, *(row.start() for row in rows)], rows, strict=False):
+            line += markup.count("\n", before, row.start())
+            cells = re.split(r"<t[dh]\b[^<>]*>", row[0])[1:]
+            table.rows.append((line, list(map(html_text, cells))))
+        yield table
+        return
+    if shown := html_text(markup):
+        yield Block("verbatim", line, [shown], level)
 
 
 def text_blocks(text: str) -> list[Block]:

@@ -100,7 +100,7 @@ def _best(candidates: Sequence[Candidate]) -> list[Candidate]:
     """The best candidate of each ID, and any other that is as good, which defines it twice."""
     by_id = defaultdict(list)
     for each in candidates:
-        by_id[each.start.id.upper()].append(each)
+        by_id[ids.key(each.start.id)].append(each)
     plainly = {ids.family(c.start.id) for c in candidates if c.rank > Rank.SENTENCE}
     kept: list[Candidate] = []
     for rivals in by_id.values():
@@ -119,15 +119,16 @@ def _groups(kept: Sequence[Candidate]) -> Iterator[tuple[Candidate, str]]:
     for each, group in zip(kept, settled, strict=True):
         name = each.start.id
         alone = len(sizes) > 1 and sizes[ids.family(name)] == 1
-        if each.has_criteria or (alone and group == "" and _is_like_a_product(name)):
+        if each.has_criteria or (alone and group == "" and _is_like_a_term(name)):
             yield each, name
         elif group is not None:
             yield each, group
 
 
-def _is_like_a_product(name: str) -> bool:
-    """S3 or EC2, in a list of terms."""
-    return bool(re.fullmatch(r"[A-Za-z]+\d\w*", name)) and not ids.USUAL.fullmatch(name)
+def _is_like_a_term(name: str) -> bool:
+    """S3, EC2 or Top-3, which count only as part of a series."""
+    term = re.fullmatch(r"[A-Za-z]+\d\w*|[A-Z][a-z]+[-_]\d+", name)
+    return bool(term) and not ids.USUAL.fullmatch(name.upper())
 
 
 def _text(candidate: Candidate, lines: Sequence[Line]) -> str:

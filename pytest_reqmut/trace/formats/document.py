@@ -52,6 +52,8 @@ class Document:
     """A tool makes it from other files, whose definitions come first."""
     left_out: Sequence[str] = ()
     """The place of each part that looks like a requirement and is not read, and the reason."""
+    passed_over: Sequence[tuple[str, str]] = ()
+    """The same, each after its ID. It is no loss if another file defines that ID."""
 
 
 def join_text(*parts: object) -> str:

@@ -19,12 +19,19 @@ TEXT_LABEL = re.compile(
 )
 
 
-def id_in(line: str, patterns: Patterns) -> str:
-    """The ID of an `ID:` line. The fields that tools write take one of any shape."""
-    match = _ID.fullmatch(plain(line))
-    if match and (match[1] in ("UID", ":id") or doubt(match[2], patterns) is not None):
-        return match[2]
-    return ""
+def id_in(line: str, patterns: Patterns, inside: str = "") -> str:
+    """The ID of an `ID:` line. The fields that tools write take one of any shape.
+
+    In the text of the requirement `inside`, such a line more often describes a record.
+    """
+    if not (match := _ID.fullmatch(plain(line))):
+        return ""
+    label, name = match.groups()
+    if label in ("UID", ":id") or any(p.fullmatch(name) for p in (ids.USUAL, *patterns)):
+        return name
+    if doubt(name, patterns) is None or (inside and ids.family(inside) != ids.family(name)):
+        return ""
+    return name
 
 
 def traced_id(line: str) -> str:

@@ -21,9 +21,7 @@ _CLOSING = re.compile(
     r"(?P<close>[*_`\])\\]*)"
     r"(?P<mark>\s*(?:[:|=]|[.)](?!\w)|[-\u2013\u2014]+\s|[\u2013\u2014]|\t| {2}))?"
 )
-_ANOTHER = re.compile(
-    r"\s*(?:[,/&+]|and\b|or\b|to\b|through\b|\.\.|[-\u2013]|\u2192|->)\s*[*_`\[]*"
-)
+_ANOTHER = re.compile(r"\s*(?:[,/&+]|and\b|or\b|to\b|through\b|\.\.|->|[-\u2013\u2192])\s*[*_`\[]*")
 _TRAILING = re.compile(r"[*`]*(?:\[([^\[\]\s]+)\]|\(([^()\s]+)\)|\{#([^{}\s]+)\})[*`]*\.?$")
 NORMATIVE = re.compile(r"\b(?:shall|must)\b", re.IGNORECASE)
 _WORDED = re.compile(r"(?:R|REQ|N?FR|AC)(?:[-_][A-Z][A-Z0-9]*)+")
@@ -89,10 +87,16 @@ def settle_series(found: Sequence[tuple[str, str, str]]) -> list[str | None]:
             or (group == _LOOK_ALIKES and not has_others and listed[0][0] == "1")
         ):
             sure.add((series, group))
-    return [
-        "" if (ids.family(name), group) in sure else None if group == _LOOK_ALIKES else group
-        for name, _, group in found
-    ]
+
+    def settled(name: str, group: str) -> str | None:
+        series = ids.family(name)
+        if (series, group) in sure:
+            return ""
+        if group == _LOOK_ALIKES:
+            return None if has_others or len(members[series, group]) < 2 else series
+        return group
+
+    return [settled(name, group) for name, _, group in found]
 
 
 def starts_in(block: Block, patterns: Patterns) -> list[Start | None]:
@@ -180,7 +184,8 @@ def leading(line: str, patterns: Patterns) -> Start | None:
         elif "." not in name and not bracketed:
             return None
     elif group == "names":
-        if not (marked or (closing["mark"] or "").strip() == ":"):
+        titled = re.fullmatch(r"[^\W\d]+[-_.]\d+", name) and text[:1].isupper()
+        if not (marked or titled or (closing["mark"] or "").strip() == ":"):
             return None
         group = "" if bracketed else group
     elif ids.SHORT.fullmatch(name) and re.match(r"\s*[=<>]", line[word.end() :]):
@@ -194,6 +199,8 @@ def _lists_another(line: str, position: int, name: str) -> bool:
     other = _WORD.match(line, joint.end()) if joint else None
     if not other or not re.search(r"\d", other[0]):
         return bool(re.search(r"\d-[A-Z].*\d$", name) and name.count(ids.family(name)) > 1)
+    if ids.TRACED.fullmatch(other[0]):
+        return True
     return ids.family(other[0]) == ids.family(name) and not name[0].isdigit()
 
 

@@ -32,13 +32,15 @@ _STORY = re.compile(
 """Spec Kit's."""
 _NAMED = re.compile(r"requirement:\s*(.*\w.*)", re.IGNORECASE)
 """OpenSpec's."""
+_STRUCK = re.compile(r"\**~~[^~]*~~\**")
 
 
 def read_prose(blocks: Iterable[Block], patterns: Patterns) -> Document:
     reader = _Reader(patterns)
     for block in blocks:
         reader.read(block)
-    return choose(reader.candidates, reader.lines, reader.title)
+    document = choose(reader.candidates, reader.lines, reader.title)
+    return replace(document, left_out=reader.left_out, passed_over=reader.passed_over)
 
 
 class _Reader:
@@ -62,10 +64,15 @@ class _Reader:
         self.candidates: list[Candidate] = []
         self.lines: list[Line] = []
         self.title: Candidate | None = None
+        self.left_out: list[str] = []
+        self.passed_over: list[tuple[str, str]] = []
 
     def read(self, block: Block) -> None:
         if block.kind == "heading":
             self._heading(block)
+            return
+        if block.kind == "unclosed":
+            self._unclosed(block)
             return
         self._close(block)
         if block.kind == "table":
@@ -75,13 +82,26 @@ class _Reader:
         elif block.kind != "rule" and not self._links(block):
             self._paragraph(block)
 
+    def _unclosed(self, block: Block) -> None:
+        lines = (line.lstrip("# ") for line in block.lines)
+        starts = (self._start_of_heading(line, line) for line in lines)
+        if hidden := next((start.id for start in starts if start and not start.group), ""):
+            problem = f"a code fence or comment is never closed, so it hides {hidden} and the rest"
+            self.left_out.append(f"line {block.line}: {problem}")
+
     def _add(self, candidate: Candidate) -> Candidate:
         """Rank a candidate by its section, and keep it unless that rules it out."""
         candidate.outer = tuple(o for o in self._open if o.start.id != candidate.start.id)
         titles = [h[1] for h in self._headings if h is not self._main_title or h[0] > 1]
         titles = titles[:-1] if candidate.heads else [*titles, self._label]
         seldom = any(map(sections.SELDOM_DEFINES.fullmatch, titles))
-        if any(map(sections.NEVER_DEFINES.fullmatch, titles)):
+        if title := next(filter(sections.NEVER_DEFINES.fullmatch, titles), ""):
+            name, text = candidate.start.id, candidate.start.text
+            if NORMATIVE.search(text) and not (
+                candidate.start.group or sections.RETIRED.fullmatch(title)
+            ):
+                reason = f"line {candidate.line}: {name} stands under {title!r}"
+                self.passed_over.append((name, reason))
             return candidate
         if seldom and not NORMATIVE.search(candidate.start.text):
             return candidate
@@ -163,14 +183,17 @@ class _Reader:
             self._open.pop()
 
     def _table(self, block: Block) -> None:
-        rows = [(number, list(map(_cell, cells))) for number, cells in block.rows]
-        definitions = read_rows(rows, self._patterns, headed=True).definitions
+        kept = (row for row in block.rows if not any(map(_STRUCK.fullmatch, row[1][:1])))
+        rows = [(number, list(map(_cell, cells))) for number, cells in kept]
+        table = read_rows(rows, self._patterns, headed=True)
+        definitions = table.definitions
         for found in definitions:
             start = Start(found.id, found.text, group=found.group)
             rank = Rank.REPEAT if found.weak else Rank.TABLE
             row = Candidate(start, found.line, rank, source=rows[0][1], block=block)
             self._add(row).parents += filter(None, [found.parent])
         defining = {found.line for found in definitions if not (found.group or found.weak)}
+        self.left_out += table.left_out if defining else ()
         for _, cells in () if defining else rows:
             self._write(" | ".join(" ".join(cell.split()) for cell in cells), block)
 
@@ -189,7 +212,8 @@ class _Reader:
     def _paragraph(self, block: Block) -> None:
         if not block.level:
             self._label = ""
-        names = [fields.id_in(line, self._patterns) if ":" in line else "" for line in block.lines]
+        inside = self._sure_requirement()
+        names = [fields.id_in(s, self._patterns, inside) if ":" in s else "" for s in block.lines]
         if "Type: SECTION" in map(plain, block.lines if any(names) else ()):
             return
         starts = starts_in(block, self._patterns)
@@ -218,6 +242,14 @@ class _Reader:
                 self._continue(line, block, any(names))
                 if not (block.level or criterion or any(starts[:offset])):
                     self._note_label(line)
+
+    def _sure_requirement(self) -> str:
+        """The ID whose text this is, unless a heading has just begun something else."""
+        last = self.lines[-1] if self.lines else None
+        if last and last.block.kind == "heading" and not last.starts:
+            return ""
+        sure = (each for each in reversed(self._open) if not each.start.group)
+        return next((each.start.id for each in sure if each is not self.title), "")
 
     def _define(self, start: Start, line: str, block: Block, offset: int) -> None:
         last = self._open[-1] if self._open else None
@@ -299,7 +331,7 @@ class _Reader:
 
 
 def _cell(text: str) -> str:
-    """A table cell's text. One that is struck through has none."""
-    lines = [] if "~~" in text else re.split(r"\n|<br ?/?>", text)
+    """A table cell's text, without what is struck through."""
+    lines = re.split(r"\n|<br ?/?>", _STRUCK.sub("", text))
     clean = "\n".join(map(plain, lines))
     return Merged(clean) if isinstance(text, Merged) else clean

@@ -47,6 +47,8 @@ def _definitions(content: Any) -> Iterator[Definition]:
     for item in content.spec_objects or ():
         values = _values(item.attributes, titles)
         name, title, body = (_first(values, choices) for choices in (_ID, _TITLE, _TEXT))
+        if not (body or title or values.get("reqif.chaptername")):
+            title, body = item.long_name or "", _wordiest(values)
         if name.isdigit():
             name = (_first(values, _PREFIX) or places.get(item.identifier, ("", ""))[0]) + name
         if body or (title and not values.get("reqif.chaptername")):
@@ -65,6 +67,12 @@ def _values(attributes: Any, titles: Mapping[str, str]) -> dict[str, str]:
             read = html_text if attribute.attribute_type.name == "XHTML" else tidy
             values[titles.get(attribute.definition_ref, "")] = read(attribute.value)
     return values
+
+
+def _wordiest(values: Mapping[str, str]) -> str:
+    """The text, where a tool gives its attribute a name of its own."""
+    own = (text for title, text in values.items() if not title.startswith("reqif."))
+    return max((text for text in own if len(text.split()) > 2), key=len, default="")
 
 
 def _first(values: Mapping[str, str], choices: Sequence[str]) -> str:

@@ -2,10 +2,11 @@
 
 import re
 
+RETIRED = re.compile(
+    r"change ?log|out of scope|(?:removed|withdrawn|deleted|retired)(?: requirements)?", re.I
+)
 NEVER_DEFINES = re.compile(
-    r"change ?log|open (?:questions|issues)|see also|related(?: requirements)?|out of scope"
-    r"|(?:removed|withdrawn|deleted|retired)(?: requirements)?",
-    re.IGNORECASE,
+    rf"{RETIRED.pattern}|open (?:questions|issues)|see also|related(?: requirements)?", re.I
 )
 SELDOM_DEFINES = re.compile(
     r"(?:revision|change|version|document) history|revisions|(?:\w+ )?traceability.*|references"

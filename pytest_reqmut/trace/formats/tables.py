@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats import sections
+from pytest_reqmut.trace.formats.blocks import html_text
 from pytest_reqmut.trace.formats.document import BadSpec, Definition, Document, join_text, tidy
 from pytest_reqmut.trace.formats.lines import NORMATIVE, Patterns, doubt, leading, settle_series
 
@@ -19,23 +20,28 @@ MAX_COLUMNS = 200
 _ID_HEADER = re.compile(
     r"(?:(?:requirement|req|issue|item|work item|object|spec|unique|absolute) ?)?"
     r"(?:u?id|identifier|key|ref|reference|code|tag|no|nr|number)|"
+    r"kennung|c[oó]digo|identifi(?:cador|ant)|"
 )
 _SECTION_HEADER = re.compile(r"(?:object )?heading|(?:reqif )?chapter ?name")
 _TITLE_HEADER = re.compile(
     rf"(?:requirement |req |short )?(?:title|summary|name)|{_SECTION_HEADER.pattern}"
+    r"|titel|titre|t[ií]tulo"
 )
 _TYPE_HEADER = re.compile(r"(?:\w+ )*type")
-_SECTION_TYPES = {"heading", "header", "section", "chapter", "folder", "information"}
+_SECTION_TYPES = {"heading", "header", "section", "chapter", "folder", "information", "info"}
 _PARENT_HEADER = re.compile(r"parent(?: (?:u?id|key|requirement))?")
 _TEXT_HEADER = re.compile(
     r"(?:(?:functional )?requirements? ?|req ?|object |primary )?"
-    r"(?:text|description|desc|statement|details?|content|specification)?|rule|behaviou?r|criteri\w+"
+    r"(?:text|description|desc|statement|details?|content|specification)?|rule|behaviou?r"
+    r"|(?:acceptance )?criteri\w+|beschreibung|anforderung|descri\w+|requisito|exigence|text[eo]"
 )
 _NOT_TEXT = re.compile(
     r"\b(?:tests?|tested|status|priority|owner|covered|coverage|verified|verification|files?|tasks?"
     r"|implemented|implementation|date|version|result|depends|parent|module|notes?|comments?)\b"
 )
 _TITLE_ROWS = 30
+_DATE = re.compile(r"\d\d?[-. ]+[A-Za-z]{3}|\d{4}-\d\d-\d\d [\d:]+|\d\d?([/.])\d\d?\1\d{4}")
+"""What a spreadsheet makes of an ID such as 1.2 or 1-2."""
 
 
 class Merged(str):
@@ -60,7 +66,7 @@ def read_csv(text: str, patterns: Patterns) -> Document:
             readings.append(read_rows(_csv_rows(text, separator), patterns, separator=separator))
         except BadSpec as error:
             problem = error
-    best = max(readings, key=lambda reading: len(reading.definitions))
+    best = max(readings, key=lambda each: (len(each.definitions), len(each.left_out)))
     if problem and not best.definitions:
         raise problem
     return best
@@ -101,6 +107,8 @@ def read_sheets(sheets: Sequence[Sheet], patterns: Patterns) -> Document:
         elif table.definitions:
             repeats = sections.may_repeat(title)
             found += (replace(each, weak=each.weak or repeats) for each in table.definitions)
+            left_out += (f"sheet {title}, {item}" for item in table.left_out)
+        elif table.left_out and not sections.may_repeat(title):
             left_out += (f"sheet {title}, {item}" for item in table.left_out)
         elif any(NORMATIVE.search(cell) for _, cells in sheet.rows for cell in cells):
             left_out.append(f"sheet {title}: no ID column with a text column")
@@ -153,18 +161,25 @@ def read_rows(
                 found[-1] = replace(found[-1], text="\n".join([found[-1].text, *more]))
         elif _is_section(header, cells, columns):
             continue
-        elif group is not None or (declared and re.fullmatch(r"\w\S*", name) and any(texts)):
+        elif declared and not headed and _DATE.fullmatch(name):
+            left_out.append(f"row {line}: its ID has become the date {name}; format it as text")
+        elif group is not None or (declared and re.fullmatch(r"\w\S*", name) and _worded(texts)):
             group = "" if declared and not (headed and name.isdigit()) else group or ""
             parent = _id(cells, parents[0]) if parents else ""
-            found.append(Definition(name, join_text(*map(tidy, texts)), line, group, weak, parent))
-        elif any(texts) and header:
+            found.append(Definition(name, join_text(*map(_text, texts)), line, group, weak, parent))
+        elif _worded(texts) and header:
             left_out.append(
                 f"row {line}: " + (f"{name[:40]!r} is no ID" if name else "it has no ID")
             )
     groups = [each.group for each in found]
     settled = groups if headed else settle_series([(d.id, d.text, d.group) for d in found])
     kept = [replace(d, group=g) for d, g in zip(found, settled, strict=True) if g is not None]
-    return Document(kept, left_out=left_out if kept else ())
+    return Document(kept, left_out=left_out if kept or declared else ())
+
+
+def _worded(texts: Sequence[str]) -> bool:
+    """Not so a row of totals."""
+    return any(re.search(r"[^\W\d]", text) for text in texts)
 
 
 def _is_card(rows: Rows, patterns: Patterns) -> bool:
@@ -215,7 +230,14 @@ def _cell(cells: Sequence[str], index: int) -> str:
 
 
 def _id(cells: Sequence[str], index: int) -> str:
-    return _cell(cells, index).strip("[]'\"=:. ")
+    """A spreadsheet may have saved 1.2 with a decimal comma."""
+    name = _cell(cells, index).strip("[]'\"=:. ")
+    return name.replace(",", ".") if re.fullmatch(r"\d+,\d+", name) else name
+
+
+def _text(cell: str) -> str:
+    """Trackers such as Azure DevOps export a description as HTML."""
+    return html_text(cell) if re.match(r"<(?:div|p|span|[ou]l|html)\b", cell) else tidy(cell)
 
 
 def _id_column(header: Sequence[str], body: Rows, patterns: Patterns) -> int | None:

@@ -79,8 +79,11 @@ class _Node:
 def read_strictdoc(text: str) -> Document:
     definitions, left_out = [], []
     nodes = _strictdoc_nodes(text)
+    by_machine_id = re.search(r"(?m)^ +RELATION_FIELD: MID *$", text)
     for node in nodes:
         fields = node.fields
+        if by_machine_id and "MID" in fields:
+            fields.setdefault("UID", fields["MID"])
         body = fields.get("STATEMENT") or fields.get("DESCRIPTION") or fields.get("CONTENT")
         if node.id:
             whole = join_text(fields.get("TITLE"), tidy(body, wrapped=True))
