@@ -97,7 +97,7 @@ class Pipeline:
 
             self.result = audit(self.result, settings.audit, tree.verifier)
         if settings.suggest:
-            from pytest_reqmut.propose.search import write_suggestions
+            from pytest_reqmut.propose.search.suggest import write_suggestions
 
             progress.stage("looking for tests that kill the survivors")
             found = write_suggestions(self.result, tree.footprints, tree.verifier, settings)

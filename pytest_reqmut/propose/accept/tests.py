@@ -44,14 +44,16 @@ def accept_tests(space: Workspace, items: Sequence[object]) -> list[Reply]:
 
 def accept_inputs(space: Workspace, items: Sequence[object]) -> list[Reply]:
     """The input search turns generators into tests, and has verified those."""
-    from pytest_reqmut.propose.search import try_inputs
+    from pytest_reqmut.propose.search.suggest import try_inputs
 
     def accept(item: ProposedFile) -> Reply:
         name = space.requirement(item.requirement).id
         path = new_test_path(space.settings, item.path)
         checked_source(path, item.source, "")
         space.judged(name)
-        found = try_inputs(item.source, name, path, space.result, space.verifier, space.settings)
+        found = try_inputs(
+            item.source, name, path, space.result, space.footprints, space.verifier, space.settings
+        )
         if found.problem:
             raise Rejected(found.problem)
         write_new(space.root, path, found.text)

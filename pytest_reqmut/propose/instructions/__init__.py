@@ -4,9 +4,5 @@ from importlib.resources import files
 
 
 def instructions(kind: str, *, method_only: bool = False) -> str:
-    if kind == "inputs":
-        from pytest_reqmut.propose.search import INPUTS_INSTRUCTIONS
-
-        return INPUTS_INSTRUCTIONS
     method, _, rules = (files(__name__) / f"{kind}.md").read_text("utf-8").partition("\n---\n")
     return method if method_only else f"{method}\n\n{rules.strip()}"

@@ -84,7 +84,7 @@ class Api:
         cls, project: Project, config: pytest.Config, definitions: Mapping[str, str]
     ) -> Api:
         """Also loads what the scripts import, since a test may import in its own body."""
-        for statement in definitions.values():
+        for statement in (each for each in definitions.values() if each.startswith("from ")):
             with suppress(Exception):  # a mutant may fail here, and then its scripts will
                 exec(statement, {})
         runner: Any = config.pluginmanager.get_plugin(WORKER_PLUGIN)

@@ -14,29 +14,6 @@ import pytest
 from pytest_reqmut.propose.search.guard import Refused
 from pytest_reqmut.propose.search.values import Unwritable, Writer
 
-INPUTS_INSTRUCTIONS = """\
-Help a search to find inputs that tell each survivor from the original code. Answer with one \
-Python module for each requirement, which defines any of these functions:
-
-  validate(function, arguments): False if no caller may pass these arguments. It must accept \
-every input of the existing tests, also those that they expect to raise an exception.
-  regular(function, observed): yield dictionaries of arguments, as real callers would pass them.
-  aimed(function, observed): the same, for inputs on which a survivor behaves differently: on \
-and beside its threshold, several items, two rules at once.
-  judge(function, arguments, expected, actual): whether `actual` is as right as `expected`. \
-Define it only where several outputs are right. It is copied into the tests, so it may use no \
-global name: import inside it.
-
-`function` is one of the project's public functions, methods or classes: look at its `__name__`, \
-and return None for those that you do not cover. Arguments are by parameter name, without \
-`self`. `observed` lists what the existing tests pass. Yield at most 200 inputs for a function, \
-made of literals, collections, dates, decimals and the project's enums and records. Use no I/O, \
-no clock, and only seeded random numbers.
-
-Give no expected values. They come from today's code, so the resulting tests record what it does \
-and do not check the requirement. For that, or where fixtures or mocks are needed, take the \
-`tests` task. Stop when the survivors that are left change nothing that a caller could see."""
-
 _MOST_GENERATED = 200
 _ANSWER = "<answer>"
 _JUDGE = "pytest_reqmut_judge_output"

@@ -34,8 +34,8 @@ class Site(NamedTuple):
 class Sites:
     """Finds the site of each mutant."""
 
-    def __init__(self, result: Result, footprints: Footprints | None) -> None:
-        self._at_import = footprints.at_import if footprints else {}
+    def __init__(self, result: Result, footprints: Footprints) -> None:
+        self._at_import = footprints.at_import
         self._outlines: dict[str, Outline] = {}
         self._constants: dict[str, list[ast.expr]] = defaultdict(list)
         for path, source in result.sources.items():

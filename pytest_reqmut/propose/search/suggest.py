@@ -66,11 +66,17 @@ def write_suggestions(
 
 
 def try_inputs(
-    source: str, requirement: str, path: str, result: Result, verifier: Verifier, settings: Settings
+    source: str,
+    requirement: str,
+    path: str,
+    result: Result,
+    footprints: Footprints,
+    verifier: Verifier,
+    settings: Settings,
 ) -> Found:
     """Searches with an answer to the `inputs` task, for tests that would lie at `path`."""
     mutants = tuple(mutant for mutant in result.mutants if requirement in mutant.requirements)
-    found = _find(replace(result, mutants=mutants), None, verifier, settings, path, source)
+    found = _find(replace(result, mutants=mutants), footprints, verifier, settings, path, source)
     if found.problem:
         return Found(problem=f"It cannot be used: {found.problem}.")
     if not found.tests:
@@ -83,7 +89,7 @@ def try_inputs(
 
 def _find(
     result: Result,
-    footprints: Footprints | None,
+    footprints: Footprints,
     verifier: Verifier,
     settings: Settings,
     path: str,
@@ -122,18 +128,20 @@ def _survivors(result: Result) -> list[Mutant]:
 
 
 def _useful_tests(
-    result: Result, footprints: Footprints | None, sites: Mapping[Mutant, Site]
+    result: Result, footprints: Footprints, sites: Mapping[Mutant, Site]
 ) -> list[str]:
-    """The valid tests. First come a few for each line that matters, in case time runs out."""
+    """The valid tests. As time may run out, two for each line come first, then the owners'."""
     valid = [test.id for test in result.tests if test.state == "valid"]
-    first = {mutant.verdict.nearest for mutant in sites if mutant.verdict}
-    wanted = dict.fromkeys((line for site in sites.values() for line in site.lines), 2)
-    for test in valid if footprints else ():
-        arcs = footprints.by_test.get(test, {}) if footprints else {}
-        for line in {(path, arc[1]) for path in arcs for arc in arcs[path]} & wanted.keys():
-            first |= {test} if wanted[line] > 0 else set()
-            wanted[line] -= 1
-    return sorted(valid, key=lambda test: test not in first)
+    owners = {name for mutant in sites for name in mutant.requirements}
+    own = {test for each in result.requirements if each.id in owners for test in each.tests}
+    wanted = Counter(dict.fromkeys((line for site in sites.values() for line in site.lines), 2))
+    first = set()
+    for test in valid:
+        arcs = footprints.by_test.get(test, {})
+        if lines := [(path, n) for path in arcs for _, n in arcs[path] if wanted[path, n] > 0]:
+            first.add(test)
+            wanted.subtract(set(lines))
+    return sorted(valid, key=lambda test: (test not in first, test not in own))
 
 
 class _Draft:
