@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import psutil
 import pytest
 
 from pytest_reqmut import mutate, report, select
@@ -48,6 +49,7 @@ class Controller:
         self.host, self.invocation, self.settings = host, invocation, invocation.settings
         self._reads_specs = reads_specs
         self._likely_sources: list[str] = []
+        self._start_seconds = 0.0
 
         def analyse(path: str, source: Source) -> mutate.Analysis:
             if has_custom_operators:
@@ -67,6 +69,7 @@ class Controller:
     def prepare(self, loaded: Sequence[str], has_collection_errors: bool) -> None:
         """Raise `pytest.UsageError` for bad input. `loaded` holds the files that are imported."""
         settings = self.settings
+        self._start_seconds = time.time() - psutil.Process(os.getppid()).create_time()
         specs = self.context.specs(settings)
         report.check_early(settings, specs.files)
         select.check_early(settings)
@@ -106,6 +109,7 @@ class Controller:
     ) -> tuple[str, Exit, object]:
         """The text to show, the exit status, and the report for the hook."""
         settings, invocation, started = self.settings, self.invocation, time.monotonic()
+        user = user and replace(user, start_seconds=self._start_seconds)
         if invocation.request:
             self._serve(invocation.request, user or UserRun())
             return "", Exit.OK, None

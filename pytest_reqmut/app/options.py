@@ -183,7 +183,7 @@ class _Reader:
             value = self.config.getini(key)
         except ValueError:  # an option with no ini key
             return []
-        except TypeError:  # pytest's native TOML table holds a number or a boolean, say
+        except (TypeError, pytest.UsageError):  # a number or a boolean of TOML's own
             value = self.config._inicfg[key].value
         return [] if value in ("", None) else value
 

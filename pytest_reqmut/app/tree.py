@@ -83,7 +83,7 @@ class Tree:
         """All that `judge` has found, even if it was interrupted."""
         self.likely_sources: Sequence[str] = ()
         """Files to analyse while the suite is observed."""
-        self._unusable = ""
+        self._unusable: Note | None = None
         self._timer: threading.Timer | None = None
         if context.deadline is not None and settings.budget:
             seconds = context.deadline + _GRACE * settings.budget - time.monotonic()
@@ -152,7 +152,7 @@ class Tree:
         try:
             return not self._unusable and bool(self.suite)
         except Unusable as error:
-            self._unusable = str(error)
+            self._unusable = Note("unusable", error.args[0], error.args[1:], broken=True)
             return False
 
     @cached_property
@@ -183,7 +183,7 @@ class Tree:
     def plan(self, extra_sources: Sequence[str] = ()) -> Result:
         """Every mutant, whatever the filters say. Those that need a run have no verdict."""
         if not self.is_usable:
-            return Result(notes=(Note("unusable", self._unusable, broken=True),))
+            return Result(notes=tuple(filter(None, [self._unusable])))
         self.context.progress.stage("planning")
         suite, traced, project_map = self.suite, self.trace, load_map(self.root)
         holding_tests = {

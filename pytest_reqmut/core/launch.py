@@ -27,3 +27,5 @@ class UserRun:
     """By test ID, in the order in which they ran."""
     failed: frozenset[str] = frozenset()
     uncollected: frozenset[str] = frozenset()
+    start_seconds: float = 30.0
+    """Before the first test."""

@@ -14,7 +14,7 @@ _MOST_CRASHES = 10
 
 
 class Unusable(Exception):
-    """The suite cannot be run in a worker at all."""
+    """The suite cannot be run in a worker at all. Its arguments are a sentence, and the details."""
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Baseline:
 
 def run_baseline(pool: Pool, user: UserRun, routes: list[Route], run_tests: bool) -> Baseline:
     """Take the first of these routes that can run the suite as the user's process did."""
-    slowest = max(user.seconds.values(), default=30.0)
+    slowest = max((user.start_seconds, *user.seconds.values()))
     pool.usual = lambda test: slowest
     tried: list[Baseline] = []
     for route in routes:
@@ -54,7 +54,7 @@ def run_baseline(pool: Pool, user: UserRun, routes: list[Route], run_tests: bool
             break
     best = min(tried, key=lambda found: (not found.is_usable, len(found.errors)))
     if not best.is_usable:
-        raise Unusable(f"The unchanged tests do not run in a worker: {best.first_error}")
+        raise Unusable("The unchanged tests do not run in a worker", *best.first_error.splitlines())
     best.slower_because = "" if best is tried[0] else tried[0].first_error
     return best
 

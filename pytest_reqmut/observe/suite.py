@@ -36,9 +36,12 @@ class Suite:
         self.descriptions = list(map(_with_properties, described, self.activity))
         self.bad_collectors = tuple(name for name, _ in outcome.values("uncollected"))
         self.changing_variables = {name for names in outcome.values("state") for name in names}
+        self.warnings = set(outcome.values("warning"))
         self.environment = set(outcome.values("variable"))
         """The variables that were read."""
         self.preloaded = set(outcome.values("preloaded"))
+        self.libraries: tuple[str, ...] = tuple(*outcome.values("libraries"))
+        """The modules from outside the project that were loaded."""
         self.memory = next((2 * size + _SPARE_MEMORY for size in outcome.values("memory")), None)
         outcome.events.clear()
 

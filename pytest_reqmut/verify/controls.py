@@ -41,11 +41,12 @@ class Controls:
         return outcome.status == "passed" or (outcome.fails_at_end and bool(self._session_error))
 
     def _is_forked(self, route: Route, tests: Sequence[int] | None) -> bool:
-        return self.jobs.open_route(route, tests) in ("swap", "import")
+        return self.jobs.open_route(route, tests) in ("warm", "swap", "import")
 
     def check(self, route: Route, path: str, tests: Sequence[int] | None) -> None:
         """Return if these tests pass unmutated. Otherwise find out why, and raise."""
-        key = (self._is_forked(route, tests), *tests) if tests else (route, tests is None or path)
+        kind = self._is_forked(route, tests), route == "warm"
+        key = (kind, *tests) if tests else (route, tests is None or path)
         # What lies outside the project, an earlier mutant may have spoiled.
         if key in self._passed and self.jobs.serial.isdisjoint(tests or ()):
             return
@@ -80,6 +81,9 @@ class Controls:
         elif test not in jobs.unconfined and passes(route, confined=False):
             jobs.unconfined.add(test)
             jobs.serial.add(test)
+        elif jobs.warms_up and self._is_forked(route, tests) and passes(route, warms_up=False):
+            jobs.warms_up = False
+            self._passed.clear()
         elif self._is_forked(route, tests) and passes("cold"):
             jobs.unforkable.add(test)
         elif tests is not None and list(tests[: len(before)]) != before:

@@ -38,7 +38,7 @@ class Evidence:
     whole: bool = False
     """Any test of the suite may bear on it."""
     leaks: bool = False
-    """It leaves a variable or a file changed that the unchanged code leaves alone."""
+    """It leaves behind a changed variable or file, or a warning, and so is checked by itself."""
     final: bool = False
     """A kill's test has passed beside other workers; a survivor has passed the whole suite."""
 
@@ -95,10 +95,12 @@ class MutantRun:
     """The jobs of one mutant."""
 
     def __init__(self, judge: Judge, mutant: Mutant, route: Route) -> None:
-        self.judge, self.mutant, self.route, self.evidence = judge, mutant, route, Evidence()
+        self.judge, self.mutant, self.evidence = judge, mutant, Evidence()
         self.controls, self.candidates = judge.controls, judge.candidates
         self.jobs, self.suite = judge.controls.jobs, judge.controls.suite
+        self.route = self.jobs.warmed(route, mutant.edits)
         self.own = self.candidates.own(mutant)
+        self._lessons: object = None
 
     def find_killer(self) -> Verdict:
         mutant, suite, evidence = self.mutant, self.suite, self.evidence
@@ -113,9 +115,10 @@ class MutantRun:
                     return verdict
                 in_order = True
                 break
+            evidence.leaks |= not suite.warnings.issuperset(outcome.values("warning"))
             evidence.leaks |= not is_small and self._leaks(tests, outcome)
             in_order &= tests != suite.usable
-        if in_order or evidence.leaks:
+        if in_order:
             evidence.whole = True
             if verdict := self.decide(suite.usable):
                 return verdict
@@ -163,7 +166,7 @@ class MutantRun:
         wanted = self.sequence(test)
         if tests[: len(wanted)] == wanted:
             return self._check(wanted, outcome)
-        return self.decide(wanted)
+        return self.decide(wanted, has_failed=True)
 
     def sequence(self, test: int) -> list[int]:
         """What must run for this test's failure to count."""
@@ -173,17 +176,19 @@ class MutantRun:
         self.evidence.whole = True
         return self.controls.up_to(test)
 
-    def decide(self, tests: Sequence[int] | None) -> Verdict | None:
+    def decide(self, tests: Sequence[int] | None, has_failed: bool = False) -> Verdict | None:
         """Run just these tests, in this order. None if they pass."""
         outcome = self._run_patiently(tests)
-        return None if self.controls.passes(outcome) else self._check(tests, outcome)
+        return None if self.controls.passes(outcome) else self._check(tests, outcome, has_failed)
 
-    def _check(self, tests: Sequence[int] | None, outcome: Outcome) -> Verdict | None:
+    def _check(
+        self, tests: Sequence[int] | None, outcome: Outcome, recurs: bool = False
+    ) -> Verdict | None:
         """The failure counts if its control passes and, where chance has a part, if it recurs."""
         controls, test, path = self.controls, outcome.culprit, self.mutant.path
-        controls.check(self.route, path, tests)
+        self._control(tests)
         is_unsteady = outcome.status == "crashed" or test in controls.nondeterministic
-        if is_unsteady and outcome.status != "timeout":
+        if is_unsteady and not recurs and outcome.status != "timeout":
             if controls.passes(again := self._run_patiently(tests)):
                 controls.doubt(self.route, path, tests, test)
                 again = self._run_patiently(tests)
@@ -191,6 +196,11 @@ class MutantRun:
                 return None
             outcome = again if again.culprit == test else outcome
         return self._kill(outcome, [test])
+
+    def _control(self, tests: Sequence[int] | None) -> None:
+        self.controls.check(self.route, self.mutant.path, tests)
+        if self._lessons != self.jobs.lessons:  # so the control may have been an easier job
+            raise RetryMutant
 
     def _kill(self, outcome: Outcome, killers: Sequence[int]) -> Verdict:
         names = [self.suite.ids[test] for test in killers if test != NO_TEST]
@@ -221,7 +231,7 @@ class MutantRun:
         left, killers, first = tests, list[int](), None
         while left and (outcome := self._run_patiently(left, keep_going=True)).status != "passed":
             first = first or outcome
-            controls.check(self.route, mutant.path, tests)
+            self._control(tests)
             failed = [*(failure.test for failure in outcome.failures), outcome.stopped_at]
             killers += [test for test in failed if test != NO_TEST] if outcome.collected else left
             done = {*killers, *(result.test for result in outcome.results)}
@@ -245,7 +255,7 @@ class MutantRun:
         raise NoVerdict("the machine was too busy to tell a slow test from an endless one")
 
     def _run(self, tests: Sequence[int] | None, timeout: Timeout, **options: bool) -> Outcome:
-        mutant, evidence = self.mutant, self.evidence
+        mutant, evidence, self._lessons = self.mutant, self.evidence, self.jobs.lessons
         outcome = self.jobs.run(
             self.route, mutant.path, mutant.edits, tests, timeout=timeout, **options
         )

@@ -6,14 +6,17 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.progress import Progress
 from pytest_reqmut.verify.judge import Evidence, Judge, Unswappable
 from pytest_reqmut.verify.whole_suite import WholeSuite, batches
+from pytest_reqmut.worker.messages import Route
 
 log = logging.getLogger(__name__)
 
+_ROUTES = get_args(Route)
 _FIRST_ROUND, _GROWTH = 100, 5
 _FORK_SECONDS = 0.012
 _SHARE_RUN = 0.3
@@ -53,12 +56,16 @@ class Scheduler:
         wide = sum(fixture.seconds for fixture in self.suite.fixtures.values())
         self._session = self.suite.start_seconds + sum(self.suite.seconds) + wide
 
+    def _route(self, mutant: Mutant) -> Route:
+        route = self.jobs.warmed(self.candidates.route(mutant), mutant.edits)
+        return self.jobs.open_route(route, [])
+
     def cost(self, mutant: Mutant) -> float:
         """A guess, in seconds of one worker."""
         suite, tests = self.suite, self.candidates.all(mutant)
-        route = self.jobs.open_route(self.candidates.route(mutant), [])
-        start = _FORK_SECONDS if route == "swap" else suite.start_seconds / 2
-        start = start + suite.fixture_seconds(min(tests)) if tests else 0.0
+        route = self._route(mutant)
+        start = _FORK_SECONDS if route in ("warm", "swap") else suite.start_seconds / 2
+        start = start + suite.fixture_seconds(min(tests)) * (route != "warm") if tests else 0.0
         return start + _SHARE_RUN * sum(suite.seconds[test] for test in tests)
 
     def check_cost(self, count: int) -> float:
@@ -127,13 +134,12 @@ class Scheduler:
             found[mutant.id] = evidence
             request.keep(mutant, evidence)
             self.progress.advance(mutant.id in costs, costs.get(mutant.id, 0.0))
-            route = self.jobs.open_route(self.candidates.route(mutant), [])
+            route = self._route(mutant)
             _log(mutant, evidence, f"in {time.monotonic() - started:.3f} s on route {route}")
             return None
 
         while mutants:
-            route = self.candidates.route
-            mutants = sorted(mutants, key=lambda m: (route(m) != "swap", m.path, m.line))
+            mutants = sorted(mutants, key=lambda m: (_ROUTES.index(self._route(m)), m.path, m.line))
             mutants = list(filter(None, self.pool.map(judge, mutants)))
 
     def _void_kills(self, mutants: list[Mutant], found: Mapping[str, Evidence]) -> list[Mutant]:
@@ -152,7 +158,9 @@ class Scheduler:
             self.progress.advance(0, self._session)
 
         uncovered = [m for m in survivors if _status(found[m.id]) == "uncovered"]
-        self.pool.map(check, batches(survivors, self.candidates.place))
+        alone = [[mutant] for mutant in survivors if found[mutant.id].leaks]
+        rest = [mutant for mutant in survivors if not found[mutant.id].leaks]
+        self.pool.map(check, [*batches(rest, self.candidates.place), *alone])
         # Where a test has noticed an "uncovered" mutant, coverage was blind to those lines.
         noticed = (m for m in uncovered if _status(found[m.id]) in ("killed", "timeout"))
         blind = {(mutant.path, mutant.reach) for mutant in noticed}

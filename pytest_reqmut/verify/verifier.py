@@ -120,7 +120,7 @@ class Verifier:
             return is_loaded and early.isdisjoint(range(edit.start, edit.end + 1))
 
         routes: list[Route] = ["swap", "import"] if all(map(is_in_function, edits)) else ["import"]
-        options = {"call": (module, payload), "timeout": Timeout(seconds * 8, seconds, 4.0)}
+        options: Any = {"call": (module, payload), "timeout": Timeout(seconds * 8, seconds, 4.0)}
         for route in routes:
             outcome = self._jobs.run(route, path, edits, [], **options)
             if outcome.status != "unswappable":

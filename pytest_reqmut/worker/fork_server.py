@@ -6,6 +6,7 @@ each of the others is waiting for its child.
 
 from __future__ import annotations
 
+import _socket
 import gc
 import os
 import random
@@ -26,7 +27,7 @@ def serve(channel: Channel, prepare: Callable[[Job], None], unseeded: object) ->
     `unseeded` is the state of `random` before any of the project's code ran.
     """
     offsets, dice = _offsets(), random.getstate()
-    channel.send(("paused", len(sys._current_frames()) - 1))
+    channel.send(("paused", len(sys._current_frames()) - 1, _has_connection(channel)))
     while job := channel.recv():
         prepare(job)
         for descriptor, offset in offsets.items():  # forks share these with their parent
@@ -53,6 +54,19 @@ def fork(channel: Channel) -> bool:
     else:
         channel.send(("ended", pid, os.waitstatus_to_exitcode(real.waitpid(pid, 0)[1])))
     return pid == 0
+
+
+def _has_connection(channel: Channel) -> bool:
+    """Such as one to a database, which forks would share. A C driver opens it unseen."""
+    for descriptor in set(map(int, real.listdir("/dev/fd"))) - {channel.fileno()}:
+        with suppress(OSError):
+            found = _socket.socket(fileno=descriptor)
+            try:
+                if found.getpeername():  # a socket pair, as of an event loop, has no name
+                    return True
+            finally:
+                found.detach()
+    return False
 
 
 def _offsets() -> dict[int, int]:

@@ -12,7 +12,7 @@ from pytest_reqmut.worker.mirror import Mirror
 NO_TEST = -1
 """Stands for start-up, collection, the session's end, or a test that only a mutant creates."""
 
-Route = Literal["swap", "import", "cold", "fresh"]
+Route = Literal["warm", "swap", "import", "cold", "fresh"]
 """From the fastest to the surest. `docs/architecture.md` describes them."""
 TestKey = tuple[str, int]
 """A node ID, and which case of its test function that is."""
@@ -43,6 +43,8 @@ class Pause(NamedTuple):
     edits: tuple[Edit, ...] = ()
     """Those that were on disk while the tests were collected."""
     confined: bool = False
+    libraries: tuple[str, ...] = ()
+    """Modules that are imported first, since each fork would import them."""
     fixtures: tuple[tuple[TestKey, str], ...] = ()
     """The session fixtures that are set up, each with a test that uses it."""
 

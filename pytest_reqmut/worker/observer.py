@@ -6,7 +6,7 @@ import os
 import pickle
 import random
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -31,6 +31,7 @@ class Observer:
         self._closing: set[int] = set()
         self._state: state.State = {}
         self._count = 0
+        self._preloaded = set(sys.modules)
         for module in list(sys.modules.values()):
             if type(module) is type(sys) and (file := vars(module).get("__file__")):
                 events.emit("preloaded", real.realpath(file))
@@ -79,9 +80,18 @@ class Observer:
             return (yield)
         finally:
             self._compare_state()
+            events.emit("libraries", list(self._libraries()))
             with suppress(OSError):
                 status = real.read(real.open("/proc/self/status", os.O_RDONLY), 1 << 14).split()
                 events.emit("memory", 1024 * int(status[status.index(b"VmData:") + 1]))
+
+    def _libraries(self) -> Iterator[str]:
+        """The modules from outside the project that were loaded, in order."""
+        for name, module in list(sys.modules.items()):
+            if type(module) is type(sys) and name not in self._preloaded:
+                file = vars(module).get("__file__")
+                if type(file) is str and not file.startswith(self._mirror.folder):
+                    yield name
 
     def _describe(self, item: pytest.Item) -> Description:
         return replace(describe(item), id=item.nodeid.replace(self._mirror.prefix, ""))

@@ -7,7 +7,6 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
-from _pytest.nodes import Node
 
 _OPTIONS: dict[str, Any] = {
     # pytest
@@ -88,10 +87,10 @@ class Quiet:
 def skip_tracebacks() -> None:
     """Formatting one costs more than most tests."""
 
-    def last_line(node: Node, excinfo: Any, *args: Any, **options: Any) -> str:
+    def last_line(item: pytest.Item, excinfo: Any, *args: Any, **options: Any) -> str:
         return message_of(excinfo)
 
-    Node._repr_failure_py = last_line  # type: ignore[method-assign, assignment]
+    pytest.Item._repr_failure_py = last_line  # type: ignore[method-assign, assignment]
 
 
 def message_of(excinfo: pytest.ExceptionInfo[BaseException]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from typing import Any
+from warnings import WarningMessage
 
 import pytest
 
@@ -62,6 +63,10 @@ class Reporter:
             self._how = "assertion" if asserted or doctest else "exception"
             self._message = message_of(call.excinfo)
         return report
+
+    def pytest_warning_recorded(self, warning_message: WarningMessage, when: str) -> None:
+        if when == "runtest":
+            events.emit("warning", f"{warning_message.category} {warning_message.message}"[:60])
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:

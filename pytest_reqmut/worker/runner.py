@@ -18,10 +18,10 @@ from typing import Any
 import pytest
 
 from pytest_reqmut.core.launch import WORKER_PLUGIN, Launch
-from pytest_reqmut.worker import entered, events, fork_server, linux, quiet, state
+from pytest_reqmut.worker import entered, events, fork_server, linux, quiet, state, warm
 from pytest_reqmut.worker.channel import Channel
 from pytest_reqmut.worker.guard import Guard
-from pytest_reqmut.worker.messages import NO_TEST, Job, Pause, TestIndex, keys_of
+from pytest_reqmut.worker.messages import NO_TEST, Job, Pause, TestIndex, TestKey, keys_of
 from pytest_reqmut.worker.mirror import Mirror
 from pytest_reqmut.worker.real import real
 from pytest_reqmut.worker.reporter import Reporter
@@ -91,6 +91,7 @@ class Runner:
                 space = getattr(sys.modules.get(name), "__dict__", {})
                 if space.get("__file__") == loader.path:
                     _run_leading_imports(loader, space)
+                warm.import_libraries(pause.libraries)
                 self._pause()
             return get_code(loader, name)
 
@@ -109,7 +110,7 @@ class Runner:
             self._end()
             session.items = []
             return (yield)
-        before = self._pause_after_collection()
+        before = self._pause_after_collection(session, lambda key: items[index.find(key)])
         job = self.job
         events.emit("collected", keys if job.observe else None)
         if self._swaps is None:
@@ -133,7 +134,9 @@ class Runner:
                 events.emit("state", state.changed(before, state.snapshot(self.mirror.folder)))
             self._end()
 
-    def _pause_after_collection(self) -> state.State:
+    def _pause_after_collection(
+        self, session: pytest.Session, item_of: Callable[[TestKey], pytest.Item]
+    ) -> state.State:
         """Also give the state in which the tests start."""
         before: state.State = {}
 
@@ -145,11 +148,16 @@ class Runner:
                 self._swapper = self._swapper or Swapper(self.mirror)
                 self._swaps = self._swapper.prepare(job.edits, job.texts)
 
-        if left := self.job.pauses[self._pauses_passed :]:
+        while left := self.job.pauses[self._pauses_passed :]:
             if left[0].at == "import":  # the file was loaded in some other way
                 real.exit(1)
+            warm.import_libraries(left[0].libraries)
+            if left[0].fixtures:
+                warm.set_up_fixtures(session, [(item_of(k), name) for k, name in left[0].fixtures])
+                self._swapper = None  # the fixtures may have made more functions
+                before.clear()
             self._pause(prepare)
-        elif self.job.watch_state:
+        if self.job.watch_state and not before:
             before = state.snapshot(self.mirror.folder)
         return before
 

@@ -128,7 +128,7 @@ class Supervisor:
             if outcome.status != "passed" and processes.running:
                 kill(processes.running)
         if message[0] == "paused":
-            outcome.events.append(("threads", message[1]))
+            outcome.events += [("threads", message[1]), *[("socket", "")] * message[2]]
             return True
         if message[1] != processes.running:  # a fork server has died
             raise WorkerLost
