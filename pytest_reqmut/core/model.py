@@ -15,6 +15,8 @@ Status = Literal["killed", "timeout", "survived", "uncovered", "ignored", "error
 OwnerKind = Literal["declared", "inferred", "guess", "none"]
 How = Literal["assertion", "exception", "import", "crash"]
 State = Literal["valid", "failing", "flaky", "skipped"]
+DOUBTFUL = -1.0
+"""The `specificity` of a survivor that may well have no effect. Reports show it last."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import re
+
 import libcst as cst
 
 from pytest_reqmut.mutate.replacement import Replacement, called_name
 from pytest_reqmut.mutate.tree import SourceTree
 
+_TEXT_CHECK = r"\.(?:strip|split|isdigit|isdecimal|isnumeric|isalpha|isalnum)\(\)"
+
 
 def is_equivalent(change: Replacement, tree: SourceTree) -> bool:
-    proofs = (_tie, _first_addition, _first_part, _one_item)
+    proofs = (_tie, _first_addition, _first_part, _one_item, _neutral, _empty_text)
     return any(proof(change, tree) for proof in proofs)
 
 
@@ -61,6 +65,26 @@ def _first_part(change: Replacement, tree: SourceTree) -> bool:
     taken = (called_name(call), tree.code(item.slice[0]))
     is_count = len(call.args) == 2 and call.args[1] is argument and tree.code(change.old) != "0"
     return is_count and taken in (("split", "0"), ("rsplit", "-1"))
+
+
+def _neutral(change: Replacement, tree: SourceTree) -> bool:
+    """`x / 1.0` for `x * 1.0`, and `x - 0` for `x + 0`."""
+    old = change.old
+    if change.operator != "operator" or not isinstance(old, cst.BinaryOperation):
+        return False
+    step = tree.code(old.operator).strip() + tree.code(old.right)
+    return bool(re.fullmatch(r"[*/]1\.0*|[-+]0(\.0*)?", step))
+
+
+def _empty_text(change: Replacement, tree: SourceTree) -> bool:
+    """Without `not s` in `not s or not s.strip()`: the empty string fails the next check too."""
+    old = change.old
+    if change.operator != "drop-rule" or not isinstance(old, cst.BooleanOperation):
+        return False
+    code, kept = (" ".join(text.split()) for text in (tree.code(old), tree.render(old, change.new)))
+    found = re.fullmatch(rf"not ([\w.]+) or (not \1{_TEXT_CHECK})", code)
+    found = found or re.fullmatch(rf"([\w.]+) and (\1{_TEXT_CHECK})", code)
+    return bool(found and found[2] == kept)
 
 
 def _one_item(change: Replacement, tree: SourceTree) -> bool:

@@ -126,6 +126,8 @@ class MutmutOperators:
             except (cst.CSTValidationError, ValueError):  # an integer can be too long to print
                 continue
             advice = _ADVICE.get(name, _ANY_VALUE)
+            if isinstance(node, cst.Break | cst.Continue):
+                advice = "Try more items after the one that gets here, and check the outcome."
             if name == "string" and self.only_text:
                 yield from (Replacement("text", node, new, advice) for new in replacements[:1])
                 return

@@ -26,6 +26,7 @@ _CONFIGURES = re.compile(
     r"[\w.]*\.(config(\[|\.(from_|update|setdefault))|secret_key\b)|load_dotenv\("
 )
 _SETTINGS_FILE = re.compile(r"(^|/)(settings(/\w+)?|config|[aw]sgi)\.py$")
+_SETTING = re.compile(r"(DATABASE|SECRET_KEY|[A-Z_]*(PATH|DIR|FILE|HOST))\b[^=]*= ")
 _DOCUMENTING = re.compile(
     r"help(_text)?|short_help|description|summary|epilog|usage|metavar|doc|examples?"
     r"|verbose_name(_plural)?|json_schema_extra|response_description"
@@ -38,6 +39,7 @@ _SQL = re.compile(r"\b(SELECT|INSERT|UPDATE|DELETE|CREATE|FROM|WHERE|VALUES|AND|
 _TUNING = re.compile(
     r"encoding|exist_ok|parents|stacklevel|flush|slots|repr|echo|future|autoflush|check_same_thread"
     r"|db_index|pool_\w+|max_overflow|(chunk|buffer)_?size|buffering|max_workers|daemon"
+    r"|arbitrary_types_allowed"
 )
 _STYLING = re.compile(
     r"(\w+_)?style|fg|bg|bold|dim|justify|no_wrap|padding|show_(header|lines|default)|highlight"
@@ -98,7 +100,8 @@ def settings(place: Surroundings) -> bool:
         return call.args[0].value is not place.node  # the default, not the variable's name
     if isinstance(place.scope, cst.ClassDef):
         return place.scope.name.value.endswith(("Settings", "Config"))
-    return place.scope is None and bool(_SETTINGS_FILE.search(place.path))
+    is_named_so = _SETTING.match(place.tree.text, *place.tree.span(place.statement))
+    return place.scope is None and bool(is_named_so or _SETTINGS_FILE.search(place.path))
 
 
 def wording(place: Surroundings) -> bool:
@@ -110,6 +113,8 @@ def wording(place: Surroundings) -> bool:
     ):
         # A call of the user's own may take a `description` that is data.
         return place.change.operator == "text" or not isinstance(place.scope, cst.FunctionDef)
+    if any(type(each) is cst.FormattedString for each in place.around[1:]):
+        return isinstance(place.statement, cst.Raise)
     if not place.is_text or any(
         isinstance(each, cst.Comparison | cst.Index) for each in place.around
     ):
@@ -143,10 +148,27 @@ def fragments(place: Surroundings) -> bool:
     return whole is not place.node and next(pieces, place.node) is not place.node
 
 
+def fallbacks(place: Surroundings) -> bool:
+    """The empty string in `name or ""` and in `row.get("name", "")`."""
+    if not place.is_text or place.tree.code(place.node) not in ('""', "''"):
+        return False
+    is_default = place.arguments[:1] in ([("get", "")], [("getattr", "")])
+    return is_default or isinstance(getattr(place.around[1], "operator", None), cst.Or)
+
+
+def whole_fields(place: Surroundings) -> bool:
+    """None for a whole `Field(...)`, whose constraints and default have their own mutants."""
+    if place.change.operator != "no-value" or called_name(place.node) != "Field":
+        return False
+    code = place.tree.code(place.node)
+    return "default_factory" not in code and bool(re.search(r"\n|(\(|default=)None", code))
+
+
 def tuning(place: Surroundings) -> bool:
     """Arguments that set speed, encoding or housekeeping."""
     return place.under_keyword(_TUNING) or any(
         call == "lru_cache"
+        or (call == "Blueprint" and not keyword)
         or (keyword == "name" and call.endswith(("Constraint", "Index")))
         or (keyword == "index" and call in ("Column", "mapped_column", "Field"))
         for call, keyword in place.arguments
@@ -179,6 +201,8 @@ FILTERS: dict[str, Callable[[Surroundings], bool]] = {
     "settings": settings,
     "wording": wording,
     "fragments": fragments,
+    "fallbacks": fallbacks,
+    "whole-fields": whole_fields,
     "tuning": tuning,
     "looks": looks,
 }

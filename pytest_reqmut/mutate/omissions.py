@@ -68,6 +68,8 @@ def operand(node: cst.BooleanOperation, tree: SourceTree) -> Iterator[Replacemen
             continue  # each link of the chain is dropped in its own turn
         state = "fails" if both else "holds"
         advice = f"Try a case in which only {quoted(tree.code(dropped))} {state}."
+        if not both and kept is node.left and not _is_condition(node, tree):
+            advice = f"Try a case in which {quoted(tree.code(kept))} is None, empty or false."
         if "\n" in tree.code(node.operator) and _is_condition(node, tree):
             yield Replacement("drop-rule", dropped, cst.Name(str(both)), advice)
         else:
@@ -100,6 +102,8 @@ def statement(node: cst.BaseSmallStatement, tree: SourceTree) -> Iterator[Replac
         return
     new: cst.BaseSmallStatement = cst.Pass(semicolon=node.semicolon)
     advice = f"Try asserting on what {quoted(code)} does."
+    if isinstance(node, cst.Break | cst.Continue):
+        advice = "Try more items after the one that gets here, and check the outcome."
     if isinstance(node, cst.Raise):
         advice = "Try a test that expects this very error."
         if node.exc and "\n" in code:
@@ -186,4 +190,6 @@ def no_value(node: cst.CSTNode, tree: SourceTree) -> Iterator[Replacement]:
         new = cst.SimpleString('""') if code == "None" else cst.Name("None")
         if code != "None" or isinstance(node, cst.Assign | cst.AnnAssign):
             advice = f"Try asserting on what {quoted(code)} is used for."
+            if code in ("None", "..."):
+                advice = "Try leaving this value out, and check the outcome."
             yield Replacement("no-value", value, new, advice, spare=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pytest_reqmut.core.contradiction import Contradiction
-from pytest_reqmut.core.model import Mutant, Requirement, Result, Share, Verdict
+from pytest_reqmut.core.model import DOUBTFUL, Mutant, Requirement, Result, Share, Verdict
 from pytest_reqmut.report.sampling import Interval, Stratum, interval
 
 CAUGHT = ("killed", "timeout")
@@ -198,6 +198,7 @@ class Row:
 def _worth(mutant: Mutant) -> tuple[object, ...]:
     return (
         mutant.operator != "patch" or mutant.unconfirmed,
+        mutant.specificity == DOUBTFUL,
         verdict_of(mutant).status != "survived",
         len(mutant.requirements) > 1,
         mutant.missing == "other",

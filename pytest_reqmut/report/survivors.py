@@ -40,9 +40,11 @@ class SurvivorGroup:
         if count == 1:
             return advice_parts(first)
         if _in_unrun_code(first):
-            lines = {mutant.line for mutant in self.mutants}
+            unrun = [mutant for mutant in self.mutants if _in_unrun_code(mutant)]
+            lines, count = {mutant.line for mutant in unrun}, len(unrun)
             where = f"{'line' if len(lines) == 1 else 'lines'} {line_ranges(lines)}"
-            return (f"No test runs this code in `{first.function}`: {count} mutants on {where}.",)
+            mutants = plural(count, "mutant")
+            return (f"No test runs this code in `{first.function}`: {mutants} on {where}.",)
         hint, *rest = advice_parts(first)
         return (
             hint,
@@ -62,9 +64,10 @@ def _in_unrun_code(mutant: Mutant) -> bool:
 def fold(survivors: Iterable[Mutant]) -> list[SurvivorGroup]:
     """One group for each cure, and for each function's uncovered code. The order is kept."""
     groups: defaultdict[object, list[Mutant]] = defaultdict(list)
-    for mutant in survivors:
-        cure = mutant.same_cure_as or mutant.id
-        groups[(mutant.path, mutant.function) if _in_unrun_code(mutant) else cure].append(mutant)
+    by_id = {mutant.id: mutant for mutant in survivors}
+    for mutant in by_id.values():
+        cure, shown = mutant.same_cure_as or mutant.id, by_id.get(mutant.same_cure_as, mutant)
+        groups[(shown.path, shown.function) if _in_unrun_code(shown) else cure].append(mutant)
     return [
         SurvivorGroup(tuple(sorted(mutants, key=lambda mutant: bool(mutant.same_cure_as))))
         for mutants in groups.values()

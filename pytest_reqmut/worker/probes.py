@@ -155,7 +155,8 @@ class Probe:
 
     def is_wanted(self) -> bool:
         if (test := os.environ.get("PYTEST_CURRENT_TEST", "")) != self.test:
-            self.test, self.left = test, MOST_EVALUATIONS
+            # Each test tells all that it met, since those before it may not be believed.
+            self.test, self.left, self.gaps, self.examples = test, MOST_EVALUATIONS, {}, set()
         if self.left == 0:
             self.record("cut")
         self.left -= 1

@@ -116,7 +116,7 @@ def only(run, *texts):
     [
         (
             ["days < 0"],
-            "In test_penalty, the change makes `days <= 0` False instead of True (`days` = 0)",
+            "In test_penalty, the change makes the condition `days <= 0` False instead of True",
         ),
         (["total > FREE_FROM"], "nearest to the threshold: `total` = 45, 60 and `FREE_FROM` = 50"),
         (["FREE_FROM = 49"], "(club.py:13) came out the same with the change in the one test"),

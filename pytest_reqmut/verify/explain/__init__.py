@@ -8,9 +8,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from pytest_reqmut.core.model import Footprints, Mutant, Result
+from pytest_reqmut.core.model import DOUBTFUL, Footprints, Mutant, Result
+from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.verify.explain.changes import ParsedFile, find_change
-from pytest_reqmut.verify.explain.cures import same_cures
+from pytest_reqmut.verify.explain.cures import is_doubtful, same_cures
 from pytest_reqmut.verify.explain.hints import explanation
 from pytest_reqmut.verify.explain.mocks import mock_notes
 from pytest_reqmut.verify.explain.probing import ProbeRun
@@ -32,39 +33,39 @@ def explain(result: Result, footprints: Footprints, verifier: Verifier) -> Resul
     )
     changes = {
         mutant.id: change
-        for mutant in survivors
+        for mutant in (*survivors, *uncovered)
         if (file := parsed(mutant.path)) and (change := find_change(mutant, file))
     }
     run = ProbeRun(verifier, survivors, changes, parsed)
     notes = run.measure()
 
-    hints: dict[str, str] = {}
-    cures: dict[str, Hashable] = {}
+    explained = {m.id: replace(m, hint="No test runs this code.") for m in uncovered}
+    cures: dict[str, Hashable] = {m.id: m.function or m.id for m in uncovered}
     for mutant in survivors:
-        measured = run.measurements.get(mutant.id, [])
-        hints[mutant.id], cure = explanation(mutant, measured, run.own_tests(mutant))
-        if mutant.id in changes:
-            cures[mutant.id] = changes[mutant.id].statement, cure
-    for mutant in uncovered:
-        hints[mutant.id] = _first_test(mutant, parsed(mutant.path), verifier)
-        cures[mutant.id] = mutant.function or mutant.id
-    shown = same_cures([*survivors, *uncovered], changes, cures)
+        measured, change = run.measurements.get(mutant.id, []), changes.get(mutant.id)
+        hint, cure = explanation(mutant, change, measured, run.own_tests(mutant))
+        doubtful = change and is_doubtful(mutant, change, any(each.differs for each in measured))
+        rank = DOUBTFUL if doubtful else mutant.specificity
+        explained[mutant.id], cures[mutant.id] = replace(mutant, hint=hint, specificity=rank), cure
+    for id, mutant in explained.items():
+        if name := _function_never_run(mutant, parsed(mutant.path), verifier.suite):
+            explained[id] = replace(mutant, hint=f"No test runs `{name}`. Try a first test of it.")
+            cures[id] = name
+    for id, shown in same_cures(list(explained.values()), changes, cures).items():
+        explained[id] = replace(explained[id], same_cure_as=shown)
     root = Path(verifier.suite.project.root)
     return replace(
         result,
-        mutants=tuple(
-            replace(m, hint=hints[m.id], same_cure_as=shown.get(m.id, "")) if m.id in hints else m
-            for m in result.mutants
-        ),
+        mutants=tuple(explained.get(mutant.id, mutant) for mutant in result.mutants),
         notes=(*result.notes, *notes, *mock_notes(result, footprints, root, parsed)),
     )
 
 
-def _first_test(mutant: Mutant, file: ParsedFile | None, verifier: Verifier) -> str:
-    suite, function = verifier.suite, file.outline.function_at(mutant.line) if file else None
-    if function:
+def _function_never_run(mutant: Mutant, file: ParsedFile | None, suite: Suite) -> str:
+    """Its name, if the mutant lies in one. Its decorators and defaults count as a part of it."""
+    if function := file.outline.function_at(mutant.line) if file else None:
         body = range(function.node.body[0].lineno, function.last + 1)
         at_import = suite.at_import.get(mutant.path, frozenset())
         if not suite.running(mutant.path, body) and at_import.isdisjoint(body):
-            return f"No test runs `{function.name}`. Try a first test of it."
-    return "No test runs this code."
+            return function.name
+    return ""

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
 from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.outline import Function
 from pytest_reqmut.verify.explain.changes import NodeChange
+
+_CLOCK = re.compile(r"\b(now|utcnow|time|monotonic|perf_counter)\(")
 
 
 def same_cures(
@@ -17,37 +21,70 @@ def same_cures(
     rows: dict[Hashable, list[Mutant]] = defaultdict(list)
     for mutant in sorted(mutants, key=lambda mutant: -mutant.specificity):
         rows[mutant.path, mutant.requirements, mutant.rollup, mutant.untraced].append(mutant)
-    shown: dict[str, str] = {}
+    hidden: dict[str, str] = {}
     for row in rows.values():
         removers: dict[ast.AST, str] = {}
         for mutant in row:
-            if mutant.id in changes and mutant.verdict and mutant.verdict.status == "survived":
+            if mutant.id in changes and _has_survived(mutant):
                 removers = dict.fromkeys(_removed(changes[mutant.id]), mutant.id) | removers
+        removing = set(removers.values())
         first: dict[Hashable, str] = {}
-        # One that leaves code out says the most, so it stands for the others.
-        for mutant in sorted(row, key=lambda mutant: mutant.id not in removers.values()):
+        # Code that is left out, or never runs, says the most, so it stands for the rest.
+        for mutant in sorted(row, key=lambda m: (_has_survived(m), m.id not in removing)):
             change = changes.get(mutant.id)
             around = change.file.upwards(change.old) if change else ()
-            outer = [
-                removers[node] for node in around if removers.get(node, mutant.id) != mutant.id
-            ]
+            outer = [removers[n] for n in around if removers.get(n, mutant.id) != mutant.id]
             if outer:
-                shown[mutant.id] = outer[-1]
-            elif mutant.id in cures:
-                shown[mutant.id] = first.setdefault(cures[mutant.id], mutant.id)
-    # The one in a mutant's place may itself be hidden, but by one that is shown.
-    return {id: shown.get(other, other) for id, other in shown.items() if other != id}
+                hidden[mutant.id] = outer[-1]
+            elif first.setdefault(cures.get(mutant.id, mutant.id), mutant.id) != mutant.id:
+                hidden[mutant.id] = first[cures[mutant.id]]
+
+    def shown(id: str) -> str:
+        while id in hidden:  # each step leads outwards, or to one that stands for its cure
+            id = hidden[id]
+        return id
+
+    return {id: shown(id) for id in hidden}
 
 
-def _removed(change: NodeChange) -> list[ast.stmt]:
-    """The statements that no longer run. If no test notices that, none notices a change in them."""
-    if isinstance(change.old, ast.stmt):
-        return [change.old] if isinstance(change.new, ast.Pass) else []
-    guard = change.statement
-    if (
-        isinstance(guard, ast.If)
-        and guard.test is change.old
-        and isinstance(change.new, ast.Constant)
-    ):
-        return guard.orelse if change.new.value else guard.body
+def _has_survived(mutant: Mutant) -> bool:
+    return bool(mutant.verdict and mutant.verdict.status == "survived")
+
+
+def _removed(change: NodeChange) -> list[ast.AST]:
+    """The code that no longer runs. If no test notices that, none notices a change in it."""
+    old, new, holder = change.old, change.new, change.file.parents[change.old]
+    if isinstance(old, ast.stmt):
+        return [old] if isinstance(new, ast.Pass) else []
+    if isinstance(holder, Function) and isinstance(old, ast.expr) and old in holder.decorator_list:
+        is_validator = (
+            isinstance(new, ast.Lambda) and "validat" in change.file.lines[old.lineno - 1]
+        )
+        return [old, *holder.body] if is_validator else []
+    if isinstance(holder, ast.If | ast.IfExp) and holder.test is old and _is_forced(new):
+        arm = holder.orelse if getattr(new, "value", None) else holder.body
+        return [old, *(arm if isinstance(arm, list) else [arm])]
     return []
+
+
+def _is_forced(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, bool)
+
+
+def is_doubtful(mutant: Mutant, change: NodeChange, differs: bool) -> bool:
+    """Whether it is of a kind that often has no effect, or none that a requirement would name."""
+    old, holder = change.old, change.file.parents[change.old]
+    if isinstance(old, ast.Compare) and mutant.operator == "boundary":
+        return bool(_CLOCK.search(mutant.edits[0].text))  # the edge is a microsecond wide
+    if isinstance(old, ast.BoolOp) and mutant.operator == "drop-rule":  # as in `name or ""`
+        return isinstance(old.op, ast.Or) and _is_empty(old.values[-1])
+    # A test takes an early exit, and passes without it too: it may be only a shortcut.
+    if differs and isinstance(holder, ast.If) and _removed(change)[1:] == holder.body:
+        return isinstance(holder.body[0], ast.Return) and _is_empty(holder.body[0].value)
+    return False
+
+
+def _is_empty(value: ast.expr | None) -> bool:
+    if isinstance(value, ast.Constant):
+        return value.value in (None, True, 0, "")
+    return value is None or [] in (getattr(value, "elts", None), getattr(value, "keys", None))

@@ -136,7 +136,7 @@ def _formula(file: ParsedFile, root: ast.expr, old: ast.expr, new: ast.expr) -> 
 
         return ast.unparse(_rebuilt(node, name))
 
-    subject, mutated, never = quoted(ast.unparse(root)), written(root, mutated=True), ""
+    subject, mutated, never = _subject(file, root), written(root, mutated=True), ""
     if file.is_condition(root):
         if mutated in ("True", "False"):
             never = f"{subject} was {'always' if mutated == 'True' else 'never'} true"
@@ -144,6 +144,14 @@ def _formula(file: ParsedFile, root: ast.expr, old: ast.expr, new: ast.expr) -> 
     sides = _sides(root, old, new) if isinstance(root, ast.Compare) else []
     watched = tuple((node, written(node, mutated=False)) for node in sides)
     return Formula(file, root, subject, _RESULT, mutated, operands, watched, never)
+
+
+def _subject(file: ParsedFile, root: ast.expr) -> str:
+    if isinstance(root, ast.Constant):
+        return "this value"
+    if (shown := quoted(ast.unparse(root))).endswith("...`"):
+        return "the condition" if file.is_condition(root) else "the expression"
+    return shown
 
 
 def _sides(comparison: ast.Compare, old: ast.expr, new: ast.expr) -> list[ast.expr]:

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.mutate.advice import UNMEASURED, quoted
+from pytest_reqmut.verify.explain.changes import NodeChange
 from pytest_reqmut.verify.explain.formulas import Formula
 from pytest_reqmut.worker.probes import MOST_EVALUATIONS, MOST_EXAMPLES
 
 _ASSERT = "Try a stronger assertion there, or a case where it matters; it may also have no effect."
+_LONG = 120
 _Values = tuple[str, ...]
 
 
@@ -53,27 +55,33 @@ class Explanation(NamedTuple):
 
     hint: str
     cure: Hashable
-    """Equal for two survivors in one statement that call for the same step."""
+    """Equal for two survivors that call for the same step."""
 
 
 def explanation(
-    mutant: Mutant, measured: Sequence[Measurement], own: Collection[str]
+    mutant: Mutant, change: NodeChange | None, measured: Sequence[Measurement], own: Collection[str]
 ) -> Explanation:
     """`own` are the tests of its requirements."""
     advice = mutant.hint.removeprefix(UNMEASURED).strip()
     differing = [each for each in measured if each.differs]
     same = [each for each in measured if each.never_differs]
+    statement = change.statement if change else mutant.id
     # A difference can be lost in a wider expression around it, but not at another reader.
     if differing and not any(_holds(each.formula, differing[-1].formula) for each in same):
         test = min(differing[-1].differs, key=lambda test: (test not in own, not test, test))
-        return Explanation(_difference(differing[-1], test), ("assert", test))
+        # An exact assertion on a function's result shows all the values that go into it.
+        formula = differing[-1].formula
+        place = statement if formula.file.is_condition(formula.root) else mutant.function
+        return Explanation(_difference(differing[-1], test), (place or statement, test))
     if not same:
-        return Explanation(mutant.hint, mutant.hint)
+        return Explanation(mutant.hint, (statement, mutant.hint))
     told = same[0]
     never = told.formula.never or f"{told.formula.subject} came out the same with the change"
-    hint = f"{never} in {_tests(told)}{_values_met(told)}. {advice}".rstrip()
+    if isinstance(change and change.new, ast.Pass):
+        advice = "Try an input that it changes, and check the outcome."
+    hint = f"{never[0].upper()}{never[1:]} in {_tests(told)}{_values_met(told)}. {advice}".rstrip()
     alike = isinstance(told.formula.root, ast.Compare) or mutant.operator == "first-only"
-    return Explanation(hint, told.formula.root if alike else hint)
+    return Explanation(hint, (statement, told.formula.root if alike else hint))
 
 
 def _holds(outer: Formula, inner: Formula) -> bool:
@@ -83,8 +91,9 @@ def _holds(outer: Formula, inner: Formula) -> bool:
 def _difference(measured: Measurement, test: str) -> str:
     old, new, watched = measured.differs[test]
     values = _values(measured.formula, [watched]) if watched else ""
-    is_literal = isinstance(measured.formula.root, ast.Constant)
-    subject = "this value" if is_literal else measured.formula.subject
+    subject = measured.formula.subject
+    if measured.formula.file.is_condition(measured.formula.root) and subject.startswith("`"):
+        subject = f"the condition {subject}"
     how = "different" if old == new else f"{new} instead of {old}"  # long values are shown cut
     what = f"the change makes {subject} {how}{f' ({values})' if values else ''}"
     if not test:
@@ -108,12 +117,15 @@ def _values_met(measured: Measurement) -> str:
     nearest = {
         (gap > 0) - (gap < 0): v for v, gap in sorted(gaps.items(), key=lambda i: -abs(i[1]))
     }
-    if nearest and len(gaps) == len(measured.met):
-        lead, rows = "nearest to the threshold", [nearest[side] for side in sorted(nearest)]
+    operators = getattr(measured.formula.root, "ops", ())
+    is_ordering = any(isinstance(each, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for each in operators)
+    if is_ordering and nearest and len(gaps) == len(measured.met):
+        lead, rows = "nearest to the threshold:", [nearest[side] for side in sorted(nearest)]
     else:
         lead, rows = "for example with", list(measured.met)[:MOST_EXAMPLES]
-    values = _values(measured.formula, rows)
-    return f"; {lead}{':' * bool(gaps)} {values}" if values else ""
+    if len(values := _values(measured.formula, rows)) > _LONG:
+        values = _values(measured.formula, [min(rows, key=lambda row: abs(gaps.get(row, 0)))])
+    return f"; {lead} {values}" if values else ""
 
 
 def _values(formula: Formula, rows: Sequence[_Values]) -> str:
