@@ -1,0 +1,29 @@
+"""Work that each fork would repeat, done once before a pause.
+
+A control run tells if a test minds; the verifier then does without.
+"""
+
+from __future__ import annotations
+
+import importlib
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import pytest
+
+
+def import_libraries(names: Iterable[str]) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name in names:
+            with suppress(Exception, SystemExit):
+                importlib.import_module(name)
+
+
+def set_up_fixtures(session: pytest.Session, fixtures: Iterable[tuple[Any, str]]) -> None:
+    """Each is the name of a session fixture, after a test that uses it."""
+    session._setupstate.stack[session] = [session.teardown], None
+    for item, name in fixtures:
+        item._request.getfixturevalue(name)
