@@ -3,7 +3,7 @@ import re
 import pytest
 from project import REPO, SHIPPING, Project
 
-HEAVY = ("libcst", "coverage", "mutmut", "rich", "jinja2", "pytest_reqmut.app.session")
+HEAVY = ("libcst", "coverage", "mutmut", "rich", "jinja2", "msgspec", "pytest_reqmut.app")
 
 
 def contents(root):

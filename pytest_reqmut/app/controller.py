@@ -117,6 +117,8 @@ class Controller:
         if user and not interrupted:
             result = self._run(user)
         self._likely_sources.clear()
+        if self.host.has_ended:
+            return "", Exit.INTERRUPTED, None
         result = replace(
             result,
             notes=(*notes, *result.notes),

@@ -25,7 +25,7 @@ class Host:
         self._link = channel.accept()
         self._messages: queue.Queue[tuple[Any, ...]] = queue.Queue()
         self._sending = threading.Lock()
-        self._is_interruptible = self._is_interrupted = False
+        self._is_interruptible = self._is_interrupted = self.has_ended = False
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._interrupt)
         threading.Thread(target=self._listen, daemon=True).start()
@@ -37,6 +37,7 @@ class Host:
                     _thread.interrupt_main()
                 else:
                     self._messages.put(message)
+        self.has_ended = True
         self._messages.put(_CLOSE)
         _thread.interrupt_main()
 

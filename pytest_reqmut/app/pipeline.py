@@ -96,6 +96,8 @@ class Pipeline:
             from pytest_reqmut.verify.audit import audit
 
             self.result = audit(self.result, settings.audit, tree.verifier)
+            if self.result.audit and self.result.audit.disagreed:
+                tree.cache.discard()
         if settings.suggest:
             from pytest_reqmut.propose.search.suggest import write_suggestions
 

@@ -51,3 +51,8 @@ class Store:
                 draft.replace(self.folder / name)
             with suppress(OSError):
                 draft.unlink()
+
+    def remove(self, *names: str) -> None:
+        for name in names if self.folder else ():
+            with suppress(OSError):
+                Path(self.folder or "", name).unlink()

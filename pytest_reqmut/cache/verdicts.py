@@ -153,8 +153,8 @@ class VerdictCache:
             self._saved = started + 50 * (time.monotonic() - started)
 
     def discard(self) -> None:
-        self._now.records.clear()
-        self._save()
+        """Forget all verdicts, and the last result."""
+        self._store.remove(*FILES, "result")
 
 
 def _key(mutant: Mutant) -> str:

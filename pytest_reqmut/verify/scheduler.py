@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import get_args
 
 from pytest_reqmut.core.model import Mutant
@@ -17,7 +18,7 @@ from pytest_reqmut.worker.messages import Route
 log = logging.getLogger(__name__)
 
 _ROUTES = get_args(Route)
-_FIRST_ROUND, _GROWTH = 100, 5
+_FIRST_ROUND, _GROWTH = 24, 5
 _FORK_SECONDS = 0.012
 _SHARE_RUN = 0.3
 """Of a mutant's tests, the share that runs on average, since a kill stops at the first failure."""
@@ -106,7 +107,13 @@ class Scheduler:
     def _round(self, request: Request, mutants: list[Mutant], costs: Mapping[str, float]) -> None:
         found = {m.id: request.known[m.id] for m in mutants if m.id not in costs}
         open_ = [mutant for mutant in mutants if mutant.id in costs]
-        self._search(request, open_, found, costs)
+        try:
+            self._search(request, open_, found, costs)
+        except (KeyboardInterrupt, Stopped):
+            # The kills that lead the round are a fair sample. Any later ones alone would not be.
+            leading = takewhile(lambda m: m.id in found and not _survives(found[m.id]), mutants)
+            request.done.update({mutant.id: found[mutant.id] for mutant in leading})
+            raise
         unsettled = [mutant for mutant in mutants if not found[mutant.id].final]
         while void := self._void_kills(unsettled, found):
             self._search(request, void, found, {})
@@ -138,8 +145,12 @@ class Scheduler:
             _log(mutant, evidence, f"in {time.monotonic() - started:.3f} s on route {route}")
             return None
 
+        def fork_server(mutant: Mutant) -> tuple[int, str]:
+            route = self._route(mutant)
+            return _ROUTES.index(route), mutant.path if route == "import" else ""
+
         while mutants:
-            mutants = sorted(mutants, key=lambda m: (_ROUTES.index(self._route(m)), m.path, m.line))
+            mutants = sorted(mutants, key=fork_server)
             mutants = list(filter(None, self.pool.map(judge, mutants)))
 
     def _void_kills(self, mutants: list[Mutant], found: Mapping[str, Evidence]) -> list[Mutant]:

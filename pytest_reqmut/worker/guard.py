@@ -48,7 +48,7 @@ _GO_BETWEENS = (
     f"{__package__}.bytecode",
 )
 _MACHINERY = ("importlib._bootstrap", "importlib.metadata", "_pytest", "coverage", "pytest_reqmut")
-_FORMATTERS = ("traceback", "warnings", "_py_warnings")
+_MORE_MACHINERY = ("site", "zipimport", "traceback", "warnings", "_py_warnings")
 
 
 class Guard:
@@ -171,4 +171,4 @@ def _by_machinery(frame: FrameType) -> bool:
         if frame.f_code.co_name in ("get_code", "_fill_cache"):
             return True
         frame = frame.f_back
-    return module(frame).startswith(_MACHINERY) or module(frame) in _FORMATTERS
+    return module(frame).startswith(_MACHINERY) or module(frame) in _MORE_MACHINERY

@@ -28,7 +28,7 @@ class Recorder:
 
     def __init__(self, mirror: Mirror, guard: Guard) -> None:
         self._contexts = itertools.count()
-        self._guard = guard
+        guard.busy = True  # what coverage reads as it starts is not the tests' doing
         folder = re.sub(r"[\[\]*]", "?", mirror.folder)
         # Without this, coverage loses its place when SQLAlchemy or gevent switches greenlets.
         concurrency = ["thread", "greenlet"] if find_spec("greenlet") else ["thread"]
@@ -53,6 +53,7 @@ class Recorder:
         data.add_file_tracers = lambda file_tracers: None  # type: ignore[method-assign]
         self._tracer = sys.gettrace()
         self._blind = False
+        guard.busy = False
         guard.on_exec.append(self._runs)
         sys.addaudithook(self._notice_tracer)
         if hasattr(os, "register_at_fork"):

@@ -240,10 +240,13 @@ def _moved(launch: Launch, mirror: Mirror) -> Launch:
     env = {"PYTHONHASHSEED": "0", **{name: move(value) for name, value in launch.env.items()}}
     env.update(TMPDIR=tmp, TEMP=tmp, TMP=tmp, REQMUT_WORKER=os.path.basename(mirror.folder))
     cwd = os.path.join(mirror.folder, place_of(os.path.realpath(launch.cwd)))
+    cwd = cwd if os.path.isdir(cwd) else launch.cwd
+    # Pytest refuses a path with brackets, and a link may have hidden some from it.
+    args = (arg.removeprefix(os.path.join(cwd, "")) or arg for arg in map(move, launch.args))
     return replace(
         launch,
-        args=tuple(map(move, launch.args)),
-        cwd=cwd if os.path.isdir(cwd) else launch.cwd,
+        args=tuple(args),
+        cwd=cwd,
         env=env,
         sys_path=tuple(entry and mirror.copy_of(entry) for entry in launch.sys_path),
     )

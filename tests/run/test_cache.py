@@ -96,7 +96,7 @@ def figures(run):
 
 
 # REQ-11
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", [0, 1])
 def test_after_random_edits_a_cached_run_equals_a_cold_one(project, seed):
     project.write(FILES).reqmut(OPERATORS)
     for name, old, new in random.Random(7).sample(EDITS, len(EDITS))[seed::2]:
@@ -122,7 +122,7 @@ def test_only_what_changed_runs_again(project):
 
     first = project.write({**FILES, "conftest.py": RAN + FILES["conftest.py"]}).reqmut(OPERATORS)
     (project.root.parent / "ran").unlink()
-    project.write({"NOTES.md": "unrelated", "out.json": "{}"}).env["TERM_SESSION_ID"] = "new"
+    project.write({"NOTES.md": "unrelated"}).env["TERM_SESSION_ID"] = "new"
     assert project.reqmut(OPERATORS).mutants() == first.mutants()
     assert not (project.root.parent / "ran").exists()
 

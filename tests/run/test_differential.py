@@ -1,6 +1,4 @@
-"""Fork against fresh against the diff on disk."""
-
-import random
+"""Verdicts against the diff on disk."""
 
 import pytest
 from project import CASES, SHIPPING, changed_lines
@@ -17,28 +15,15 @@ NO_POSIX = """
 
 
 # REQ-04
-@pytest.mark.parametrize(
-    "case, sample",
-    [(CASES / "traps", 4), pytest.param(CASES / "tally", 2, marks=pytest.mark.slow), (SHIPPING, 3)],
-)
-def test_engines_agree_with_plain_pytest(project, case, sample):
-    project.copy(case)
-    fork = project.reqmut("--reqmut-engine=fork", *["--reqmut-limit=2"] * (case != SHIPPING))
-    chosen = random.Random(1).sample(fork.mutants(), sample)
-    only = ",".join(mutant["id"] for mutant in chosen)
-    fresh = project.reqmut("--reqmut-engine=fresh", f"--reqmut-only={only}")
-    assert fresh.verdicts() == {mutant["id"]: mutant["status"] for mutant in chosen}
-    assert disagreements(project, chosen) == []
-    assert fork.statuses() <= {"killed", "timeout", "survived", "uncovered"}
-
-
-def test_code_that_is_easily_skipped_is_mutated_and_killed(project):
-    run = project.copy(CASES / "traps").reqmut()
-    lines = (project.root / "mutated.txt").read_text().splitlines()[1:]
-    assert [line for line in lines if not run.mutants(line)] == []
-    assert run.statuses("LIMIT = 75") == run.statuses("n + step") == {"killed"}
-    assert run.statuses("n * 3") == run.statuses("12 + 30") == {"killed"}
-    assert {m["how"] for m in run.mutants("if ok:")} == {"crash"}
+@pytest.mark.parametrize("case", [CASES / "traps", CASES / "tally", SHIPPING], ids=lambda c: c.name)
+def test_every_verdict_agrees_with_plain_pytest(project, case):
+    run = project.copy(case).reqmut()
+    assert disagreements(project, run.mutants()) == []
+    if case.name == "traps":
+        lines = (project.root / "mutated.txt").read_text().splitlines()[1:]
+        assert [line for line in lines if not run.mutants(line)] == []
+        assert run.statuses("LIMIT = 75") == run.statuses("n + step") == {"killed"}
+        assert {m["how"] for m in run.mutants("if ok:")} == {"crash"}
 
 
 def test_fresh_needs_nothing_that_windows_lacks(project, tmp_path):
@@ -172,7 +157,7 @@ def test_all_kinds_of_test_and_of_function(project):
     assert run.report["summary"]["validity"] == pytest.approx(9 / 11, abs=0.001)
 
 
-def test_a_mutant_that_was_never_loaded_is_an_error(project, tmp_path):
+def test_code_that_loads_before_pytest_gets_a_new_interpreter(project, tmp_path):
     project.write(
         {
             "early.py": "def one():\n    return 1\n",
@@ -181,12 +166,18 @@ def test_a_mutant_that_was_never_loaded_is_an_error(project, tmp_path):
         }
     )
     project.env["PYTHONPATH"] = f"{tmp_path / 'site'}:{project.root}"
+    run = project.reqmut("--reqmut-operators=number")
+    assert run.statuses() == {"killed"}
+    assert "new interpreter" in run.out
+
+
+def test_a_mutant_that_was_never_loaded_is_an_error(project):
+    tests = f"import runpy\ndef test_one(): assert runpy.run_path({str(project.root / 'one.py')!r})"
+    project.write({"one.py": "N = 1\n", "test_one.py": tests})
     run = project.reqmut("--reqmut-operators=number", "--reqmut-fail-under=0")
-    assert run.statuses() == {"error"}
-    assert run.status == 1
+    assert (run.status, run.statuses()) == (1, {"error"})
 
 
-@pytest.mark.slow
 def test_ten_thousand_tests(project):
     project.write(
         {

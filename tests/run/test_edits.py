@@ -1,9 +1,9 @@
 """What is kept, and what runs again, after one function or one test is edited."""
 
-import sys
-import textwrap
+import shutil
 
 import pytest
+from project import Project
 
 OPERATORS = "--reqmut-operators=number,boundary"
 APP = """\
@@ -80,10 +80,7 @@ def seconds(run, text):
     "check",
     [
         "assert app.size(10) == 20",
-        pytest.param(
-            "subprocess.check_call([sys.executable, '-c', 'import app;assert app.size(10) == 20'])",
-            marks=pytest.mark.slow,
-        ),
+        "subprocess.check_call([sys.executable, '-c', 'import app;assert app.size(10) == 20'])",
     ],
     ids=["here", "in a child"],
 )
@@ -91,19 +88,9 @@ def test_a_function_that_only_a_mutant_reaches_is_an_input(project, check):
     project.write({**FILES, "test_app.py": TESTS.replace("assert app.size(10) == 20", check)})
     assert project.reqmut(OPERATORS).statuses("n > 10") == {"survived"}
     edit(project, "app.py", "def spare(n):\n    return 20", "def spare(n):\n    return 21")
-    assert rerun(project).statuses("n > 10") == {"killed"}
+    assert project.reqmut(OPERATORS).statuses("n > 10") == {"killed"}
     edit(project, "app.py", "return 21", "return 20")
-    assert rerun(project).statuses("n > 10") == {"survived"}
-
-
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs sys.monitoring")
-def test_a_kill_in_a_sweep_does_not_rest_on_its_neighbours(project):
-    constants = "".join(f"def f{n}():\n    return {n}00\n\n\n" for n in range(1, 25))
-    tests = "".join(f"def test_{n}():\n    assert f{n}() == {n}00\n\n\n" for n in range(1, 25))
-    project.write({"app.py": constants, "test_app.py": f"from app import *\n\n\n{tests}"})
-    first = project.reqmut(OPERATORS)
-    edit(project, "app.py", "return 200\n", "return int(200)\n")
-    assert seconds(rerun(project), "return 101") == seconds(first, "return 101") != []
+    assert project.reqmut(OPERATORS).statuses("n > 10") == {"survived"}
 
 
 def test_a_mutant_of_a_table_meets_the_tests_that_an_edit_concerns(project):
@@ -150,31 +137,6 @@ def test_an_edit_to_a_test_leaves_its_namesake_in_another_file_alone(project):
     assert seconds(run, "return 8") == seconds(first, "return 8")
 
 
-def test_only_the_tests_that_an_edit_concerns_are_watched_again(project):
-    # A file opened through C raises no audit event, so the tests count as leaving nothing behind.
-    log = project.root.parent / "watched"
-    plugin = f"""
-        import ctypes, os, sys
-
-        def pytest_runtest_call(item):
-            if "REQMUT_WORKER" in os.environ and sys.gettrace():
-                file = ctypes.CDLL(None).open({bytes(log)!r}, os.O_WRONLY | os.O_APPEND)
-                os.write(file, item.name.encode() + b" ")
-                os.close(file)
-    """
-    log.touch()
-    (project.root.parent / "spy.py").write_text(textwrap.dedent(plugin))
-    project.env.update(PYTHONPATH=str(log.parent), PYTEST_ADDOPTS="-pspy")
-    first = project.write(FILES).reqmut(OPERATORS)
-    log.write_text("")
-    edit(project, "app.py", "    return RATES[name]", "    found = RATES[name]\n    return found")
-    run = project.reqmut(OPERATORS)
-    assert log.read_text().split() == ["test_rate"]
-    assert seconds(run, "return 8") == seconds(first, "return 8")
-    assert run.mutants("return 8")[0]["line"] == first.mutants("return 8")[0]["line"] + 1
-    rerun(project)
-
-
 def test_a_timeout_outlasts_an_edit_elsewhere(project):
     loop = "def count():\n    n = 0\n    while n != 3:\n        n += 1\n    return n\n"
     test = "def test_count():  # R5\n    assert app.count() == 3\n"
@@ -184,3 +146,22 @@ def test_a_timeout_outlasts_an_edit_elsewhere(project):
     run = project.reqmut(OPERATORS)
     assert run.statuses("n += 2") == {"timeout"}
     assert seconds(run, "n += 2") == seconds(first, "n += 2")
+
+
+def test_edits_that_cannot_affect_a_kill_and_a_new_checkout_keep_it(project, tmp_path):
+    first = project.write(FILES).reqmut(OPERATORS)
+    edit(project, "app.py", "def charge():\n", '# A remark.\ndef charge():\n    """Flat."""\n')
+    edit(project, "app.py", '"high": 5}', '"high": 50}\n\n\ndef helper():\n    return os.sep')
+    project.write({"test_new.py": "import app\n\nN = 1\n\ndef test_new(): assert app.helper()"})
+    elsewhere = Project(tmp_path / "elsewhere" / "checkout")
+    shutil.copytree(project.root, elsewhere.root, dirs_exist_ok=True)
+    assert seconds(rerun(elsewhere), "return 8") == seconds(first, "return 8") != []
+
+
+def test_a_constant_voids_the_kills_of_functions_that_read_it(project):
+    app = "LOW = 1\nSTEP = LOW + 1\n\n\ndef fee():\n    return max(STEP, LOW, 7)\n"
+    tests = "import app\ndef test_fee(): assert app.fee() != 8"
+    project.write({"app.py": app, "test_app.py": tests})
+    assert project.reqmut(OPERATORS).statuses("LOW, 8") == {"killed"}
+    edit(project, "app.py", "LOW = 1", "LOW = 20")
+    assert project.reqmut(OPERATORS).statuses("LOW, 8") == {"survived"}

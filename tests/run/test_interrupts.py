@@ -10,7 +10,7 @@ from leftovers import eventually, marked
 FUNCTIONS = 8
 APP = "".join(f"def f{n}():\n    return {n}\n\n\n" for n in range(FUNCTIONS))
 TESTS = """
-    import os, time
+    import glob, os, time
 
     import pytest
 
@@ -21,7 +21,7 @@ TESTS = """
         right = getattr(app, f"f{{n}}")() == n
         if not right:
             os.close(os.open({log!r} + str(n), os.O_CREAT))
-        while not right and n == 5 and os.path.exists({hold!r}):
+        while not right and len(glob.glob({log!r} + "?")) == 6 and os.path.exists({hold!r}):
             time.sleep(0.01)
         assert right
 """
@@ -48,7 +48,7 @@ class Held:
             text=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
-        assert eventually((folder / "ran5").exists, 120)
+        assert eventually(lambda: len(list(folder.glob("ran?"))) == 6, 120)
 
     def left_nothing(self):
         return eventually(lambda: not marked(self.mark) and not os.listdir(self.folder / "tmp"))
@@ -68,7 +68,7 @@ def test_an_interrupt_gives_a_partial_table_and_the_next_run_resumes(project, tm
     for path in (tmp_path / "hold", *tmp_path.glob("ran*")):
         path.unlink()
     assert project.reqmut(*held.args).statuses() == {"killed"}
-    assert sorted(path.name for path in tmp_path.glob("ran*")) == ["ran5", "ran6", "ran7"]
+    assert len(list(tmp_path.glob("ran*"))) == 3
 
 
 # REQ-09

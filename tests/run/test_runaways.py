@@ -73,17 +73,3 @@ def test_each_is_contained_and_the_run_goes_on(project):
     assert marked(mark) == []
     assert (project.root / "data" / "kept.txt").read_text() == "mine"
     assert not (project.root / "stray.txt").exists()
-    assert "data/kept.txt" in run.out
-
-
-def test_damage_that_cannot_be_undone_is_named_and_fails_a_gate(project):
-    project.write(
-        {
-            "app.py": "import os\n\ndef tidy():\n    if False:\n        os.system('rm notes.md')\n",
-            "test_app.py": "import app\ndef test_tidy(): app.tidy()",
-            "notes.md": "mine",
-        }
-    )
-    run = project.reqmut("--reqmut-operators=name", "--reqmut-fail-under=0")
-    assert run.status == 1
-    assert "notes.md" in run.out

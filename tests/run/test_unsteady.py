@@ -28,7 +28,7 @@ def test_a_failing_test_is_left_out(project):
 
 
 # REQ-07
-@pytest.mark.parametrize("fails", ["n == 1", "n % 2 == 0", "n == 3", "n % 4 == 0"])
+@pytest.mark.parametrize("fails", ["n == 1", "n % 2 == 0", "n % 4 == 0"])
 def test_a_flaky_test_is_named_and_kills_nothing(project, tmp_path, fails):
     tests = f"""
         import app

@@ -1,0 +1,7 @@
+import pytest
+
+pytest.importorskip("not_installed")
+
+
+def test_g():
+    pass

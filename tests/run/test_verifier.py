@@ -1,0 +1,117 @@
+"""The verifier by itself: its interface, its controls, and the guard of each shortcut."""
+
+from pytest_reqmut.core.model import Edit, Mutant
+
+APP = "def fee():\n    return 5\n"
+PADDING = {"test_zz.py": "".join(f"def test_{n}(): assert {n} < 25\n" for n in range(25))}
+
+
+def mutant(line, text, path="app.py"):
+    return Mutant(text, path, line, "number", (Edit(path, line, line, f"{text}\n"),), (line,))
+
+
+def status(verifier, line, text):
+    return verifier.judge([mutant(line, text)])[text].status
+
+
+def test_it_runs_an_edit_or_a_new_test(verifier_of):
+    verifier = verifier_of(
+        {"app.py": APP, "test_a.py": "import app\ndef test_a(): assert app.fee()"}
+    )
+    assert verifier.run([Edit("app.py", 2, 2, "    return 6\n")]).passed == ("test_a.py::test_a",)
+    new = Edit("test_b.py", 1, 0, "import app\ndef test_b(): assert app.fee() == 6\n")
+    (failure,) = verifier.run([new], paths=["test_b.py"]).failures
+    assert (failure.test, failure.how) == ("test_b.py::test_b", "assertion")
+
+
+def test_a_control_finds_a_test_that_needs_an_earlier_one(verifier_of):
+    tests = """
+        import logging, app
+
+        def test_first(): logging.getLogger("shop").disabled = True
+        def test_second(): assert app.fee() and logging.getLogger("shop").disabled
+    """
+    verifier = verifier_of({"app.py": APP, "test_a.py": tests, **PADDING})
+    assert (status(verifier, 2, "    return 6"), status(verifier, 2, "    return 0")) == (
+        "survived",
+        "killed",
+    )
+    assert [(n.kind, n.items) for n in verifier.notes()] == [("order", ("test_a.py::test_second",))]
+
+
+def test_a_control_leaves_out_a_test_that_has_begun_to_fail(verifier_of, tmp_path):
+    flag = tmp_path / "broken"
+    tests = f"import os, app\ndef test_a(): assert app.fee() and not os.path.exists({str(flag)!r})"
+    verifier = verifier_of({"app.py": APP, "test_a.py": tests, **PADDING})
+    flag.touch()
+    assert status(verifier, 2, "    return 6") == "uncovered"
+    assert verifier.suite.states[0] == "flaky"
+
+
+def test_a_function_that_was_compiled_anew_is_not_swapped(verifier_of):
+    app = APP + "\nfee.__code__ = fee.__code__.replace(co_consts=(None, 7))\n"
+    tests = "import app\ndef test_a(): assert app.fee() == 7"
+    verifier = verifier_of({"app.py": app, "test_a.py": tests})
+    assert status(verifier, 2, "    return 6") == "survived"
+
+
+def test_a_pause_at_import_is_refused_where_a_thread_runs(verifier_of):
+    files = {
+        "conftest.py": """
+            from concurrent.futures import ThreadPoolExecutor
+
+            import pytest
+
+            POOL = ThreadPoolExecutor(1)
+            POOL.submit(int).result()
+
+            @pytest.fixture
+            def pool(): return POOL
+        """,
+        "app.py": "N = 5\n",
+        "test_a.py": "import app\ndef test_a(pool): assert pool.submit(int, app.N).result(2)",
+    }
+    verifier = verifier_of(files)
+    assert status(verifier, 1, "N = 6") == "survived"
+    assert ["a thread" in note.text for note in verifier.notes()] == [True]
+
+
+def test_libraries_are_not_imported_early_where_a_test_minds(verifier_of):
+    tests = """
+        import sys, app
+
+        def test_lazy(): assert app.fee() and "colorsys" not in sys.modules
+        def test_loads(): import colorsys
+    """
+    verifier = verifier_of({"app.py": APP, "test_a.py": tests})
+    assert status(verifier, 2, "    return 6") == "survived"
+    assert verifier.notes() == []
+
+
+def test_a_costly_fixture_is_set_up_once_but_anew_for_mutants_that_it_runs(verifier_of, tmp_path):
+    tests = f"""
+        import time, pytest, app
+
+        @pytest.fixture(scope="session")
+        def start():
+            print(file=open({str(tmp_path / "set-ups")!r}, "a"))
+            time.sleep(0.2)
+            return app.start()
+
+        def test_a(start): assert (start, app.fee()) == (1, 5)
+    """
+    verifier = verifier_of({"app.py": APP + "def start():\n    return 1\n", "test_a.py": tests})
+    found = verifier.judge([mutant(2, f"    return {n}") for n in (6, 7, 8)])
+    assert [verdict.status for verdict in found.values()] == ["killed"] * 3
+    assert (tmp_path / "set-ups").read_text().count("\n") == 2  # observed, and paused
+    verdict = verifier.judge([mutant(4, "    return 2")])["    return 2"]
+    assert verdict.status == "killed"
+    assert (tmp_path / "set-ups").read_text().count("\n") == 4  # the mutant, and its control
+
+
+def test_survivors_that_fail_only_together_both_survive(verifier_of):
+    app = "def a():\n    return 1\n\ndef b():\n    return 1\n"
+    tests = "import app\ndef test_a(): assert app.a() + app.b() < 4"
+    verifier = verifier_of({"app.py": app, "test_a.py": tests, **PADDING})
+    found = verifier.judge([mutant(2, "    return 2"), mutant(5, "    return 2 ")])
+    assert [verdict.status for verdict in found.values()] == ["survived"] * 2
