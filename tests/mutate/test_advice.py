@@ -53,6 +53,22 @@ CLUB = """
         return amount + 1
 
 
+    def number(text):
+        try:
+            return int(text)
+        except KeyError:
+            return 1
+        except ValueError:
+            return 0
+        except Exception:
+            return 0
+
+
+    def may_enter(member, paid):
+        if member and paid:
+            return "in"
+
+
     def charge(card):
         return card.limit - 1
 
@@ -88,6 +104,8 @@ TESTS = """
         assert club.label("al", False) == "al"
         assert club.has_key()
         club.audit([], 4)
+        assert club.number("x") == 0
+        assert club.may_enter(1, 1) == "in" != club.may_enter(0, 0)
 
 
     # R3
@@ -125,6 +143,8 @@ def only(run, *texts):
         (["if loud", "if False"], "`loud` was never true in the one test that reaches it."),
         (["entry * 3"], "In test_others, the change makes `entry * 2` 12 instead of 8, yet"),
         (["log.sort", "pass"], "No test failed. Try asserting on what `log.sort()` does."),
+        (["except KeyError"], "No test runs this handler. Try a case that raises `KeyError`"),
+        (["except ValueError"], "In test_others, this handler runs, yet the test passes"),
         (["amount - 1"], "No test runs `refund`."),
         (["name.lower()"], "No test runs this code."),
     ],
@@ -143,6 +163,29 @@ def test_survivors_with_one_cure_are_shown_once(run):
     assert len(shown("entry * 2")) == 1
     assert run.out.count("No test runs this code in `refund`") == 1
     assert shown("self.kg") != shown("prices")
+
+
+def test_a_guard_stands_for_its_branch_and_an_operand_for_the_other_keyword(run):
+    assert only(run, "name.lower()")["same_cure_as"] == only(run, "if loud", "if False")["id"]
+    sides = [only(run, f"+    if {side}:") for side in ("member", "paid")]
+    assert [m["same_cure_as"] for m in sides] == ["", ""]
+    assert only(run, "member or paid")["same_cure_as"] in [m["id"] for m in sides]
+
+
+def test_a_shortcut_that_no_test_needs_gives_way_to_other_survivors(project):
+    code = """
+        def total(prices):
+            if not prices:
+                return 0
+            print(prices)
+            print(len(prices))
+            print(sorted(prices))
+            return sum(prices)
+    """
+    test = "from shop import total\n# R1\ndef test():\n    assert (total([]), total([2])) == (0, 2)"
+    run = project.write({"shop.py": code, "test_shop.py": test}).reqmut()
+    assert only(run, "if False")["status"] == "survived"
+    assert (run.out.count("- print("), "- if not prices" in run.out) == (3, False)
 
 
 def test_a_value_from_the_environment_is_not_shown(run):

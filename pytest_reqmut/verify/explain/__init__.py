@@ -12,7 +12,7 @@ from pytest_reqmut.core.model import DOUBTFUL, Footprints, Mutant, Result
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.verify.explain.changes import ParsedFile, find_change
 from pytest_reqmut.verify.explain.cures import is_doubtful, same_cures
-from pytest_reqmut.verify.explain.hints import explanation
+from pytest_reqmut.verify.explain.hints import explanation, of_handler
 from pytest_reqmut.verify.explain.mocks import mock_notes
 from pytest_reqmut.verify.explain.probing import ProbeRun
 from pytest_reqmut.verify.verifier import Verifier
@@ -44,6 +44,8 @@ def explain(result: Result, footprints: Footprints, verifier: Verifier) -> Resul
     for mutant in survivors:
         measured, change = run.measurements.get(mutant.id, []), changes.get(mutant.id)
         hint, cure = explanation(mutant, change, measured, run.own_tests(mutant))
+        if change and mutant.function and (body := change.handler_body):
+            hint = of_handler(mutant, run.reaching(mutant.path, body), run.own_tests(mutant))
         doubtful = change and is_doubtful(mutant, change, any(each.differs for each in measured))
         rank = DOUBTFUL if doubtful else mutant.specificity
         explained[mutant.id], cures[mutant.id] = replace(mutant, hint=hint, specificity=rank), cure

@@ -53,6 +53,15 @@ class NodeChange:
     def statement(self) -> ast.stmt:
         return next(node for node in self.file.upwards(self.old) if isinstance(node, ast.stmt))
 
+    @property
+    def handler_body(self) -> range:
+        """If it takes an `except` out, the lines of the handler's body, apart from its header."""
+        holder = self.file.parents[self.old]
+        if isinstance(holder, ast.ExceptHandler) and getattr(self.new, "elts", None) == []:
+            first, last = holder.body[0].lineno, holder.end_lineno or 0
+            return range(first, last + 1) if first > holder.lineno else range(0)
+        return range(0)
+
 
 def find_change(mutant: Mutant, file: ParsedFile) -> NodeChange | None:
     """Only the function or top-level statement around the edits is parsed again."""

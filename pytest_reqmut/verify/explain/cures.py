@@ -24,9 +24,13 @@ def same_cures(
     hidden: dict[str, str] = {}
     for row in rows.values():
         removers: dict[ast.AST, str] = {}
-        for mutant in row:
-            if mutant.id in changes and _has_survived(mutant):
-                removers = dict.fromkeys(_removed(changes[mutant.id]), mutant.id) | removers
+        shortened: dict[ast.AST, str] = {}
+        found = [(m, changes[m.id]) for m in row if m.id in changes and _has_survived(m)]
+        # A rule that never applies says more than one that always does.
+        for mutant, each in sorted(found, key=lambda pair: _forced(pair[1].new) is True):
+            removers = dict.fromkeys(_removed(each), mutant.id) | removers
+            if mutant.operator == "drop-rule" and isinstance(each.old, ast.BoolOp):
+                shortened.setdefault(each.old, mutant.id)
         removing = set(removers.values())
         first: dict[Hashable, str] = {}
         # Code that is left out, or never runs, says the most, so it stands for the rest.
@@ -36,6 +40,8 @@ def same_cures(
             outer = [removers[n] for n in around if removers.get(n, mutant.id) != mutant.id]
             if outer:
                 hidden[mutant.id] = outer[-1]
+            elif change and mutant.operator == "operator" and change.old in shortened:
+                hidden[mutant.id] = shortened[change.old]  # `or` for `and`, and one side alone
             elif first.setdefault(cures.get(mutant.id, mutant.id), mutant.id) != mutant.id:
                 hidden[mutant.id] = first[cures[mutant.id]]
 
@@ -61,14 +67,14 @@ def _removed(change: NodeChange) -> list[ast.AST]:
             isinstance(new, ast.Lambda) and "validat" in change.file.lines[old.lineno - 1]
         )
         return [old, *holder.body] if is_validator else []
-    if isinstance(holder, ast.If | ast.IfExp) and holder.test is old and _is_forced(new):
-        arm = holder.orelse if getattr(new, "value", None) else holder.body
+    if isinstance(holder, ast.If | ast.IfExp) and holder.test is old and _forced(new) is not None:
+        arm = holder.orelse if _forced(new) else holder.body
         return [old, *(arm if isinstance(arm, list) else [arm])]
     return []
 
 
-def _is_forced(node: ast.AST) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, bool)
+def _forced(node: ast.AST) -> bool | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, bool) else None
 
 
 def is_doubtful(mutant: Mutant, change: NodeChange, differs: bool) -> bool:
@@ -78,6 +84,8 @@ def is_doubtful(mutant: Mutant, change: NodeChange, differs: bool) -> bool:
         return bool(_CLOCK.search(mutant.edits[0].text))  # the edge is a microsecond wide
     if isinstance(old, ast.BoolOp) and mutant.operator == "drop-rule":  # as in `name or ""`
         return isinstance(old.op, ast.Or) and _is_empty(old.values[-1])
+    if isinstance(old, ast.Call) and _forced(change.new):
+        return getattr(old.func, "id", "") in ("hasattr", "isinstance")
     # A test takes an early exit, and passes without it too: it may be only a shortcut.
     if differs and isinstance(holder, ast.If) and _removed(change)[1:] == holder.body:
         return isinstance(holder.body[0], ast.Return) and _is_empty(holder.body[0].value)

@@ -84,6 +84,18 @@ def explanation(
     return Explanation(hint, (statement, told.formula.root if alike else hint))
 
 
+def of_handler(mutant: Mutant, tests: Collection[str], own: Collection[str]) -> str:
+    """The hint for an `except` that is taken out. `tests` are those that run its body."""
+    if not tests:
+        return mutant.hint.replace(UNMEASURED, "No test runs this handler.", 1)
+    name = _short(min(tests, key=lambda test: (test not in own, test)))
+    return f"In {name}, this handler runs, yet the test passes without it. {_ASSERT}"
+
+
+def _short(test: str) -> str:
+    return test.partition("::")[2] or test
+
+
 def _holds(outer: Formula, inner: Formula) -> bool:
     return outer.root in inner.file.upwards(inner.root)
 
@@ -98,7 +110,7 @@ def _difference(measured: Measurement, test: str) -> str:
     what = f"the change makes {subject} {how}{f' ({values})' if values else ''}"
     if not test:
         return f"Outside the tests, as modules load, {what}. Try asserting on what that affects."
-    return f"In {test.partition('::')[2] or test}, {what}, yet the test passes. {_ASSERT}"
+    return f"In {_short(test)}, {what}, yet the test passes. {_ASSERT}"
 
 
 def _tests(measured: Measurement) -> str:

@@ -46,8 +46,13 @@ class ProbeRun:
     def own_tests(self, mutant: Mutant) -> set[str]:
         return {self._suite.ids[test] for test in self._verifier.candidates.own(mutant)}
 
+    def reaching(self, path: str, lines: range) -> dict[str, int]:
+        """The passing tests that run any of these lines, each with its number."""
+        suite = self._suite
+        return {suite.ids[t]: t for t in suite.running(path, lines) if suite.states[t] == "valid"}
+
     def _add(self, mutant: Mutant, found: list[Formula]) -> None:
-        suite, lines = self._suite, [(each.file.path, each.root.lineno) for each in found]
+        lines = [(each.file.path, each.root.lineno) for each in found]
         is_crowded = any(self._taken[line] >= _MOST_ON_A_LINE for line in lines)
         if is_crowded or (found and len(self.measurements) >= _MOST_PROBES):
             self._left_out.append(f"{mutant.path}:{mutant.line} [{mutant.id}]")
@@ -56,12 +61,10 @@ class ProbeRun:
         own = self._verifier.candidates.own(mutant)
         for formula in found:
             span = range(formula.root.lineno, (formula.root.end_lineno or 0) + 1)
-            tests = [
-                t for t in suite.running(formula.file.path, span) if suite.states[t] == "valid"
-            ]
-            tests.sort(key=lambda test: (test not in own, test not in self._tests, test))
-            self._tests.update(tests[:MOST_TESTS])
-            measurement = Measurement(formula, {suite.ids[test] for test in tests})
+            tests = self.reaching(formula.file.path, span)
+            ranked = sorted(tests.values(), key=lambda t: (t not in own, t not in self._tests, t))
+            self._tests.update(ranked[:MOST_TESTS])
+            measurement = Measurement(formula, set(tests))
             self.measurements.setdefault(mutant.id, []).append(measurement)
 
     def measure(self) -> list[Note]:
