@@ -6,7 +6,7 @@ import bisect
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pytest_reqmut.core import ids
@@ -19,10 +19,10 @@ from pytest_reqmut.trace.hierarchy import with_parents
 from pytest_reqmut.trace.lists import MAX_RANGE, Vocabulary
 from pytest_reqmut.trace.scoping import Mention, SpecChooser
 from pytest_reqmut.trace.specs import Entry, Specs
-from pytest_reqmut.trace.tags import Strength, Tag
+from pytest_reqmut.trace.tags import Passage, Strength, Tag, read_tags
 from pytest_reqmut.trace.unselected import uncollected
 
-_NEIGHBOURS = 100
+_NEIGHBOURS = 25
 """How many IDs on each side of an unknown one are compared with it."""
 
 
@@ -33,12 +33,14 @@ def link_tests(
     *,
     deselected: Sequence[Description] = (),
 ) -> Trace:
-    reader = ClaimReader(settings.root, _vocabulary(specs, settings))
+    known = _vocabulary(specs, settings)
+    reader = ClaimReader(settings.root, known)
     tests = [reader.read(description) for description in descriptions]
     others = [*deselected, *uncollected([*descriptions, *deselected], reader, settings)]
     linker = _Linker(specs, tests, [reader.read(description) for description in others])
     untagged = linker.untagged
     requirements, used = linker.requirements()
+    in_headers = _only_in_headers(requirements, tests, known)
     stand_ins = bool(tests) and len(untagged) == len(tests)
     return Trace(
         requirements=(*requirements, *(_stand_ins(descriptions) if stand_ins else ())),
@@ -46,7 +48,7 @@ def link_tests(
         stray=linker.stray(requirements),
         untagged=untagged,
         stand_ins=stand_ins,
-        notes=(*specs.notes, *_notes(specs, requirements, tests)),
+        notes=(*specs.notes, *_notes(specs, requirements, tests), *in_headers),
     )
 
 
@@ -95,6 +97,26 @@ def _notes(specs: Specs, rows: Sequence[Requirement], tests: Sequence[Claims]) -
         ),
     ]
     return [Note(kind, text, tuple(sorted(items))) for kind, text, items in problems if items]
+
+
+def _only_in_headers(
+    rows: Sequence[Requirement], tests: Sequence[Claims], known: Vocabulary
+) -> Iterator[Note]:
+    """Says why a requirement has no test, though a test file opens with its ID."""
+    tested = {ids.key(ids.bare(row.id)) for row in rows if row.links or row.unselected}
+    untested = {ids.key(ids.bare(row.id)) for row in rows} - tested
+    items = []
+    for path, header in {claims.test.module: claims.header for claims in tests}.items():
+        tags = read_tags(Passage(path, "docstring", list(enumerate(header.split("\n")))), known)
+        names = (tag.ref.id for tag in tags if tag.strength is Strength.STATED)
+        if missed := [name for name in dict.fromkeys(names) if ids.key(name) in untested]:
+            items.append(f"{path}: {', '.join(missed)}")
+    if items:
+        text = (
+            "these IDs have no test, as the top of a file tags none; to tag all its tests, "
+            "write pytestmark = pytest.mark.req('R1')"
+        )
+        yield Note("header", text, tuple(items))
 
 
 class _Linker:

@@ -73,7 +73,7 @@ class SpecChooser:
         stated = [self._stated(path, header, mention) for mention in mentions]
         if all(len(entries) < 2 for entries in stated):
             return stated
-        matches = [self._match(*pair) for pair in zip(mentions, stated, strict=True)]
+        matches = [self._match(path, *pair) for pair in zip(mentions, stated, strict=True)]
         # The cases of one test, and the tests under one banner, repeat a tag. It votes once.
         distinct = {(m.ref.id, m.comment): s for m, s in zip(mentions, matches, strict=True)}
         support = self._support(path, header, [scores for scores in distinct.values() if scores])
@@ -106,7 +106,7 @@ class SpecChooser:
         scale = math.log(1 + len(every))
         return {word: math.log(1 + len(every) / count) / scale for word, count in uses.items()}
 
-    def _match(self, mention: Mention, entries: Sequence[Entry]) -> dict[Spec, float]:
+    def _match(self, path: str, mention: Mention, entries: Sequence[Entry]) -> dict[Spec, float]:
         """How well the words around a tag fit each definition and the name of its spec."""
         if len(entries) < 2:
             return {entry.spec: 0 for entry in entries}
@@ -119,7 +119,9 @@ class SpecChooser:
             # A long text shares words with any test.
             brevity = min(1, math.sqrt(_TYPICAL / max(len(text), 1)))
             weights = {word: self._rarity[word] * brevity for word in text}
-            weights |= {word: max(weights.get(word, 0), 1 / len(name)) for word in name}
+            # A word of the name that is in the path counts once for the file, not for each tag.
+            fresh = name - self._stems(path)
+            weights |= {word: max(weights.get(word, 0), 1 / len(name)) for word in fresh}
             shared = (weights.keys() & nearness.keys()) - in_all
             scores[spec] = math.fsum(weights[word] * nearness[word] for word in shared)
         return scores

@@ -236,6 +236,21 @@ def test_a_files_tags_decide_together(project, comments, wanted):
     assert [name for _, name in sorted(found.items())] == wanted
 
 
+def test_a_word_of_a_specs_name_counts_once_for_a_file(project):
+    project.write(
+        {
+            "specs/batch-print/spec.md": "- FR-1: Jobs queue.\n- FR-2: Failures are listed.\n",
+            "specs/core/spec.md": "- FR-1: Margins are narrow.\n- FR-2: Paper is white.\n",
+            "test_print.py": file_of(
+                *(f"FR-1: narrow margins {n}" for n in "abc"),
+                "FR-2: white paper",
+                *(f"FR-2: prints {n}" for n in "abc"),
+            ),
+        }
+    )
+    assert set(tags(traced(project)).values()) == {"core:FR-1", "core:FR-2"}
+
+
 def test_tags_in_source_files_are_resolved_against_rows(project):
     chooser = RowChooser(traced(project.write(REUSED)).requirements)
     mentions = [Mention(Ref("FR-1")), Mention(Ref("FR-9"))]

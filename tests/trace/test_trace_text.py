@@ -147,12 +147,12 @@ def test_doors_absolute_numbers(project):
         ("docs/spec.md", "- R2: B.\n\n```\nx\n\n- R3: C.\n", "line 3: a code fence or comment"),
         ("docs/spec.md", "- R2: B.\n\n<!-- x\n\n## R3: C\n", "never closed, so it hides R3"),
         ("docs/spec.md", "- R2: B.\n\n## Related\n- R1: It must.\n- R3: It must.\n", "line 5: R3"),
-        ("docs/spec.md", "| ID | Text |\n|-|-|\n| R2 | B |\n| | C |\n", "row 4: it has no ID"),
+        ("docs/spec.md", "| ID | Text |\n|-|-|\n| R2 | B |\n| | C |\n", "line 4: it has no ID"),
         ("reqs.yaml", "- id: REQ-2\n  text: B\n", ".yaml files are not read"),
-        ("reqs.csv", "ID,Text\n02-Jan,Two.\n", "row 2: its ID has become the date 02-Jan"),
+        ("reqs.csv", "ID,Text\n02-Jan,Two.\n", "line 2: its ID has become the date 02-Jan"),
         ("reqs.csv", "Who,What\nAnn,Orders\n", "reqs.csv"),
-        ("reqs.csv", "ID,Text\nR2,Two.\n,Three.\n", "row 3: it has no ID"),
-        ("reqs.csv", "ID,Text\nR2,Two.\nto do,Three.\n", "row 3: 'to do' is no ID"),
+        ("reqs.csv", "ID,Text\nR2,Two.\n,Three.\n", "line 3: it has no ID"),
+        ("reqs.csv", "ID,Text\nR2,Two.\nto do,Three.\n", "line 3: 'to do' is no ID"),
         (
             "a.sdoc",
             "[REQUIREMENT]\nUID: R2\n\n[REQUIREMENT]\n",
@@ -165,6 +165,12 @@ def test_what_gives_no_requirement_is_named(project, name, content, item):
     (found,) = noted(result)
     assert item in found
     assert not any(note.broken for note in result.notes)
+
+
+def test_an_id_that_stands_only_in_a_modules_docstring_is_named(project):
+    source = '"""Fees.\n\nRequirements: R1, R2\n"""\n' + function_with("R2", "above")
+    result = traced(project.write({"SPEC.md": RULE + "- R2: B.\n", "test_a.py": source}))
+    assert (tags(result), noted(result)) == ({"test_it": "R2"}, ["test_a.py: R1"])
 
 
 def test_files_that_lose_nothing_are_not_named(project):
@@ -209,6 +215,7 @@ def test_parents_from_ids_and_from_structure(project):
     content = (
         "- FR-1: A.\n- FR-1a: B.\n- FR-2a: C.\n- FR-2b: D.\n- FR-3a: E.\n- FR-4: F.\n  - FR-5: G.\n"
         "\n## FR-6: H\n\n- AC-1: I.\n\n## Other\n\n- AC-2: J.\n"
+        "\nAC-3: K.\n\n| ID | Text |\n|-|-|\n| AC-4 | L |\n"
     )
     assert parents(traced(project.write({"SPEC.md": content}))) == {
         "FR-1a": "FR-1",

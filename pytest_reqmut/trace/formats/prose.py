@@ -187,12 +187,14 @@ class _Reader:
         rows = [(number, list(map(_cell, cells))) for number, cells in kept]
         table = read_rows(rows, self._patterns, headed=True)
         definitions = table.definitions
+        defining = {found.line for found in definitions if not (found.group or found.weak)}
+        if defining and not block.level:
+            self._open = [outer for outer in self._open if outer.titled]
         for found in definitions:
             start = Start(found.id, found.text, group=found.group)
             rank = Rank.REPEAT if found.weak else Rank.TABLE
             row = Candidate(start, found.line, rank, source=rows[0][1], block=block)
             self._add(row).parents += filter(None, [found.parent])
-        defining = {found.line for found in definitions if not (found.group or found.weak)}
         self.left_out += table.left_out if defining else ()
         for _, cells in () if defining else rows:
             self._write(" | ".join(" ".join(cell.split()) for cell in cells), block)

@@ -145,6 +145,7 @@ def read_rows(
     parents = [index for index, title in enumerate(header) if _PARENT_HEADER.fullmatch(title)]
     found: list[Definition] = []
     left_out = []
+    unit = "line" if headed or separator else "row"
     for line, cells in body if columns else ():
         name = ids.close_up(_id(cells, column), lambda name: doubt(name, patterns) == "")
         texts = [_cell(cells, index) for index in columns]
@@ -162,14 +163,14 @@ def read_rows(
         elif _is_section(header, cells, columns):
             continue
         elif declared and not headed and _DATE.fullmatch(name):
-            left_out.append(f"row {line}: its ID has become the date {name}; format it as text")
+            left_out.append(f"{unit} {line}: its ID has become the date {name}; format it as text")
         elif group is not None or (declared and re.fullmatch(r"\w\S*", name) and _worded(texts)):
             group = "" if declared and not (headed and name.isdigit()) else group or ""
             parent = _id(cells, parents[0]) if parents else ""
             found.append(Definition(name, join_text(*map(_text, texts)), line, group, weak, parent))
         elif _worded(texts) and header:
             left_out.append(
-                f"row {line}: " + (f"{name[:40]!r} is no ID" if name else "it has no ID")
+                f"{unit} {line}: " + (f"{name[:40]!r} is no ID" if name else "it has no ID")
             )
     groups = [each.group for each in found]
     settled = groups if headed else settle_series([(d.id, d.text, d.group) for d in found])
