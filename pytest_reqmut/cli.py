@@ -162,7 +162,16 @@ def _color() -> bool:
 def _client(options: argparse.Namespace) -> Client:
     """SIGTERM becomes an interrupt, so that the pytest it starts is ended too."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    return Client(options.pytest)
+    client = Client(options.pytest)
+    if sys.stderr.isatty():
+        client.while_waiting = _show_progress
+    return client
+
+
+def _show_progress(line: str) -> None:
+    """On one line, with the cursor left at its start."""
+    text = line[: shutil.get_terminal_size().columns - 1] if line.startswith("reqmut: ") else ""
+    print(f"\x1b[K{paragraphs(text)}\r", end="", file=sys.stderr, flush=True)
 
 
 def _map(options: argparse.Namespace) -> int:

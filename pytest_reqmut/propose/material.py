@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.core.files import project_files
@@ -20,6 +22,9 @@ _LONG = 40
 """Lines. What is only referred to, and is longer, is cut to its start."""
 _FARTHEST = 2
 """References from the code asked for. A function that far away shows only its signature."""
+_SHORT_FILE = 4000
+"""Characters."""
+_TEMPLATE = re.compile(r"""["']([\w/.-]+\.(?:html|jinja2?|j2|sql))["']""")
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,8 @@ class Material:
         self._followed: set[tuple[ast.stmt, int]] = set()
 
     @cached_property
-    def paths(self) -> list[str]:
-        return [path for path in project_files(self._root) if path.endswith(".py")]
+    def _paths(self) -> list[str]:
+        return list(project_files(self._root))
 
     @property
     def size(self) -> int:
@@ -74,9 +79,31 @@ class Material:
                         return self.add(path, node.lineno)
         return None
 
+    def add_fixtures(self, test_path: str) -> None:
+        """Show what else a test there could use. Of a long conftest.py, only the signatures."""
+        for conftest, fixtures in self._fixtures(test_path):
+            is_long = sum(map(len, self._file(conftest).lines)) > _SHORT_FILE
+            for fixture in fixtures:
+                self._show(conftest, fixture, _FARTHEST if is_long else 1)
+
+    def _fixtures(self, test_path: str) -> Iterator[tuple[str, list[ast.stmt]]]:
+        for folder in PurePosixPath(test_path).parents:
+            conftest = str(folder / "conftest.py")
+            yield conftest, list(filter(_is_fixture, self._file(conftest).body))
+
     def excerpts(self) -> dict[str, str]:
         """By path. A comment marks each gap, with the number of the line that follows it."""
         return {path: "".join(self._excerpt(path)) for path in sorted(self._shown)}
+
+    def templates(self) -> dict[str, str]:
+        """The start of each page template or SQL file that the excerpts name."""
+        names = dict.fromkeys(_TEMPLATE.findall("".join(self.excerpts().values())))
+        paths = (p for name in names for p in self._paths if f"/{p}".endswith(f"/{name}"))
+        plain = (path for path in paths if not (self._root / path).is_symlink())
+        texts = {p: (self._root / p).read_text("utf-8-sig", "replace") for p in islice(plain, 5)}
+        return {
+            p: t if len(t) <= _SHORT_FILE else f"{t[:_SHORT_FILE]}\n# ..." for p, t in texts.items()
+        }
 
     def _excerpt(self, path: str) -> Iterator[str]:
         lines, last = self._files[path].lines, 0
@@ -114,9 +141,7 @@ class Material:
             self._follow(path, members, names, far)
             self._follow(path, self._file(path).body, names, far)
             if isinstance(node, Function) and (node.name.startswith("test") or _is_fixture(node)):
-                for folder in PurePosixPath(path).parents:
-                    conftest = str(folder / "conftest.py")
-                    fixtures = list(filter(_is_fixture, self._file(conftest).body))
+                for conftest, fixtures in self._fixtures(path):
                     self._follow(conftest, fixtures, names, far)
         return None
 
@@ -165,7 +190,7 @@ class Material:
     def _module(self, parts: Sequence[str]) -> str:
         stem = "/".join(parts)
         ends = (f"/{stem}.py", f"/{stem}/__init__.py")
-        found = [path for path in self.paths if f"/{path}".endswith(ends)]
+        found = [path for path in self._paths if f"/{path}".endswith(ends)]
         # Deeper than under src/, a name such as `logging` is another module's.
         return min((p for p in found if p.count("/") <= len(parts) + 1), key=len, default="")
 

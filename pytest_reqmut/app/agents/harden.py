@@ -78,7 +78,7 @@ class _Loop:
             client.secrets |= {f"{provider}_API_KEY"} & set(os.environ)
         self.propose = self._proposer()
         self.path = state_file(client.config.rootpath, "harden.json")
-        client.while_waiting = self._check_time
+        self._show_progress, client.while_waiting = client.while_waiting, self._check_time
 
     def _proposer(self) -> Callable[[Sequence[str]], str]:
         if self.orders.dry_run:
@@ -111,6 +111,7 @@ class _Loop:
         return self._without_keys(said.text) or "(nothing)"
 
     def _check_time(self, line: str = "") -> None:
+        self._show_progress(line)
         if time.monotonic() > self.deadline:
             raise pytest.UsageError("the time is up (--max-seconds)")
 
@@ -213,7 +214,7 @@ class _Loop:
 
     def _summarise(self) -> None:
         journal = self.journal
-        self.client.while_waiting = lambda line: None
+        self.client.while_waiting = self._show_progress
         lines = [""]
         if journal.before:
             result = self._measure(list(journal.before))

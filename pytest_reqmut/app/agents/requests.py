@@ -27,7 +27,9 @@ def reply_to(path: str, tree: Tree, settings: Settings) -> None:
         result = tree.plan()
         if not tree.is_usable:
             raise pytest.UsageError(result.notes[0].text)
-        space = Workspace(settings, result, tree.trace, tree.footprints, tree.verifier, tree.judge)
+        space = Workspace(
+            settings, result, tree.trace, tree.footprints, tree.verifier, tree.judge, tree.explain
+        )
         if "task" in request:
             reply = make_task(space, request["task"], request["ids"], request["order"])
         elif "answer" in request:

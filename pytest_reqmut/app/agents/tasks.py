@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -58,7 +59,7 @@ def make_task(
         "instructions": f"{instructions(kind)}\n\n{_READING}",
         **body,
         **({"problems": problems} if problems else {}),
-        "files": material.excerpts(),
+        "files": material.excerpts() | (material.templates() if kind == "tests" else {}),
         "answer_schema": answer_schema(kind),
     }
 
@@ -108,7 +109,8 @@ def _for_tests(
     space: Workspace, material: Material, requirement: Requirement, named: bool
 ) -> dict[str, Any] | None:
     mutants = space.judged(requirement.id)
-    row = next(row for row in Figures(space.result).requirements if row.id == requirement.id)
+    explained = space.explain(replace(space.result, mutants=tuple(mutants)))
+    row = next(row for row in Figures(explained).requirements if row.id == requirement.id)
     groups, hidden = survivors_shown(row)
     if not (named or groups or (row.untested and mutants)):
         return None
@@ -190,6 +192,7 @@ def _show_tests(
     shown = list({(tests[name].path, tests[name].line): name for name in ranked}.items())[:_NEAREST]
     for (path, _), name in shown:
         material.add(path, tests[name].end_line)
+        material.add_fixtures(path)
     return {
         "tests": first_of(list(dict.fromkeys(name.partition("[")[0] for name in own)), 10),
         "test_folder": (posixpath.dirname(shown[0][0][0]) or ".") if shown else "",

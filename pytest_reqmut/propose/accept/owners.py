@@ -57,7 +57,9 @@ def _disagreement(
     for path in code.files(address):
         units = code.units(path)
         inside = [i for at in address.find(units) for i in covered(units, at)]
-        lines[path] = {n for i in inside or range(len(units)) for n in units[i].lines}
+        chosen = [units[i] for i in inside] or units
+        # What lies outside function bodies runs in whichever test imports the file first.
+        lines[path] = {n for u in chosen if u.function >= 0 and u.kind != "def" for n in u.lines}
     runners = {
         test
         for test, files in space.footprints.by_test.items()

@@ -38,6 +38,7 @@ class Workspace:
     footprints: Footprints
     verifier: Verifier
     judge: _Judge
+    explain: Callable[[Result], Result]
 
     @property
     def root(self) -> Path:
