@@ -119,7 +119,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _show(options: argparse.Namespace) -> pytest.ExitCode:
-    path = Path(options.json) if options.json else last_run(bare_config())
+    path = Path(options.json) if options.json else last_run(bare_config(plugin))
     if path is None:
         raise pytest.UsageError(
             "found no stored run; run `pytest --reqmut` first, or name a report: "
@@ -133,7 +133,7 @@ def _show(options: argparse.Namespace) -> pytest.ExitCode:
 
 def _merge(options: argparse.Namespace) -> pytest.ExitCode:
     given = [f"--reqmut-{n}={value}" for n in _MERGE_OPTIONS for value in vars(options)[n] or ()]
-    config = bare_config(given)
+    config = bare_config(plugin, given)
     settings = read_settings(config)
     report.check_early(settings)
     result = merge_results([(name, read_result(Path(name))) for name in options.json])
@@ -162,7 +162,7 @@ def _color() -> bool:
 def _client(options: argparse.Namespace) -> Client:
     """SIGTERM becomes an interrupt, so that the pytest it starts is ended too."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    client = Client(options.pytest)
+    client = Client(bare_config(plugin), options.pytest)
     if sys.stderr.isatty():
         client.while_waiting = _show_progress
     return client

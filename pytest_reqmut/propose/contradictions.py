@@ -65,7 +65,9 @@ def recheck(root: Path, verifier: Verifier) -> tuple[tuple[Contradiction, ...], 
 
 
 def _assertions(run: Run) -> list[Failure]:
-    return [failure for failure in run.failures if failure.how == "assertion"]
+    """The tests' own, and not those of a fixture, a helper elsewhere or the code."""
+    asserted = (failure for failure in run.failures if failure.how == "assertion")
+    return [each for each in asserted if each.test.startswith(f"{each.raised_in}::")]
 
 
 def _name(failure: Failure) -> str:

@@ -28,6 +28,8 @@ class Failure:
     test: str
     how: How
     message: str
+    raised_in: str = ""
+    """In a run of `paths`: the project file in which the test's own call failed."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,8 @@ class Verifier:
 
 def _failures(outcome: Outcome) -> Iterator[Failure]:
     yield from (Failure(name, "import", error) for name, error in outcome.values("uncollected"))
-    yield from (Failure(each.id, each.how, each.message) for each in outcome.failures)
+    files = dict(outcome.values("raised"))
+    yield from (Failure(f.id, f.how, f.message, files.get(f.id, "")) for f in outcome.failures)
     if len(started := outcome.values("test")) > len(outcome.results):
         yield Failure(started[-1][0], "crash", outcome.status)
 

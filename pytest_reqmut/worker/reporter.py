@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 from warnings import WarningMessage
 
@@ -55,13 +56,17 @@ class Reporter:
             events.emit("result", key, self._state, self._how, self._message, seconds)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
         report = yield
         if report.failed and call.excinfo and self._state != "failed":
             asserted = isinstance(call.excinfo.value, AssertionError | pytest.fail.Exception)
             doctest = "doctestfailure" in call.excinfo.typename.lower()
             self._how = "assertion" if asserted or doctest else "exception"
             self._message = message_of(call.excinfo)
+            if self._job.paths is not None and call.when == "call":
+                events.emit("raised", (report.nodeid, _raised_in(item, call.excinfo)))
         return report
 
     def pytest_warning_recorded(self, warning_message: WarningMessage, when: str) -> None:
@@ -75,3 +80,10 @@ class Reporter:
                 self._session.shouldfail = "reqmut: a test failed"
         elif report.skipped and self._state == "passed" and not hasattr(report, "context"):
             self._state = "skipped"  # a report with a context is only a subtest's
+
+
+def _raised_in(item: pytest.Item, excinfo: pytest.ExceptionInfo[BaseException]) -> str:
+    """The last of the project's files in the traceback."""
+    root, paths = item.config.rootpath, (Path(entry.path) for entry in excinfo.traceback)
+    inside = [p for p in paths if p.is_relative_to(root) and "site-packages" not in p.parts]
+    return inside[-1].relative_to(root).as_posix() if inside else ""

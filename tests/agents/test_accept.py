@@ -8,6 +8,7 @@ READS = "def test_text():\n    import shipping\n    assert {} open(shipping.__fi
 SEEDED = "import os\ndef test_seed():\n    assert os.environ.get('PYTHONHASHSEED') != '1'\n"
 POLLUTES = "import shipping\n@pytest.fixture(autouse=True)\ndef spoil():\n    yield\n"
 POLLUTES += "    shipping.REMOTE_FACTOR = 2\n"
+HELPER = "import pytest\ndef fail():\n    assert 0\n@pytest.fixture\ndef add():\n    return fail"
 STRICT = "def test_names():\n    import shipping\n    assert not hasattr(shipping, 'EXTRA')\n"
 
 
@@ -28,6 +29,7 @@ BAD_TESTS = [
     (new_test("syntax", "def test_(:"), "does not compile"),
     (new_test("name", "def test_name():\n    missing()"), "NameError"),
     (new_test("import", "import missing\n" + AT_75), "by no assertion"),
+    (new_test("helper", "def test_helper(add):\n    add()"), "no assertion of its own"),
     (new_test("exit", "import os\ndef test_exit():\n    os._exit(0)"), "by no assertion"),
     (new_test("skipped", "@pytest.mark.skip\n" + AT_75), "no test that runs"),
     (new_test("flaky", SEEDED + AT_75), "flaky"),
@@ -66,6 +68,7 @@ def test_what_does_not_hold_is_rejected_with_its_reason_and_nothing_is_written(p
     variant = mutant("", "BASE_RATE = 10.0", "BASE_RATE = EXTRA = 10.0")["diff"]
     owners = 'version = 1\n[owners]\n"shipping.py::PER_POUND" = ["R4"]\n'
     shipping(project).write({"reqmut-patches/extra.ok.patch": variant, "reqmut-map.toml": owners})
+    project.write({"conftest.py": HELPER})
     (tmp_path / "outside").mkdir()
     (project.root / "tests/link").symlink_to(tmp_path / "outside")
     before = files(project)

@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 import pytest
 
-from pytest_reqmut.app.agents.config import bare_config, last_run
+from pytest_reqmut.app.agents.config import last_run
 from pytest_reqmut.core.model import Result
 from pytest_reqmut.propose.answers import SCHEMA, read_answer
 from pytest_reqmut.report.figures import Figures, weakest_first
@@ -43,8 +43,8 @@ _PATIENCE = 15
 class Client:
     """The project in the current folder, with the pytest arguments that every request uses."""
 
-    def __init__(self, arguments: Sequence[str] | None = None) -> None:
-        self.config = bare_config()
+    def __init__(self, config: pytest.Config, arguments: Sequence[str] | None) -> None:
+        self.config = config
         if arguments is None:
             last = self.last_result()
             arguments = list(_lasting(last.command)) if last else []

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from pytest_reqmut import plugin
 from pytest_reqmut.report.publishing import LAST_RUN
 
 IN_CACHE = Path("d", "reqmut")
@@ -34,7 +33,7 @@ def project_config(arguments: Sequence[str], *plugins: object) -> pytest.Config:
     return stop.config
 
 
-def bare_config(arguments: Sequence[str] = ()) -> pytest.Config:
+def bare_config(plugin: object, arguments: Sequence[str] = ()) -> pytest.Config:
     """The options and ini keys as pytest reads them here. None of the project's code is loaded."""
     blanks = [f"--override-ini={key}=" for key in _UNUSED_KEYS]
     with pytest.MonkeyPatch.context() as patch:

@@ -90,7 +90,9 @@ class _Checker:
             )
             return Reply("contradiction", reason, found[0].path, details=msgspec.to_builtins(found))
         if first.failures or first.status in ("timeout", "crashed"):
-            raise Rejected(f"It fails on the unchanged code, by no assertion: {_failures(first)}")
+            raise Rejected(
+                f"It fails on the unchanged code, but by no assertion of its own: {_failures(first)}"
+            )
         if not first.passed:
             raise Rejected("It has no test that runs and passes.")
         for variant in space.result.variants:
