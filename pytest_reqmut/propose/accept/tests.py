@@ -90,9 +90,11 @@ class _Checker:
             )
             return Reply("contradiction", reason, found[0].path, details=msgspec.to_builtins(found))
         if first.failures or first.status in ("timeout", "crashed"):
-            raise Rejected(
-                f"It fails on the unchanged code, but by no assertion of its own: {_failures(first)}"
-            )
+            reason = "It fails on the unchanged code, but by no assertion of its own: "
+            reason += _failures(first)
+            if any(failure.raised_in in space.result.sources for failure in first.failures):
+                reason += "\nIf the requirement forbids that, catch it and call `pytest.fail`."
+            raise Rejected(reason)
         if not first.passed:
             raise Rejected("It has no test that runs and passes.")
         for variant in space.result.variants:
