@@ -75,6 +75,7 @@ SETTINGS = {
         ["addopts"],
         True,
     ),
+    "line endings": ({"pyproject.toml": PYPROJECT.replace("\n", "\r\n").encode()}, [], False),
     "an empty file hides them": ({"pytest.ini": ""}, ["reqmut_source"], True),
     "a file that pytest passes over": ({"tox.ini": "[pytest]\nreqmut_limit = 1\n"}, [], False),
     "a file for -c": ({"ci.ini": "[pytest]\nreqmut_limit = 1\n"}, ["reqmut_limit"], False),

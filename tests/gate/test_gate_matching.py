@@ -1,5 +1,7 @@
 """Which mutants of the work tree are old ones, on real mutants and real git repositories."""
 
+import random
+
 import pytest
 from branch import changes, edit, start
 from planning import hook_with
@@ -83,6 +85,18 @@ def test_code_that_does_the_same_keeps_its_mutants(project, compare, kind):
     assert new_code(versions) == set()
     assert len(versions.counterparts) == len(versions.before.mutants)
     assert all(versions.counterparts[m.id].operator == m.operator for m in versions.now.mutants)
+    assert list(ignore_changes(versions, newly_ignored(versions), {}, cap=0)) == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_mix_of_comments_blank_lines_and_encodings_makes_new_code(project, compare, seed):
+    choose = random.Random(seed).choice
+    lines = [choose(["", "\n", "# Größe\n"]) + line for line in SHOP.splitlines(True)]
+    text = "".join(lines).replace("\n", ["\n", "\r\n"][seed % 2])
+    project.write({"shop.py": text.encode(["utf-8", "utf-8-sig"][seed // 2])})
+    versions = compare()
+    assert new_code(versions) == set()
+    assert len(versions.counterparts) == len(versions.before.mutants)
     assert list(ignore_changes(versions, newly_ignored(versions), {}, cap=0)) == []
 
 

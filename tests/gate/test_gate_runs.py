@@ -94,6 +94,13 @@ def test_a_subfolder_is_compared_with_a_merge_base_whose_map_cannot_be_read(proj
     assert found(run, "review") == {("", "not-compared")}
 
 
+def test_a_budget_that_ends_at_the_merge_base_does_not_pass(project):
+    start(project, {**PARKING, "tests/test_slow.py": "import time\ntime.sleep(25)\n"})
+    (project.root / "tests/test_slow.py").unlink()
+    run = gate(project, "--reqmut-budget=3")
+    assert (run.status, "--reqmut-budget" in run.out) == (1, True)
+
+
 def test_a_change_to_prose_runs_no_mutant(project):
     start(project, {**PARKING, "README.md": "Hello.\n"})
     append(project, "README.md", "More.\n")
@@ -184,7 +191,13 @@ def test_untested_code_wide_ignores_and_untested_requirements_fail(project):
 def test_what_narrows_the_gate_passes_and_is_listed_first(project):
     workflow = "run: pytest --reqmut --reqmut-no-worse-than=origin/main\n"
     spec = PARKING["SPEC.md"] + "- R4: Lorries pay double.\n"
-    start(project, {**PARKING, "SPEC.md": spec, "ci.yml": workflow, **modules("moved")})
+    files = {
+        "SPEC.md": spec,
+        "ci.yml": workflow,
+        "tests/test_red.py": "def test_it():\n    1 / 0\n",
+    }
+    start(project, {**PARKING, **files, **modules("moved")})
+    git(project.root, "rm", "-q", "tests/test_red.py")
     git(project.root, "mv", "moved.py", "tests")
     edit(project, "parking.py", "/ 2", "/ 2  # reqmut: ignore rounding is not decided")
     edit(project, "ci.yml", "origin/main", "HEAD")
@@ -229,6 +242,7 @@ def test_what_narrows_the_gate_passes_and_is_listed_first(project):
         *((path, "not-mutated") for path in ("tests/smuggled.py", "scripts/fines.py")),
         *((path, "not-mutated") for path in ("tests/moved.py", "hideout/fines.py")),
         *((f"tests/{n}.py", "special-test") for n in ("test_pinned", "test_aware", "conftest")),
+        ("", "not-compared"),
         ("R1", "reworded"),
         ("R3", "idle-tests"),
         ("R4", "deleted"),

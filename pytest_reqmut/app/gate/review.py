@@ -24,9 +24,11 @@ def for_the_reviewer(versions: Versions, suite: Suite, settings: Settings) -> It
             text = "outside the rootdir, so only its new and changed code is checked"
             yield Change("review", "not-compared", text, path=path)
     yield from _patches(versions)
-    if broken := tuple(note.text for note in versions.before.notes if note.broken):
+    gaps = [n for n in versions.before.notes if n.broken or n.kind in ("failing", "flaky")]
+    if gaps := [note for note in gaps if note not in now.notes]:
         text = "the merge base did not run whole, so weakened tests may have gone unnoticed"
-        yield Change("review", "not-compared", text, details=broken)
+        details = (line for note in gaps for line in (note.text, *note.items[:3]))
+        yield Change("review", "not-compared", text, details=tuple(details))
     yield from _special_tests(versions, suite)
 
 

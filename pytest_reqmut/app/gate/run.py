@@ -18,7 +18,7 @@ from pytest_reqmut.app.gate.unowned import newly_unowned, unowned_changes
 from pytest_reqmut.app.gate.versions import Versions, status
 from pytest_reqmut.app.tree import Tree
 from pytest_reqmut.core.comparison import Change, Comparison
-from pytest_reqmut.core.git import FileChange
+from pytest_reqmut.core.git import FileChange, Repository
 from pytest_reqmut.core.model import Mutant, Note, Result, Verdict
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.own.mapfile import MAP_NAME
@@ -37,9 +37,8 @@ def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -
     changes = repository.changes()
     changed = sources_among(changes, settings)
     now = head.plan(changed)
-    if any(note.broken for note in now.notes):  # the gate fails anyway, and says why
-        comparison = Comparison(repository.ref, repository.base)
-        return replace(now, requirements=(), mutants=(), variants=(), comparison=comparison)
+    if any(note.broken for note in now.notes):
+        return _not_compared(now, repository)
     impact = Impact(settings.root, changes, now, head.usage.read)
     if impact.is_none and not any(_is_read(change, impact, settings) for change in changes):
         for_other_gates = _for_other_gates(head, now, settings)
@@ -48,6 +47,9 @@ def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -
         with base_folder(repository, changes) as folder:
             base = open_tree(folder)
             before = _plan(base, [c.old_path for c in changes if c.blob and c.path in now.sources])
+            if base.pool.stop.is_set():
+                text = "--reqmut-budget ended before the merge base was run."
+                return _not_compared(now, repository, Note("budget", text, broken=True))
             # A file whose last test is gone is no longer loaded, and must not drop out of sight.
             left = [path for path in before.sources if path not in now.sources]
             left += [change.path for change in changes if change.old_path in left]
@@ -148,11 +150,19 @@ class _Comparer:
                 self.unanswered.add(id)
 
 
+def _not_compared(now: Result, repository: Repository, *notes: Note) -> Result:
+    """A broken note fails every gate, and says why."""
+    empty = replace(now, requirements=(), mutants=(), variants=(), pairs=())
+    comparison = Comparison(repository.ref, repository.base)
+    return replace(empty, notes=(*now.notes, *notes), comparison=comparison)
+
+
 def _plan(base: Tree, extra_sources: Sequence[str]) -> Result:
     try:
-        return base.plan(extra_sources)
+        plan = base.plan(extra_sources)
     except pytest.UsageError as error:  # the change may be the one that mends a spec or the map
         return Result(notes=(Note("unusable", str(error), broken=True),))
+    return replace(plan, notes=(*plan.notes, *base.suite.notes())) if base.is_usable else plan
 
 
 def _judged(tree: Tree, mutants: Iterable[Mutant]) -> list[Mutant]:
