@@ -45,7 +45,7 @@ class Pipeline:
         context.deadline = time.monotonic() + settings.budget if settings.budget else None
         tree = self._open()
         results = ResultCache(context.store, tree.inputs, settings, tree.our_files, self.user)
-        if known := results.load():
+        if not settings.log and (known := results.load()):
             self.result = known
             return
         tree.likely_sources = self._likely_sources
@@ -124,6 +124,7 @@ class Pipeline:
         )
 
     def close(self) -> None:
+        self.context.progress.stage("ending")
         for tree in self._trees:
             tree.close()
 

@@ -21,11 +21,11 @@ class ResultCache:
     def __init__(
         self, store: Store, inputs: Inputs, settings: Settings, read: Iterable[Path], user: UserRun
     ) -> None:
-        asks_more = settings.audit or settings.suggest or settings.log
+        asks_more = settings.audit or settings.suggest
         needs_git = settings.diff or settings.gates.no_worse_than
         self._store, self._inputs = Store(None) if asks_more or needs_git else store, inputs
         self._question = digest(
-            inputs.portable(repr(replace(settings, reports=(), gates=Gates()))),
+            inputs.portable(repr(replace(settings, reports=(), log=None, gates=Gates()))),
             [(inputs.portable(str(path)), path.read_bytes()) for path in read if path.is_file()],
             (sorted(user.seconds), sorted(user.failed), sorted(user.uncollected)),
         )

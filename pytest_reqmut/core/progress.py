@@ -1,5 +1,6 @@
 """How far the run has come, as one line of text."""
 
+import logging
 import time
 
 
@@ -9,6 +10,7 @@ class Progress:
 
     def stage(self, name: str, count: int = 0, work: float = 0.0) -> None:
         """A stage has `count` items to show, and `work` in any unit from which to estimate."""
+        logging.getLogger(__name__).info("stage %s", name)
         self._name, self._count, self._work = name, count, work
         self._counted, self._worked, self._since = 0, 0.0, time.monotonic()
 

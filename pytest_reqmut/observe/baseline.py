@@ -54,7 +54,8 @@ def run_baseline(pool: Pool, user: UserRun, routes: list[Route], run_tests: bool
             break
     best = min(tried, key=lambda found: (not found.is_usable, len(found.errors)))
     if not best.is_usable:
-        raise Unusable("The unchanged tests do not run in a worker", *best.first_error.splitlines())
+        *before, last = best.first_error.splitlines()
+        raise Unusable(f"The unchanged tests do not run in a worker: {last}", *before)
     best.slower_because = "" if best is tried[0] else tried[0].first_error
     return best
 

@@ -36,6 +36,7 @@ class Suite:
         self.descriptions = list(map(_with_properties, described, self.activity))
         self.bad_collectors = tuple(name for name, _ in outcome.values("uncollected"))
         self.changing_variables = {name for names in outcome.values("state") for name in names}
+        self._linters = tuple(*outcome.values("linters")[:1])
         self.warnings = set(outcome.values("warning"))
         self.environment = set(outcome.values("variable"))
         """The variables that were read."""
@@ -132,6 +133,9 @@ class Suite:
             pairs = zip(self.ids, self.states, strict=True)
             if names := [name for name, s in pairs if s == state and name not in errors]:
                 yield Note(state, f"Left out, because they {text} without any mutant", tuple(names))
+        if self._linters:
+            text = "Left out, because these check the source's text and not what it does"
+            yield Note("linters", text, self._linters)
         unfollowed = [
             self.ids[test]
             for test in sorted(self.having("spawn") - self.having("child"))

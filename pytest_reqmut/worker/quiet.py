@@ -8,6 +8,8 @@ from typing import Any
 
 import pytest
 
+from pytest_reqmut.worker import events
+
 _OPTIONS: dict[str, Any] = {
     # pytest
     **dict.fromkeys(("lf", "failedfirst", "newfirst", "cacheclear", "usepdb", "trace"), False),
@@ -74,7 +76,10 @@ class Quiet:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """A failing Hypothesis test need not look for the smallest example."""
+        """Linters are no tests, and Hypothesis need not look for the smallest failing example."""
+        if linters := {type(item).__name__ for item in items if _is_linter(item)}:
+            events.emit("linters", sorted(linters))
+            items[:] = [item for item in items if not _is_linter(item)]
         for item in items:
             if isinstance(item, pytest.Function):
                 used = getattr(item.function, "_hypothesis_internal_use_settings", None)
@@ -82,6 +87,11 @@ class Quiet:
                     phases = [p for p in used.phases if p.name not in ("shrink", "explain")]
                     quick = type(used)(used, phases=phases, report_multiple_bugs=False)
                     item.function._hypothesis_internal_use_settings = quick
+
+
+def _is_linter(item: pytest.Item) -> bool:
+    """As pytest-ruff, -mypy and the like make them: from a Python file that is not imported."""
+    return item.path.suffix == ".py" and item.getparent(pytest.Module) is None
 
 
 def skip_tracebacks() -> None:

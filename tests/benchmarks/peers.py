@@ -1,4 +1,4 @@
-"""Time pytest-reqmut, mutmut and moonbuggy on four real projects: cold, whole process, 2 workers.
+"""Time pytest-reqmut, mutmut and moonbuggy on six real projects: cold, whole process, 2 workers.
 
 Needs mutmut 3.10.0, moonbuggy 0.2.0, psutil and pip beside pytest-reqmut, and a POSIX system.
 """
@@ -9,10 +9,8 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 import sys
 import sysconfig
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -27,111 +25,35 @@ from measure import (
     run_reqmut,
     work_folder,
 )
+from projects import PROJECTS
 from reruns import measure_reruns, print_reruns
+from time_spent import print_time_spent
 
 SHIPPING = Path(__file__).parents[2] / "docs" / "examples" / "shipping"
 SCRIPTS = Path(sysconfig.get_path("scripts"))
-FUNCTIONS_ONLY = "reqmut-functions"
 # Each suite takes a second or two, and moonbuggy's default would wait 30 s for every endless loop.
 MOONBUGGY_TIMEOUT = 5
 
 
-@dataclass(frozen=True)
-class Project:
-    name: str
-    version: str
-    source: str
-    function: tuple[str, str]
-    test: tuple[str, str]
-    also_copy: tuple[str, ...] = ()
-    """What the tests need in mutmut's copy of the project."""
-    mutmut_skips: tuple[str, ...] = ()
-    """Tests that fail on mutmut's rewritten code with no mutant on, which would stop it."""
-    import_path: str = "."
-
-    @property
-    def env(self):
-        return {"PYTHONPATH": self.import_path}
-
-    @property
-    def args(self):
-        return "--reqmut-operators=mutmut", f"--reqmut-source={self.source}"
+def reqmut(project, folder, work, cap):
+    return run_reqmut(
+        folder, [*project.args, f"--reqmut-log={work / project.name}.log"], project.env(work)
+    )
 
 
-PROJECTS = (
-    Project(
-        "inflection",
-        "0.5.1",
-        "inflection",
-        ("inflection/__init__.py", "parameterize"),
-        ("test_inflection.py", "test_titleize"),
-    ),
-    Project(
-        "cachetools",
-        "5.5.2",
-        "src/cachetools",
-        ("src/cachetools/__init__.py", "setdefault"),
-        ("tests/test_lru.py", "test_lru"),
-        import_path="src",
-    ),
-    Project(
-        "parse",
-        "1.20.2",
-        "parse.py",
-        ("parse.py", "findall"),
-        ("tests/test_findall.py", "test_findall"),
-        also_copy=("README.rst",),
-    ),
-    Project(
-        "toolz",
-        "1.0.0",
-        "toolz",
-        ("toolz/itertoolz.py", "frequencies"),
-        ("toolz/tests/test_itertoolz.py", "test_groupby"),
-        also_copy=("tlz",),
-        mutmut_skips=(
-            "toolz/tests/test_curried.py::test_curried_operator",
-            "toolz/tests/test_curried.py::test_curried_namespace",
-        ),
-    ),
-)
-
-
-def fresh_copy(project, tool, work):
-    release = f"{project.name}-{project.version}"
-    archive = work / "downloads" / f"{release}.tar.gz"
-    if not archive.exists():
-        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", archive.parent]
-        wanted = ["--no-binary", project.name, f"{project.name}=={project.version}"]
-        subprocess.run([*pip, *wanted], check=True)
-    shutil.rmtree(work / tool / release, ignore_errors=True)
-    shutil.unpack_archive(archive, work / tool, filter="data")
-    return work / tool / release
-
-
-def reqmut(project, folder, cap):
-    """Never capped: its quickest mutants come first, and would flatter it."""
-    return run_reqmut(folder, project.args, project.env)
-
-
-def reqmut_in_functions(project, folder, cap):
-    env = {**project.env, "REQMUT_BENCH_FUNCTIONS_ONLY": "1"}
-    return run_reqmut(folder, project.args, env)
-
-
-def mutmut(project, folder, cap):
-    """It puts its own copy of the code on the path, so it does without the project's `env`."""
+def mutmut(project, folder, work, cap):
+    """It puts its own copy of the code on the path, so it gets only the libraries."""
     settings = {
         "source_paths": [project.source],
         "do_not_mutate": ["*/tests/*"],
-        "also_copy": project.also_copy,
-        "pytest_add_cli_args": [f"--deselect={test}" for test in project.mutmut_skips],
+        **project.mutmut,
     }
     with (folder / "pyproject.toml").open("a") as file:
         print("\n[tool.mutmut]", file=file)
         for key, value in settings.items():
             print(key, "=", json.dumps(value), file=file)
-    measured = measure([SCRIPTS / "mutmut", "run", f"--max-children={WORKERS}"], folder, cap=cap)
+    env = {"PYTHONPATH": project.libraries(work)}
+    measured = measure([SCRIPTS / "mutmut", "run", f"--max-children={WORKERS}"], folder, env, cap)
     if measured.status and not measured.capped:
         measured.fail("mutmut failed")
     # Its progress line outlasts an interrupt: killed, timed out, suspicious and survived.
@@ -139,14 +61,14 @@ def mutmut(project, folder, cap):
     return Score(measured, sum(int(found[-1]) for found in counts if found))
 
 
-def moonbuggy(project, folder, cap):
+def moonbuggy(project, folder, work, cap):
     """With all its operators, so that start-up is spread over as many mutants as it can make."""
     one_file = project.source.endswith(".py")
     source = (
         ["--source=.", "--include", project.source] if one_file else ["--source", project.source]
     )
     options = [f"--jobs={WORKERS}", "--operators=all", f"--timeout={MOONBUGGY_TIMEOUT}", "--quiet"]
-    measured = measure([SCRIPTS / "moonbuggy", *source, *options], folder, project.env, cap)
+    measured = measure([SCRIPTS / "moonbuggy", *source, *options], folder, project.env(work), cap)
     if measured.status not in (0, 1) and not measured.capped:
         measured.fail("moonbuggy failed")
     results = folder / ".moonbuggy" / "results.jsonl"
@@ -157,7 +79,6 @@ def moonbuggy(project, folder, cap):
 
 TOOLS = {
     "reqmut": reqmut,
-    FUNCTIONS_ONLY: reqmut_in_functions,
     "mutmut": mutmut,
     "moonbuggy": moonbuggy,
 }
@@ -172,7 +93,7 @@ def race(projects, tools, cap, work):
     for project in projects:
         for tool in tools:
             try:
-                score = TOOLS[tool](project, fresh_copy(project, tool, work), cap)
+                score = TOOLS[tool](project, project.fresh_copy(tool, work), work, cap)
             except BenchmarkError as error:
                 print(f"{project.name}: {error}", flush=True)
                 continue
@@ -194,12 +115,7 @@ def race(projects, tools, cap, work):
 
 
 def print_ratios(scores, names):
-    pairs = [
-        (ours, peer)
-        for ours in ("reqmut", FUNCTIONS_ONLY)
-        for peer in ("mutmut", "moonbuggy")
-        if ours in scores and peer in scores
-    ]
+    pairs = [("reqmut", peer) for peer in scores if peer != "reqmut" and "reqmut" in scores]
     if pairs:
         print()
         print_row("mutants a second", "against", *(name[:9] for name in names), "geo. mean")
@@ -219,10 +135,10 @@ def rerun(projects, cold_scores, work):
     for project in projects:
         cold = cold_scores.get(project.name)
         if cold:
-            folder = work / "reqmut" / f"{project.name}-{project.version}"
+            folder = next((work / "reqmut" / project.name).iterdir()) / project.folder
             edits = project.function, project.test
             by_project[project.name] = measure_reruns(
-                folder, cold, *edits, project.args, project.env
+                folder, cold, *edits, project.args, project.env(work)
             )
     print_reruns(by_project)
 
@@ -256,7 +172,7 @@ def main():
     parser.add_argument("--projects", nargs="+", choices=names, default=names)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--skip", nargs="+", choices=parts, default=[], help="reruns needs race")
-    parser.add_argument("--cap", type=float, default=75, help="seconds for one peer's run")
+    parser.add_argument("--cap", type=float, default=600, help="seconds for one peer's run")
     parser.add_argument("--times", type=int, default=15, help="repeats of the small runs")
     parser.add_argument("--work", type=Path, help="keep downloads and copies here, and reuse them")
     options = parser.parse_args()
@@ -270,6 +186,7 @@ def main():
         if "race" not in options.skip:
             scores = race(projects, options.tools, options.cap, work)
             print_ratios(scores, [project.name for project in projects])
+            print_time_spent({name: work / f"{name}.log" for name in scores.get("reqmut", ())})
             complete = all(len(found) == len(projects) for found in scores.values())
             if "reruns" not in options.skip and "reqmut" in scores:
                 rerun(projects, scores["reqmut"], work)

@@ -10,7 +10,7 @@ from leftovers import eventually, marked
 FUNCTIONS = 8
 APP = "".join(f"def f{n}():\n    return {n}\n\n\n" for n in range(FUNCTIONS))
 TESTS = """
-    import glob, os, time
+    import os, time
 
     import pytest
 
@@ -19,9 +19,9 @@ TESTS = """
     @pytest.mark.parametrize("n", range({count}))
     def test_value(n):
         right = getattr(app, f"f{{n}}")() == n
-        if not right:
-            os.close(os.open({log!r} + str(n), os.O_CREAT))
-        while not right and len(glob.glob({log!r} + "?")) == 6 and os.path.exists({hold!r}):
+        with open({log!r}, "a") as log:
+            log.write("" if right else str(n))
+        while not right and len(set(open({log!r}).read())) == 6 and os.path.exists({hold!r}):
             time.sleep(0.01)
         assert right
 """
@@ -33,6 +33,7 @@ class Held:
     def __init__(self, project, folder):
         self.project, self.folder = project, folder
         (folder / "hold").touch()
+        (folder / "ran").touch()
         (folder / "tmp").mkdir()
         tests = TESTS.format(count=FUNCTIONS, log=str(folder / "ran"), hold=str(folder / "hold"))
         project.write({"app.py": APP, "test_app.py": tests})
@@ -48,7 +49,10 @@ class Held:
             text=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
-        assert eventually(lambda: len(list(folder.glob("ran?"))) == 6, 120)
+        assert eventually(lambda: self.mutants_run() == 6, 120)
+
+    def mutants_run(self):
+        return len(set((self.folder / "ran").read_text()))
 
     def left_nothing(self):
         return eventually(lambda: not marked(self.mark) and not os.listdir(self.folder / "tmp"))
@@ -65,10 +69,10 @@ def test_an_interrupt_gives_a_partial_table_and_the_next_run_resumes(project, tm
     assert len(json.loads((tmp_path / "r.json").read_text())["mutants"]) == 5
     assert held.left_nothing()
 
-    for path in (tmp_path / "hold", *tmp_path.glob("ran*")):
-        path.unlink()
+    (tmp_path / "hold").unlink()
+    (tmp_path / "ran").write_text("")
     assert project.reqmut(*held.args).statuses() == {"killed"}
-    assert len(list(tmp_path.glob("ran*"))) == 3
+    assert held.mutants_run() == 3
 
 
 # REQ-09

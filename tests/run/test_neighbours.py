@@ -136,3 +136,23 @@ def test_warnings_that_are_errors_kill(project):
     )
     assert project.reqmut("--reqmut-operators=name").statuses() == {"survived"}
     assert project.reqmut("--reqmut-operators=name", "-Werror").statuses() == {"killed"}
+
+
+def test_a_linter_plugins_items_are_no_tests(project):
+    linter = """
+        import pytest
+
+        class Lint(pytest.Item):
+            def runtest(self): assert "2" not in self.path.read_text()
+
+        class Source(pytest.File):
+            def collect(self): yield Lint.from_parent(self, name="lint")
+
+        def pytest_collect_file(file_path, parent):
+            if file_path.name == "app.py":
+                return Source.from_parent(parent, path=file_path)
+    """
+    tests = "import app\ndef test_n(): assert app.N"
+    run = project.write({"conftest.py": linter, "app.py": "N = 1\n", "test_app.py": tests}).reqmut()
+    assert run.statuses("N = 2") == {"survived"}
+    assert [note["items"] for note in run.report["notes"] if note["kind"] == "linters"] == [["Lint"]]

@@ -1,0 +1,38 @@
+"""Where a run's time went, from its --reqmut-log."""
+
+import re
+from collections import Counter
+
+from measure import WORKERS, print_row
+
+KINDS = ("observing", "planning", "kills", "survivors", "at import", "checks", "advice", "waiting")
+STAGES = {"watching": "observing", "planning": "planning", "mutants": "mutants"}
+STAGE = re.compile(r" *(\d+) ms .*: stage (\w+)")
+JOB = re.compile(r" *\d+ ms  worker.*?: (\w+) in ([\d.]+) s \(.*?\): (.*) on route (\w+)")
+
+
+def time_spent(log):
+    """Seconds of wall time. A job's are shared among the workers; what is left is waiting."""
+    spent, stage, since = Counter(), "observing", None
+    for line in log.read_text("utf-8").splitlines():
+        if found := STAGE.match(line):
+            now = int(found[1]) / 1000
+            spent[stage] += now - (since or now)
+            stage, since = STAGES.get(found[2], "advice"), now
+        elif (found := JOB.match(line)) and stage == "mutants":
+            status, seconds, what, route = found.groups()
+            kind = "survivors" if status == "passed" else "kills"
+            kind = "at import" if route == "import" else kind
+            kind = "checks" if "no edit" in what or "whole suite" in what or "," in what else kind
+            spent[kind] += float(seconds) / WORKERS
+            spent["mutants"] -= float(seconds) / WORKERS
+    spent["waiting"] = spent.pop("mutants", 0)
+    return spent
+
+
+def print_time_spent(logs):
+    print()
+    print_row("project", "", *KINDS)
+    for name, log in logs.items():
+        spent = time_spent(log)
+        print_row(name, "", *(f"{spent[kind] / spent.total():.0%}" for kind in KINDS))
