@@ -56,7 +56,7 @@ _SWITCHES = (
     ("plan", "run no mutant; show requirements, tests, owned code, gaps and the expected cost"),
 )
 
-_START = pytest.StashKey[tuple[dict[str, str], list[str]]]()
+_START = pytest.StashKey[tuple[dict[str, str], list[str], Any]]()
 
 
 class _OwnModules:
@@ -88,9 +88,24 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
-    """Workers start from the environment as it was before any conftest.py changed it."""
-    early_config.stash[_START] = dict(os.environ), list(sys.path)
+    """Our processes start from things as they were before any conftest.py changed them."""
+    env, remote = dict(os.environ), None
+    if _is_on(early_config, early_config.known_args_namespace) and "PYTEST_XDIST_WORKER" not in env:
+        from pytest_reqmut.app.remote import start
+
+        remote = start(early_config, env)
+    early_config.stash[_START] = env, list(sys.path), remote
     return (yield)
+
+
+def _is_on(config: pytest.Config, options: Any) -> bool:
+    is_on = (
+        options.reqmut and not options.help and not config.pluginmanager.has_plugin(WORKER_PLUGIN)
+    )
+    if is_on and _OwnModules not in sys.meta_path:
+        sys.meta_path.insert(0, _OwnModules)
+        config.add_cleanup(lambda: sys.meta_path.remove(_OwnModules))
+    return bool(is_on)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -99,9 +114,7 @@ def pytest_configure(config: pytest.Config) -> None:
         for name, value in vars(config.option).items():
             if name.startswith("reqmut_") and value is not None:
                 raise pytest.UsageError(f"--{name.replace('_', '-')} needs --reqmut")
-    elif not config.pluginmanager.has_plugin(WORKER_PLUGIN) and not config.option.help:
-        sys.meta_path.insert(0, _OwnModules)
-        config.add_cleanup(lambda: sys.meta_path.remove(_OwnModules))
+    elif _is_on(config, config.option):
         from pytest_reqmut.app.session import attach
 
-        attach(config, *config.stash.get(_START, (dict(os.environ), list(sys.path))))
+        attach(config, *config.stash.get(_START, (dict(os.environ), list(sys.path), None)))

@@ -21,6 +21,7 @@ from pytest_reqmut import mutate, report, select
 from pytest_reqmut.app.host import Host
 from pytest_reqmut.app.invocation import Invocation
 from pytest_reqmut.app.pipeline import Pipeline
+from pytest_reqmut.app.provenance import read_provenance
 from pytest_reqmut.app.tree import Context, Tree
 from pytest_reqmut.cache.analyses import Analyses
 from pytest_reqmut.cache.inputs import packages
@@ -50,6 +51,7 @@ class Controller:
         self._reads_specs = reads_specs
         self._likely_sources: list[str] = []
         self._start_seconds = 0.0
+        self._provenance = read_provenance(self.settings, invocation.selection)
 
         def analyse(path: str, source: Source) -> mutate.Analysis:
             if has_custom_operators:
@@ -122,7 +124,7 @@ class Controller:
         result = replace(
             result,
             notes=(*notes, *result.notes),
-            provenance=invocation.provenance,
+            provenance=self._provenance,
             command=invocation.command,
             seconds=time.monotonic() - started,
         )
@@ -197,9 +199,9 @@ def main() -> None:
     gc.set_threshold(200_000)  # planning makes many objects, and few cycles
     try:
         while message := host.receive():
-            name, invocation, hooks, args = message
-            controller = controller or Controller(host, invocation, *hooks)
-            os.chdir(invocation.launch.cwd)  # messages give paths from there
+            name, arguments, args = message
+            controller = controller or Controller(host, *arguments)
+            os.chdir(controller.invocation.launch.cwd)  # messages give paths from there
             try:
                 host.send("answer", getattr(controller, name)(*args))
             except pytest.UsageError as error:

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_reqmut.app.provenance import read_provenance
+from pytest_reqmut.app.provenance import selected_by
 from pytest_reqmut.core.launch import Launch
-from pytest_reqmut.core.provenance import Provenance
 from pytest_reqmut.core.settings import Settings
 
 _REQUEST = "REQMUT_REQUEST"
@@ -32,7 +31,8 @@ _ONE_RUN_ONLY = (
 class Invocation:
     settings: Settings
     launch: Launch
-    provenance: Provenance
+    selection: tuple[str, ...]
+    """The arguments that choose tests."""
     cache: Path | None
     options: str
     """All that pytest was told, short of what changes no test's outcome."""
@@ -71,7 +71,7 @@ def read_invocation(
     return Invocation(
         settings,
         launch,
-        read_provenance(config, settings),
+        tuple(selected_by(config)),
         _cache_folder(config),
         ascii((_told(config), launch.cwd, launch.sys_path, launch.flags, settings.engine)),
         tuple(filter(None, outputs)),

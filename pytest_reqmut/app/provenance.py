@@ -22,15 +22,15 @@ _FILTERS = {
 _SWITCHES = {"lf": "--last-failed", "stepwise": "--stepwise"}
 
 
-def read_provenance(config: pytest.Config, settings: Settings) -> Provenance:
-    """Call it before the tests run: they may freeze the clock, or leave files behind."""
+def read_provenance(settings: Settings, selection: tuple[str, ...]) -> Provenance:
+    """Call it before the tests run: they may leave files behind."""
     try:
         repository = Repository(settings.root, "HEAD")
         commit, clean = repository.base, not any(_changed_files(repository, settings))
     except pytest.UsageError:  # no git, no repository, or no commit yet
         commit, clean = "", None
     time = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return Provenance(version("pytest-reqmut"), time, commit, clean, tuple(_selection(config)))
+    return Provenance(version("pytest-reqmut"), time, commit, clean, selection)
 
 
 def _changed_files(repository: Repository, settings: Settings) -> Iterator[Path]:
@@ -45,7 +45,7 @@ def _changed_files(repository: Repository, settings: Settings) -> Iterator[Path]
             yield path
 
 
-def _selection(config: pytest.Config) -> Iterator[str]:
+def selected_by(config: pytest.Config) -> Iterator[str]:
     """From the command line and from `addopts` alike."""
     if config.args_source == pytest.Config.ArgsSource.ARGS:
         yield from config.args

@@ -12,30 +12,26 @@ from typing import Any
 
 import pytest
 
-from pytest_reqmut.app.invocation import Invocation
 from pytest_reqmut.worker import channel
 
 
 class Remote:
-    """`services` are what the controller may ask of this process in turn, such as a hook."""
+    """It starts before any conftest.py can patch what that takes."""
 
-    def __init__(
-        self,
-        invocation: Invocation,
-        hooks: tuple[object, ...],
-        services: Mapping[str, Callable[..., object]],
-    ) -> None:
-        self._invocation, self._hooks, self._services = invocation, hooks, services
-        self._owner = os.getpid()
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self.arguments: tuple[object, ...] = ()
+        """Of the `Controller`."""
+        self.services: Mapping[str, Callable[..., object]] = {}
+        """What it may ask of this process in turn, such as a hook."""
+        self._env, self._owner = env, os.getpid()
         self._prepared: tuple[object, ...] = ()
         self._start()
 
     def _start(self) -> None:
         try:
             self._folder = tempfile.mkdtemp(prefix="reqmut-")
-            env = self._invocation.launch.env
             self._process, self._link = channel.start(
-                f"{__package__}.controller", self._folder, env
+                f"{__package__}.controller", self._folder, self._env
             )
         except OSError as error:
             raise pytest.UsageError(f"--reqmut cannot use the temporary folder: {error}") from None
@@ -60,7 +56,7 @@ class Remote:
             raise pytest.UsageError(f"--reqmut failed with status {status}\n{output}") from None
 
     def _ask(self, name: str, *args: object) -> Any:
-        self._link.send((name, self._invocation, self._hooks, args))
+        self._link.send((name, self.arguments, args))
         while True:
             kind, value = self._link.recv()
             if kind == "answer":
@@ -68,10 +64,10 @@ class Remote:
             if kind == "error":
                 raise pytest.UsageError(value)
             if kind == "progress":
-                self._services[kind](*value)
+                self.services[kind](*value)
                 continue
             try:
-                self._link.send(("answer", self._services[kind](*value)))
+                self._link.send(("answer", self.services[kind](*value)))
             except Exception as error:
                 self._link.send(("error", f"{type(error).__name__}: {error}"))
 
@@ -87,3 +83,9 @@ class Remote:
             self._link.close()
             self._process.wait()
             shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def start(config: pytest.Config, env: Mapping[str, str]) -> Remote:
+    remote = Remote(env)
+    config.add_cleanup(remote.close)
+    return remote

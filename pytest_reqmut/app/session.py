@@ -17,7 +17,7 @@ import pytest
 from pytest_reqmut import mutate
 from pytest_reqmut.app.invocation import Invocation, read_invocation
 from pytest_reqmut.app.options import read_settings
-from pytest_reqmut.app.remote import Remote
+from pytest_reqmut.app.remote import Remote, start
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import Note
 
@@ -26,7 +26,9 @@ Exit = pytest.ExitCode
 _RUNS_NO_TESTS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
-def attach(config: pytest.Config, env: dict[str, str], sys_path: list[str]) -> None:
+def attach(
+    config: pytest.Config, env: dict[str, str], sys_path: list[str], remote: Remote | None
+) -> None:
     settings = read_settings(config)
     if config.getoption("xmlpath", None):
         from pytest_reqmut.app.junit import JUnitProperties
@@ -36,15 +38,14 @@ def attach(config: pytest.Config, env: dict[str, str], sys_path: list[str]) -> N
         if settings.gates.no_worse_than:
             raise pytest.UsageError("--reqmut-no-worse-than cannot pass when pytest runs no tests")
     elif not hasattr(config, "workerinput"):
-        config.pluginmanager.register(
-            Session(config, read_invocation(config, settings, env, sys_path))
-        )
+        invocation = read_invocation(config, settings, env, sys_path)
+        config.pluginmanager.register(Session(config, invocation, remote or start(config, env)))
 
 
 class Session:
     """A pytest plugin."""
 
-    def __init__(self, config: pytest.Config, invocation: Invocation) -> None:
+    def __init__(self, config: pytest.Config, invocation: Invocation, remote: Remote) -> None:
         self.config = config
         self.operators = mutate.choose_operators(invocation.settings.operators, config.hook)
         self.seconds: dict[str, float] = {}
@@ -60,8 +61,9 @@ class Session:
         }
         operators = replace(self.operators, from_hooks={})
         reads_specs = bool(config.hook.pytest_reqmut_read_spec.get_hookimpls())
-        self.remote = Remote(invocation, (operators, self.operators.custom, reads_specs), services)
-        config.add_cleanup(self.remote.close)
+        self.remote = remote
+        remote.arguments = invocation, operators, self.operators.custom, reads_specs
+        remote.services = services
 
     def _read_spec(self, path: object) -> object:
         found = self.config.hook.pytest_reqmut_read_spec(path=path)

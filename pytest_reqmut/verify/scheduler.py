@@ -14,6 +14,7 @@ from pytest_reqmut.core.progress import Progress
 from pytest_reqmut.verify.judge import Evidence, Judge, Unswappable
 from pytest_reqmut.verify.whole_suite import WholeSuite, batches
 from pytest_reqmut.worker.messages import Route
+from pytest_reqmut.worker.supervisor import Stopped
 
 log = logging.getLogger(__name__)
 

@@ -22,7 +22,7 @@ _TESTS_TO_TRY = 6
 
 def batches(mutants: Sequence[Mutant], place: Callable[[Mutant], Hashable]) -> list[list[Mutant]]:
     """No two mutants of a batch edit the same line."""
-    size = min(_SPREAD, max(Counter(map(place, mutants)).values(), default=0))
+    size = min(_SPREAD, max((2, *Counter(map(place, mutants)).values())))
     found: list[list[Mutant]] = [[] for _ in range(size)]
     taken: set[tuple[int, str, int]] = set()
     turn = 0

@@ -1,10 +1,13 @@
-"""A summary of the project's module and class variables, to tell which of them tests change.
+"""A summary of the project's variables and the process's settings, to tell which tests change.
 
 It never decides a verdict. A change only makes the verifier run more tests, in the suite's order.
 """
 
 from __future__ import annotations
 
+import decimal
+import locale
+import logging
 import sys
 from collections import deque
 from functools import _lru_cache_wrapper
@@ -26,6 +29,11 @@ def snapshot(folder: str) -> State:
         ("os", "environ"): {k: v for k, v in real.environ.items() if k != "PYTEST_CURRENT_TEST"},
         ("os", "chdir"): _summary_of_folder(),
         ("sys", "path"): tuple(sys.path),
+        ("sys", "setrecursionlimit"): sys.getrecursionlimit(),
+        ("logging", "disable"): logging.root.manager.disable,
+        ("logging", "setLevel"): logging.root.level,
+        ("decimal", "getcontext"): (decimal.getcontext().prec, decimal.getcontext().rounding),
+        ("locale", "setlocale"): locale.setlocale(locale.LC_ALL),
     }
     for name, module in list(sys.modules.items()):
         space = _attributes(module)

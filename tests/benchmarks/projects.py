@@ -40,7 +40,15 @@ class Project:
         downloads, home = work / "downloads" / self.name, work / tool / self.name
         if not downloads.exists():
             wanted = "--no-binary", self.name, f"{self.name}=={self.version}"
-            pip("download", "--no-deps", "-d", downloads, *wanted)
+            (work / "flit.txt").write_text("flit_core<4")  # for one project's old pyproject.toml
+            pip(
+                "download",
+                "--no-deps",
+                f"--build-constraint={work}/flit.txt",
+                "-d",
+                downloads,
+                *wanted,
+            )
         shutil.rmtree(home, ignore_errors=True)
         shutil.unpack_archive(*downloads.iterdir(), home, filter="data")
         (top,) = home.iterdir()
@@ -50,7 +58,7 @@ class Project:
 
 
 def pip(*args):
-    subprocess.run([sys.executable, "-m", "pip", "-q", *args], check=True)
+    subprocess.run([sys.executable, "-m", "pip", "-qq", *args], check=True)
 
 
 PROJECTS = (
