@@ -27,7 +27,7 @@ from pytest_reqmut.own.address import units_of
 from pytest_reqmut.own.mapfile import MAP_NAME
 from pytest_reqmut.report.stored import read_result
 
-ID_LIKE = re.compile(r"[a-z]+~[\w.-]+~\d+|\b(?:[A-Za-z]+[-_]?)*\d+(?:\.\d+)*[a-z]?\b")
+ID_LIKE = re.compile(r"[a-z]+~[\w.-]+~\d+|\b(?:[A-Za-z][A-Za-z_-]*)?\d+(?:\.\d+)*[a-z]?\b")
 
 
 def plan(root, python, args):
