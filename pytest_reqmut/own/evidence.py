@@ -14,8 +14,6 @@ from pytest_reqmut.own.terms import Scores, Terms, Vocabulary
 
 _LONG_BODY = 15
 """A function with more terms than this shares some with any text, so each counts for less."""
-_CITED = 2.0
-"""What it weighs in a shortlist that a docstring or comment names the requirement."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +100,8 @@ class Clues:
     terms: Terms
     text: Scores
     """How much of that each requirement's text shares."""
+    title: Scores
+    """The same for the name and summary of a function or class."""
 
 
 class Evidence:
@@ -139,24 +139,10 @@ class Evidence:
         terms = {term: shown for each in inside for term, shown in vocabulary.terms(each).items()}
         brevity = min(1, math.sqrt(_LONG_BODY / max(len(terms), 1)))
         weights = {term: weight * brevity for term, weight in vocabulary.in_file(inside).items()}
-        if site.unit.kind == "def":
-            terms |= (title := vocabulary.title(site))
-            weights |= dict.fromkeys(title, 1.0)
-        return Clues(site, checkers(first), checkers(before), terms, vocabulary.match(weights))
-
-    def mix(self, site: Site) -> Scores:
-        """All the evidence about a statement and its function: enough to rank, not to own."""
-        scores: Scores = defaultdict(float)
-        for each in filter(None, (site, site.function)):
-            clues = self.clues(each)
-            best = max([2.0, *clues.text.values()])
-            for requirement, score in clues.text.items():
-                scores[requirement] += score / best
-            for requirement, fit in clues.checkers.fit.items():
-                scores[requirement] += fit / 2
-            for requirement in each.cited:
-                scores[requirement] += _CITED / math.sqrt(len(each.cited))
-        return scores
+        title = vocabulary.title(site) if site.unit.kind in ("def", "class") else {}
+        named = dict.fromkeys(title, 1.0)
+        text, titled = vocabulary.match(weights | named), vocabulary.match(named)
+        return Clues(site, checkers(first), checkers(before), terms | title, text, titled)
 
     def ranked(self, scores: Mapping[str, float]) -> list[str]:
         return sorted(scores, key=lambda r: (-round(scores[r], 9), self.rank[r]))

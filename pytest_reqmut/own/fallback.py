@@ -8,44 +8,43 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.own.context import Context
 from pytest_reqmut.own.evidence import Evidence
 from pytest_reqmut.own.program import Site
 from pytest_reqmut.own.terms import Scores
 
 _SHORTLIST = 5
-Q = {"enough": 1.0, "most": 0.6, "pw": 3, "file": 1.0, "k": 5}
+_LIKELY = 0.55
+"""The chance at which a parent or a spec gets the code."""
 
 
 class Shortlists:
     """The requirements that fit a statement best, and the row that holds most of them."""
 
     def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
+        self._evidence, self._context = evidence, Context(evidence)
         self._known: dict[Site, tuple[tuple[str, ...], str]] = {}
+        self._parents = {each.parent for each in evidence.requirements.values()}
         # With one spec, its row would say no more than "(shared)" does.
         self._several_specs = len({each.path for each in evidence.requirements.values()} - {""}) > 1
 
     def of(self, site: Site) -> tuple[tuple[str, ...], str]:
         """The shortlist, and the parent requirement or spec to roll up to, if there is one."""
         if site not in self._known:
-            scores = self._evidence.mix(site)
-            best = {r: scores[r] for r in self._evidence.ranked(scores)[:_SHORTLIST]}
-            self._known[site] = tuple(best), self._rollup(best)
+            chances = self._context.chances(site)
+            best = tuple(self._evidence.ranked(chances)[:_SHORTLIST])
+            self._known[site] = best, self._rollup(chances)
         return self._known[site]
 
-    def _rollup(self, best: Scores) -> str:
-        if max(best.values(), default=0) < Q["enough"]:
-            return ""
+    def _rollup(self, chances: Scores) -> str:
         parents: Scores = defaultdict(float)
         specs: Scores = defaultdict(float)
-        for name, score in best.items():
+        for name, chance in chances.items():
             requirement = self._evidence.requirements[name]
-            parents[requirement.parent] += score ** Q["pw"]
-            specs[requirement.path if self._several_specs else ""] += score ** Q["pw"]
-        enough = Q["most"] * sum(specs.values())
-        return next(
-            (row for row, votes in (parents | specs).items() if row and votes >= enough), ""
-        )
+            parents[requirement.parent or (name if name in self._parents else "")] += chance
+            specs[requirement.path if self._several_specs else ""] += chance
+        rows = (parents | specs).items()
+        return next((row for row, chance in rows if row and chance >= _LIKELY), "")
 
 
 def with_guesses(placed: Sequence[tuple[Site, Mutant]], evidence: Evidence) -> tuple[Mutant, ...]:

@@ -2,51 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from pytest_reqmut.own.evidence import Evidence
 from pytest_reqmut.own.program import Claim, File, Site
-from pytest_reqmut.own.rules import RULES, P, is_outvoted, listed
+from pytest_reqmut.own.rules import RULES, is_outvoted, listed
 
 _MOST_OWNERS = 2
 _ROUNDS = 5
+_SMALL = 4
+"""A block of so few statements can always have one owner."""
 
 
 def infer_owners(files: Sequence[File], evidence: Evidence) -> None:
     steps = sum(site.is_step for file in files for site in file.sites)
-    largest = max(P["small"], P["fair"] * steps / max(len(evidence.requirements), 1))
+    # A block much larger than a requirement's share of the code is likely to serve several.
+    largest = max(_SMALL, 2 * steps / max(len(evidence.requirements), 1))
     sites = [site for file in files for site in file.sites if not site.claim]
-    for site in reversed(sites):
-        if site.unit.kind != "class" and not site.unit.is_docstring:
-            claim = _agreed(site, evidence)
-            if claim and (site.unit.kind != "def" or _is_one_piece(site, claim, largest)):
-                site.claim = claim
+    small = {site for site in sites if _size(site) <= largest}
+    claimable = [s for s in sites if s.unit.kind != "class" and not s.unit.is_docstring]
+    claimable = [site for site in claimable if site in small or site.unit.kind != "def"]
+    for site in claimable:
+        site.claim = _agreed(site, evidence)
+    _inherit(sites, small)
     # Each round sees only what the earlier ones settled, so the order of the code does not matter.
     for _ in range(_ROUNDS):
-        _inherit(sites, largest)
-        found = {site: _by_link(site, evidence) for site in sites if not site.claim}
-        found = {
-            s: c
-            for s, c in found.items()
-            if c and (s.unit.kind != "def" or _is_one_piece(s, c, largest))
-        }
-        for site, claim in found.items():
-            site.claim = claim
-        if not found:
+        linked = {site: _by_link(site, evidence) for site in claimable if not site.claim}
+        if not any(linked.values()):
             break
-    _inherit(sites, largest)
+        for site, claim in linked.items():
+            site.claim = claim
+        _inherit(sites, small)
 
 
-def _is_one_piece(block: Site, claim: Claim, largest: float) -> bool:
-    """Can all of this function or branch belong to the claim's owners?"""
-    body = [
-        s
-        for each in block.statements("then" if block.unit.kind == "guard" else None)
-        for s in (each, *each.descendants())
-        if s.is_step
-    ]
-    others = sum(bool(s.owners) and set(s.owners).isdisjoint(claim.owners) for s in body)
-    return len(body) <= largest and others <= P["others"] * len(body)
+def _body(block: Site) -> list[Site]:
+    return block.statements("then" if block.unit.kind == "guard" else None)
+
+
+def _size(block: Site) -> int:
+    return sum(site.is_step for each in _body(block) for site in (each, *each.descendants()))
+
+
+def _inherit(sites: Iterable[Site], small: Container[Site]) -> None:
+    """Code with no owner of its own has that of the small function or block that it lies in."""
+    for site in sites:
+        above = site.function if site.unit.arm == "else" else site.parent
+        if above and not site.claim and (site.unit.kind == "part" or above in small):
+            site.claim = above.claim
 
 
 def _agreed(site: Site, evidence: Evidence) -> Claim | None:
@@ -55,38 +57,17 @@ def _agreed(site: Site, evidence: Evidence) -> Claim | None:
     claims = [claim for rule in RULES if (claim := rule(clues, evidence))]
     if not claims or not (owners := set.intersection(*(set(claim.owners) for claim in claims))):
         return None
-    return Claim(evidence.in_order(owners), " ".join(claim.why for claim in claims[:2]))
-
-
-def _inherit(sites: Iterable[Site], largest: float) -> None:
-    """Code with no owner of its own has that of the function, branch or statement it lies in."""
-    for site in sites:
-        above = site.function if site.unit.arm == "else" else site.parent
-        if not site.claim and above and above.claim:
-            whole = site.unit.kind == "part" or _is_one_piece(above, above.claim, largest)
-            if whole:
-                site.claim = above.claim
+    return Claim(evidence.in_order(owners), claims[0].why)
 
 
 def read_only_by(site: Site) -> tuple[Sequence[Site], str]:
     """A constant, variable or function goes with the code that uses it."""
-    if site.is_step and (
-        P["loc"] == 0
-        or (
-            P["loc"] == 2
-            and not all(
-                r.statement.unit.kind == "guard" or r.statement.unit.arm for r in site.readers
-            )
-        )
-    ):
-        return (), ""
-    return site.readers if site.unit.kind != "class" else (), "It is used only by"
+    return site.readers, "It is used only by"
 
 
 def holds_only(site: Site) -> tuple[Sequence[Site], str]:
     """A condition, loop or function goes with its body."""
-    body = site.statements("then" if site.unit.kind == "guard" else None)
-    return body if site.unit.kind != "class" else (), "It holds only"
+    return _body(site), "It holds only"
 
 
 def calls_only(site: Site) -> tuple[Sequence[Site], str]:

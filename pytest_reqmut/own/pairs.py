@@ -79,9 +79,7 @@ class Pairs:
         both = self.evidence.in_order((*first.owners, *second.owners))
         if about := self._about(first, second, both):
             return Claim((about,), f"{about} is about {listed(both)} applying together.")
-        declared = all(rule.claim and rule.claim.kind == "declared" for rule in (first, second))
-        why = f"It takes both rules, of {listed(both)}, to tell."
-        return Claim(both, why, "declared" if declared else "inferred")
+        return Claim(both, f"It takes both rules, of {listed(both)}, to tell.")
 
     def _about(self, first: Site, second: Site, both: tuple[str, ...]) -> str:
         evidence = self.evidence

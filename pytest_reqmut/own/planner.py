@@ -89,10 +89,18 @@ def _candidates(file: File, pairs: Pairs) -> Iterator[tuple[Candidate, Site, Cla
                 claim = of_both
             elif candidate.operator == "combination":
                 continue
-            elif first.owners and not site.claim:
-                claim = first.claim
+            else:
+                claim = _of_either(first, site)
         made.add(candidate.id)
         yield candidate, site, claim
+
+
+def _of_either(first: Site, second: Site) -> Claim | None:
+    """For two statements that are not two rules. One more test could make them so, unless both are
+    declared, and a declared owner never moves."""
+    claim = first.claim if first.owners and not second.claim else second.claim
+    settled = all(each.claim and each.claim.kind == "declared" for each in (first, second))
+    return claim._replace(kind="inferred") if claim and claim.owners and not settled else claim
 
 
 def _unowned(site: Site, evidence: Evidence) -> Claim:

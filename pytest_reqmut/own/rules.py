@@ -9,30 +9,16 @@ from pytest_reqmut.own.evidence import Clues, Evidence
 from pytest_reqmut.own.program import Claim
 from pytest_reqmut.own.terms import Scores
 
-P = {
-    "lead": 1.5,
-    "dom": 0.7,
-    "tagged": 0.34,
-    "hint": 0.3,
-    "word": 0.6,
-    "fit": 0.5,
-    "alone": 1.0,
-    "slope": 0.8,
-    "out": 1.5,
-    "narrow": 0.6,
-    "lead2": 1.5,
-    "small": 4,
-    "fair": 2,
-    "others": 0.2,
-    "nterms": 1,
-    "title": 0.3,
-    "veto": 1.5,
-    "vmin": 0.8,
-    "two": 1,
-    "deep": 1,
-    "loc": 2,
-    "btext": 0,
-}
+_LEAD = 1.5
+"""One score is clearly above another if it is this many times as large."""
+_DOMINANT = 0.7
+"""The part of the tests that run some code that must be one requirement's."""
+_TAGGED = 1 / 3
+"""With fewer tags among the tests that run some code, the tags say little about it."""
+_NARROW = 0.6
+"""A branch that more of the passing tests take than this is the plain path."""
+_RARE_WORD = 0.6
+"""What a word weighs that only one requirement uses, in a long text or a file that repeats it."""
 
 
 def cited(clues: Clues, evidence: Evidence) -> Claim | None:
@@ -45,65 +31,41 @@ def cited(clues: Clues, evidence: Evidence) -> Claim | None:
 
 def own_branch(clues: Clues, evidence: Evidence) -> Claim | None:
     """One requirement's tests take this branch, while those of others come by and do not."""
-    owner = _dominant(clues)
-    if (
-        not owner
-        or clues.checkers.total > P["narrow"] * clues.around.total
-        or len(clues.around.shares) < 2
-    ):
+    owner = _dominant(clues, clues.checkers.shares)
+    passing = clues.around
+    if not owner or len(passing.shares) < 2 or clues.checkers.total > _NARROW * passing.total:
         return None
-    if is_outvoted([owner], clues) or clues.text.get(owner, 0) < P["btext"]:
+    if is_outvoted([owner], clues):
         return None
     return Claim((owner,), f"The tests of {owner} take this branch, and others pass it by.")
 
 
 def own_function(clues: Clues, evidence: Evidence) -> Claim | None:
-    """One requirement's tests call this function and assert on it, and hardly any others do."""
-    about: Scores = dict(evidence.tests.about.get(clues.site, {}))
-    if not about and P["deep"] and clues.site.unit.kind == "def":
-        about = {r: s * len(evidence.tests.of[r]) for r, s in clues.checkers.shares.items()}
-    if not about:
-        return None
+    """One requirement's tests assert on this function, and hardly any others do."""
+    about = evidence.tests.about.get(clues.site, {})
     shares = {r: n / len(evidence.tests.of[r]) for r, n in about.items()}
-    owner = max(shares, key=shares.__getitem__)
-    if shares[owner] < P["dom"] * sum(shares.values()) or clues.checkers.tagged < P["tagged"]:
+    owner = _dominant(clues, shares)
+    if not owner or (evidence.requirements[owner].text and not _is_near_best(owner, clues.text)):
         return None
-    if evidence.requirements[owner].text and clues.text.get(owner, 0) * P["out"] < max(
-        clues.text.values(), default=0
-    ):
-        return None
-    return Claim((owner,), f"The tests of {owner} call this function and assert on it.")
+    return Claim((owner,), f"The tests of {owner} assert on this function, and few others do.")
 
 
 def tests_and_text(clues: Clues, evidence: Evidence) -> Claim | None:
     """Of the requirements whose tests check it, one has clearly the most in common with it."""
     fit = clues.checkers.fit
-    owner = _leader(clues.text, P["word"], P["lead"], fit)
-    if not owner or fit[owner] < P["fit"] * max(fit.values()):
+    owner = _leader(clues.text, _RARE_WORD, fit)
+    if not owner or 2 * fit[owner] < max(fit.values()) or not _is_near_best(owner, clues.text):
         return None
-    if clues.text[owner] * P["out"] < max(clues.text.values()) or not _named(
-        owner, clues, evidence
-    ):
-        return None
-    shared = evidence.vocabulary.shared(owner, clues.terms)
-    if (
-        P["two"]
-        and evidence.requirements[owner].text
-        and len(shared) < 2
-        and shared[0][0] not in "#'"
-        and _leader(fit, 0, 1.2, fit) != owner
-    ):
-        return None
-    return Claim(
-        (owner,), f"The tests of {owner} run it, and it shares {_shared(owner, clues, evidence)}."
-    )
+    shared = _shared(owner, clues, evidence)
+    return Claim((owner,), f"The tests of {owner} run it, and it shares {shared}.")
 
 
 def described(clues: Clues, evidence: Evidence) -> Claim | None:
     """One requirement's text has so much in common with it that no test need run it."""
-    enough = P["alone"] + P["slope"] * math.log10(len(evidence.requirements) or 1)
-    owner = _leader(clues.text, enough, P["lead2"], clues.text)
-    if not owner or not _named(owner, clues, evidence):
+    # The more requirements there are, the more one of them shares with any code by chance.
+    enough = 1 + 1.2 * math.log10(len(evidence.requirements) or 1)
+    owner = _leader(clues.text, enough, clues.text)
+    if not owner or _is_one_word(owner, clues, evidence):
         return None
     return Claim((owner,), f"It shares {_shared(owner, clues, evidence)}.")
 
@@ -118,31 +80,34 @@ RULES: list[Callable[[Clues, Evidence], Claim | None]] = [
 
 
 def is_outvoted(owners: Collection[str], clues: Clues) -> bool:
+    """Does another requirement's text have clearly more in common with the code?"""
     own = max(clues.text.get(owner, 0) for owner in owners)
-    return max(clues.text.values(), default=0) > max(P["vmin"], P["veto"] * own)
+    return max(clues.text.values(), default=0) > max(0.8, _LEAD * own)
 
 
-def _named(owner: str, clues: Clues, evidence: Evidence) -> bool:
-    if clues.site.unit.kind != "def":
-        return True
-    title = evidence.vocabulary.match(dict.fromkeys(evidence.vocabulary.title(clues.site), 1))
-    return title.get(owner, 0) >= P["title"] * max(title.values(), default=0)
+def _is_near_best(owner: str, scores: Scores) -> bool:
+    return scores.get(owner, 0) * _LEAD >= max(scores.values(), default=0)
 
 
-def _dominant(clues: Clues) -> str:
-    checkers = clues.checkers
-    if checkers.tagged < P["tagged"]:
+def _is_one_word(owner: str, clues: Clues, evidence: Evidence) -> bool:
+    """Is one word, not a figure or a literal, all that it shares with the owner's text?"""
+    shared = evidence.vocabulary.shared(owner, clues.terms)
+    return bool(evidence.requirements[owner].text) and len(shared) < 2 and shared[0][0] not in "#'"
+
+
+def _dominant(clues: Clues, shares: Scores) -> str:
+    if clues.checkers.tagged < _TAGGED:
         return ""
-    enough = P["dom"] * checkers.total
-    return next((r for r, share in checkers.shares.items() if share >= enough), "")
+    enough = _DOMINANT * sum(shares.values())
+    return next((r for r, share in shares.items() if share >= enough), "")
 
 
-def _leader(scores: Scores, enough: float, lead: float, among: Collection[str]) -> str:
+def _leader(scores: Scores, enough: float, among: Collection[str]) -> str:
     """The one that has enough, and clearly more than the next."""
     *_, (second, _), (best, name) = sorted(
         [(0, ""), (0, ""), *((scores.get(r, 0), r) for r in among)]
     )
-    return name if best >= max(enough, lead * second) else ""
+    return name if best >= max(enough, _LEAD * second) else ""
 
 
 def _shared(owner: str, clues: Clues, evidence: Evidence) -> str:

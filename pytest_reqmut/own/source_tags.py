@@ -81,7 +81,8 @@ class SourceTags:
     def _on_units(self, file: File) -> Iterator[_Found]:
         units = file.analysis.units
         for index, (unit, site) in enumerate(zip(units, file.sites, strict=True)):
-            texts = [(comment, True) for comment in unit.comments] + [(site.docstring, False)]
+            docstring = unit.code if unit.is_docstring and not index else site.docstring
+            texts = [(comment, True) for comment in unit.comments] + [(docstring, False)]
             for text, is_comment in texts:
                 for ref, is_tag in self._ids(text, is_comment):
                     near = f"{unit.code} {site.docstring}"
