@@ -44,6 +44,8 @@ class TaggedTests:
         vocabulary: Vocabulary,
     ) -> None:
         self.of = {r.id: [t for t in r.tests if t in footprints.by_test] for r in requirements}
+        self.cover_most = 2 * sum(map(bool, self.of.values())) >= len(self.of)
+        """Otherwise the owner of what a test runs is often a requirement that has no tests."""
         tags: dict[str, list[str]] = defaultdict(list)
         for requirement, tests in self.of.items():
             for test in tests:
@@ -131,7 +133,7 @@ class Evidence:
         if site.unit.kind == "def":
             inside += [each for each in site.descendants() if each.is_step]
             first = before = inside[min(1, len(inside) - 1)]
-        elif site.unit.kind == "guard" and (body := site.statements("then")):
+        elif site.unit.kind in ("guard", "loop") and (body := site.body):
             inside += [each for each in body if each.unit.kind == "statement"]
             first = body[0]
         elif site.parent and site.unit.arm == "else":

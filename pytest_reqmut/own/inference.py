@@ -35,12 +35,8 @@ def infer_owners(files: Sequence[File], evidence: Evidence) -> None:
         _inherit(sites, small)
 
 
-def _body(block: Site) -> list[Site]:
-    return block.statements("then" if block.unit.kind == "guard" else None)
-
-
 def _size(block: Site) -> int:
-    return sum(site.is_step for each in _body(block) for site in (each, *each.descendants()))
+    return sum(site.is_step for each in block.body for site in (each, *each.descendants()))
 
 
 def _inherit(sites: Iterable[Site], small: Container[Site]) -> None:
@@ -61,13 +57,16 @@ def _agreed(site: Site, evidence: Evidence) -> Claim | None:
 
 
 def read_only_by(site: Site) -> tuple[Sequence[Site], str]:
-    """A constant, variable or function goes with the code that uses it."""
+    """A constant or function goes with the code that uses it, and a variable with the branches."""
+    users = (reader.statement.unit for reader in site.readers)
+    if site.is_step and not all(user.kind in ("guard", "loop") or user.arm for user in users):
+        return (), ""
     return site.readers, "It is used only by"
 
 
 def holds_only(site: Site) -> tuple[Sequence[Site], str]:
     """A condition, loop or function goes with its body."""
-    return _body(site), "It holds only"
+    return site.body, "It holds only"
 
 
 def calls_only(site: Site) -> tuple[Sequence[Site], str]:

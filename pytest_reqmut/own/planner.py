@@ -118,7 +118,7 @@ def _mutant(candidate: Candidate, site: Site, claim: Claim, shortlists: Shortlis
     if claim not in (_SHARED, _UNTRACED):
         rollup = ""
     elif rollup:
-        claim = Claim((), f"It fits several requirements of {rollup}, and none clearly.", "none")
+        claim = Claim((), f"It is likely to serve a part of {rollup}; no rule tells which.", "none")
     runs = bool(site.function and site.statement.tests)
     telling = _TELLING.get(candidate.operator, 0.15) + 0.2 * runs
     readers = (

@@ -86,6 +86,11 @@ class Site:
         return [c for c in inside if arm in (None, c.unit.arm) and not c.unit.is_docstring]
 
     @property
+    def body(self) -> list[Site]:
+        """Its statements, without those of `elif` and `else`."""
+        return self.statements("then" if self.unit.kind == "guard" else None)
+
+    @property
     def docstring(self) -> str:
         first = next((child.unit for child in self.children if child.unit.kind != "part"), None)
         return first.code if first and first.is_docstring and self.unit.name else ""

@@ -35,7 +35,8 @@ def own_branch(clues: Clues, evidence: Evidence) -> Claim | None:
     passing = clues.around
     if not owner or len(passing.shares) < 2 or clues.checkers.total > _NARROW * passing.total:
         return None
-    if is_outvoted([owner], clues):
+    confirmed = evidence.tests.cover_most or clues.text.get(owner, 0) >= _RARE_WORD / 2
+    if not confirmed or is_outvoted([owner], clues):
         return None
     return Claim((owner,), f"The tests of {owner} take this branch, and others pass it by.")
 
@@ -55,6 +56,9 @@ def tests_and_text(clues: Clues, evidence: Evidence) -> Claim | None:
     fit = clues.checkers.fit
     owner = _leader(clues.text, _RARE_WORD, fit)
     if not owner or 2 * fit[owner] < max(fit.values()) or not _is_near_best(owner, clues.text):
+        return None
+    tests_decide = evidence.tests.cover_most and _leader(fit, 0, fit) == owner
+    if not tests_decide and _is_one_word(owner, clues, evidence):
         return None
     shared = _shared(owner, clues, evidence)
     return Claim((owner,), f"The tests of {owner} run it, and it shares {shared}.")

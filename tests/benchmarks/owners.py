@@ -77,6 +77,7 @@ def outcomes(result, statements):
         lines = next((unit.lines for unit in units.get(path, ()) if unit.start == line), [line])
         rollups = {m.rollup for m in result.mutants if m.path == path and m.line in lines} - {""}
         owners = result.owners.get(path, {}).get(line, ())
+        kind, _ = result.reasons.get(path, {}).get(line, ("none", ""))
         above = {r.parent for r in wanted} - {""}
         if {r.id for r in wanted}.intersection(owners):
             outcome = "right"
@@ -84,20 +85,19 @@ def outcomes(result, statements):
             outcome = (
                 "wrong, same parent" if above & {*owners, *map(parents.get, owners)} else "wrong"
             )
-        elif above & rollups:
+        elif (above | {r.id for r in wanted}) & rollups:
             outcome = "right parent"
         elif {r.path for r in wanted} & rollups:
             outcome = "right spec"
         else:
             outcome = "wrong roll-up" if rollups else "none"
-        yield label, outcome, " ".join((*owners, *rollups))
+        yield label, outcome, " ".join((kind, *owners, *rollups))
 
 
 def score(title, result, statements, verbose):
     found = list(outcomes(result, statements))
     n = Counter(outcome for _, outcome, _ in found)
     owned = sum(bool(label["owners"]) for label in statements)
-    given = n["right"] + n["wrong"] + n["wrong, same parent"]
     rolled = n["right parent"] + n["right spec"]
 
     def share(part, whole):
@@ -105,11 +105,19 @@ def score(title, result, statements, verbose):
 
     kinds = Counter(mutant.owner_kind for mutant in result.mutants)
     print(f"{title}: {len(result.mutants)} mutants, {dict(kinds.most_common())}")
-    print(f"  owner is right:                   {share(n['right'], given)}")
-    print(f"  right requirement or roll-up row: {share(n['right'] + rolled, owned)}")
-    print(f"    the same, without rows of specs: {share(n['right'] + n['right parent'], owned)}")
-    print(f"  roll-up is right:                 {share(rolled, rolled + n['wrong roll-up'])}")
-    print(f"  wrong owners under the right parent: {n['wrong, same parent']}")
+    for kind in ("declared", "inferred"):
+        given = [outcome for _, outcome, said in found if said.startswith(kind)]
+        print(f"  {kind} owner is right:            {share(given.count('right'), len(given))}")
+    print(f"  right requirement or roll-up row:   {share(n['right'] + rolled, owned)}")
+    print(f"    without the rows of specs:        {share(n['right'] + n['right parent'], owned)}")
+    print(f"    the right requirement itself:     {share(n['right'], owned)}")
+    print(f"  roll-up is right:                   {share(rolled, rolled + n['wrong roll-up'])}")
+    print(f"  wrong owners with the right parent: {n['wrong, same parent']}")
+    rows = {(r.path, ids.key(ids.bare(r.id))) for r in result.requirements}
+    named = {name for label in statements for name in label["owners"]}
+    lost = [n for n in sorted(named) if (ids.split(n)[0], ids.key(ids.bare(n))) not in rows]
+    if lost:
+        print(f"  labelled requirements that the plan lacks: {', '.join(lost)}")
     for label, outcome, said in found if verbose else ():
         print(f"    {label['path']}:{label['line']}: {outcome} {said}")
 
@@ -134,7 +142,12 @@ def main():
             if units_of(source.text):
                 (root / path).write_bytes(without_ids(source.text, known).encode(source.encoding))
         (root / MAP_NAME).unlink(missing_ok=True)
-        score("inferred", plan(root, options.python, args), statements, options.verbose)
+        score(
+            "without IDs in its source",
+            plan(root, options.python, args),
+            statements,
+            options.verbose,
+        )
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import pytest
 from fares import FARE, TESTED
 from planning import Planned
-from project import SHIPPING, Project
+from project import CASES, SHIPPING, Project
 
 from pytest_reqmut.core.model import Share
 
@@ -73,6 +73,19 @@ STORE = """
     def summary():
         return sum(HELD.values()) + 5
     """
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "save('a', 1); assert summary() == 8",
+        "save('a', 1); total = summary(); shown = str(total); assert shown == '8'",
+    ],
+)
+def test_code_that_only_sets_the_scene_gets_no_owner(test):
+    planned = Planned(STORE, {"R1": ("Units that were saved are summed up.", test)})
+    assert planned.owners("sum(") == {"R1"}
+    assert planned.owners("n * 3") == {"-"}
 
 
 def test_a_call_whose_effect_is_asserted_is_what_the_test_checks():
@@ -149,6 +162,15 @@ def test_a_guess_takes_nothing_from_another_row():
     assert guess.id not in {m.id for m in others}
 
 
+def test_pairs_are_judged_from_coverage():
+    def pairs(*more):
+        tested = {**TESTED, "R2": (*TESTED["R2"], "fare(2, bags=2)", *more)}
+        return [(p.first, p.second, p.tests) for p in Planned(FARE, tested).plan.pairs]
+
+    assert pairs() == [("R1", "R2", ())]
+    assert pairs("fare(1, night=True, bags=1)") == [("R1", "R2", ("t.py::test[R2-2]",))]
+
+
 def test_a_requirement_about_a_pair_owns_its_mutants():
     planned = Planned(FARE, {**TESTED, "R3": ("R1 applies before R2.",)}, ["order", "combination"])
     owned = [(m.operator, m.requirements) for m in planned.mutants]
@@ -156,6 +178,22 @@ def test_a_requirement_about_a_pair_owns_its_mutants():
 
 
 SMALL = ("lending", "tickets", "signup", "orders", "slugs", "payroll", "tally")
+
+
+def test_labelled_lines(tmp_path):
+    """The figures in docs/ownership.md: lines that are right, and lines in a wrong row."""
+    figures = {}
+    for folder in (SHIPPING, *(CASES / name for name in SMALL)):
+        found = {}
+        run = Project(tmp_path / folder.name).copy(folder).reqmut("--reqmut-plan")
+        for mutant in run.report["mutants"]:
+            if mutant["operator"] not in ("order", "combination") and not mutant["weak_link"]:
+                line = (folder / mutant["path"]).read_text().splitlines()[mutant["line"] - 1]
+                found.setdefault(line.strip(), set()).update(mutant["requirements"] or "-")
+        rows = (row.split(" | ", 1) for row in (folder / "owners.txt").read_text().splitlines()[1:])
+        extra = [found.get(line, {"-"}) - set(allowed.split()) for allowed, line in rows]
+        figures[folder.name] = extra.count(set()), sum(bool(each - {"-"}) for each in extra)
+    assert figures == {}
 
 
 def test_the_strong_shipping_suite_kills_what_the_weak_one_misses(tmp_path):
