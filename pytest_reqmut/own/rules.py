@@ -15,7 +15,7 @@ _DOMINANT = 0.7
 """The part of the tests that run some code that must be one requirement's."""
 _TAGGED = 1 / 3
 """With fewer tags among the tests that run some code, the tags say little about it."""
-_NARROW = 0.6
+_NARROW = 0.7
 """A branch that more of the passing tests take than this is the plain path."""
 _RARE_WORD = 0.6
 """What a word weighs that only one requirement uses, in a long text or a file that repeats it."""

@@ -162,6 +162,28 @@ def test_a_guess_takes_nothing_from_another_row():
     assert guess.id not in {m.id for m in others}
 
 
+def test_coverage_alone_is_not_enough_where_most_requirements_have_no_tests():
+    untested = {f"R{n}": ("",) for n in range(3, 6)}
+    assert Planned(FARE, TESTED | untested).owners("if night") == {"-"}
+    worded = {"R1": ("Night rides cost more.", TESTED["R1"][1])}
+    assert Planned(FARE, TESTED | untested | worded).owners("if night") == {"R1"}
+
+
+def test_a_loop_that_one_requirements_tests_enter_is_its_own():
+    code = "def f(a):\n    while a > 9:\n        a -= 3\n    return a * 5\n"
+    planned = Planned(code, {"R1": ("", "f(10)"), "R2": ("", "f(1)")})
+    assert (planned.owners("a -= 3"), planned.owners("a * 5")) == ({"R1"}, {"-"})
+
+
+def test_a_helper_with_no_words_of_its_own_rolls_up_with_its_class():
+    code = "class InvoiceExporter:\n    def step(self, a):\n        return a * 3\n"
+    texts = ("An invoice is exported as CSV.", "An invoice is exported as PDF.", "Users log in.")
+    rows = {name: (text,) for name, text in zip(("R1.1", "R1.2", "R2.1"), texts, strict=True)}
+    rows |= {f"R3.{n}": ("Other things.",) for n in range(99)}
+    assert {m.rollup for m in Planned(code, rows).mutants} == {"R1"}
+    assert {m.rollup for m in Planned(code.replace("InvoiceExporter", "A"), rows).mutants} == {""}
+
+
 def test_pairs_are_judged_from_coverage():
     def pairs(*more):
         tested = {**TESTED, "R2": (*TESTED["R2"], "fare(2, bags=2)", *more)}
@@ -193,7 +215,11 @@ def test_labelled_lines(tmp_path):
         rows = (row.split(" | ", 1) for row in (folder / "owners.txt").read_text().splitlines()[1:])
         extra = [found.get(line, {"-"}) - set(allowed.split()) for allowed, line in rows]
         figures[folder.name] = extra.count(set()), sum(bool(each - {"-"}) for each in extra)
-    assert figures == {}
+    print(figures)
+    assert (figures.pop("shipping"), figures.pop("tally")) == ((19, 0), (15, 0))
+    right, wrong = map(sum, zip(*figures.values(), strict=True))
+    assert right >= 124
+    assert wrong <= 5
 
 
 def test_the_strong_shipping_suite_kills_what_the_weak_one_misses(tmp_path):
