@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection
 
 from pytest_reqmut.own.evidence import Clues, Evidence
@@ -43,7 +44,7 @@ def own_branch(clues: Clues, evidence: Evidence) -> Claim | None:
 
 def own_function(clues: Clues, evidence: Evidence) -> Claim | None:
     """One requirement's tests assert on this function, and hardly any others do."""
-    about = evidence.tests.about.get(clues.site, {})
+    about = evidence.tests.about.get(clues.site, Counter())
     shares = {r: n / len(evidence.tests.of[r]) for r, n in about.items()}
     owner = _dominant(clues, shares)
     if not owner or (evidence.requirements[owner].text and not _is_near_best(owner, clues.text)):
