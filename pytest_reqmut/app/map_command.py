@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -21,13 +20,12 @@ from pytest_reqmut.own.mapfile import (
     with_lines,
     write_map,
 )
+from pytest_reqmut.report.text import clip, plural
 
-_WIDTH = 100
+_WIDTH = 120
 _LISTED = 20
 _DRAFTS = "# Inferred. Correct the IDs of an entry, or delete its comment to confirm it."
-_UNSURE = (
-    "# Unsure, most mutants first. Remove the # before an entry, and keep the right IDs or none."
-)
+_UNSURE = "# Unsure, most mutants first. Put the right IDs or none in an entry, and remove its #."
 
 
 def update_map(result: Result, root: Path) -> int:
@@ -51,9 +49,7 @@ def update_map(result: Result, root: Path) -> int:
 
 def _lines(new: Sequence[Proposal], texts: Mapping[str, str]) -> Iterator[str]:
     def described(name: str, width: int) -> str:
-        return textwrap.shorten(
-            printable(f"{name} {texts.get(name, '')}"), max(width, len(name) + 9)
-        )
+        return printable(f"{name} {clip(printable(texts.get(name, '')), width)}")
 
     if drafts := [each for each in new if each.requirements]:
         yield from ("", _DRAFTS)
@@ -63,9 +59,9 @@ def _lines(new: Sequence[Proposal], texts: Mapping[str, str]) -> Iterator[str]:
     if unsure := [each for each in new if not each.requirements]:
         yield from ("", _UNSURE)
     for each in sorted(unsure, key=lambda each: -each.mutants):
-        yield from ("", f"# {_count(each.mutants, 'mutant')} at {_place(each)}")
+        yield from ("", f"# {plural(each.mutants, 'mutant')} at {_place(each)}")
         yield from (f"#   {described(name, _WIDTH)}" for name in each.shortlist)
-        yield f"# {entry_line(Entry(each.address, each.shortlist))}"
+        yield f"# {entry_line(Entry(each.address, each.shortlist[:1]))}"
 
 
 def _summary(
@@ -73,7 +69,7 @@ def _summary(
 ) -> Iterator[str]:
     drafts = sum(bool(each.requirements) for each in new)
     if new:
-        added = f"{_count(drafts, 'draft')}, and {len(new) - drafts} unsure as comments"
+        added = f"{plural(drafts, 'draft')}, and {len(new) - drafts} unsure as comments"
         yield f"{'Wrote' if is_first else 'Added new code to'} {MAP_NAME}: {added}."
     else:
         yield "Found no code to map." if is_first else f"{MAP_NAME} lacks no code."
@@ -81,14 +77,10 @@ def _summary(
         yield from (f"  {printable(str(each.address))}" for each in new[:_LISTED])
         yield from [f"  and {len(new) - _LISTED} more"] if len(new) > _LISTED else []
     declared = sum(mutant.owner_kind == "declared" for mutant in result.mutants)
-    yield f"{declared} of {_count(len(result.mutants), 'mutant')} are in declared code."
+    yield f"{declared} of {plural(len(result.mutants), 'mutant')} are in declared code."
     if waiting := drafts + sum(entry.draft for entry in entries):
-        yield f"Review the {_count(waiting, 'draft')} in {MAP_NAME}; a draft counts as inferred."
+        yield f"Review the {plural(waiting, 'draft')} in {MAP_NAME}; a draft counts as inferred."
 
 
 def _place(proposal: Proposal) -> str:
     return printable(f"{proposal.address.path}:{proposal.line}")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -73,7 +73,7 @@ def _propose(
     entry_of = dict.fromkeys(statements, whole)
     if len(votes.keys() - {()}) > 1:
         for index in sorted(statements.keys() - {whole}):
-            if owners[index] not in ((), entries[entry_of[index]]):
+            if not set(owners[index]) <= set(entries[entry_of[index]]):
                 entries[index] = owners[index]
                 entry_of |= dict.fromkeys(covered(units, index), index)
     addresses = {index: address_of(path, units, index) for index in entries}

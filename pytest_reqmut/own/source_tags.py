@@ -81,13 +81,16 @@ class SourceTags:
     def _on_units(self, file: File) -> Iterator[_Found]:
         units = file.analysis.units
         for index, (unit, site) in enumerate(zip(units, file.sites, strict=True)):
-            docstring = unit.code if unit.is_docstring and not index else site.docstring
+            is_header = unit.is_docstring and not index
+            docstring = unit.code if is_header else site.docstring
             texts = [(comment, True) for comment in unit.comments] + [(docstring, False)]
             for text, is_comment in texts:
                 for ref, is_tag in self._ids(text, is_comment):
                     near = f"{unit.code} {site.docstring}"
                     mention = Mention(ref, text * is_comment, near, enclosing_name(units, index))
-                    yield _Found(mention, unit.start, covered(units, index), is_tag)
+                    whole = is_header and not is_comment
+                    inside = range(len(units)) if whole else covered(units, index)
+                    yield _Found(mention, unit.start, inside, is_tag)
 
     def _ids(self, text: str, is_comment: bool) -> Iterator[tuple[Ref, bool]]:
         """A tag has a tracing tool's syntax, or opens a comment, or closes one in brackets."""

@@ -1,5 +1,7 @@
 """Source tags and the map's entries, and which of them wins."""
 
+import random
+
 import pytest
 from fares import FARE, TESTED
 from planning import Planned
@@ -75,6 +77,27 @@ def test_strictdoc_marks_files_functions_and_ranges():
 def test_openfasttrace_tags():
     code = FARE.replace("    def unused", "    # [impl->dsn~spare-part~1]\n    def unused")
     assert Planned(code, {"dsn~spare-part~1": ("",)}).owners("a + 1") == {"dsn~spare-part~1"}
+
+
+def test_a_tag_in_a_modules_docstring_covers_the_file():
+    planned = Planned('"""[impl->dsn~fare~1]"""\nRATE = 3\n', {"dsn~fare~1": ("",)})
+    assert (planned.owners("RATE"), planned.kinds("RATE")) == ({"dsn~fare~1"}, {"declared"})
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_adding_tests_never_moves_a_declared_owner(seed):
+    chance, code = random.Random(seed), FARE
+    for line in chance.sample(["if night:", "if extra:", "if pet:", "km * 7", "bags * 2"], 2):
+        code = code.replace(line, f"{line}  # {chance.choice(['R1', 'R2', 'reqmut: shared'])}")
+    tested = {"R1": ("",), "R2": ("",), "R3": ("R1 applies before R2.",)}
+    declared = []
+    for _ in range(6):
+        mutants = mapped('"app.py::NIGHT" = ["R3"]', code=code, tested=tested).mutants
+        declared.append({m.id: m.requirements for m in mutants if m.owner_kind == "declared"})
+        name = chance.choice(list(tested))
+        tested[name] += (f"fare(1, {chance.choice(['night', 'bags', 'pet'])}=1)",)
+    assert declared[0]
+    assert all(each == declared[0] for each in declared)
 
 
 def test_the_narrowest_entry_wins_in_any_order():
