@@ -108,15 +108,20 @@ class Observer:
         finally:
             if random.getstate() != before:
                 events.emit("random", "")
-            info = getattr(item, "_fixtureinfo", None)
-            used = [d for defs in info.name2fixturedefs.values() for d in defs] if info else []
-            events.emit("fixtures", [_name(d) for d in used if d.scope != "function"])
             events.emit("properties", [(str(n), str(v)) for n, v, *_ in item.user_properties])
             self._leave()
             self._recorder.forget_files()
             self._count += 1
             if self._count.bit_count() == 1:  # after tests 1, 2, 4, 8 and so on
                 self._compare_state()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: Any) -> None:
+        """A test's fixtures are those that it names, and those that it has asked for meanwhile."""
+        info, request = getattr(item, "_fixtureinfo", None), getattr(item, "_request", None)
+        used = [each for found in info.name2fixturedefs.values() for each in found] if info else []
+        used += request._fixture_defs.values() if request else ()
+        events.emit("fixtures", [_name(each) for each in used if each.scope != "function"])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, object]:

@@ -97,7 +97,7 @@ def test_a_costly_fixture_is_set_up_once_but_anew_for_mutants_that_it_runs(verif
             time.sleep(0.2)
             return app.start()
 
-        def test_a(start): assert (start, app.fee()) == (1, 5)
+        def test_a(request): assert (request.getfixturevalue("start"), app.fee()) == (1, 5)
     """
     verifier = verifier_of({"app.py": APP + "def start():\n    return 1\n", "test_a.py": tests})
     found = verifier.judge([mutant(2, f"    return {n}") for n in (6, 7, 8)])
