@@ -15,7 +15,6 @@ from typing import Any
 from pytest_reqmut import select, trace
 from pytest_reqmut.app.invocation import Invocation
 from pytest_reqmut.cache.analyses import Analyses
-from pytest_reqmut.cache.code import Code
 from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.store import Store
 from pytest_reqmut.cache.verdicts import FILES, VerdictCache
@@ -174,11 +173,8 @@ class Tree:
 
     @cached_property
     def cache(self) -> VerdictCache:
-        code, surroundings = (
-            Code(self.suite, self.inputs.files),
-            self.inputs.surroundings(self.usage),
-        )
-        return VerdictCache(self.context.store, self._cache_name, self.verifier, code, surroundings)
+        store, name = self.context.store, self._cache_name
+        return VerdictCache(store, name, self.verifier, self.inputs, self.usage)
 
     def plan(self, extra_sources: Sequence[str] = ()) -> Result:
         """Every mutant, whatever the filters say. Those that need a run have no verdict."""

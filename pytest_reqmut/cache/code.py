@@ -69,8 +69,9 @@ class _File:
         """Take out its body. True if defining it does nothing else."""
         node = function.node
         assert isinstance(node, Function)
-        first = node.body[0].lineno
-        self.by_line.update(dict.fromkeys(range(first, function.last + 1), node.name))
+        # The `def` line runs at import. Coverage marks a call by the first line's negative.
+        lines = range(max(node.body[0].lineno, node.lineno + 1), function.last + 1)
+        self.by_line.update(dict.fromkeys(lines or [-function.first], node.name))
         decorators = map(ast.dump, node.decorator_list)
         plain = all(map(_PLAIN_DECORATOR.search, decorators)) and not _calls(node.args)
         if plain := plain or self.holds_tests:

@@ -111,33 +111,31 @@ class Inputs:
         return True
 
     def surroundings(self, usage: Usage) -> str:
-        """All but the project's Python files."""
+        """All but the project's Python files, and the files outside it."""
         env, files = self._launch.env, self.files
         names = {name for name in env if not _OF_THE_SESSION.match(name)} | set(usage.variables)
         more = (path for path in sorted(usage.read - usage.written) if path not in files)
-        more_names = (os.path.join(self._project.root, path) for path in more)
-        others = (*filter(os.path.isfile, more_names), *map(self._local, usage.outside))
+        in_ignored_folders = (os.path.join(self._project.root, path) for path in more)
         return digest(
             self._setup,
             [(n, self.portable(env[n])) for n in sorted(names - _VOLATILE) if n in env],
             [(p, files[p]) for p in files if not p.endswith(".py") and self._counts(p, usage)],
-            [self._other(name) for name in others if os.path.exists(name)],
+            [self.outside(name) for name in in_ignored_folders if os.path.isfile(name)],
             sorted(self._project.stale),
         )
 
-    def _local(self, name: str) -> str:
-        for portable, place in self._places:
-            name = name.replace(portable, place)
-        return name
-
-    def _other(self, name: str) -> str:
+    def outside(self, name: str) -> str:
+        """The digest of one of `Usage.outside`."""
         if name not in self._outside:
-            self._outside[name] = digest(_content(name))
+            local = name
+            for portable, place in self._places:
+                local = local.replace(portable, place)
+            self._outside[name] = digest(_content(local))
         return self._outside[name]
 
     def everything(self, usage: Usage) -> str:
         code = [each for each in self.files.items() if each[0].endswith(".py")]
-        return digest(self.surroundings(usage), code)
+        return digest(self.surroundings(usage), code, list(map(self.outside, usage.outside)))
 
     def changed(self, usage: Usage) -> list[str]:
         """The files that count, and have changed since they were read."""

@@ -12,6 +12,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_reqmut.cache.code import Code, Key
+from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.store import Store, digest
 from pytest_reqmut.core.model import Mutant, Verdict
 from pytest_reqmut.verify.judge import Evidence
@@ -41,6 +42,7 @@ class _Stored:
     """Records, and the version of the project for which they hold."""
 
     shared: str
+    outside: dict[str, str]
     functions: dict[Key, str]
     tests: dict[str, str]
     records: dict[str, _Record]
@@ -48,10 +50,13 @@ class _Stored:
 
 class VerdictCache:
     def __init__(
-        self, store: Store, name: str, verifier: Verifier, code: Code, surroundings: str
+        self, store: Store, name: str, verifier: Verifier, inputs: Inputs, usage: Usage
     ) -> None:
-        self._store, self._name, self._verifier, self._code = store, name, verifier, code
-        self._now = _Stored(digest(surroundings, code.shared), code.functions, code.tests, {})
+        self._store, self._name, self._verifier, self._inputs = store, name, verifier, inputs
+        self._code = code = Code(verifier.suite, inputs.files)
+        shared = digest(inputs.surroundings(usage), code.shared)
+        outside = {name: inputs.outside(name) for name in usage.outside}
+        self._now = _Stored(shared, outside, code.functions, code.tests, {})
         self._killers: dict[str, tuple[str, ...]] = {}
         """Even from a void record, they are the best guess at what kills the mutant now."""
         self._lock, self._saved = threading.Lock(), time.monotonic()
@@ -62,7 +67,8 @@ class VerdictCache:
     def _take_over(self, old: _Stored) -> None:
         now, numbers = self._now, self._verifier.suite.numbers
         self._killers.update({k: r.verdict.killed_by for k, r in old.records.items()})
-        if old.shared != now.shared:
+        outside = {name: self._inputs.outside(name) for name in old.outside}
+        if (old.shared, old.outside) != (now.shared, outside):
             return
         changed = {key for key, _ in old.functions.items() ^ now.functions.items()}
         same_tests = {name for name, _ in old.tests.items() & now.tests.items()}
