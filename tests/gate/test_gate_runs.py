@@ -122,7 +122,9 @@ WEAKENED = {
 
 
 def test_every_way_to_weaken_one_test_fails(project):
-    start(project, {**PARKING, **modules(*WEAKENED, "deleted", "untouched")})
+    files = {**PARKING, **modules(*WEAKENED, "deleted", "untouched")}
+    files["tests/test_untouched.py"] += "    pytest.skip('the rest needs a database')\n"
+    start(project, files)
     for name, texts in WEAKENED.items():
         edit(project, f"tests/test_{name}.py", *(text.format(name) for text in texts))
     (project.root / "tests/test_deleted.py").unlink()

@@ -56,16 +56,15 @@ class Impact:
         return not (edits or self._readers or self._reaches_all)
 
     def undisturbed(self, before: Result, then: Footprints, now: Footprints) -> set[str]:
-        """Valid then and now, with the same code and data, and running only unchanged code."""
+        """With the same outcome, code and data then and now, and running only unchanged code."""
         if self._reaches_all:
             return set()
-        valid = [{t.id for t in r.tests if t.state == "valid"} for r in (before, self._now)]
         reached = self._source_uses.reached(self._in_code, self._sees) if self._in_code else set()
         lines: defaultdict[str, set[int]] = defaultdict(set)
         for block in reached.difference(self._gone):
             lines[self._names.get(block.path, block.path)].update(block.lines)
         values = (block for block in reached if block.node and not block.function)
-        same = valid[0] & valid[1]
+        same = {id for id, _ in usable_tests(before) & usable_tests(self._now)}
         same -= self.suite.using([*self._in_tests[0], *self._in_tests[1], *values]) | self._readers
         changed = {path for change in self._changes for path in (change.path, change.old_path)}
 
@@ -133,6 +132,11 @@ class Impact:
     def _source_uses(self) -> Uses:
         sources = ((real, self._now.sources[path]) for real, path in self._names.items())
         return Uses(b for path, s in sources for b in read_blocks(path, s.text.encode(s.encoding)))
+
+
+def usable_tests(result: Result) -> set[tuple[str, str]]:
+    """IDs and states. A test that skips itself half-way can kill a mutant before that."""
+    return {(test.id, test.state) for test in result.tests if test.state in ("valid", "skipped")}
 
 
 def reached_by(

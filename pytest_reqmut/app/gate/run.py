@@ -9,7 +9,7 @@ import pytest
 
 from pytest_reqmut.app.gate.base import base_folder
 from pytest_reqmut.app.gate.ignores import ignore_changes, newly_ignored
-from pytest_reqmut.app.gate.impact import Impact, reached_by
+from pytest_reqmut.app.gate.impact import Impact, reached_by, usable_tests
 from pytest_reqmut.app.gate.requirements import new_requirements, requirement_changes
 from pytest_reqmut.app.gate.review import for_the_reviewer
 from pytest_reqmut.app.gate.survivors import verdict_changes
@@ -93,15 +93,16 @@ class _Comparer:
 
     def run(self, also: Iterable[Mutant], settings: Settings) -> tuple[list[Mutant], list[Change]]:
         versions, impact = self.versions, self.impact
-        known = {test.id for test in versions.before.tests if test.state == "valid"}
-        improved = impact.rewritten | ({test.id for test in versions.now.tests} - known)
+        known = usable_tests(versions.before)
+        newly_valid = (t for t in usable_tests(versions.now) - known if t[1] == "valid")
+        improved = impact.rewritten | {id for id, _ in newly_valid}
         hidden = newly_ignored(versions)
         findings = list(requirement_changes(versions, impact.rewritten))
         reworded = {change.requirement for change in findings if change.kind == "reworded"}
         chosen = (
             *also,
             *hidden,
-            *self._at_risk(known),
+            *self._at_risk({id for id, _ in known}),
             *filter(versions.is_touched, versions.now.mutants),
             *reached_by(improved, self.head.footprints, versions.now.mutants, in_doubt=False),
             *(m for m in versions.now.mutants if not reworded.isdisjoint(m.requirements)),
