@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 
 _ROUTES = get_args(Route)
 _FIRST_ROUND, _GROWTH = 24, 5
+_CHECKS = 15
+"""A budget that holds fewer whole sessions than this is spent in one round."""
 _FORK_SECONDS = 0.012
 _SHARE_RUN = 0.3
 """Of a mutant's tests, the share that runs on average, since a kill stops at the first failure."""
@@ -82,46 +85,63 @@ class Scheduler:
         costs = {mutant.id: self.cost(mutant) for mutant in waiting if mutant.id not in final}
         work = sum(costs.values()) + self.check_cost(len(costs))
         self.progress.stage("mutants", len(costs), work)
-        sizes, started, spent = rounds(len(costs)), time.monotonic(), 0.0
+        # A rerun's old survivors need only the check, so they add no round.
+        sizes = rounds(len(costs.keys() - request.known.keys()))
         while waiting:
-            open_ = [position for position, m in enumerate(waiting) if m.id in costs]
-            size = next(sizes, len(open_))
-            if request.deadline is not None:
-                now = time.monotonic()
-                pace = (now - started) / spent if spent else 2 / self.pool.size
-                ahead = [costs[waiting[position].id] for position in open_[:size]]
-                size = self._affordable(ahead, (request.deadline - now) / pace)
-            end = open_[size] if size < len(open_) else len(waiting)
-            chosen, waiting = waiting[:end], waiting[end:] if size else []
-            self._round(request, chosen, costs)
-            spent += sum(costs.get(m.id, 0.0) for m in chosen) + self.check_cost(size)
+            open_ = [mutant for mutant in waiting if mutant.id in costs]
+            new = [at for at, mutant in enumerate(open_) if mutant.id not in request.known]
+            size = next(iter(new[next(sizes, len(new)) :]), len(open_))
+            if request.deadline and request.deadline - time.monotonic() < _CHECKS * self._session:
+                size = len(open_)  # each further round would spend too much of it on checks
+            taken = self._round(request, waiting, open_[:size], costs)
+            waiting = waiting[taken:] if taken else []
 
-    def _affordable(self, costs: list[float], seconds: float) -> int:
-        """How many of these fit, with their check, which takes one whole session at least."""
-        total = 0.0
-        for count, cost in enumerate(costs):
-            total += cost
-            if total + max(self.check_cost(count + 1), self._session * self.pool.size) > seconds:
-                return count
-        return len(costs)
+    def _search_in_time(
+        self,
+        request: Request,
+        mutants: list[Mutant],
+        found: dict[str, Evidence],
+        costs: Mapping[str, float],
+    ) -> None:
+        """Take them bit by bit, for as long as there is time left to check the survivors."""
+        done, started = 0, time.monotonic()
+        while request.deadline and done < len(mutants):
+            survivors = [mutant for mutant in mutants[:done] if _survives(found[mutant.id])]
+            sessions = math.ceil(max(len(self._batches(survivors, found)), 1) / self.pool.size)
+            now = time.monotonic()
+            spare = request.deadline - now - (sessions + 0.25) * self._session
+            count = min(int(spare / 2 * done / (now - started)), done) if done else self.pool.size
+            if spare < 0 or not count:
+                return
+            self._search(request, mutants[done : done + count], found, costs)
+            done += count
+        self._search(request, mutants[done:], found, costs)
 
-    def _round(self, request: Request, mutants: list[Mutant], costs: Mapping[str, float]) -> None:
-        found = {m.id: request.known[m.id] for m in mutants if m.id not in costs}
-        open_ = [mutant for mutant in mutants if mutant.id in costs]
+    def _round(
+        self,
+        request: Request,
+        waiting: list[Mutant],
+        open_: list[Mutant],
+        costs: Mapping[str, float],
+    ) -> int:
+        """Settle a start of `waiting`, with at most these to run, and return its length."""
+        found = {m.id: request.known[m.id] for m in waiting if m.id not in costs}
         try:
-            self._search(request, open_, found, costs)
+            self._search_in_time(request, open_, found, costs)
         except (KeyboardInterrupt, Stopped):
             # The kills that lead the round are a fair sample. Any later ones alone would not be.
-            leading = takewhile(lambda m: m.id in found and not _survives(found[m.id]), mutants)
+            leading = takewhile(lambda m: m.id in found and not _is_open(found[m.id]), waiting)
             request.done.update({mutant.id: found[mutant.id] for mutant in leading})
             raise
+        mutants = list(takewhile(lambda mutant: mutant.id in found, waiting))
         unsettled = [mutant for mutant in mutants if not found[mutant.id].final]
         while void := self._void_kills(unsettled, found):
             self._search(request, void, found, {})
         self._check([mutant for mutant in unsettled if _survives(found[mutant.id])], found)
         for mutant in unsettled:
             request.keep(mutant, replace(found[mutant.id], final=True))
-        request.done.update(found)
+        request.done.update({mutant.id: found[mutant.id] for mutant in mutants})
+        return len(mutants)
 
     def _search(
         self,
@@ -163,6 +183,11 @@ class Scheduler:
         void = self.judge.controls.recheck(set[int]().union(*map(killers, mutants)))
         return [mutant for mutant in mutants if killers(mutant) & void]
 
+    def _batches(self, survivors: list[Mutant], found: dict[str, Evidence]) -> list[list[Mutant]]:
+        alone = [[mutant] for mutant in survivors if found[mutant.id].leaks]
+        rest = [mutant for mutant in survivors if not found[mutant.id].leaks]
+        return [*batches(rest, self.candidates.place), *alone]
+
     def _check(self, survivors: list[Mutant], found: dict[str, Evidence]) -> None:
         def check(batch: list[Mutant]) -> None:
             for name, verdict in self._whole_suite.check(batch).items():
@@ -170,9 +195,7 @@ class Scheduler:
             self.progress.advance(0, self._session)
 
         uncovered = [m for m in survivors if _status(found[m.id]) == "uncovered"]
-        alone = [[mutant] for mutant in survivors if found[mutant.id].leaks]
-        rest = [mutant for mutant in survivors if not found[mutant.id].leaks]
-        self.pool.map(check, [*batches(rest, self.candidates.place), *alone])
+        self.pool.map(check, self._batches(survivors, found))
         # Where a test has noticed an "uncovered" mutant, coverage was blind to those lines.
         noticed = (m for m in uncovered if _status(found[m.id]) in ("killed", "timeout"))
         blind = {(mutant.path, mutant.reach) for mutant in noticed}
@@ -196,3 +219,7 @@ def _status(evidence: Evidence) -> str:
 
 def _survives(evidence: Evidence) -> bool:
     return _status(evidence) in ("survived", "uncovered")
+
+
+def _is_open(evidence: Evidence) -> bool:
+    return _survives(evidence) and not evidence.final

@@ -152,7 +152,9 @@ def test_edits_that_cannot_affect_a_kill_and_a_new_checkout_keep_it(project, tmp
     first = project.write(FILES).reqmut(OPERATORS)
     edit(project, "app.py", "def charge():\n", '# A remark.\ndef charge():\n    """Flat."""\n')
     edit(project, "app.py", '"high": 5}', '"high": 50}\n\n\ndef helper():\n    return os.sep')
-    project.write({"test_new.py": "import app, yaml\n\nN = 1\n\ndef test_new(): assert app.helper()"})
+    project.write(
+        {"test_new.py": "import app, yaml\n\nN = 1\n\ndef test_new(): assert app.helper()"}
+    )
     elsewhere = Project(tmp_path / "elsewhere" / "checkout")
     shutil.copytree(project.root, elsewhere.root, dirs_exist_ok=True)
     assert seconds(rerun(elsewhere), "return 8") == seconds(first, "return 8") != []

@@ -1,8 +1,15 @@
 """The plan, the budget, the audit and the log."""
 
+import math
+import time
+
 import pytest
 from project import SHIPPING
 
+from pytest_reqmut.core.model import Edit, Mutant
+from pytest_reqmut.verify.scheduler import Request
+
+TEST_N = "import app\ndef test_n(): assert app.n() % 2 == 0"
 SLOW = {
     "app.py": "".join(f"def f{n}():\n    return max({n}, 1, 2, 3, 4, 5)\n\n\n" for n in range(4)),
     "test_app.py": "import time, app\n"
@@ -66,3 +73,24 @@ def test_what_start_up_code_prints_does_no_harm(project, tmp_path):
     project.write({"../site/sitecustomize.py": "print('hello')"}).copy(SHIPPING)
     project.env.update(PYTHONPATH=str(tmp_path / "site"), PYTHONUNBUFFERED="1")
     assert project.reqmut("--reqmut-limit=1", "--reqmut-only=R1").mutants()
+
+
+def test_a_budget_takes_a_fair_start_and_the_next_run_goes_on(verifier_of):
+    """The deadline passes when the fourth mutant has been run."""
+    verifier = verifier_of({"app.py": "def n():\n    return 0\n", "test_app.py": TEST_N})
+    edits = [Edit("app.py", 2, 2, f"    return {n}\n") for n in range(1, 10)]
+    mutants = [Mutant(edit.text, "app.py", 2, "number", (edit,), (2,)) for edit in edits]
+    first, run = Request(mutants, deadline=math.inf), []
+
+    def count(mutant, evidence):
+        run.append(mutant.id)
+        first.deadline = 1.0 if len(run) >= 4 else time.monotonic() + 1e6
+
+    first.keep = count
+    verifier.scheduler.run(first)
+    assert list(first.done) == [mutant.id for mutant in mutants[:4]]
+    second = Request(mutants, known=first.done)
+    verifier.scheduler.run(second)
+    statuses = [second.done[mutant.id].verdict.status for mutant in mutants]
+    assert statuses == ["killed", "survived"] * 4 + ["killed"]
+    assert second.done[mutants[0].id] is first.done[mutants[0].id]
