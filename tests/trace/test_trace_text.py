@@ -74,6 +74,31 @@ def test_where_a_text_ends(project, content, wanted):
     assert texts(traced(project.write({"SPEC.md": content}))) == {"R1": wanted}
 
 
+@pytest.mark.parametrize(
+    "table, line",
+    [
+        (
+            "+--+--+\n| ID | Text |\n+==+==+\n| R2 | It |\n| | wraps. |\n"
+            "+--+--+\n| R3 | C |\n+--+--+",
+            6,
+        ),
+        ("+--+--+\n| ID | Text |\n+--+--+\n| R2 | It wraps. |\n| R3 | C |\n+--+--+", 6),
+        (
+            ".. list-table::\n\n  * - ID\n    - Text\n"
+            "  * - R2\n    - It\n      wraps.\n  * - R3\n    - C",
+            7,
+        ),
+        ("|===\n|ID |Text\n\n|R2\n|It\nwraps.\n\n|R3 |C\n|===", 6),
+        ("===  ====\nID   Text\n===  ====\nR2   It\n     wraps.\nR3   C\n===  ====", 6),
+    ],
+)
+def test_tables_drawn_in_text(project, table, line):
+    result = traced(project.write({"spec.rst": f"R1: A\n\n{table}\n\nR4: D\n"}))
+    found = texts(result)
+    assert (list(found), found["R2"], found["R3"]) == (["R1", "R2", "R3", "R4"], "It wraps.", "C")
+    assert result.requirements[1].line == line
+
+
 @pytest.mark.parametrize("name", ["SPEC.md", "spec.txt"])
 @pytest.mark.parametrize("form", ["- {}: ", "{}. ", "**{}** "])
 def test_wrapping_changes_nothing(project, name, form):
@@ -233,6 +258,11 @@ def test_a_parent_that_is_no_row_has_a_name_of_its_own_and_a_text(project):
         ("cart:1.1", "cart:1", "cart"),
         ("login:1.1", "login:1", "login"),
     ]
+
+
+def test_deep_lists(project):
+    content = "".join(f"{'  ' * depth}- R{depth + 1}: It is.\n" for depth in range(15))
+    assert len(texts(traced(project.write({"SPEC.md": content})))) == 15
 
 
 def test_parents_form_no_cycle(project):

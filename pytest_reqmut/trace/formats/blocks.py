@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats.document import BULLET, tidy
+from pytest_reqmut.trace.formats.grids import drawn_tables
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -83,7 +84,9 @@ def markdown_blocks(text: str) -> Iterator[Block]:
             yield Block("paragraph", 2, [f"ID: {fields['id']}"])
         text = "\n" * front[0].count("\n") + text[front.end() :]
     # Indented text is more often a list that was pasted in than it is code.
-    parser = MarkdownIt("commonmark").enable("table").disable(["inline", "code"])
+    parser = (
+        MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "code"])
+    )
     if ":id:" in text:
         text = _COLON_FENCE.sub(lambda fence: "`" * len(fence[0]), text)
     tokens = parser.parse(_switched_on(text))
@@ -160,11 +163,18 @@ def text_blocks(text: str) -> list[Block]:
     ended = True
     directives: list[int] = []
     """The indentation of each Sphinx directive that the line is inside."""
-    for number, line in enumerate(_switched_on(text).split("\n"), 1):
+    text = _switched_on(text)
+    tables = {line: (span.start, rows) for span, rows in drawn_tables(text) for line in span}
+    for number, line in enumerate(text.split("\n"), 1):
         indent = len(line) - len(line.lstrip())
         while directives and line.strip() and indent <= directives[-1]:
             blocks.append(Block("heading", number, [""], _DIRECTIVE + directives.pop()))
             ended = True
+        if number in tables:
+            if tables[number][0] == number:
+                blocks.append(Block("table", number, rows=tables[number][1]))
+            ended = True
+            continue
         if _UNDERLINE.fullmatch(line) and not ended and len(blocks[-1].lines) == 1:
             blocks[-1].kind, blocks[-1].level = "heading", 1 if "=" in line else 2
         if not line.strip() or _UNDERLINE.fullmatch(line):

@@ -42,7 +42,7 @@ def read_doorstop(path: Path, text: str) -> Document:
         front, _, body = text.partition("\n---")
     try:
         item = yaml.safe_load(front)
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or tidy(error, wrapped=True)
         raise BadSpec(f"not valid YAML: {problem}", mark.line + 1 if mark else 0) from None
@@ -139,7 +139,7 @@ def read_needs(text: str) -> Document:
         return Document(found, is_built=True)
     except json.JSONDecodeError as error:
         raise BadSpec(f"not valid JSON: {error.msg}", error.lineno) from None
-    except (LookupError, TypeError, AttributeError):
+    except (LookupError, TypeError, AttributeError, RecursionError):
         raise BadSpec("not a sphinx-needs export: it has no versions with needs") from None
 
 
