@@ -11,9 +11,13 @@ from pytest_reqmut.core.model import Share
 from pytest_reqmut.report.figures import Figures, Row, findings_first, percent, weakest_first
 from pytest_reqmut.report.text import one_line, plural
 
+_FEW_UNTESTED = 5
 _BOILERPLATE = re.compile(
-    r"^(the |el |le |das |o )?(system|application|app|software|product|sistema|système) "
-    r"(shall|must|will|should|debe|deberá|doit|muss|soll|deve) (?!(not|never|no|nicht) )",
+    r"(?:^|(?<=[.,:] )|(?<=then ))"
+    r"((the |el |le |das |o )?(system|application|app|software|product|sistema|système) "
+    r"(shall|must|will|should|debe|deberá|doit|muss|soll|deve)"
+    r"|(?-i:THE (\S+ ){1,3}SHALL))"  # EARS, in which the subject is always the system
+    r" (?!(not|never|no|nicht) )",
     re.IGNORECASE,
 )
 
@@ -46,6 +50,10 @@ def _interval(row: Row) -> str:
     return f"{math.floor(100 * row.interval.low)}-{math.ceil(100 * row.interval.high)}%"
 
 
+def _state(row: Row) -> str:
+    return "" if row.rate == "planned" else row.rate
+
+
 _COVERAGE = (
     Column("tests", "Tests that pass on the unchanged code, out of all with the tag.", _tests),
     Column(
@@ -62,7 +70,7 @@ _DECLARED = Column(
 )
 _PLAN = (
     Column("mutants", "The mutants that a run would try.", lambda row: str(row.tally.planned)),
-    Column("state", "What stands between it and a kill rate.", lambda row: row.rate),
+    Column("state", "What else stands between it and a kill rate.", _state),
 )
 _KILLS = (
     Column(
@@ -89,17 +97,25 @@ _RATE = Column(
 
 
 def columns_of(figures: Figures) -> list[Column]:
-    """The last one holds `Row.rate`."""
+    """The last one holds the kill rate, or why there is none."""
     owners = [_DECLARED] if figures.total.declared.run else []
     if figures.result.scope.plan:
         return [*_COVERAGE, *owners, *_PLAN]
     return [*_COVERAGE, *owners, *_KILLS, *(_SAMPLE if figures.total.interval else ()), _RATE]
 
 
+def reading_order(rows: list[Row]) -> list[Row]:
+    """Weakest first, unless requirements with no test are so many that they would hide the rest."""
+    ranked = weakest_first(rows)
+    if sum(row.untested for row in rows) <= _FEW_UNTESTED:
+        return ranked
+    return findings_first(sorted(ranked, key=lambda row: row.untested and not row.contradictions))
+
+
 def table_rows(
     figures: Figures, most: int | None, order: Callable[[list[Row]], list[Row]] = findings_first
 ) -> tuple[list[Row], str]:
-    """At most `most` requirements and half as many groups, and a sentence on what is left out."""
+    """At most `most` requirements and a third as many groups, and what is left out."""
     requirements, groups, left = order(figures.requirements), figures.groups, []
     if most is not None and len(requirements) > most:
         # Requirements with no test are also listed as a gap, so they are the first left out.
@@ -107,13 +123,15 @@ def table_rows(
         kept = {
             r.id for r in sorted(ranked, key=lambda r: not (r.tests or r.contradictions))[:most]
         }
-        requirements = [row for row in ranked if row.id in kept]
+        requirements = [row for row in reading_order(ranked) if row.id in kept]
         left.append(f"{most} of {len(ranked):,} requirements")
-    if most is not None and len(groups) > most // 2:
-        left.append(f"{most // 2} of {len(groups):,} specs and parents")
-        groups = sorted(weakest_first(groups), key=lambda row: row.kind != "spec")[: most // 2]
+    if most is not None and len(groups) > most // 3:
+        left.append(f"{most // 3} of {len(groups):,} specs and parents")
+        ranked = sorted(weakest_first(groups), key=lambda row: (row.kind != "spec", not row.tests))
+        groups = ranked[: most // 3]
     rows = [*requirements, *groups, *figures.unowned, figures.total]
-    return rows, f"{' and '.join(left)}: the weakest, tested ones preferred" if left else ""
+    which = "largest" if figures.result.scope.plan else "weakest"
+    return rows, f"{' and '.join(left)}: the {which}, tested ones preferred" if left else ""
 
 
 def caption(row: Row) -> str:

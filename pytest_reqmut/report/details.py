@@ -124,7 +124,7 @@ def _requirement(screen: Screen, figures: Figures, row: Row) -> None:
         draw_links(screen, figures, row)
     apart = [
         pair.second if pair.first == row.id else pair.first
-        for pair in result.pairs
+        for pair in figures.pairs
         if row.id in (pair.first, pair.second) and not pair.tests
     ]
     if apart:

@@ -25,7 +25,9 @@ class Evidence:
 
 
 def has_evidence(row: Row) -> bool:
-    """Every requirement is in the matrix, and any other row that has ignores to account for."""
+    """Every row that owns code is in the matrix, and any other that has ignores to account for."""
+    if row.kind in ("parent", "spec"):
+        return bool(row.own_mutants)
     ignores = (mutant for mutant in row.own_mutants if verdict_of(mutant).status == "ignored")
     return row.requirement is not None or any(ignores)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pytest_reqmut.core.contradiction import Contradiction
-from pytest_reqmut.core.model import DOUBTFUL, Mutant, Requirement, Result, Share, Verdict
+from pytest_reqmut.core.model import DOUBTFUL, Mutant, Pair, Requirement, Result, Share, Verdict
 from pytest_reqmut.report.sampling import Interval, Stratum, interval
 
 CAUGHT = ("killed", "timeout")
@@ -223,7 +223,9 @@ def weakest_first(rows: Iterable[Row]) -> list[Row]:
 
     def weakness(row: Row) -> tuple[object, ...]:
         tally = row.tally
-        rate = (tally.killed + 1) / (tally.mutants + 2)  # 0 of 1 is less alarming than 5 of 60
+        rate = row.share_killed or 0.0
+        if tally.mutants < FEW_MUTANTS:  # 0 of 1 is less alarming than 5 of 60
+            rate = (tally.killed + 1) / (tally.mutants + 2)
         needs_tests = row.untested and not row.unselected
         first = not row.contradictions, not needs_tests, not tally.mutants
         return *_section(row), *first, rate, -tally.planned
@@ -339,6 +341,15 @@ class Figures:
     @property
     def rows(self) -> list[Row]:
         return [*self.requirements, *self.groups, *self.unowned]
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """Without the untested ones whose test may only have been left out of this run."""
+        absent = {row.id for row in self.requirements if row.unselected and not row.tests}
+        pairs = self.result.pairs
+        return [
+            pair for pair in pairs if pair.tests or absent.isdisjoint((pair.first, pair.second))
+        ]
 
     @property
     def narrowed(self) -> bool:

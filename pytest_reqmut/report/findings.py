@@ -135,7 +135,7 @@ def describe_stray(tag: StrayTag) -> str:
     text = f"{tag.id} at {tag.link.path}:{tag.link.line}"
     if not tag.candidates:
         return text
-    choices = " or ".join(first_of(tag.candidates, 4)).replace(" or and ", ", or one of ")
+    choices = " or ".join(first_of(tag.candidates, 2)).replace(" or and ", ", or one of ")
     return f"{text} (did you mean {choices}?)"
 
 
@@ -151,7 +151,7 @@ def _gaps(figures: Figures) -> Iterator[Note]:
     if unselected := tuple(row.id for row in bare if row.unselected):
         text = f"{plural(len(unselected), 'requirement')} whose tests were not selected"
         yield Note("unselected", text, unselected)
-    apart = tuple(f"{pair.first}+{pair.second}" for pair in result.pairs if not pair.tests)
+    apart = tuple(f"{pair.first}+{pair.second}" for pair in figures.pairs if not pair.tests)
     if apart and not result.stand_ins:
         yield Note("pairs", "never tested together", apart)
     guesses = tuple(row.id for row in figures.requirements if row.guess)

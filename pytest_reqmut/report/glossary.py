@@ -1,5 +1,10 @@
 """What the words in a report mean, for a reader who does not have the manual."""
 
+ROWS = {
+    "(shared)": "Code that is declared shared, or that nothing ties to one requirement.",
+    "(untraced)": "Functions that no requirement's tests reach.",
+    "(no owner)": "Shared and untraced code.",
+}
 STATUSES = {
     "survived": "Tests run the code, and all pass. It counts against the kill rate.",
     "uncovered": "No test runs the code. It counts against the kill rate.",

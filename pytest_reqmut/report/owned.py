@@ -22,9 +22,10 @@ class OwnedCode:
 
     @property
     def summary(self) -> str:
-        if not self.functions:
-            return f"{self.path}:{line_ranges(self.lines, 3)} ({self.kind})"
-        return f"{self.path}: {', '.join(first_of(self.functions, 2))} ({self.kind})"
+        """Only what is not inferred is marked."""
+        what = f" {', '.join(first_of(self.functions, 2))}" if self.functions else ""
+        mark = "" if self.kind == "inferred" else f" ({self.kind})"
+        return f"{self.path.rpartition('/')[2]}:{what or line_ranges(self.lines, 3)}{mark}"
 
     @property
     def in_full(self) -> str:

@@ -41,10 +41,11 @@ class SurvivorGroup:
             return advice_parts(first)
         if _in_unrun_code(first):
             unrun = [mutant for mutant in self.mutants if _in_unrun_code(mutant)]
-            lines, count = {mutant.line for mutant in unrun}, len(unrun)
-            where = f"{'line' if len(lines) == 1 else 'lines'} {line_ranges(lines)}"
-            mutants = plural(count, "mutant")
-            return (f"No test runs this code in `{first.function}`: {mutants} on {where}.",)
+            lines, mutants = {mutant.line for mutant in unrun}, plural(len(unrun), "mutant")
+            where = f"on {'line' if len(lines) == 1 else 'lines'} {line_ranges(lines)}"
+            if where.count(",") > 2:
+                where = f"between lines {min(lines)} and {max(lines)}"
+            return (f"No test runs this code in `{first.function}`: {mutants} {where}.",)
         hint, *rest = advice_parts(first)
         return (
             hint,
@@ -75,10 +76,14 @@ def fold(survivors: Iterable[Mutant]) -> list[SurvivorGroup]:
 
 
 def ranked_survivors(figures: Figures, each: int | None = None) -> list[SurvivorGroup]:
-    """Rows take turns, the weakest first, for at most `each` turns. Guesses come last."""
+    """Rows take turns, the weakest tested ones first, for at most `each` turns.
+
+    Guesses come last, with rows whose tests were not selected.
+    """
+    rows = sorted(weakest_first(figures.rows), key=lambda r: (r.requirement is None, r.untested))
     offers = [
-        (row.guess, turn, rank, group)
-        for rank, row in enumerate(weakest_first(figures.rows))
+        (row.guess or bool(row.unselected and not row.tests), turn, rank, group)
+        for rank, row in enumerate(rows)
         for turn, group in enumerate(fold(row.survivors()))
     ]
     offers.sort(key=lambda offer: offer[:3])

@@ -18,13 +18,16 @@ _LEAST_ROOM = 19
 """For the ID and its text. Below it, the columns that say least make way for the rarer ones."""
 _SPARE_COLUMNS = ("by own", "branches")
 _USUAL_COLUMNS = 6
-_LEAST_TEXT = 14
-"""With less room beside the ID, the text gets a line of its own."""
+_GOOD_TEXT = 24
+"""With less room beside the ID, the text gets a line of its own. If many do, all do."""
+_SHORT_ID, _LEAST_TEXT = 8, 14
+"""Beside an ID this short, this much text is still better than a table of twice the length."""
 _GRADE_STYLES = {"low": "red", "middling": "yellow", "high": "green", "none": "dim"}
 
 
 def draw_rows(screen: Screen, figures: Figures, rows: Sequence[Row]) -> None:
     cells = {column.name: [column.cell(row) for row in rows] for column in columns_of(figures)}
+    *_, last = cells.values()
     widths = {name: _GAP + max(map(len, (name, *column))) for name, column in cells.items()}
     for name in _SPARE_COLUMNS:
         if screen.width - sum(widths.values()) < _LEAST_ROOM and len(widths) > _USUAL_COLUMNS:
@@ -39,7 +42,10 @@ def draw_rows(screen: Screen, figures: Figures, rows: Sequence[Row]) -> None:
             screen.say(row.id)
         line = label + " " * (room - cell_len(label))
         line += "".join(cells[name][number].rjust(width) for name, width in widths.items())
-        screen.put(line.removesuffix(row.rate) + screen.paint(row.rate, _GRADE_STYLES[row.grade]))
+        rate = last[number]
+        screen.put(
+            line.removesuffix(rate) + (rate and screen.paint(rate, _GRADE_STYLES[row.grade]))
+        )
         if below:
             screen.put("    " + screen.cut(below, screen.width - 5), "dim")
 
@@ -52,16 +58,17 @@ def _labels(screen: Screen, rows: Sequence[Row], room: int) -> list[tuple[str, s
     names = [_short_id(screen, row, room) for row in rows]
     uses = Counter(names)
     texts = [screen.clean(caption(row)) for row in rows]
-    longest = room - _GAP - _LEAST_TEXT
+    longest = max(room - _GAP - _GOOD_TEXT, min(room - _GAP - _LEAST_TEXT, _SHORT_ID))
     sizes = [cell_len(name) for name, text in zip(names, texts, strict=True) if text]
-    column = max((size for size in sizes if size <= longest), default=0)
+    fitting = [size for size in sizes if size <= longest]
+    column = max(fitting) if 4 * len(fitting) > 3 * len(sizes) else 0
     labels = []
     for name, text in zip(names, texts, strict=True):
+        beside = name + " " * (max(column - cell_len(name), 0) + _GAP) + text
         if uses[name] > 1:
             labels.append(("", text))
-        elif text and cell_len(name) <= longest:
-            padded = name + " " * (column - cell_len(name) + _GAP)
-            labels.append((screen.cut(padded + text, room), ""))
+        elif text and (cell_len(name) <= column or cell_len(beside) <= room):
+            labels.append((screen.cut(beside, room), ""))
         else:
             labels.append((name, text))
     return labels
@@ -69,11 +76,12 @@ def _labels(screen: Screen, rows: Sequence[Row], room: int) -> list[tuple[str, s
 
 def _short_id(screen: Screen, row: Row, room: int) -> str:
     """Keeps what tells IDs apart: the ID after a spec's name, a file's name, a spec's folder."""
-    name = screen.clean(row.id)
+    name = screen.clean("/".join(row.id.split("/")[-2:]) if row.kind == "spec" else row.id)
     if cell_len(name) <= room:
         return name
     spec, bare = split(name)
     if spec and cell_len(bare) + 6 <= room:
         return f"{screen.cut(spec, room - cell_len(bare) - 1)}:{bare}"
-    kept = name.split("/")[-2 if row.kind == "spec" else -1 :]
-    return screen.cut_middle("/".join(kept) or name, room)
+    if row.kind == "spec":
+        return screen.cut(name, room)
+    return screen.cut_middle(name.split("/")[-1] or name, room)

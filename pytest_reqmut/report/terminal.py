@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from pytest_reqmut.core.model import Note
 from pytest_reqmut.report.changes import sections
@@ -29,6 +30,7 @@ MOST_SURVIVORS = 10
 MOST_SURVIVORS_EACH = 3
 MOST_DIFF_LINES = 8
 MOST_ITEMS = 10
+MOST_EXAMPLES = 3
 _EFFECT_STYLES = {"review": "bold yellow", "worse": "bold red", "better": "bold green"}
 
 
@@ -88,12 +90,21 @@ def _table(screen: Screen, figures: Figures, verbose: bool) -> None:
     if left_out:
         screen.say(f"{left_out}; -v shows all.", "dim")
     if figures.result.scope.plan:
-        screen.gap()
-        screen.say("Owned code:", "bold")
-        for row in rows:
-            if places := [each.summary for each in code_of(figures, row)]:
-                listed = "; ".join(first_of(places, None if verbose else 2, " (-v)"))
-                screen.say(f"{row.id}  {listed}", indent=2, hang=4)
+        _owned_code(screen, figures, rows, verbose)
+
+
+def _owned_code(screen: Screen, figures: Figures, rows: Sequence[Row], verbose: bool) -> None:
+    screen.gap()
+    screen.say("Owned code:" if verbose else "Owned code, inferred unless marked (-v):", "bold")
+    for row in rows:
+        code = code_of(figures, row)
+        if code and verbose:
+            screen.say(row.id, indent=2)
+            for each in code:
+                screen.say(each.in_full, indent=4)
+        elif code and row.requirement:
+            line = f"  {row.id}  {'; '.join(each.summary for each in code)}"
+            screen.put(screen.cut(screen.clean(line), screen.width - 1))
 
 
 def draw_contradictions(screen: Screen, figures: Figures, only: str | None = None) -> None:
@@ -137,6 +148,8 @@ def _survivors(screen: Screen, figures: Figures, verbose: bool) -> None:
     if shown < count:
         screen.gap()
         part = f"{shown} of {plural(count, 'survivor')}"
+        if shown > len(groups):
+            part = f"These stand for {part}"
         screen.say(f"{part}; -v shows all, and `reqmut show ID` explains one.", "dim")
 
 
@@ -153,12 +166,15 @@ def draw_survivor(
 
 def _note(screen: Screen, note: Note, verbose: bool) -> None:
     style = "bold red" if note.broken else ""
-    most = None if verbose else MOST_ITEMS
     if not note.items or (note.kind in COUNTED and not verbose):
         screen.say(note.text + (" (-v lists them)" if len(note.items) > 1 else ""), style)
     elif note.kind in INLINE:
+        ends = accumulate(len(item) + 2 for item in note.items)
+        room = 2 * screen.width - len(note.text) - 20
+        most = None if verbose else max(sum(end <= room for end in ends), 1)
         screen.say(f"{note.text}: {', '.join(first_of(note.items, most, ' (-v)'))}", style)
     else:
         screen.say(note.text.rstrip(".:") + ":", style)
+        most = None if verbose else MOST_ITEMS if note.broken else MOST_EXAMPLES
         for item in first_of(note.items, most, " (-v)"):
             screen.say(one_line(item), indent=4)

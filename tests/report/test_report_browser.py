@@ -255,7 +255,8 @@ def test_printed_pages_hold_everything(open_report, tmp_path):
     run = large(2, 160)
     tests = [f"test_number_{n}_of_many" for n in range(22)]
     text = "It takes many words to say. " * 20 + "Last words.\n\n- an item"
-    rows = (requirement("FR-000", *tests, text=text), run.requirements[1])
+    rows = (requirement("FR-000", *tests, text=text), requirement("a/long/folder/" * 5 + "spec.md"))
+    rows += (run.requirements[1],)
     page = open_report(
         replace(run, requirements=rows, untagged=tuple(tests), provenance=PROVENANCE)
     )
@@ -276,6 +277,8 @@ def test_printed_pages_hold_everything(open_report, tmp_path):
     assert "Last words.\n\n- an item" in page.locator(".lead").inner_text()
     page.emulate_media(media="print")
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.keyboard.press("Escape")
+    assert page.locator("td.text").first.bounding_box()["width"] > 600
     page.emulate_media(media="null")
 
 

@@ -104,12 +104,13 @@ def test_only_what_is_worse_fails_the_comparison():
 def test_a_plan_shows_code_gaps_and_cost():
     out = shown(planned(expected_seconds=600))
     assert out.startswith("Plan: 8 mutants, none run. A run would take about 10 min (a guess).")
-    assert re.search(r"^R1 .* 1/1 +100% +50% +3 +planned$", out, re.MULTILINE)
-    assert "R1  shop.py:3-4 (inferred)" in out
+    assert re.search(r"^R1 .* 1/1 +100% +50% +3$", out, re.MULTILINE)
+    assert "inferred unless marked (-v):\n  R1  shop.py:3-4\n" in out
     assert "1 requirement with no test: R3" in out
     assert "kill" not in out
     named = tuple(replace(mutant, function="cost") for mutant in planned().mutants)
-    assert "R1  shop.py: cost (inferred)" in shown(replace(planned(), mutants=named))
+    assert "R1  shop.py: cost\n" in shown(replace(planned(), mutants=named))
+    assert "shop.py:3-4 in cost (inferred)" in shown(replace(planned(), mutants=named), verbosity=1)
 
 
 def test_no_kill_rate_gate_passes_on_a_plan(tmp_path):

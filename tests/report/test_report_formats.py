@@ -31,7 +31,8 @@ from report_samples import (
 from pytest_reqmut.core import model
 from pytest_reqmut.core.settings import Report, Settings
 from pytest_reqmut.core.sources import apply_edits, split_lines
-from pytest_reqmut.report import check_early
+from pytest_reqmut.mutate.catalog import BUILT_IN
+from pytest_reqmut.report import check_early, glossary
 from pytest_reqmut.report.markup import code, escape
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -286,3 +287,7 @@ def test_a_report_outside_the_working_folder_is_named_in_full(tmp_path, monkeypa
     passed, out = published(shop(), Report("csv", tmp_path / "matrix.csv"))
     assert passed
     assert f"csv report: {tmp_path / 'matrix.csv'}\n" in out
+
+
+def test_the_page_explains_every_operator():
+    assert set(BUILT_IN) <= set(glossary.OPERATORS)

@@ -3,7 +3,19 @@
 import re
 from dataclasses import replace
 
-from report_samples import flat, many, mutant, published, requirement, result, shop, shown, validate
+import pytest
+from report_samples import (
+    flat,
+    many,
+    mutant,
+    published,
+    requirement,
+    result,
+    shop,
+    shown,
+    validate,
+    written,
+)
 
 from pytest_reqmut.core import model
 from pytest_reqmut.core.settings import Report
@@ -78,7 +90,7 @@ def family():
     return result(rows, mutants, specs=("SPEC.md",))
 
 
-def test_parents_sum_their_parts_and_what_is_rolled_up_to_them():
+def test_parents_sum_their_parts_and_what_is_rolled_up_to_them(tmp_path):
     out = shown(family(), width=100)
     assert line_of(out, "FR-1") == "FR-1 (with 3 parts) 3/3 - - 6/7 5 86%"
     assert line_of(out, "2") == "2 (sum of 1) Search 1/1 - - 5/6 5 83%"
@@ -86,6 +98,7 @@ def test_parents_sum_their_parts_and_what_is_rolled_up_to_them():
     assert "(shared)" not in out
     assert "with no test" not in out
     assert published(family(), fail_under_each=80)[0]
+    assert "\r\n2,Search," in written(family(), "csv", tmp_path)
     document = to_json(family())
     validate(document)
     assert [(g["id"], g["mutants"]) for g in document["groups"]] == [("2", 6), ("SPEC.md", 1)]
@@ -99,22 +112,55 @@ def test_specs_sum_their_requirements_where_there_are_many_and_long_ids_leave_th
         for n in range(16)
     ]
     out = shown(result(rows, [m for row in rows for m in many(row.id, 1, 1)]))
-    assert " 16/16 - - 16/32 16 50%" in line_of(out, "specs/002-export/spec.md")
+    assert " 16/16 - - 16/32 16 50%" in line_of(out, "002-export/spec.md")
     assert re.search(r"^001-login.*…:FR-1 .*\n    export each conversation as Markdown$", out, re.M)
 
 
-def test_boilerplate_stays_where_it_carries_a_negation():
-    assert "MUST NOT" in shown(result([requirement("R1", text="System MUST NOT log keys")]))
+@pytest.mark.parametrize(
+    ("text", "caption"),
+    [
+        ("THE Search_Service SHALL rank by date", "rank by date"),
+        ("WHEN it rains, THE Shop SHALL close", "WHEN it rains, close"),
+        ("Search. The system shall rank by date", "Search. rank by date"),
+        ("System MUST NOT log keys", "System MUST NOT log keys"),
+        ("The admin shall approve it", "The admin shall approve it"),
+        ("The billing system must wait", "The billing system must wait"),
+    ],
+)
+def test_boilerplate_goes_unless_it_carries_meaning(text, caption):
+    assert f"R1  {caption}  " in shown(result([requirement("R1", text=text)]), width=120)
+
+
+def test_the_footer_stays_short():
+    names = [f"a-spec-with-a-long-name:FR-{n}" for n in range(40)]
+    run = result(list(map(requirement, names)), notes=(model.Note("odd", "Odd", tuple(names)),))
+    assert len(shown(run).partition("40 requirements with no test")[2].splitlines()) <= 8
+    assert flat(shown(run, verbosity=1)).count(names[-1]) >= 2
 
 
 def test_tests_that_were_not_selected_are_not_called_missing():
     run = result([requirement("R1", "a"), requirement("R2", unselected=2)], many("R1", 1, 0))
-    out = shown(run)
+    out = shown(replace(run, pairs=(model.Pair("R1", "R2"),)))
     assert line_of(out, "R2").endswith("not selected")
+    assert "never tested" not in out
     assert "no test" not in out
     passed, out = published(run, fail_under_each=50)
     assert not passed
     assert "R2: no selected tests" in out
+
+
+def test_rows_with_tests_get_the_few_places_for_survivors():
+    rows = [requirement("A", unselected=1), *(requirement(f"N{n}") for n in range(10))]
+    rows += [requirement(f"R{n}", f"t{n}") for n in range(10)]
+    out = shown(result(rows, [each for row in rows for each in many(row.id, 0, 1)]))
+    assert re.findall(r"^(\w+)  shop.py", out, re.MULTILINE) == [f"R{n}" for n in range(10)]
+
+
+@pytest.mark.parametrize(("untested", "first"), [(5, "N0"), (6, "R1")])
+def test_many_untested_requirements_do_not_bury_the_tested_ones(untested, first, tmp_path):
+    rows = [*(requirement(f"N{n}") for n in range(untested)), requirement("R1", "a")]
+    text = written(result(rows, many("R1", 5, 1)), "markdown", tmp_path)
+    assert re.search(r"^\| \*\*(\w+)", text, re.MULTILINE)[1] == first
 
 
 def test_uncovered_code_is_one_finding_for_each_function():

@@ -13,10 +13,10 @@ from pytest_reqmut.core.ids import split
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.report import glossary
 from pytest_reqmut.report.changes import sections
-from pytest_reqmut.report.columns import Column, caption, columns_of
+from pytest_reqmut.report.columns import Column, caption, columns_of, reading_order
 from pytest_reqmut.report.evidence import evidence_of, has_evidence
 from pytest_reqmut.report.excerpts import Excerpts
-from pytest_reqmut.report.figures import MISSED, Figures, Row, owners_of, verdict_of, weakest_first
+from pytest_reqmut.report.figures import MISSED, Figures, Row, owners_of, verdict_of
 from pytest_reqmut.report.findings import findings, headlines
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.owned import owner_kind
@@ -47,12 +47,13 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     environment.filters.update(line=one_line, visible=visible, split_id=split, caption=caption)
     environment.filters["contradiction"] = contradiction_lines
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    result, rows, columns = figures.result, weakest_first(figures.rows), columns_of(figures)
+    result, rows, columns = figures.result, reading_order(figures.rows), columns_of(figures)
     used = dict.fromkeys(sorted(mutant.operator for mutant in result.mutants))
     operators = {name: glossary.OPERATORS.get(name, "The project's own.") for name in used}
     words = {"operators": operators, "statuses": glossary.STATUSES, "owners": glossary.OWNER_KINDS}
     return environment.get_template("report.html").render(
         project=root.name,
+        about=glossary.ROWS,
         plan=result.scope.plan,
         columns=columns,
         words=words,
@@ -89,7 +90,7 @@ def _data(figures: Figures, rows: Sequence[Row], columns: Sequence[Column]) -> d
         "columns": {column.name: column.meaning for column in columns},
         "everyKiller": result.scope.matrix,
         "mutants": [_mutant(mutant, groups.get(mutant.id), excerpts) for mutant in mutants],
-        "pairs": [[pair.first, pair.second, first_of(pair.tests, 5)] for pair in result.pairs],
+        "pairs": [[pair.first, pair.second, first_of(pair.tests, 5)] for pair in figures.pairs],
         "files": [
             {
                 "path": path,
@@ -115,7 +116,7 @@ def _row(figures: Figures, row: Row, columns: Sequence[Column]) -> dict[str, Any
     return {
         "id": row.id,
         "kind": row.kind,
-        "lines": paragraphs(row.text).split("\n"),
+        "lines": paragraphs(row.text or glossary.ROWS.get(row.id, "")).split("\n"),
         "spec": f"{requirement.path}:{requirement.line}"
         if requirement and requirement.path
         else "",

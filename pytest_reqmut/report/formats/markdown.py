@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_reqmut.report.changes import sections
-from pytest_reqmut.report.columns import caption, columns_of, table_rows
+from pytest_reqmut.report.columns import caption, columns_of, reading_order, table_rows
 from pytest_reqmut.report.excerpts import Excerpts
-from pytest_reqmut.report.figures import MISSED, Figures, Row, weakest_first
+from pytest_reqmut.report.figures import MISSED, Figures, Row
 from pytest_reqmut.report.findings import findings, headlines, scope_of
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.markup import bullets, document, escape, fenced, note_list
@@ -49,9 +49,10 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterato
         yield escape(outcome.line) if outcome.passed else f"**{escape(outcome.line)}**"
         yield bullets(map(escape, first_of(outcome.items, most // 8)))
     if figures.rows:
-        rows, left_out = table_rows(figures, most, weakest_first)
+        rows, left_out = table_rows(figures, most, reading_order)
         yield _table(figures, rows)
         yield left_out and f"{left_out}."
+        yield "Owned code is inferred unless marked." * result.scope.plan
     yield from _contradictions(figures, most // 4)
     yield note_list(findings(figures)[::-1][: most // 4][::-1], most // 12)
 
@@ -62,7 +63,7 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterato
         for group in groups:
             yield from _survivor(group, excerpts)
         yield "</details>"
-    yield escape(describe_provenance(result.provenance))
+    yield escape(describe_provenance(result.provenance), 5000)
 
 
 def _changes(figures: Figures, excerpts: Excerpts, most: int) -> Iterator[str]:

@@ -29,7 +29,7 @@ function combinationsView() {
   }
   update();
   const summary =
-    `${number(gaps(data.pairs))} of ${plural(data.pairs.length, "pair")} that can apply together never do in a test (✗). ` +
+    `Pairs that can apply together, but never do in a test (✗): ${number(gaps(data.pairs))} of ${number(data.pairs.length)}. ` +
     "✓ marks a tested pair, and an empty cell two rules that do not meet. Pick a cell for details; the arrow keys reach them all.";
   return [title, make("p", {}, summary), make("div.filters", {}, search, count), holder, detail];
 }

@@ -26,6 +26,8 @@ const ownerNote = (mutant) => mutant.why && `Owner${mutant.ownerKind === "none" 
 // `folded` are survivors that call for the same test, and get no card of their own.
 function mutantCard(mutant, folded = []) {
   const href = `${address("file", mutant.path)}?line=${mutant.line}`;
+  const named = printing ? folded : folded.slice(0, 4);
+  const rest = named.length < folded.length && [" ", make("a", { href }, `and ${folded.length - named.length} more`)];
   const head = [
     make(`span.badge.${mutant.status}`, { title: data.words.statuses[mutant.status] }, mutant.status),
     make("b", {}, ownerLinks(mutant.owners)),
@@ -41,7 +43,7 @@ function mutantCard(mutant, folded = []) {
     mutant.change.length > 0 && diff(mutant.change),
     mutant.remark && make("p", {}, sentence(mutant.remark)),
     mutant.killers.map((test) => make("p", {}, make("code", {}, breakable(test)))),
-    folded.length > 0 && make("p.quiet", {}, "Also:", folded.map(({ id }) => [" ", mutantLink(id)])),
+    folded.length > 0 && make("p.quiet", {}, "Also:", named.map(({ id }) => [" ", mutantLink(id)]), rest),
     mutant.why && make("p.quiet", {}, sentence(ownerNote(mutant))),
   );
 }

@@ -68,7 +68,7 @@ function ownerLink(id, text = id) {
 }
 
 const withoutSpec = (id) => id.split(/[:/]/).at(-1) || id;
-const ownerLinks = (ids, name = String) => ids.map((id, index) => [index > 0 && " ", ownerLink(id, name(id))]);
+const ownerLinks = (ids, name = String) => ids.map((id, index) => [index > 0 && ", ", ownerLink(id, name(id))]);
 const mutantLink = (id) => make("a", { href: address("mutant", id) }, make("code", {}, `[${id}]`));
 
 // Names break between their parts.

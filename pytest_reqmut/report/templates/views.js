@@ -3,7 +3,6 @@
 const FILES_AT_ONCE = 5;
 const LEGEND = "✗ counts a line's survivors, and ✓ its mutants when all are killed. Press a sign for the mutants, and for why the line has its owner.";
 const ABOUT = {
-  unowned: "No single requirement owns this code. It counts in the total.",
   spec: "Code that serves this spec, but no single requirement of it, is shown here.",
   parent: "Code that serves it, but no single one of its parts, is shown here.",
 };
