@@ -84,7 +84,9 @@ def headlines(result: Result, with_scope: bool = True) -> list[Note]:
         notes.append(Note("plan", _cost(result)))
     if out_of_budget(result):
         sample = f"the budget of {scope.budget:g} s left {plural(result.pending, 'mutant')} to run"
-        notes.append(Note("sample", f"Sample: {sample}. The next run goes on from here."))
+        texts = [note.text for note in result.notes if note.kind == "budget"]
+        text = " ".join(texts) or f"Sample: {sample}. The next run goes on from here."
+        notes.append(Note("sample", text))
     if with_scope and (text := scope_of(result)):
         notes.append(Note("scope", text))
     return notes
@@ -118,6 +120,7 @@ def _cost(result: Result) -> str:
 
 def findings(figures: Figures) -> list[Note]:
     """Gaps first and trouble last, where a terminal leaves it in view."""
+    above = {note.text for note in headlines(figures.result)}
     notes = [
         *_gaps(figures),
         *_tags(figures.result),
@@ -125,7 +128,7 @@ def findings(figures: Figures) -> list[Note]:
         *_matrix(figures),
         *_suggestions(figures.result),
         *_left_out(figures),
-        *figures.result.notes,
+        *(note for note in figures.result.notes if note.text not in above),
         *_audit(figures.result),
     ]
     return sorted(notes, key=lambda note: note.broken)
@@ -155,8 +158,9 @@ def _gaps(figures: Figures) -> Iterator[Note]:
     if apart and not result.stand_ins:
         yield Note("pairs", "never tested together", apart)
     guesses = tuple(row.id for row in figures.requirements if row.guess)
-    if guesses and not result.stand_ins:
-        text = "not measured, since their code is a guess (declare it with `reqmut map`)"
+    if guesses:
+        cure = "tag the tests" if result.stand_ins else "declare it with `reqmut map`"
+        text = f"not measured, since their code is a guess ({cure})"
         yield Note("guesses", text, guesses)
 
 
@@ -164,6 +168,9 @@ def _audit(result: Result) -> Iterator[Note]:
     if not (audit := result.audit):
         return
     text = f"audit: {audit.checked - len(audit.disagreed)} of {audit.checked}"
+    if not audit.checked:
+        yield Note("audit", "audit: nothing was checked, since no mutant was run")
+        return
     if not audit.disagreed:
         yield Note("audit", f"{text} verdicts agree with plain pytest")
         return

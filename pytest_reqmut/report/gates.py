@@ -38,6 +38,8 @@ class Outcome:
     """The requirements that fail it, and why."""
     survivors: tuple[Mutant, ...] = ()
     """The survivors that fail it."""
+    repeats_changes: bool = False
+    """Its items are the changes, which a page already shows next to it."""
 
     @property
     def line(self) -> str:
@@ -191,11 +193,12 @@ def _no_worse(figures: Figures, gates: Gates) -> Outcome:
         review = sum(change.effect == "review" for change in comparison.changes)
         rest = f"; {plural(review, 'change')} for the reviewer" if review else ""
         return Outcome(True, f"nothing is worse than {base}{rest}")
-    failures: dict[str, str] = {}
-    for change in worse:
-        failures.setdefault(change.requirement, change.text)
+    failures = {
+        name: "; ".join(change.text for change in worse if change.requirement == name)
+        for name in {change.requirement: None for change in worse}
+    }
     text = f"{plural(len(worse), 'change')} for the worse since {base}"
-    return Outcome(False, text, tuple(map(describe_change, worse)), failures)
+    return Outcome(False, text, tuple(map(describe_change, worse)), failures, repeats_changes=True)
 
 
 def _min_tests(figures: Figures, least: int) -> Outcome:

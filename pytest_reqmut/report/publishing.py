@@ -39,11 +39,6 @@ def check_early(settings: Settings, specs: Iterable[Path] = ()) -> None:
                 raise pytest.UsageError(f"--reqmut-report={report.kind}:{report.path}: {problem}")
 
 
-def preload() -> None:
-    """For a moment with nothing else to do."""
-    importlib.import_module("pytest_reqmut.report.terminal")
-
-
 def publish(
     result: Result,
     reports: Sequence[Report],

@@ -75,7 +75,7 @@ def _labels(screen: Screen, rows: Sequence[Row], room: int) -> list[tuple[str, s
 
 
 def _short_id(screen: Screen, row: Row, room: int) -> str:
-    """Keeps what tells IDs apart: the ID after a spec's name, a file's name, a spec's folder."""
+    """Keeps what tells IDs apart: the ID after a spec's name, a path's end, a spec's folder."""
     name = screen.clean("/".join(row.id.split("/")[-2:]) if row.kind == "spec" else row.id)
     if cell_len(name) <= room:
         return name
@@ -84,4 +84,7 @@ def _short_id(screen: Screen, row: Row, room: int) -> str:
         return f"{screen.cut(spec, room - cell_len(bare) - 1)}:{bare}"
     if row.kind == "spec":
         return screen.cut(name, room)
-    return screen.cut_middle(name.split("/")[-1] or name, room)
+    parts = name.split("/")
+    tails = ("/".join([screen.ellipsis, *parts[start:]]) for start in range(1, len(parts)))
+    fitting = (tail for tail in tails if cell_len(tail) <= room)
+    return next(fitting, screen.cut_middle(parts[-1] or name, room))

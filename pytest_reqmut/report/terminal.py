@@ -72,7 +72,7 @@ def _changes(screen: Screen, figures: Figures, verbose: bool) -> None:
         for entry in section.entries[:most]:
             screen.say(entry.line, indent=2)
             for line in entry.change.details:
-                screen.say(one_line(line), indent=6)
+                screen.verbatim(f"      {one_line(line)}")  # some are meant to be pasted
             shown = entry.survivors if verbose else entry.survivors[: min(room, MOST_ITEMS)]
             room -= len(shown)
             for group in shown:
@@ -148,8 +148,6 @@ def _survivors(screen: Screen, figures: Figures, verbose: bool) -> None:
     if shown < count:
         screen.gap()
         part = f"{shown} of {plural(count, 'survivor')}"
-        if shown > len(groups):
-            part = f"These stand for {part}"
         screen.say(f"{part}; -v shows all, and `reqmut show ID` explains one.", "dim")
 
 
@@ -177,4 +175,7 @@ def _note(screen: Screen, note: Note, verbose: bool) -> None:
         screen.say(note.text.rstrip(".:") + ":", style)
         most = None if verbose else MOST_ITEMS if note.broken else MOST_EXAMPLES
         for item in first_of(note.items, most, " (-v)"):
-            screen.say(one_line(item), indent=4)
+            if note.broken:  # paths and tracebacks, which are of no use once wrapped
+                screen.verbatim(f"    {item}".rstrip())
+            else:
+                screen.say(one_line(item), indent=4)

@@ -121,5 +121,5 @@ def describe_provenance(made: Provenance | None) -> str:
         return ""
     state = "a clean tree" if made.clean else "uncommitted changes"
     code = f"commit {made.commit}, with {state}" if made.commit else "code that is in no git commit"
-    tests = f"Tests selected by: {shlex.join(made.selection)}" if made.selection else "All tests."
+    tests = f"Tests selected: {shlex.join(made.selection) or 'all.'}"
     return f"Made at {made.time} by pytest-reqmut {made.version}, from {code}. {tests}"

@@ -74,14 +74,37 @@ def test_a_comparison_says_above_its_table_that_the_rows_are_not_whole():
 
 
 def test_changes_in_markdown_and_annotations(tmp_path):
-    parts = ("1 new survivor", "+ if total > 75:", "was: Heavy wins.", "a new ignore", "now killed")
+    parts = (
+        "gate FAILED",
+        "1 new survivor",
+        "+ if total > 75:",
+        "was: Heavy wins.",
+        "a new ignore",
+        "now killed",
+    )
     text = rendered(compared(*CHANGES), "markdown", tmp_path)
     assert sorted(parts, key=text.index) == list(parts)
+    assert text.count("1 new survivor") == 1
     commands = rendered(compared(*CHANGES), "github", tmp_path)
     assert "::warning file=shop.py,line=5,title=For the reviewer::R2: a new ignore" in commands
     assert re.search(r"::error file=shop.py,line=3,.*%0A\+ if total > 75:", commands)
     assert "::notice title=Better than main::" in commands
     assert "cc0004" not in text + commands
+
+
+def test_a_line_to_paste_is_not_wrapped():
+    line = f'R3 = "{"word " * 30}."'
+    assert line in shown(compared(replace(CHANGES[3], details=(line,))))
+
+
+def test_junit_holds_every_change_for_the_worse(tmp_path):
+    more = (
+        replace(CHANGES[1], text="lost a kill"),
+        replace(CHANGES[1], requirement="", text="new file"),
+    )
+    text = rendered(compared(*CHANGES, *more), "junit", tmp_path)
+    assert 'message="1 new survivor; lost a kill"' in text
+    assert "new file" in text.partition("(whole run)")[2]
 
 
 def test_only_what_is_worse_fails_the_comparison():
@@ -128,6 +151,7 @@ def test_an_audit_that_disagrees_fails_every_gate():
     passed, out = published(shop(audit=model.Audit(20)), fail_under=1)
     assert passed
     assert "\naudit: 20 of 20" in out
+    assert "audit: nothing was checked" in shown(planned(audit=model.Audit()))
     doubted = shop(audit=model.Audit(20, ("bb0003",)))
     assert "audit: 19 of 20" in shown(doubted)
     assert "shop.py:3 [bb0003] is now survived" in shown(doubted)

@@ -131,6 +131,19 @@ def test_boilerplate_goes_unless_it_carries_meaning(text, caption):
     assert f"R1  {caption}  " in shown(result([requirement("R1", text=text)]), width=120)
 
 
+def test_a_test_file_keeps_the_end_of_its_path_and_its_guess_is_explained():
+    name = "tests/integration/of/the/policies/csp/__init__.py"
+    guess = mutant("ab", "killed", name, owner_kind="guess")
+    out = shown(result([requirement(name, "a")], [guess], stand_ins=True))
+    assert "\n…/policies/csp/__init__.py " in out
+    assert "not measured, since their code is a guess (tag the tests)" in out
+
+
+def test_a_traceback_is_not_wrapped():
+    line = f'  File "{"/a folder" * 12}/conftest.py", line 3'
+    assert line in shown(shop(notes=(model.Note("x", "It fails", (line,), broken=True),)))
+
+
 def test_the_footer_stays_short():
     names = [f"a-spec-with-a-long-name:FR-{n}" for n in range(40)]
     run = result(list(map(requirement, names)), notes=(model.Note("odd", "Odd", tuple(names)),))

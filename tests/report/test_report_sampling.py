@@ -75,6 +75,13 @@ def test_a_row_that_had_no_turn_clears_nothing():
     assert not published(sampled(R1=(50, 0, 0), R2=(0, 0, 3)), fail_under_each=10)[0]
 
 
+def test_a_budget_that_ran_no_mutant_is_not_called_a_sample():
+    note = model.Note("budget", "The budget left no time.")
+    out = shown(replace(sampled(R1=(0, 0, 3)), notes=(note,)))
+    assert out.startswith(f"{note.text}\nrequirement")
+    assert out.count(note.text) == 1
+
+
 def test_pending_code_with_no_owner_has_a_row():
     run = sampled(R1=(6, 0, 0))
     run = replace(run, mutants=(*run.mutants, mutant("ab", "killed")), pending=90)

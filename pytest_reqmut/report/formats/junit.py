@@ -28,7 +28,8 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
 
     # What is wrong with the run as a whole gets a case too, or a failed job would look green.
     names = {row.id for row in figures.requirements}
-    unplaced = [o for o in outcomes if not o.passed and not names.intersection(o.by_requirement)]
+    failed = [outcome for outcome in outcomes if not outcome.passed]
+    unplaced = [each for each in failed if not names.issuperset(each.by_requirement or [""])]
     reasons = unfit_reasons(figures)
     if reasons or unplaced:
         case = SubElement(suite, "testcase", classname="reqmut", name="(whole run)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from textwrap import indent
 
 from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.columns import caption, columns_of, reading_order, table_rows
@@ -39,15 +40,16 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterato
     excerpts = Excerpts(result.sources)
     yield "## Requirement mutation testing"
     yield from (f"**{escape(note.text)}**" for note in headlines(result, with_scope=False))
+    for outcome in outcomes:
+        yield escape(outcome.line) if outcome.passed else f"**{escape(outcome.line)}**"
+        if not outcome.repeats_changes:
+            yield bullets(map(escape, first_of(outcome.items, most // 8)))
     yield from _changes(figures, excerpts, most)
     if scope := scope_of(result):
         yield f"**{escape(scope)}**"
-    if total.tally.mutants:
+    if total.tally.mutants and not (result.comparison and result.scope.diff):
         killed = f"{total.tally.killed:,} of {plural(total.tally.mutants, 'mutant')} killed"
         yield f"Kill rate **{escape(total.rate)}**: {killed}."
-    for outcome in outcomes:
-        yield escape(outcome.line) if outcome.passed else f"**{escape(outcome.line)}**"
-        yield bullets(map(escape, first_of(outcome.items, most // 8)))
     if figures.rows:
         rows, left_out = table_rows(figures, most, reading_order)
         yield _table(figures, rows)
@@ -76,9 +78,9 @@ def _changes(figures: Figures, excerpts: Excerpts, most: int) -> Iterator[str]:
             shown = entry.survivors[:room]
             room -= len(shown)
             for group in shown:
-                yield from _survivor(group, excerpts)
+                yield indent(document(_survivor(group, excerpts)), "  ").rstrip()
             if rest := len(entry.survivors) - len(shown):
-                yield f"And {plural(rest, 'more survivor')}."
+                yield f"  And {plural(rest, 'more survivor')}."
         if len(section.entries) > most:
             yield f"And {len(section.entries) - most:,} more."
 
