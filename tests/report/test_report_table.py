@@ -95,7 +95,7 @@ def test_long_ids_stay_distinct():
     names.append("tests/unit/with/a/long/path/test_cli.py")
     out = shown(result([requirement(name, "test") for name in names], stand_ins=True))
     assert {names[0], names[1]} <= set(out.splitlines())
-    assert re.search(r"^test_cli.py +1/1", out, re.MULTILINE)
+    assert re.search(r"^…/.*/path/test_cli.py +1/1", out, re.MULTILINE)
     assert "put a comment such as `# R1` above it" in flat(out)
 
 
