@@ -225,6 +225,13 @@ def test_mocks_in_other_styles(project, test, is_named):
     assert ("R1: pay.py::charge" in project.reqmut().out) == is_named
 
 
+def test_code_that_only_a_failing_test_runs_is_not_said_to_have_no_test(project):
+    code = "def free(n):\n    return n > 50\ndef one():\n    return 1\n"
+    test = "import fee\ndef test_a():\n    assert fee.free(1)\ndef test_b():\n    assert fee.one()"
+    run = project.write({"fee.py": code, "test_fee.py": test}).reqmut()
+    assert only(run, "n >= 50")["hint"] == "No passing test was seen to run this code."
+
+
 def test_a_test_that_probes_disturb_is_left_out_and_changes_no_verdict(project):
     test = """
         import fee

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from pytest_reqmut.core.model import DOUBTFUL, Footprints, Mutant, Result
+from pytest_reqmut.core.model import DOUBTFUL, Footprints, Mutant, Note, Result
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.verify.explain.changes import ParsedFile, find_change
 from pytest_reqmut.verify.explain.cures import is_doubtful, same_cures
@@ -17,10 +17,19 @@ from pytest_reqmut.verify.explain.mocks import mock_notes
 from pytest_reqmut.verify.explain.probing import ProbeRun
 from pytest_reqmut.verify.verifier import Verifier
 
+_UNCOVERED = {True: "No test runs this code.", False: "No passing test was seen to run this code."}
+
 
 def explain(result: Result, footprints: Footprints, verifier: Verifier) -> Result:
     """Set `hint` and `same_cure_as`, and add notes. No verdict changes."""
+    try:
+        return _explained(result, footprints, verifier)
+    except RecursionError:
+        note = Note("unprobed", "Some code is nested too deeply to measure why mutants survived.")
+        return replace(result, notes=(*result.notes, note))
 
+
+def _explained(result: Result, footprints: Footprints, verifier: Verifier) -> Result:
     @cache
     def parsed(path: str) -> ParsedFile | None:
         with suppress(KeyError, SyntaxError, ValueError, RecursionError):
@@ -39,18 +48,21 @@ def explain(result: Result, footprints: Footprints, verifier: Verifier) -> Resul
     run = ProbeRun(verifier, survivors, changes, parsed)
     notes = run.measure()
 
-    explained = {m.id: replace(m, hint="No test runs this code.") for m in uncovered}
+    is_all_seen = cache(lambda path: _is_all_seen(path, verifier.suite))
+    explained = {m.id: replace(m, hint=_UNCOVERED[is_all_seen(m.path)]) for m in uncovered}
     cures: dict[str, Hashable] = {m.id: m.function or m.id for m in uncovered}
     for mutant in survivors:
         measured, change = run.measurements.get(mutant.id, []), changes.get(mutant.id)
         hint, cure = explanation(mutant, change, measured, run.own_tests(mutant))
-        if change and mutant.function and (body := change.handler_body):
+        body = change.handler_body if change and mutant.function else None
+        if body and is_all_seen(mutant.path):
             hint = of_handler(mutant, run.reaching(mutant.path, body), run.own_tests(mutant))
         doubtful = change and is_doubtful(mutant, change, any(each.differs for each in measured))
         rank = DOUBTFUL if doubtful else mutant.specificity
         explained[mutant.id], cures[mutant.id] = replace(mutant, hint=hint, specificity=rank), cure
     for id, mutant in explained.items():
-        if name := _function_never_run(mutant, parsed(mutant.path), verifier.suite):
+        name = _function_never_run(mutant, parsed(mutant.path), verifier.suite)
+        if name and is_all_seen(mutant.path):
             explained[id] = replace(mutant, hint=f"No test runs `{name}`. Try a first test of it.")
             cures[id] = name
     for id, shown in same_cures(list(explained.values()), changes, cures).items():
@@ -63,10 +75,18 @@ def explain(result: Result, footprints: Footprints, verifier: Verifier) -> Resul
     )
 
 
+def _is_all_seen(path: str, suite: Suite) -> bool:
+    """Whether a line of this file that has no coverage was indeed run by no test."""
+    left_out = (test for test, state in enumerate(suite.states) if state in ("failing", "flaky"))
+    is_hidden = suite.untraceable or path in suite.readers
+    return not is_hidden and not any(path in suite.activity[test].arcs for test in left_out)
+
+
 def _function_never_run(mutant: Mutant, file: ParsedFile | None, suite: Suite) -> str:
     """Its name, if the mutant lies in one. Its decorators and defaults count as a part of it."""
-    if function := file.outline.function_at(mutant.line) if file else None:
-        body = range(function.node.body[0].lineno, function.last + 1)
+    function = file.outline.function_at(mutant.line) if file else None
+    if function:
+        body = [-function.first, *range(function.node.body[0].lineno, function.last + 1)]
         at_import = suite.at_import.get(mutant.path, frozenset())
         if not suite.running(mutant.path, body) and at_import.isdisjoint(body):
             return function.name
