@@ -198,17 +198,7 @@ def test_code_that_is_only_mocked_is_named(run):
     assert "R2: club.py" not in run.out
 
 
-@pytest.mark.parametrize(
-    "test, is_named",
-    [
-        ("def test(monkeypatch):\n    monkeypatch.setattr(pay, 'charge', print)", True),
-        ("def test(no_bank):\n    pass", True),
-        ("class TestIt:\n    def setup_method(self):\n        pay.charge = Mock()\n"
-         "    def test(self):\n        pass", True),
-        ("def test():\n    with patch('pay.charge', wraps=pay.charge): pay.charge()", False),
-    ],
-)  # fmt: skip
-def test_mocks_in_other_styles(project, test, is_named):
+def test_mocks_in_other_styles(project):
     fixture = """
         import pytest
         from unittest.mock import patch
@@ -216,13 +206,54 @@ def test_mocks_in_other_styles(project, test, is_named):
         @pytest.fixture
         def no_bank():
             import pay
-            with patch.object(pay, "charge"):
+            with patch.object(pay, "f2"):
                 yield
     """
-    head = "from unittest.mock import Mock, patch\nimport pay\n\n# R1\n"
-    code = "def charge():\n    return 1  # reqmut: R1\n"
-    project.write({"pay.py": code, "conftest.py": fixture, "test_pay.py": head + test})
-    assert ("R1: pay.py::charge" in project.reqmut().out) == is_named
+    tests = """
+        from unittest.mock import Mock, patch
+        import pay
+
+        # R1
+        def test_set(monkeypatch):
+            monkeypatch.setattr(pay, "f1", print)
+
+        # R2
+        def test_fixture(no_bank):
+            pass
+
+        class TestIt:
+            def setup_method(self):
+                pay.f3 = Mock()
+
+            # R3
+            def test_set_up(self):
+                pass
+
+        # R4
+        def test_spy():
+            with patch("pay.f4", wraps=pay.f4):
+                pay.f4()
+    """
+    code = "".join(f"def f{n}():\n    return g  # reqmut: R{n}\n" for n in (1, 2, 3, 4)) + "g = 1"
+    out = project.write({"pay.py": code, "conftest.py": fixture, "test_pay.py": tests}).reqmut().out
+    assert [f"R{n}: pay.py::f{n}" in out for n in (1, 2, 3, 4)] == [True, True, True, False]
+
+
+def test_many_cases_of_one_test_do_not_crowd_another_out(project):
+    test = """
+        import pytest
+        from shop import names
+
+        @pytest.mark.parametrize("case", range(310))
+        def test_one(case):
+            assert names(["a"]) == ["a"]
+
+        def test_three():
+            assert names("abc")
+    """
+    project.write({"shop.py": "def names(xs):\n    return [x for x in xs]\n", "test_shop.py": test})
+    run = project.reqmut("--reqmut-operators=first-only")
+    assert only(run, "[-1:]")["hint"].startswith("In test_three, the change makes the number of")
 
 
 def test_code_that_only_a_failing_test_runs_is_not_said_to_have_no_test(project):

@@ -14,7 +14,7 @@ from pytest_reqmut.verify.explain.instrument import instrumented
 from pytest_reqmut.verify.verifier import Run, Verifier
 from pytest_reqmut.worker.supervisor import Stopped
 
-MOST_TESTS = 50
+_MOST_TESTS = 300
 """That one probe adds to the run."""
 _MOST_PROBES = 5000
 # Probes on one expression nest, and Python allows 200 brackets.
@@ -58,12 +58,17 @@ class ProbeRun:
             self._left_out.append(f"{mutant.path}:{mutant.line} [{mutant.id}]")
             return
         self._taken.update(lines)
-        own = self._verifier.candidates.own(mutant)
+        own, suite = self._verifier.candidates.own(mutant), self._suite
+        nearest = mutant.verdict and suite.numbers.get(mutant.verdict.nearest)
+
+        def rank(test: int) -> tuple[int, ...]:
+            """A case of each test function comes before a second case of any."""
+            return test != nearest, suite.index.keys[test][1], test not in own, test
+
         for formula in found:
             span = range(formula.root.lineno, (formula.root.end_lineno or 0) + 1)
             tests = self.reaching(formula.file.path, span)
-            ranked = sorted(tests.values(), key=lambda t: (t not in own, t not in self._tests, t))
-            self._tests.update(ranked[:MOST_TESTS])
+            self._tests.update(sorted(tests.values(), key=rank)[:_MOST_TESTS])
             measurement = Measurement(formula, set(tests))
             self.measurements.setdefault(mutant.id, []).append(measurement)
 
