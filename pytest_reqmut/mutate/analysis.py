@@ -53,4 +53,17 @@ class Analysis:
     measurable: Measurable = Measurable()
     comments: Mapping[int, str] = field(default_factory=dict)
     """Every comment, by line."""
+    noise: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """By filter, the line of each mutant that it dropped."""
     notes: tuple[Note, ...] = ()
+
+
+def noise_notes(analyses: Mapping[str, Analysis]) -> tuple[Note, ...]:
+    def listed(analysis: Analysis) -> str:
+        found = analysis.noise.items()
+        return "; ".join(f"{name} {', '.join(map(str, dict.fromkeys(at)))}" for name, at in found)
+
+    count = sum(len(lines) for each in analyses.values() for lines in each.noise.values())
+    text = f"Mutants left out as noise: {count}; --reqmut-operators=noise runs them"
+    items = tuple(f"{path}: {listed(each)}" for path, each in analyses.items() if each.noise)
+    return (Note("noise", text, items),) if count else ()

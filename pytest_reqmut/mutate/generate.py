@@ -108,7 +108,7 @@ def _analyse(path: str, original: str, operators: Operators) -> Analysis:
     noise = NoiseFilters(path, tree)
     candidates = list(_distinct(changes, maker, skipped, operators, noise))
 
-    notes = (*comments.notes, *noise.notes)
+    notes = tuple(comments.notes)
     if failures:
         items = tuple(f"{name} at {path}:{problem}" for name, problem in failures.items())
         notes += (Note("operator-failed", "These operators failed", items, broken=True),)
@@ -124,6 +124,7 @@ def _analyse(path: str, original: str, operators: Operators) -> Analysis:
         imports=frozenset(file.imports),
         measurable=measurable,
         comments=comments.by_line,
+        noise=noise.dropped,
         notes=notes,
     )
 

@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import libcst as cst
 
-from pytest_reqmut.core.model import Note
 from pytest_reqmut.mutate.equivalents import is_equivalent, only_statement
 from pytest_reqmut.mutate.replacement import Replacement, called_name
 from pytest_reqmut.mutate.tree import SourceTree
@@ -213,17 +212,15 @@ class NoiseFilters:
 
     def __init__(self, path: str, tree: SourceTree) -> None:
         self.path, self.tree = path, tree
-        self._lines: dict[str, set[int]] = defaultdict(set)
+        self._lines: dict[str, list[int]] = defaultdict(list)
 
     def drops(self, change: Replacement, line: int) -> bool:
         place = Surroundings(self.path, change, self.tree)
         name = next((name for name, drops in FILTERS.items() if drops(place)), "")
         if name and not change.if_threshold:
-            self._lines[name].add(line)
+            self._lines[name].append(line)
         return bool(name)
 
     @property
-    def notes(self) -> tuple[Note, ...]:
-        text = "Mutants left out as noise; --reqmut-operators=noise runs them"
-        found = (f"{name} {', '.join(map(str, sorted(at)))}" for name, at in self._lines.items())
-        return (Note("noise", text, (f"{self.path}: {'; '.join(found)}",)),) if self._lines else ()
+    def dropped(self) -> dict[str, tuple[int, ...]]:
+        return {name: tuple(sorted(lines)) for name, lines in self._lines.items()}

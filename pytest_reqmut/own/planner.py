@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from pytest_reqmut.core.model import Edit, Footprints, Mutant, Note, Plan, Trace, Verdict
-from pytest_reqmut.mutate.analysis import Analysis, Candidate
+from pytest_reqmut.mutate.analysis import Analysis, Candidate, noise_notes
 from pytest_reqmut.mutate.unit import NOWHERE
 from pytest_reqmut.own.declared import declare_owners
 from pytest_reqmut.own.evidence import Evidence
@@ -72,7 +72,11 @@ def make_plan(
         pairs=pairs.all(),
         lines=lines.share(TOTAL),
         branches=branches.share(TOTAL),
-        notes=(*_merged([note for file in files for note in file.analysis.notes]), *notes),
+        notes=(
+            *_merged([note for file in files for note in file.analysis.notes]),
+            *noise_notes(analyses),
+            *notes,
+        ),
     )
 
 

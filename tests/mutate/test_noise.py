@@ -54,5 +54,11 @@ def test_filter(name, code, dropped, kept):
     assert (note.broken, noisy.plan.notes) == (False, ())
 
 
+def test_the_note_counts_the_mutants_of_all_files():
+    (note,) = Planned("a.conn.close()", others={"b.py": "db.close()\nf.close()\n"}).plan.notes
+    assert note.text.startswith("Mutants left out as noise: 3;")
+    assert note.items == ("app.py: clean-up 1", "b.py: clean-up 1, 2")
+
+
 def test_every_filter_has_a_case():
     assert {name for name, *_ in CASES} == set(FILTERS)
