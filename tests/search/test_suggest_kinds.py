@@ -54,7 +54,7 @@ FILES = {
 
 
         def take(stock: list, count: int):
-            if count > 6:
+            if count >= 7:
                 raise SoldOut
             if count >= 3:
                 stock.append("voucher")
@@ -69,6 +69,10 @@ FILES = {
         def old(count):
             warnings.warn("use third", DeprecationWarning, stacklevel=2)
             return count > 17
+
+
+        def many(count):
+            return count > 8
 
 
         async def later(count):
@@ -109,7 +113,7 @@ FILES = {
 
 
         def letters(word):
-            return list(set(word)) if len(word) > 5 else []
+            return list(set(word)) if len(word) >= 6 else []
 
 
         def count_up(number):
@@ -118,6 +122,18 @@ FILES = {
             return number
     """,
     "conftest.py": """
+        def pytest_reqmut_operators():
+            import libcst
+
+            def strictness(node):
+                if isinstance(node, libcst.GreaterThan):
+                    yield libcst.GreaterThanEqual()
+                elif isinstance(node, libcst.GreaterThanEqual):
+                    yield libcst.GreaterThan()
+
+            return {"strictness": strictness}  # one mutant for each threshold is quicker
+
+
         def pytest_reqmut_generate_inputs(function, observed):
             if function.__name__ == "unlucky":
                 assert observed == [{"code": 1}]
@@ -133,14 +149,13 @@ FILES = {
             if function.__name__ == "divisors":
                 return sorted(expected) == sorted(actual)
     """,
-    "patches/R2-old-is-strict.ok.patch": """
+    "patches/R2-eight-is-many.ok.patch": """
         --- a/shop.py
         +++ b/shop.py
-        @@ -54,3 +54,3 @@
-             warnings.warn("use third", DeprecationWarning, stacklevel=2)
-        -    return count > 17
-        +    return count >= 17
-
+        @@ -58,2 +58,2 @@
+         def many(count):
+        -    return count > 8
+        +    return count >= 8
     """,
     "tests/test_shop.py": """
         import asyncio
@@ -170,6 +185,7 @@ FILES = {
             asyncio.run(shop.later(1))
             shop.divisors(30)
             shop.tiers(1)
+            shop.many(1)
             shop.unlucky(1)
             shop.save("never.txt", 1)
             shop.roll(1)
@@ -184,7 +200,7 @@ FILES = {
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("suggest") / "shop").write(FILES)
-    options = ["--reqmut-operators=boundary", "--reqmut-patches=patches"]
+    options = ["--reqmut-operators=strictness", "--reqmut-patches=patches"]
     run = project.reqmut(*options, f"--reqmut-suggest={FILE}", "-oreqmut_suggest_seconds=250")
     run.project, run.text = project, (project.root / FILE).read_text()
     return run
@@ -223,7 +239,7 @@ def test_the_generator_offers_inputs(shop):
 
 
 def test_the_validator_keeps_inputs_out(shop):
-    assert "tiers(41)" in shop.text
+    assert outcome(shop, '    return "bulk" if count >= 40 else "single"') == "no difference found"
     assert "tiers(40)" not in shop.text
 
 
@@ -233,9 +249,8 @@ def test_a_judged_output_is_left_to_the_judge(shop):
 
 
 def test_correct_variants_keep_inputs_out(shop):
-    assert "old(18)" in shop.text
-    assert "old(17)" not in shop.text
-    assert "variant disagrees" in outcome(shop, "    return count >= 17")
+    assert "variant disagrees" in outcome(shop, "    return count >= 8")
+    assert "many(" not in shop.text
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import sys
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType, ModuleType
 from typing import Any
@@ -61,18 +61,16 @@ class Guard:
                 signal.signal(number, lambda *_: self._refuse(SLOW))
 
     @contextmanager
-    def watch(self, trace: Callable[..., Any] | None = None, slow: bool = False) -> Iterator[None]:
+    def watch(self, slow: bool = False) -> Iterator[None]:
         """Raises Refused. `slow` also looks at each call of a C function."""
         self._active, self._seen = True, ""
         try:
             _set_timers(_CPU_SECONDS * (1 + 4 * slow), _WALL_SECONDS)
-            sys.settrace(trace)
             sys.setprofile(self._profile if slow else None)
             yield
         finally:
             self._active = False
             sys.setprofile(None)
-            sys.settrace(None)
             _set_timers(0, 0)
             changed = self._state.restore()
         if self._seen or changed:

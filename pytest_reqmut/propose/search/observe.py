@@ -7,6 +7,7 @@ import asyncio
 import dis
 import functools
 import inspect
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import suppress
@@ -78,14 +79,8 @@ class Observer:
         seen = Observation(script, Namespace(self.writer.definitions))
         used = set().union(*map(uses, script))
 
-        def trace(frame: FrameType, event: str, _: object) -> Any:
-            if path := self.api.source_path(frame.f_code.co_filename):
-                seen.lines.add((path, frame.f_lineno))
-                return trace
-            return None
-
         try:
-            with self.guard.watch(trace), warnings.catch_warnings(record=True) as self._warned:
+            with self.guard.watch(), warnings.catch_warnings(record=True) as self._warned:
                 warnings.simplefilter("always")
                 warnings.simplefilter("ignore", ResourceWarning)
                 for index, step in enumerate(script):
@@ -108,10 +103,14 @@ class Observer:
                 call = self._validated(step, seen.variables)
                 written = call and (self.writer.write(call[0]), self.writer.write(call[1]))
             self._warned.clear()
-            value = seen.variables.evaluate(step.code)
-            if inspect.iscoroutine(value):
-                step = step._replace(awaited=True)
-                value = asyncio.run(value)
+            sys.settrace(functools.partial(self._trace, seen.lines))
+            try:
+                value = seen.variables.evaluate(step.code)
+                if inspect.iscoroutine(value):
+                    step = step._replace(awaited=True)
+                    value = asyncio.run(value)
+            finally:
+                sys.settrace(None)
         except Exception as error:
             if not self._is_deliberate(error):
                 raise
@@ -132,6 +131,15 @@ class Observer:
         if self._warned:
             step = step._replace(warns=self.writer.nearest(self._warned[0].category))
         seen.checked.append(step)
+
+    def _trace(self, lines: set[Line], frame: FrameType, *_: object) -> Any:
+        path = self.api.source_path(frame.f_code.co_filename)
+
+        def note_line(frame: FrameType, *_: object) -> Any:
+            lines.add((path, frame.f_lineno))
+            return note_line
+
+        return note_line(frame) if path else None
 
     def _validated(self, step: Step, variables: Namespace) -> tuple[Any, Arguments] | None:
         call = bound_call(step.code, variables)
