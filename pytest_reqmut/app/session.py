@@ -139,6 +139,7 @@ class Session:
         self.output = [text] if text else []
         if data is not None:
             config.hook.pytest_reqmut_result(config=config, result=data)
+        status = Exit.INTERRUPTED if self.interrupted else status
         is_green = session.exitstatus in (Exit.OK, Exit.NO_TESTS_COLLECTED)
         if status and (is_green or status != Exit.TESTS_FAILED):
             session.exitstatus = status

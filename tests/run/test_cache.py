@@ -2,8 +2,6 @@ import random
 import subprocess
 import sys
 
-import pytest
-
 FILES = {
     "pytest.ini": "[pytest]\npythonpath = . ../lib\n",
     "conftest.py": "import pytest\n\n@pytest.fixture\ndef top():\n    return 30\n",
@@ -85,9 +83,6 @@ EDITS = [
     ("pytest.ini", "[pytest]", "[pytest]\naddopts = -k 'not data'"),
 ]
 OPERATORS = "--reqmut-operators=number,boundary"
-RAN = (
-    "import sys\nif 'REQMUT_WORKER' in __import__('os').environ: print(file=open('../ran', 'a'))\n"
-)
 
 
 def figures(run):
@@ -96,15 +91,17 @@ def figures(run):
 
 
 # REQ-11
-@pytest.mark.parametrize("seed", [0, 1])
-def test_after_random_edits_a_cached_run_equals_a_cold_one(project, seed):
+def test_after_random_edits_a_cached_run_equals_a_cold_one(project):
+    """An edit to data or the like voids all, and would hide a stale verdict, so it comes alone."""
     project.write(FILES).reqmut(OPERATORS)
-    for name, old, new in random.Random(7).sample(EDITS, len(EDITS))[seed::2]:
-        path = project.root / name
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new, 1))
+    fine, wide = random.Random(7).sample(EDITS[:8], 8), EDITS[8:]
+    for edits in (fine[:3], fine[3:6], fine[6:], *([edit] for edit in wide)):
+        for name, old, new in edits:
+            path = project.root / name
+            assert old in path.read_text()
+            path.write_text(path.read_text().replace(old, new, 1))
         cold = project.reqmut(OPERATORS, "-pno:cacheprovider")
-        assert figures(project.reqmut(OPERATORS)) == figures(cold), (name, new)
+        assert figures(project.reqmut(OPERATORS)) == figures(cold), edits
 
 
 # REQ-11
@@ -120,11 +117,13 @@ def test_only_what_changed_runs_again(project):
     def seconds(run, text):
         return [mutant["seconds"] for mutant in run.mutants(text)]
 
-    first = project.write({**FILES, "conftest.py": RAN + FILES["conftest.py"]}).reqmut(OPERATORS)
-    (project.root.parent / "ran").unlink()
+    ran = project.root.parent / "ran"
+    spy = f"import os\nif 'REQMUT_WORKER' in os.environ: open({str(ran)!r}, 'a').close()\n"
+    first = project.write({**FILES, "conftest.py": spy + FILES["conftest.py"]}).reqmut(OPERATORS)
+    ran.unlink()
     project.write({"NOTES.md": "unrelated"}).env["TERM_SESSION_ID"] = "new"
     assert project.reqmut(OPERATORS).mutants() == first.mutants()
-    assert not (project.root.parent / "ran").exists()
+    assert not ran.exists()
 
     project.write({"test_app.py": FILES["test_app.py"].replace("== 20", "in (20,)")})
     edited = project.reqmut(OPERATORS)

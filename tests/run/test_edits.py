@@ -109,15 +109,15 @@ def test_a_mutant_of_a_table_can_steer_another_test_into_the_edited_function(pro
     project.write({"app.py": f"{APP}\n\n{steering}", "test_app.py": tests})
     assert project.reqmut(OPERATORS).statuses('"high": 6') == {"survived"}
     edit(project, "app.py", "return 7\n", "return 9\n")
-    assert rerun(project).statuses('"high": 6') == {"killed"}
+    assert project.reqmut(OPERATORS).statuses('"high": 6') == {"killed"}
 
 
 def test_an_edit_that_leaves_state_behind_changes_what_other_tests_run(project):
     assert project.write(FILES).reqmut(OPERATORS).statuses("and 4") == {"survived"}
     edit(project, "app.py", "    return 7", '    os.environ["BONUS"] = "1"\n    return 7')
-    assert rerun(project).statuses("and 4") == {"killed"}
+    assert project.reqmut(OPERATORS).statuses("and 4") == {"killed"}
     edit(project, "app.py", '    os.environ["BONUS"] = "1"\n', "")
-    assert rerun(project).statuses("and 4") == {"survived"}
+    assert project.reqmut(OPERATORS).statuses("and 4") == {"survived"}
 
 
 def test_a_test_that_is_no_longer_skipped_counts(project):
@@ -125,7 +125,7 @@ def test_a_test_that_is_no_longer_skipped_counts(project):
     project.write({**FILES, "test_app.py": TESTS.replace("def test_charge", skip)})
     assert project.reqmut(OPERATORS).statuses("return 8") == {"uncovered"}
     edit(project, "test_app.py", skip, "def test_charge")
-    assert rerun(project).statuses("return 8") == {"killed"}
+    assert project.reqmut(OPERATORS).statuses("return 8") == {"killed"}
 
 
 def test_an_edit_to_a_test_leaves_its_namesake_in_another_file_alone(project):
