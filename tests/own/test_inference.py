@@ -215,10 +215,9 @@ def test_labelled_lines(tmp_path):
         rows = (row.split(" | ", 1) for row in (folder / "owners.txt").read_text().splitlines()[1:])
         extra = [found.get(line, {"-"}) - set(allowed.split()) for allowed, line in rows]
         figures[folder.name] = extra.count(set()), sum(bool(each - {"-"}) for each in extra)
-    print(figures)
     assert (figures.pop("shipping"), figures.pop("tally")) == ((19, 0), (15, 0))
     right, wrong = map(sum, zip(*figures.values(), strict=True))
-    assert right >= 124
+    assert right >= 125
     assert wrong <= 5
 
 
