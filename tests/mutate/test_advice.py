@@ -139,8 +139,11 @@ def only(run, *texts):
         (["total > FREE_FROM"], "nearest to the threshold: `total` = 45, 60 and `FREE_FROM` = 50"),
         (["FREE_FROM = 49"], "(club.py:13) came out the same with the change in the one test"),
         (["30 <= self.kg"], "nearest to the threshold: `self.kg` = 40. Try a case in which"),
-        (["[*prices][:1]"], "`prices` never had a second item in the one test that reaches it."),
-        (["if loud", "if False"], "`loud` was never true in the one test that reaches it."),
+        (
+            ["[*prices][:1]"],
+            "`prices` never had a second item in the one test that reaches the line.",
+        ),
+        (["if loud", "if False"], "`loud` was never true in the one test that reaches the line."),
         (["entry * 3"], "In test_others, the change makes `entry * 2` 12 instead of 8, yet"),
         (["log.sort", "pass"], "No test failed. Try asserting on what `log.sort()` does."),
         (["except KeyError"], "No test runs this handler. Try a case that raises `KeyError`"),

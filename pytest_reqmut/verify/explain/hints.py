@@ -118,9 +118,13 @@ def _tests(measured: Measurement) -> str:
     if not heard:
         text = "the evaluations measured as modules load"
     elif heard < total:
-        text = f"the {heard} measured of the {total} tests that reach it"
+        text = f"the {heard} measured of the {total} tests that reach the line"
     else:
-        text = "the one test that reaches it" if heard == 1 else f"the {heard} tests that reach it"
+        text = (
+            "the one test that reaches the line"
+            if heard == 1
+            else f"the {heard} tests that reach the line"
+        )
     return text + f" (the first {MOST_EVALUATIONS:,} evaluations of each)" * measured.cut
 
 
