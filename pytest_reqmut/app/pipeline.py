@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from pytest_reqmut.cache.results import ResultCache
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import Mutant, Note, Result, Verdict
 from pytest_reqmut.propose.contradictions import recheck
-from pytest_reqmut.worker.supervisor import Stopped
 
 _LONG_SECONDS = 60
 
@@ -61,6 +59,9 @@ class Pipeline:
         self._results = results
         if tree.is_usable and not settings.plan:
             self._follow_up(tree)
+        if tree.is_usable:  # past any budget, since no report may lack a contradiction
+            contradictions, notes = recheck(tree.root, tree.verifier)
+            self.add(*notes, contradictions=contradictions)
 
     def _judge(self, tree: Tree) -> None:
         result, settings = self.result, self.settings
@@ -87,9 +88,6 @@ class Pipeline:
     def _follow_up(self, tree: Tree) -> None:
         settings, progress = self.settings, self.context.progress
         self._take_verdicts(tree)
-        with suppress(Stopped):  # by the budget
-            contradictions, notes = recheck(tree.root, tree.verifier)
-            self.add(*notes, contradictions=contradictions)
         self.result = tree.explain(self.result)
         tree.ignore_budget()
         if settings.audit:

@@ -1,7 +1,7 @@
 """`reqmut answer`. One answer holds many items, since each answer costs a pytest run."""
 
 from agent import AT_75, answer, files, new_test, shipping
-from project import SHIPPING
+from project import CASES, SHIPPING
 
 FREE = '    if order.method == "courier" and order.total >= FREE_FROM:'
 READS = "def test_text():\n    import shipping\n    assert {} open(shipping.__file__).read()\n"
@@ -148,12 +148,37 @@ def test_a_contradiction_is_shown_until_it_passes(project):
     assert reply["status"] == "contradiction"
     assert files(project) == before
 
-    run = project.reqmut("--reqmut-only=R1", "--cache-clear")
+    run = project.reqmut("--reqmut-plan", "--cache-clear")
     assert run.status == 0
     assert "contradiction: test_at_75" in run.out
     assert "input: shipping_cost(Order(total=75" in run.out
     assert "expected: 0\n" in run.out and "actual: 10.0\n" in run.out
 
     project.write({"shipping.py": (SHIPPING / "shipping.py").read_bytes()})
-    run = project.reqmut("--reqmut-only=R1")
+    run = project.reqmut("--reqmut-plan")
     assert "contradiction:" not in run.out and "pass now" in run.out
+
+
+def test_patches_and_tags_keep_ids_of_any_shape(project):
+    faults = {
+        "002-export:FR-002": ("rows[:1000]", "rows[:999]", "len(export([['a']] * 1000)) == 1000"),
+        "1.1": ("in title.lower()", "in title.lower()[:9]", "matches('z', 'a' * 9 + 'z')"),
+    }
+    lines = (project.copy(CASES / "scoped").root / "app.py").read_text().splitlines()
+    mutants, tests = [], []
+    for number, (name, (old, new, claim)) in enumerate(faults.items()):
+        (line,) = (line for line in lines if old in line)
+        mutants.append(mutant("short", line, line.replace(old, new), name, "app.py"))
+        source = f"from app import *\n\ndef test_new():\n    assert {claim}\n"
+        tests.append({"requirement": name, "path": f"tests/test_{number}.py", "source": source})
+    with (project.root / "pytest.ini").open("a") as ini:
+        ini.write("reqmut_jobs = 1\nreqmut_operators = boundary\n")
+    replies = answer(project, mutants=mutants, tests=tests)
+    assert [reply["status"] for reply in replies["mutants"] + replies["tests"]] == ["accepted"] * 4
+
+    report = project.reqmut("--reqmut-plan").report
+    rows = {row["id"]: row for row in report["requirements"]}
+    for name, test in zip(faults, tests, strict=True):
+        assert test["path"] in str(rows[name]["tests"])
+    owners = [m["requirements"] for m in report["mutants"] if m["operator"] == "patch"]
+    assert sorted(owners) == [[name] for name in faults]

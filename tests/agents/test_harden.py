@@ -48,10 +48,13 @@ def server():
 
 def test_a_real_small_model(project):
     url = os.environ.get("REQMUT_TEST_MODEL_URL") or pytest.skip("run under .ci/model-server")
-    before = files(shipping(project))
+    with (shipping(project).root / "SPEC.md").open("a") as spec:
+        spec.write(f"- [R7] {' '.join(map(str, range(3000)))}\n")  # more than its context holds
+    before = files(project)
     options = ["--model=SmolLM2", f"--base-url={url}", "--kinds=tests", "--reply-tokens=40"]
-    run = reqmut(project, "harden", "R1", *options)
+    run = reqmut(project, "harden", "R1", "R7", *options)
     assert run.status == 0, run.out
+    assert "tests R7\n  too long for this model; going on" in run.out
     assert "files written: 0" in run.out and files(project) == before
     assert int(run.out.rpartition("tokens used: ")[2].replace(",", "")) > 1000
 

@@ -80,7 +80,7 @@ class _Loop:
         self.path = state_file(client.config.rootpath, "harden.json")
         self._show_progress, client.while_waiting = client.while_waiting, self._check_time
 
-    def _proposer(self) -> Callable[[Sequence[str]], str]:
+    def _proposer(self) -> Callable[[Sequence[str]], str | None]:
         if self.orders.dry_run:
             return lambda turns: "{}"
         if self.orders.model:
@@ -98,12 +98,14 @@ class _Loop:
 
         return ask_hook
 
-    def _ask_model(self, turns: Sequence[str]) -> str:
+    def _ask_model(self, turns: Sequence[str]) -> str | None:
         orders = self.orders
         room = orders.max_tokens - self.tokens - sum(map(len, turns)) // _CHARACTERS_A_TOKEN
         if room < orders.reply_tokens:
             raise pytest.UsageError("the next request could pass the cap on tokens (--max-tokens)")
         said = self.model.complete(turns, orders.reply_tokens, self.deadline - time.monotonic())
+        if said is None:
+            return None
         self.tokens += said.tokens
         self.journal.tokens += said.tokens
         if said.cut_off:
@@ -187,8 +189,13 @@ class _Loop:
             turns.append(self._task(kind, ids))
             more = json.loads(turns[0]).get("candidates") != []
         elif len(turns) % 2:
-            turns.append(self.propose(turns))
-            more = True
+            if more := (text := self.propose(turns)) is not None:
+                turns.append(text or "")
+            elif len(turns) == 1 and len(ids) > 1:
+                self._say("  too long for this model; taking one requirement at a time")
+                self.journal.steps[1:1] = [(kind, [name]) for name in ids]
+            else:
+                self._say("  too long for this model; going on with the next task")
         else:
             replies, unfinished = self._verify(turns[-1])
             turns.append(_AGAIN + json.dumps(replies, ensure_ascii=False))

@@ -47,8 +47,11 @@ class ChatModel:
                 f"--model={self._name}: {error}\nGive PROVIDER:NAME, or a name and --base-url."
             ) from None
 
-    def complete(self, turns: Sequence[str], max_tokens: int, seconds: float) -> Completion:
-        """`turns` alternate, and the first is ours. The client retries passing faults itself."""
+    def complete(self, turns: Sequence[str], max_tokens: int, seconds: float) -> Completion | None:
+        """`turns` alternate, and the first is ours. None if they are too long for the model.
+
+        The client library retries passing faults itself.
+        """
         messages: list[ModelMessage] = [
             ModelResponse([TextPart(text)]) if number % 2 else ModelRequest.user_text_prompt(text)
             for number, text in enumerate(turns)
@@ -61,6 +64,8 @@ class ChatModel:
 
         try:
             response = asyncio.run(request())
+        except exceptions.ModelContextWindowExceededError:
+            return None
         except (exceptions.AgentRunError, exceptions.UserError) as error:
             raise pytest.UsageError(f"{_trouble(error)}: {str(error)[:500]}") from None
         except asyncio.TimeoutError:
@@ -76,7 +81,6 @@ def _trouble(error: Exception) -> str:
         exceptions.ModelRateLimitError: "the model's rate limit is reached",
         exceptions.ModelConnectionError: "the model's server cannot be reached",
         exceptions.ModelAuthenticationError: "the model's server refuses the key",
-        exceptions.ModelContextWindowExceededError: "the task is too long for this model",
     }
     found = (text for kind, text in troubles.items() if isinstance(error, kind))
     return next(found, "the model gave no answer")
