@@ -90,7 +90,8 @@ def test_from_nothing_to_a_reviewed_map(tmp_path):
     path = project.root / MAP_NAME
 
     def update():
-        return project.python("-m", "pytest_reqmut.cli", "map", "--", "tests")
+        command = "from pytest_reqmut.cli import main; raise SystemExit(main())"
+        return project.python("-c", command, "map", "--", "tests")
 
     def owners(*args):
         run = project.reqmut("--reqmut-plan", *args)
