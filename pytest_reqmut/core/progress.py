@@ -25,7 +25,7 @@ class Progress:
         text = f"{self._name} {min(self._counted, self._count)}/{self._count}"
         if self._counted >= self._count and self._name == "mutants":
             text += ", checking the survivors against the whole suite"
-        if spent < 1 or not 0 < self._worked < self._work:
+        if spent < 1 or not self._work / 10 < self._worked < self._work:
             return text
         left = round(spent * (self._work - self._worked) / self._worked)
         return f"{text}, about {left // 60}:{left % 60:02} left"

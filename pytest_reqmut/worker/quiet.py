@@ -77,7 +77,7 @@ class Quiet:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """Linters are no tests, and Hypothesis need not look for the smallest failing example."""
-        if linters := {type(item).__name__ for item in items if _is_linter(item)}:
+        if linters := {type(item).__module__.split(".")[0] for item in items if _is_linter(item)}:
             events.emit("linters", sorted(linters))
             items[:] = [item for item in items if not _is_linter(item)]
         for item in items:

@@ -156,5 +156,5 @@ def test_a_linter_plugins_items_are_no_tests(project):
     run = project.write({"conftest.py": linter, "app.py": "N = 1\n", "test_app.py": tests}).reqmut()
     assert run.statuses("N = 2") == {"survived"}
     assert [note["items"] for note in run.report["notes"] if note["kind"] == "linters"] == [
-        ["Lint"]
+        ["conftest"]
     ]
