@@ -76,7 +76,10 @@ class WholeSuite:
     def _culprits(self, mutants: list[Mutant], test: int) -> dict[str, Verdict]:
         """Those that fail this test by themselves, and not just in each other's company."""
         if len(mutants) > 1:
-            halves = mutants[::2], mutants[1::2]
+            # Only a half without import-time mutants can be tried without a new session.
+            quick = [mutant for mutant in mutants if self._is_swappable(mutant)]
+            slow = [mutant for mutant in mutants if not self._is_swappable(mutant)]
+            halves = (quick, slow) if quick and slow else (mutants[::2], mutants[1::2])
             found = (self._culprits(half, test) for half in halves if self._fails(half, test))
             return {name: verdict for each in found for name, verdict in each.items()}
         run = MutantRun(self.judge, mutants[0], self.judge.candidates.route(mutants[0]))
@@ -85,8 +88,11 @@ class WholeSuite:
                 return {mutants[0].id: verdict}
         return self.check(mutants)
 
+    def _is_swappable(self, mutant: Mutant) -> bool:
+        return self.judge.candidates.route(mutant) == "swap"
+
     def _fails(self, mutants: list[Mutant], test: int) -> bool:
-        swappable = all(self.judge.candidates.route(mutant) == "swap" for mutant in mutants)
+        swappable = all(map(self._is_swappable, mutants))
         outcome = self._run("swap" if swappable else "cold", mutants, [test])
         if outcome.status == "unswappable":
             outcome = self._run("cold", mutants, [test])
