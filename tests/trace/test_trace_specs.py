@@ -248,7 +248,7 @@ def test_a_word_of_a_specs_name_counts_once_for_a_file(project):
             ),
         }
     )
-    assert set(tags(traced(project)).values()) == {"core:FR-1", "core:FR-2"}
+    assert sorted(tags(traced(project)).values()) == ["core:FR-1"] * 3 + ["core:FR-2"] * 4
 
 
 def test_tags_in_source_files_are_resolved_against_rows(project):
