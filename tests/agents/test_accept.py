@@ -52,6 +52,8 @@ BAD_MUTANTS = [
     (mutant("same", FREE, FREE + "  # note"), "only comments"),
     (mutant("ignore", FREE, "    if order.total > 75:  # reqmut: ignore"), "Only a person"),
     (mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0"), "tests/test_weak.py::test_heavy"),
+    *[(mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0"), "Narrow it")] * 2,
+    (mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0"), "3 times already"),
     (mutant("import", "FREE_FROM = 75", "FREE_FROM = missing"), "at import"),
     (mutant("test", "# R2", "x = 1", path="tests/test_weak.py"), "belongs to the tests"),
     (mutant("unknown", FREE, "    if False:", "R9"), "no R9"),
@@ -113,12 +115,6 @@ def test_a_surviving_patch_counts_once_a_test_kills_it(project):
     body = "def test_pickup():\n    assert shipping_cost(Order(total=80, method='pickup')) == 9"
     assert answer(project, tests=[new_test("pickup", body)])["tests"][0]["status"] == "accepted"
     assert "unconfirmed" not in patch.read_text()
-
-
-def test_a_broad_patch_goes_back_three_times(project):
-    broad = mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0")
-    reasons = [each["reason"] for each in answer(shipping(project), mutants=[broad] * 4)["mutants"]]
-    assert ["Narrow it" in reason for reason in reasons] == [True, True, True, False]
 
 
 def test_coverage_warns_of_an_owner_but_does_not_reject_it(project):

@@ -73,13 +73,14 @@ def test_faults_lose_nothing_and_the_key_stays_hidden(project, server):
     stored = (path.read_bytes() for path in project.root.rglob("*") if path.is_file())
     assert not any(KEY.encode() in data for data in (run.out.encode(), *stored))
 
-    server.script = [(json.dumps({"tests": [new_test("r2", AT_50, "R2")]}), "stop")]
+    server.script = [(json.dumps({"tests": [new_test("r2", AT_50, "R2")]}), "stop"), ("{}", "stop")]
+    server.requests.clear()
     run = reqmut(project, *command)
     assert run.status == 0 and "resuming" in run.out
-    assert "does not compile" in server.requests[-1][1]["messages"][-1]["content"]
+    assert "does not compile" in server.requests[0][1]["messages"][-1]["content"]
     rows = {line.split()[0]: line.split()[1:] for line in run.out.splitlines() if line}
-    assert rows["R1"] == rows["R2"] == ["0/1", "1/1"]
-    assert "files written: 2" in run.out and "tokens used: 3,000" in run.out
+    assert rows["R1"] == rows["R2"] == ["0/3", "2/3"]
+    assert "files written: 2" in run.out and "tokens used: 4,000" in run.out
 
 
 def test_nothing_is_sent_in_a_dry_run_or_past_the_cap_and_a_dead_server_is_named(project, server):

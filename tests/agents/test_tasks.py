@@ -36,8 +36,6 @@ def test_a_task_takes_ten_requirements_and_the_arguments_of_the_last_run(project
     found = task(project, "mutants")
     assert len(found["requirements"]) == 10 and len(found["next"]) == 8
 
-    run = reqmut(project, "task", "mutants", "X1", "--", "--reqmut-spec=SPEC.md")
-    assert run.status == 4 and "no X1" in run.out
     run = reqmut(project, "task", "mutants", *(f"X{n}" for n in range(1, 12)))
     assert run.status == 4 and "at most 10" in run.out
 

@@ -18,7 +18,7 @@ import pytest
 
 from pytest_reqmut.app.agents.config import last_run
 from pytest_reqmut.core.model import Result
-from pytest_reqmut.propose.answers import SCHEMA, read_answer
+from pytest_reqmut.propose.answers import MAX_REQUIREMENTS, SCHEMA, read_answer
 from pytest_reqmut.report.figures import Figures, weakest_first
 from pytest_reqmut.report.stored import read_result
 
@@ -72,6 +72,8 @@ class Client:
         return msgspec.convert(reply["result"], Result, str_keys=True), Path(reply["root"])
 
     def task(self, kind: str, ids: Sequence[str] = ()) -> dict[str, Any]:
+        if len(set(ids)) > MAX_REQUIREMENTS:
+            raise pytest.UsageError(f"a task takes at most {MAX_REQUIREMENTS} requirements")
         last = None if ids else self.last_result()
         order = [row.id for row in weakest_first(Figures(last).requirements)] if last else []
         return self._request({"task": kind, "ids": list(ids), "order": order})

@@ -64,7 +64,8 @@ def owners_task(
     def rank(proposal: Proposal) -> int:
         return next((n for n, name in enumerate(_guesses(proposal)) if name in chosen), len(texts))
 
-    shown, rest = [], []
+    shown: list[Proposal] = []
+    rest = []
     for proposal in sorted(open_code, key=rank):
         if material.size + 100 * len(shown) < BUDGET * 2 // 3:
             material.add(proposal.address.path, proposal.line)

@@ -23,7 +23,7 @@ from pytest_reqmut.propose.answers import ITEMS, read_answer
 from pytest_reqmut.propose.files import state_file
 from pytest_reqmut.report.figures import Figures, Row, weakest_first
 from pytest_reqmut.report.files import write_whole
-from pytest_reqmut.report.text import contradiction_lines, paragraphs
+from pytest_reqmut.report.text import contradiction_lines, paragraphs, plural
 
 _BATCH = 3
 """Requirements to a task, so that an answer fits in one reply."""
@@ -61,6 +61,7 @@ class _Journal(msgspec.Struct):
     """For the first of them: the task, an answer, our replies, another answer, and so on."""
     files: list[str] = []
     tokens: int = 0
+    contradicted: bool = False
 
 
 def harden(client: Client, orders: Orders) -> pytest.ExitCode:
@@ -153,7 +154,7 @@ class _Loop:
         with suppress(OSError, msgspec.DecodeError):
             journal = msgspec.json.decode(self.path.read_bytes(), type=_Journal)
             if journal.orders == self._fingerprint() and not self.orders.dry_run:
-                self._say(f"resuming, with {len(journal.steps)} tasks left")
+                self._say(f"resuming, with {plural(len(journal.steps), 'task')} left")
                 return journal
         return None
 
@@ -176,7 +177,10 @@ class _Loop:
         ids = [row.id for row in rows]
         batches = [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]
         steps = [(kind, batch) for batch in batches for kind in ITEMS if kind in self.orders.kinds]
-        return _Journal(self._fingerprint(), {row.id: _score(row) for row in rows}, steps)
+        before = {row.id: _score(row) for row in rows}
+        return _Journal(
+            self._fingerprint(), before, steps, contradicted=bool(result.contradictions)
+        )
 
     def _task(self, kind: str, ids: Sequence[str]) -> str:
         return json.dumps(self.client.task(kind, ids), ensure_ascii=False)
@@ -215,6 +219,7 @@ class _Loop:
         counts = Counter(item["status"] for item in items)
         if counts:
             self._say("  " + ", ".join(f"{count} {status}" for status, count in counts.items()))
+        self.journal.contradicted |= "contradiction" in counts
         written = (i["file"] for i in items if i["status"] == "accepted" and "file" in i)
         self.journal.files = list(dict.fromkeys((*self.journal.files, *written)))
         return replies, any(item["status"] != "accepted" or "details" in item for item in items)
@@ -224,15 +229,18 @@ class _Loop:
         self.client.while_waiting = self._show_progress
         lines = [""]
         if journal.before:
-            result = self._measure(list(journal.before))
-            after = {row.id: _score(row) for row in Figures(result).requirements}
+            after, contradictions = journal.before, []
+            if journal.files or journal.contradicted:
+                result = self._measure(list(journal.before))
+                after = {row.id: _score(row) for row in Figures(result).requirements}
+                contradictions = list(result.contradictions)
             rows = [(name, old, after.get(name, "-")) for name, old in journal.before.items()]
             rows.insert(0, ("requirement", "killed before", "killed after"))
             width = max(len(name) for name, _, _ in rows)
             lines += [f"{name:{width}}  {old:>16}  {new:>16}" for name, old, new in rows]
-            for found in result.contradictions:
+            for found in contradictions:
                 lines.append(f"{found.requirement} " + "\n  ".join(contradiction_lines(found)))
-            lines.append(f"contradictions: {len(result.contradictions)}")
+            lines.append(f"contradictions: {len(contradictions)}")
         lines.append("\n  ".join([f"files written: {len(journal.files)}", *journal.files]))
         self._say("\n".join([*lines, f"tokens used: {journal.tokens:,}"]))
 

@@ -64,9 +64,10 @@ class ChatModel:
 
         try:
             response = asyncio.run(request())
-        except exceptions.ModelContextWindowExceededError:
-            return None
         except (exceptions.AgentRunError, exceptions.UserError) as error:
+            too_long = isinstance(error, exceptions.ModelContextWindowExceededError)
+            if too_long or "exceed_context_size_error" in str(error):  # as llama.cpp says it
+                return None
             raise pytest.UsageError(f"{_trouble(error)}: {str(error)[:500]}") from None
         except asyncio.TimeoutError:
             raise pytest.UsageError("the time is up (--max-seconds)") from None

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pytest
-
 from pytest_reqmut.app.agents.first_tasks import owners_task, spec_task
 from pytest_reqmut.core.model import Mutant, Requirement
 from pytest_reqmut.propose.accept.workspace import Workspace
@@ -38,8 +36,6 @@ def make_task(
     """`order` ranks the requirements as the last run did, for a task that names none."""
     named = [space.requirement(name) for name in ids]
     named = list({each.id: each for each in named}.values())
-    if len(named) > MAX_REQUIREMENTS:
-        raise pytest.UsageError(f"a task takes at most {MAX_REQUIREMENTS} requirements")
     material = Material(space.root)
     if kind == "spec":
         body = spec_task(space, material)
