@@ -25,6 +25,7 @@ class Remote:
         """What it may ask of this process in turn, such as a hook."""
         self._env, self._owner = env, os.getpid()
         self._prepared: tuple[object, ...] = ()
+        self._is_interrupted = False
         self._start()
 
     def _start(self) -> None:
@@ -46,6 +47,8 @@ class Remote:
             return self._ask(name, *args)
         self.close()
         self._start()
+        if self._is_interrupted:
+            self.interrupt()
         try:
             if self._prepared:
                 self._ask("prepare", *self._prepared)
@@ -72,6 +75,7 @@ class Remote:
                 self._link.send(("error", f"{type(error).__name__}: {error}"))
 
     def interrupt(self) -> None:
+        self._is_interrupted = True
         with suppress(OSError):
             self._link.send(("interrupt",))
 
