@@ -69,6 +69,16 @@ class Material:
             members = body = node.body
         return None
 
+    def add_alone(self, path: str, line: int) -> None:
+        """Show the same without what it refers to, so that more code fits."""
+        file, body = self._file(path), self._file(path).body
+        while node := next((n for n in body if file.first(n) <= line <= _last(n)), None):
+            if not isinstance(node, ast.ClassDef):
+                return self._lines(path, node, _last(node))
+            self._lines(path, node, node.lineno)
+            body = node.body
+        return None
+
     def add_caller(self, name: str, paths: Sequence[str]) -> None:
         """Show the first function in these files that mentions this one."""
         for path in paths:

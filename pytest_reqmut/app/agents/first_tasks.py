@@ -68,7 +68,7 @@ def owners_task(
     rest = []
     for proposal in sorted(open_code, key=rank):
         if material.size + 100 * len(shown) < BUDGET * 2 // 3:
-            material.add(proposal.address.path, proposal.line)
+            material.add_alone(proposal.address.path, proposal.line)
             shown.append(proposal)
         else:
             rest.append(str(proposal.address))

@@ -70,6 +70,8 @@ def _by_requirement(
     """Those named, or else the weakest that have work left, until the task is full."""
     waiting = list(named) or _ranked(space, order, judge=describe is _for_tests)
     entries: list[dict[str, Any]] = []
+    if named and describe is _for_tests:
+        _measure(space, {each.id for each in named})
     while waiting and len(entries) < MAX_REQUIREMENTS:
         if not named and material.size + len(json.dumps(entries)) > BUDGET:
             break
@@ -90,6 +92,15 @@ def _ranked(space: Workspace, order: Sequence[str], *, judge: bool) -> list[Requ
     return sorted(space.result.requirements, key=lambda each: rank.get(each.id, len(rank)))
 
 
+def _measure(space: Workspace, ids: set[str]) -> None:
+    """Judge and explain these requirements' mutants together, since each pass runs the suite."""
+    space.judge_all(m for m in space.result.mutants if ids.intersection(m.requirements))
+    theirs = tuple(m for m in space.result.mutants if ids.intersection(m.requirements))
+    explained = {m.id: m for m in space.explain(replace(space.result, mutants=theirs)).mutants}
+    mutants = tuple(explained.get(mutant.id, mutant) for mutant in space.result.mutants)
+    space.result = replace(space.result, mutants=mutants)
+
+
 def _for_mutants(
     space: Workspace, material: Material, requirement: Requirement, named: bool
 ) -> dict[str, Any] | None:
@@ -104,9 +115,10 @@ def _for_mutants(
 def _for_tests(
     space: Workspace, material: Material, requirement: Requirement, named: bool
 ) -> dict[str, Any] | None:
+    if not named:
+        _measure(space, {requirement.id})
     mutants = space.judged(requirement.id)
-    explained = space.explain(replace(space.result, mutants=tuple(mutants)))
-    row = next(row for row in Figures(explained).requirements if row.id == requirement.id)
+    row = next(row for row in Figures(space.result).requirements if row.id == requirement.id)
     groups, hidden = survivors_shown(row)
     if not (named or groups or (row.untested and mutants)):
         return None
