@@ -134,7 +134,9 @@ class Suite:
             if names := [name for name, s in pairs if s == state and name not in errors]:
                 yield Note(state, f"Left out, because they {text} without any mutant", tuple(names))
         if self._linters:
-            text = "Left out, because they check the source's text and not what it does: the items of"
+            text = (
+                "Left out, because they check the source's text and not what it does: the items of"
+            )
             yield Note("linters", text, self._linters)
         unfollowed = [
             self.ids[test]
