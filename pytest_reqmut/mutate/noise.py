@@ -193,6 +193,12 @@ def migrations(place: Surroundings) -> bool:
     )
 
 
+def versions(place: Surroundings) -> bool:
+    """A test of Python's version, which one run cannot take both ways."""
+    statement = place.statement
+    return isinstance(statement, cst.If) and "sys.version_info" in place.tree.code(statement.test)
+
+
 FILTERS: dict[str, Callable[[Surroundings], bool]] = {
     "equivalent": lambda place: is_equivalent(place.change, place.tree),
     "migrations": migrations,
@@ -204,6 +210,7 @@ FILTERS: dict[str, Callable[[Surroundings], bool]] = {
     "whole-fields": whole_fields,
     "tuning": tuning,
     "looks": looks,
+    "versions": versions,
 }
 
 

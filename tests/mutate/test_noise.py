@@ -31,6 +31,7 @@ CASES = [
     ("wording", within("if a: raise E(f'{a[:9]}')\n    return f'{b[:4]}'"), ":10", ":5"),
     ("equivalent", within("return a * 1.0 + b * 2.0"), "a / 1.0", "b / 2.0"),
     ("equivalent", within("return not a or not a.strip(), b and b.ok()"), "n not a.", ", b.ok"),
+    ("versions", within("if sys.version_info > (3, 9):\n        return 7"), "(3, 10)", "return 8"),
     ("tuning", "a = Column(index=True, unique=True)", "index=False", "unique=False"),
     ("looks", within("print('=' * 60)\n    print(a * 7)"), "* 61", "* 8"),
     ("looks", "def __repr__(s): return 'r'\ndef __str__(s): return 's'", "XXr", "XXs"),

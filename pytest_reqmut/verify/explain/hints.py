@@ -68,7 +68,8 @@ def explanation(
     statement = change.statement if change else mutant.id
     # A difference can be lost in a wider expression around it, but not at another reader.
     if differing and not any(_holds(each.formula, differing[-1].formula) for each in same):
-        test = min(differing[-1].differs, key=lambda test: (test not in own, not test, test))
+        nearest = mutant.verdict.nearest if mutant.verdict else ""
+        test = min(differing[-1].differs, key=lambda t: (t not in own, not t, t != nearest, t))
         # An exact assertion on a function's result shows all the values that go into it.
         formula = differing[-1].formula
         place = statement if formula.file.is_condition(formula.root) else mutant.function
