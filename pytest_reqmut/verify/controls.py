@@ -59,9 +59,16 @@ class Controls:
         elif outcome.fails_at_end:
             self._session_error = outcome.detail or "an error status"
             self._passed.add(key)
+        elif self._needs_to_write_outside(route, path, tests):
+            self.jobs.unconfined.add(NO_TEST)
+            self.jobs.serial.add(NO_TEST)
         else:
             raise NoVerdict(f"the unchanged code fails too: {outcome.detail or outcome.status}")
         raise RetryMutant
+
+    def _needs_to_write_outside(self, route: Route, path: str, tests: Sequence[int] | None) -> bool:
+        """Before any test, and through a program or C code, which no audit event shows."""
+        return self.jobs.run(route, path, (), tests, confined=False, alone=True).status == "passed"
 
     def _diagnose(
         self, route: Route, path: str, tests: Sequence[int] | None, test: int, passed_before: bool

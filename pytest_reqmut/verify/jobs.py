@@ -29,8 +29,10 @@ class Jobs:
         self.suite, self.pool = suite, pool
         pool.index, pool.usual = suite.index, self._usual
         self.unconfined = suite.having("write")
-        """Tests that change files outside the project."""
+        """Tests that change files outside the project. NO_TEST stands for all."""
         self.serial = suite.having("write", "socket")
+        self.unconfined.update([NO_TEST] * suite.outside.has("write"))
+        self.serial.update([NO_TEST] * suite.outside.has("write", "socket"))
         self.unforkable: set[int] = set()
         self._refused: dict[Pause, str] = {}
         self._restored: set[str] = set()
@@ -61,14 +63,13 @@ class Jobs:
         """`path` is the file whose import may be paused. No `tests` means the whole session."""
         suite, keys = self.suite, self.suite.index.keys
         left_out = () if tests is not None else set(range(len(keys))).difference(suite.usable)
-        alone = _any_of(self.serial, tests) or suite.outside.has("write", "socket")
         job = Job(
             route,
             tuple(edits),
             tests=None if tests is None else tuple(keys[test] for test in tests),
             skip=tuple(keys[test] for test in left_out),
-            confined=not (_any_of(self.unconfined, tests) or suite.outside.has("write")),
-            alone=alone or self.pool.size == 1,
+            confined=not _any_of(self.unconfined, tests),
+            alone=_any_of(self.serial, tests) or self.pool.size == 1,
             memory=suite.memory,
             logs=self._logs,
             bad_collectors=suite.bad_collectors,
@@ -153,7 +154,8 @@ class Jobs:
         if tests := self.unforkable & usable:
             text = "Run in a new pytest session, which is slower, as they fail in a forked process"
             yield Note("unforkable", text, self.names(tests))
-        if (tests := self.serial & usable) and self.pool.size > 1:
+        tests = usable if NO_TEST in self.serial else self.serial & usable
+        if tests and self.pool.size > 1:
             text = "Run with no other job, as they use a port, or a file outside the project"
             yield Note("serial", text, self.names(tests))
         if restored := self._restored - self.suite.touched("write"):
@@ -162,4 +164,4 @@ class Jobs:
 
 
 def _any_of(marked: set[int], tests: Sequence[int] | None) -> bool:
-    return bool(marked) and (tests is None or not marked.isdisjoint(tests))
+    return bool(marked) and (tests is None or not marked.isdisjoint((*tests, NO_TEST)))

@@ -7,10 +7,13 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
+from pytest_reqmut.worker.real import real
+
 _SET_PDEATHSIG, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 36, 38
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 # Landlock's rights to write a file, to remove or make anything, to move, and to truncate.
 _WRITE, _REFER, _TRUNCATE = 0b1_1111_1111_0010, 1 << 13, 1 << 14
+_WRITE_FILE = 1 << 1
 
 _libc = None
 if sys.platform == "linux":
@@ -38,16 +41,23 @@ def write_rules(folders: Iterable[str]) -> int | None:
         return None
     rights = _WRITE | _REFER | (_TRUNCATE if version > 2 else 0)
     rules: int = _libc.syscall(_CREATE_RULESET, struct.pack("Q", rights), 8, 0)
-    for folder in filter(os.path.isdir, folders):
-        descriptor = os.open(folder, os.O_PATH)
-        _libc.syscall(_ADD_RULE, rules, 1, struct.pack("=Qi", rights, descriptor), 0)
-        os.close(descriptor)
+    _allow(rules, rights, folders)
     return rules
 
 
-def confine(rules: int | None) -> None:
+def _allow(rules: int, rights: int, paths: Iterable[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            descriptor = real.open(path, os.O_PATH)
+            if _libc:
+                _libc.syscall(_ADD_RULE, rules, 1, struct.pack("=Qi", rights, descriptor), 0)
+            real.close(descriptor)
+
+
+def confine(rules: int | None, logs: Iterable[str]) -> None:
     """From now on the rules bind this process, and every program that it starts."""
     if _libc and rules is not None:
+        _allow(rules, _WRITE_FILE, logs)
         _libc.prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         _libc.syscall(_RESTRICT_SELF, rules, 0)
 

@@ -70,7 +70,7 @@ class Runner:
         self.reporter.take(job)
         linux.cap_memory(job.memory)
         if job.confined and all(pause.confined for pause in job.pauses[self._pauses_passed :]):
-            linux.confine(self.rules)
+            linux.confine(self.rules, job.logs)
 
     def _pause(self, prepare: Callable[[Job], None] = lambda job: None) -> None:
         self._pauses_passed += 1

@@ -87,6 +87,7 @@ OPERATORS = "--reqmut-operators=number,boundary"
 
 def figures(run):
     mutants = [(m["id"], m["line"], m["status"], m["requirements"]) for m in run.mutants()]
+    assert "error" not in run.statuses()
     return mutants, run.report["requirements"]
 
 
@@ -95,7 +96,7 @@ def test_after_random_edits_a_cached_run_equals_a_cold_one(project):
     """An edit to data or the like voids all, and would hide a stale verdict, so it comes alone."""
     project.write(FILES).reqmut(OPERATORS)
     fine, wide = random.Random(7).sample(EDITS[:8], 8), EDITS[8:]
-    for edits in (fine[:3], fine[3:6], fine[6:], *([edit] for edit in wide)):
+    for edits in (fine[:4], fine[4:], *([edit] for edit in wide)):
         for name, old, new in edits:
             path = project.root / name
             assert old in path.read_text()

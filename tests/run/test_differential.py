@@ -9,6 +9,8 @@ pytestmark = pytest.mark.usefixtures("parallel")
 NO_POSIX = """
     import os, select, signal, sys
 
+    import psutil  # which has other code for Windows
+
     del os.fork, os.register_at_fork, select.poll, signal.setitimer
     sys.modules["resource"] = sys.modules["fcntl"] = None
 """
@@ -178,7 +180,7 @@ def test_a_mutant_that_was_never_loaded_is_an_error(project):
     assert (run.status, run.statuses()) == (1, {"error"})
 
 
-def test_ten_thousand_tests(project):
+def test_test_ids_never_travel_on_a_command_line(project):
     project.write(
         {
             "app.py": "def last():\n    return 9999\n",
@@ -186,10 +188,10 @@ def test_ten_thousand_tests(project):
                 import pytest
                 from app import last
 
-                @pytest.mark.parametrize("n", range(10_000), ids=lambda n: f"{n:0100}")
+                @pytest.mark.parametrize("n", range(9000, 10_000), ids=lambda n: f"{n:03000}")
                 def test_n(n): assert last() - n < 1 or n < 9999
             """,
         }
     )
     (mutant,) = project.reqmut("--reqmut-operators=number", "-q", "--reqmut-jobs=1").mutants()
-    assert mutant["killed_by"] == [f"test_app.py::test_n[{9999:0100}]"]
+    assert mutant["killed_by"] == [f"test_app.py::test_n[{9999:03000}]"]

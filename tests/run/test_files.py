@@ -104,3 +104,13 @@ def test_an_edit_during_the_run_is_named_and_fails_a_gate(project):
     assert [note["items"] for note in run.report["notes"] if note["kind"] == "changed"] == [
         ["app.py"]
     ]
+
+
+@pytest.mark.parametrize(
+    "line", ["logging.FileHandler({!r})", "subprocess.run(['touch', {!r} + '2'], check=True)"]
+)
+def test_a_suite_may_write_outside_as_it_loads(project, tmp_path, line):
+    start = "import logging, subprocess\n" + line.format(str(tmp_path / "log"))
+    tests = "import app\ndef test_n(): assert app.N"
+    project.write({"conftest.py": start, "app.py": "N = 1\n", "test_app.py": tests})
+    assert project.reqmut("--reqmut-operators=number").statuses() == {"survived"}
