@@ -93,7 +93,9 @@ class Pipeline:
         if settings.audit:
             from pytest_reqmut.verify.audit import audit
 
-            self.result = audit(self.result, settings.audit, tree.verifier)
+            verdicts = self.result
+            self.add(Note("audit", "The audit was interrupted, and has no result."))
+            self.result = audit(verdicts, settings.audit, tree.verifier)
             if self.result.audit and self.result.audit.disagreed:
                 tree.cache.discard()
         if settings.suggest:

@@ -37,6 +37,7 @@ class Suite:
         self.bad_collectors = tuple(name for name, _ in outcome.values("uncollected"))
         self.changing_variables = {name for names in outcome.values("state") for name in names}
         self._linters = tuple(*outcome.values("linters")[:1])
+        self._skipped_files = tuple(outcome.values("skipped"))
         self.warnings = set(outcome.values("warning"))
         self.environment = set(outcome.values("variable"))
         """The variables that were read."""
@@ -133,6 +134,10 @@ class Suite:
             pairs = zip(self.ids, self.states, strict=True)
             if names := [name for name, s in pairs if s == state and name not in errors]:
                 yield Note(state, f"Left out, because they {text} without any mutant", tuple(names))
+        if self._skipped_files:
+            yield Note(
+                "skipped", "These skip themselves, so have no tests here", self._skipped_files
+            )
         if self._linters:
             text = (
                 "Left out, because they check the source's text and not what it does: the items of"

@@ -34,6 +34,8 @@ class Reporter:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         known = self._job.bad_collectors
+        if report.skipped:
+            events.emit("skipped", report.nodeid)
         if report.failed and report.nodeid not in (known or ()):
             self.has_collection_error = known is not None
             events.emit("uncollected", (report.nodeid, str(report.longrepr).strip()[-2000:]))

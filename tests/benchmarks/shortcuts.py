@@ -19,9 +19,9 @@ SHORTCUTS = {
         '"swap" if swappable',
         '"import" if swappable',
     ),
-    "import": ("django-dirtyfields", 0, "verify/jobs.py", "if only_there and", "if False and"),
-    "libraries": ("fastapi-permissions", 5, "verify/jobs.py", "suite.libraries if", "() if"),
-    "warm": ("django-dirtyfields", 0, "verify/jobs.py", 'return "warm"', "return route"),
+    "import": ("inflection", 120, "verify/jobs.py", "if only_there and", "if False and"),
+    "libraries": ("flask-wtf", 5, "verify/jobs.py", "suite.libraries if", "() if"),
+    "warm": ("django-dirtyfields", 10, "verify/jobs.py", 'return "warm"', "return route"),
     "batches": ("flask-wtf", 5, "verify/scheduler.py", "].leaks", "].verdict"),
 }
 
