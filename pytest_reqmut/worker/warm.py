@@ -24,6 +24,9 @@ def import_libraries(names: Iterable[str]) -> None:
 
 def set_up_fixtures(session: pytest.Session, fixtures: Iterable[tuple[Any, str]]) -> None:
     """Each is the name of a session fixture, after a test that uses it."""
-    session._setupstate.stack[session] = [session.teardown], None
+    stack = session._setupstate.stack
+    stack[session] = [session.teardown], None
     for item, name in fixtures:
+        stack[item] = [], None  # pytest gives fixtures only to a test that is under way
         item._request.getfixturevalue(name)
+        del stack[item]

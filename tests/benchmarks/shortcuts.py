@@ -12,17 +12,11 @@ import pytest_reqmut
 
 # The project and its limit, then the file and the change that switches the shortcut off.
 SHORTCUTS = {
-    "swap": (
-        "flask-wtf",
-        5,
-        "verify/candidates.py",
-        '"swap" if swappable',
-        '"import" if swappable',
-    ),
+    "swap": ("flask-wtf", 0, "verify/candidates.py", '"swap" if', '"import" if'),
+    "libraries": ("flask-wtf", 0, "verify/jobs.py", "suite.libraries if", "() if"),
+    "batches": ("flask-wtf", 0, "verify/scheduler.py", "].leaks", "].verdict"),
+    "warm": ("django-dirtyfields", 0, "verify/jobs.py", 'return "warm"', "return route"),
     "import": ("inflection", 120, "verify/jobs.py", "if only_there and", "if False and"),
-    "libraries": ("flask-wtf", 5, "verify/jobs.py", "suite.libraries if", "() if"),
-    "warm": ("django-dirtyfields", 10, "verify/jobs.py", 'return "warm"', "return route"),
-    "batches": ("flask-wtf", 5, "verify/scheduler.py", "].leaks", "].verdict"),
 }
 
 
@@ -41,13 +35,16 @@ def main():
     parser.add_argument("--work", type=Path, help="keep downloads and copies here, and reuse them")
     options = parser.parse_args()
     print_row("shortcut", "project", "mutants", "with", "without", "saves")
+    whole = {}
     with work_folder(options.work) as work:
         for shortcut in options.only:
             name, limit, *change = SHORTCUTS[shortcut]
             (project,) = (project for project in PROJECTS if project.name == name)
             args = [f"--reqmut-source={project.source}", *[f"--reqmut-limit={limit}"] * bool(limit)]
             env = project.env(work)
-            ours = run_reqmut(project.fresh_copy("shortcuts", work), args, env)
+            if name not in whole:
+                whole[name] = run_reqmut(project.fresh_copy("shortcuts", work), args, env)
+            ours = whole[name]
             env["PYTHONPATH"] += os.pathsep + without(*change, work)
             slow = run_reqmut(project.fresh_copy("shortcuts", work), args, env).measured.seconds
             fast = ours.measured.seconds

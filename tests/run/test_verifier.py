@@ -93,13 +93,15 @@ def test_a_costly_fixture_is_set_up_once_but_anew_for_mutants_that_it_runs(verif
 
         @pytest.fixture(scope="session")
         def start():
-            print(file=open({str(tmp_path / "set-ups")!r}, "a"))
+            with open({str(tmp_path / "set-ups")!r}, "a") as log:
+                print(file=log)
             time.sleep(0.2)
             return app.start()
 
         def test_a(request): assert (request.getfixturevalue("start"), app.fee()) == (1, 5)
     """
-    verifier = verifier_of({"app.py": APP + "def start():\n    return 1\n", "test_a.py": tests})
+    app, ini = APP + "def start():\n    return 1\n", "[pytest]\nfilterwarnings = error"
+    verifier = verifier_of({"app.py": app, "test_a.py": tests, "pytest.ini": ini})
     found = verifier.judge([mutant(2, f"    return {n}") for n in (6, 7, 8)])
     assert [verdict.status for verdict in found.values()] == ["killed"] * 3
     assert (tmp_path / "set-ups").read_text().count("\n") == 2  # observed, and paused
