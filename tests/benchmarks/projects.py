@@ -92,6 +92,8 @@ PROJECTS = (
         needs=("django<6", "pytest-django", "jsonfield"),
         import_path="src",
         remove=("tests/test_postgresql_specific.py",),
+        # These fail the second time in one process, which is how mutmut runs them.
+        mutmut={"pytest_add_cli_args": ["-k", "not test_file_fields"]},
     ),
     Project(
         "flask-wtf",
