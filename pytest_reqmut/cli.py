@@ -9,7 +9,8 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -28,6 +29,7 @@ from pytest_reqmut.report.stored import read_result
 from pytest_reqmut.report.text import paragraphs
 
 _MERGE_OPTIONS = ("report", "fail-under", "fail-under-each", "min-tests", "baseline")
+_LINE_SECONDS = 20
 _AFTER_DASHES = "It uses the pytest arguments of the last run, or those after `--`."
 
 
@@ -163,8 +165,7 @@ def _client(options: argparse.Namespace) -> Client:
     """SIGTERM becomes an interrupt, so that the pytest it starts is ended too."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     client = Client(bare_config(plugin), options.pytest)
-    if sys.stderr.isatty():
-        client.while_waiting = _show_progress
+    client.while_waiting = _show_progress if sys.stderr.isatty() else _log_progress()
     return client
 
 
@@ -172,6 +173,19 @@ def _show_progress(line: str) -> None:
     """On one line, with the cursor left at its start."""
     text = line[: shutil.get_terminal_size().columns - 1] if line.startswith("reqmut: ") else ""
     print(f"\x1b[K{paragraphs(text)}\r", end="", file=sys.stderr, flush=True)
+
+
+def _log_progress() -> Callable[[str], None]:
+    """A line now and then, so that an agent or a log can tell slow from stuck."""
+    started = last = time.monotonic()
+
+    def log(line: str) -> None:
+        nonlocal last
+        if (now := time.monotonic()) >= last + _LINE_SECONDS:
+            last, text = now, line if line.startswith("reqmut: ") else "reqmut: running the tests"
+            print(f"{paragraphs(text)} [{now - started:.0f} s]", file=sys.stderr, flush=True)
+
+    return log
 
 
 def _map(options: argparse.Namespace) -> int:

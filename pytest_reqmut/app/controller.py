@@ -19,7 +19,7 @@ import pytest
 
 from pytest_reqmut import mutate, report, select
 from pytest_reqmut.app.host import Host
-from pytest_reqmut.app.invocation import Invocation
+from pytest_reqmut.app.invocation import SYS_PATH, Invocation
 from pytest_reqmut.app.pipeline import Pipeline
 from pytest_reqmut.app.provenance import read_provenance
 from pytest_reqmut.app.tree import Context, Tree
@@ -139,6 +139,7 @@ class Controller:
         )
         if result.mutants and invocation.cache:
             report.remember(result, invocation.cache)
+            self.context.store.save(SYS_PATH, invocation.launch.sys_path)
         status = (
             Exit.INTERRUPTED if result.interrupted else Exit.OK if passed else Exit.TESTS_FAILED
         )

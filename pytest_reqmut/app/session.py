@@ -15,7 +15,7 @@ from typing import Any
 import pytest
 
 from pytest_reqmut import mutate
-from pytest_reqmut.app.invocation import Invocation, read_invocation
+from pytest_reqmut.app.invocation import PLAN_REQUEST, Invocation, read_invocation
 from pytest_reqmut.app.options import read_settings
 from pytest_reqmut.app.remote import Remote, start
 from pytest_reqmut.core.launch import UserRun
@@ -54,6 +54,7 @@ class Session:
         self.interrupted = False
         self.output: list[str] = []
         self.shows_progress = False
+        self._skips_tests = (invocation.request or "").endswith(PLAN_REQUEST)
         services: dict[str, Callable[..., object]] = {
             "read_spec": self._read_spec,
             "analyse": lambda path, source: mutate.analyse(path, source, self.operators),
@@ -111,6 +112,8 @@ class Session:
             self.remote.prepare(loaded, bool(self.uncollected))
         if self.interrupted:
             raise KeyboardInterrupt
+        if self._skips_tests:
+            session.items = []
         return (yield)
 
     @pytest.hookimpl(trylast=True)

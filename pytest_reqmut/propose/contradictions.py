@@ -13,6 +13,7 @@ from pytest_reqmut.core.contradiction import Contradiction
 from pytest_reqmut.core.model import Edit, Note
 from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.mutate.patches import KEPT
+from pytest_reqmut.own.mapfile import printable
 from pytest_reqmut.propose.files import STATE, state_file
 
 if TYPE_CHECKING:
@@ -31,8 +32,14 @@ def keep(root: Path, requirement: str, file: Edit, run: Run) -> list[Contradicti
         return []
     checksum = zlib.crc32(repr((requirement, file.path, tests)).encode())
     name = f"{_FOLDER}/{Path(file.path).stem}-{checksum:08x}.py.txt"
-    state_file(root, name).write_bytes((_HEAD.format(requirement, file.path) + file.text).encode())
-    return _described(requirement, f"{STATE}/{name}", file.text, run)
+    found = _described(requirement, f"{STATE}/{name}", file.text, run)
+    head = _HEAD.format(requirement, file.path)
+    for each in found:
+        head += "#\n"
+        for fact in ("test", "input", "expected", "actual"):
+            head += f"# {fact}: {printable(getattr(each, fact))}\n"
+    state_file(root, name).write_bytes(f"{head}\n{file.text}".encode())
+    return found
 
 
 def recheck(root: Path, verifier: Verifier) -> tuple[tuple[Contradiction, ...], tuple[Note, ...]]:

@@ -1,6 +1,7 @@
 """What an agent does in a project: `reqmut task` and `reqmut answer`, as real processes."""
 
 import json
+import re
 import sys
 
 from project import SHIPPING
@@ -24,7 +25,7 @@ def reqmut(project, *args):
 
 def printed(run):
     assert run.status == 0, run.out
-    return json.loads(run.out)
+    return json.loads(re.sub(r"(?m)^reqmut: .*\n", "", run.out))
 
 
 def task(project, *args):

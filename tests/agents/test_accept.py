@@ -1,6 +1,9 @@
 """`reqmut answer`. One answer holds many items, since each answer costs a pytest run."""
 
-from agent import AT_75, answer, files, new_test, shipping
+import json
+import re
+
+from agent import AT_75, answer, files, new_test, printed, reqmut, shipping
 from project import CASES, SHIPPING
 
 FREE = '    if order.method == "courier" and order.total >= FREE_FROM:'
@@ -101,6 +104,20 @@ def test_a_test_must_fit_into_the_suite(project):
     assert "# R1\ndef test_at_75" in (project.root / good["file"]).read_text()
 
 
+def test_survivors_are_swapped_into_one_collection_and_kills_at_import_count_too(project):
+    early = "COST = shipping_cost(Order(total=50, method='pickup'))\n"
+    early += "def test_50():\n    assert COST == 9\n"
+    path, log = project.root.parent / "answer.json", project.root.parent / "jobs.log"
+    path.write_text(json.dumps({"tests": [new_test("a", AT_75), new_test("b", early, "R2")]}))
+
+    replies = printed(reqmut(shipping(project), "answer", path, "--", f"--reqmut-log={log}"))
+
+    assert [reply["status"] for reply in replies["tests"]] == ["accepted"] * 2, replies
+    jobs = log.read_text().partition("checking tests/test_a.py")[2].partition("checking")[0]
+    assert re.search(r"failed in .*: shipping.py:\d+; .* route swap", jobs)
+    assert jobs.count("route cold") == 2  # with the source disguised
+
+
 def test_a_surviving_patch_counts_once_a_test_kills_it(project):
     pickup = mutant("pickup is free", FREE, "    if order.total >= FREE_FROM:")
     never = mutant("never", FREE, "    if False:")
@@ -143,6 +160,9 @@ def test_a_contradiction_is_shown_until_it_passes(project):
     (reply,) = answer(project, tests=[new_test("r1", AT_75)])["tests"]
     assert reply["status"] == "contradiction"
     assert files(project) == before
+    head = (project.root / reply["file"]).read_text().partition("\n\n")[0]
+    assert "# input: shipping_cost(Order(total=75" in head
+    assert head.endswith("# expected: 0\n# actual: 10.0")
 
     run = project.reqmut("--reqmut-plan", "--cache-clear")
     assert run.status == 0

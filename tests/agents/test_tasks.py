@@ -1,17 +1,25 @@
 """`reqmut task`: each is complete in itself."""
 
 import json
+import re
 import subprocess
+import sysconfig
+from pathlib import Path
 
 import jsonschema
 from agent import answer, files, reqmut, shipping, task
 from project import SHIPPING
 
+from pytest_reqmut import cli
 from pytest_reqmut.propose.material import Material
 
 
 def test_a_tests_task_holds_the_requirement_its_code_tests_and_survivors(project):
-    found = task(shipping(project), "tests")
+    script, log = Path(sysconfig.get_path("scripts"), "pytest"), project.root.parent / "jobs.log"
+    arguments = ["-opythonpath=.", f"--reqmut-log={log}"]
+    shipping(project).python(script, "--reqmut", *arguments)
+    found = task(project, "tests", "--", *arguments)
+    assert not re.search(r"(?m)^ *\d+ ms .*: failed in ", log.read_text())  # no kill is run again
     first = next(each for each in found["requirements"] if each["id"] == "R1")
     assert first["text"].endswith("Pickup is never free.")
     (survivor,) = first["survivors"]["shipping.py::shipping_cost"]
@@ -27,6 +35,46 @@ def test_an_owners_task_gives_shortlists_and_no_verdicts(project):
     found = task(shipping(project), "owners")
     assert any("R1" in each["shortlist"] for each in found["candidates"])
     assert "surviv" not in json.dumps(found) and "killed" not in json.dumps(found)
+
+
+def test_owners_tasks_show_every_requirement_and_move_on_until_no_code_is_left(project):
+    padding = "    # " + "long " * 800 + "\n"
+    code = "".join(f"def f{n}(x):\n{padding}    return x > {n}\n" for n in range(20))
+    spec = "".join(f"- [R{n}] Rule {n} {'is long and ' * 15}holds.\n" for n in range(1, 301))
+    test = "import os, app\n# R1\ndef test_it():\n    assert 'REQMUT_WORKER' in os.environ"
+    test += " or open('ran', 'w')\n    assert app.f1(2)\n"
+    project.write({"app.py": code, "SPEC.md": spec, "test_app.py": test})
+
+    first = task(project, "owners")
+    assert len(first["requirements"]) + len(first["other_requirements"]) == 300
+    owners = [{"code": each["code"], "requirements": []} for each in first["candidates"]]
+    answer(project, owners=owners)
+    second = task(project, "owners")
+
+    assert second["candidates_not_shown"] == 0 < first["candidates_not_shown"]
+    shown = [each["code"] for each in first["candidates"] + second["candidates"]]
+    assert shown == [f"app.py::f{n}" for n in range(20)]
+    assert not (project.root / "ran").exists()  # only a worker has run the test
+
+
+def test_spec_tasks_move_past_the_tests_that_an_answer_left_untagged(project):
+    padding = "    # " + "long " * 800 + "\n"
+    tests = "".join(f"def test_{n}():\n{padding}    assert {n}\n" for n in range(20))
+    first = task(project.write({"test_many.py": tests}), "spec")  # test_0 fails
+    assert first["untagged_tests_not_shown"]
+    answer(project, spec=[{"id": "R1", "text": "It holds."}])
+    shown = first["untagged_tests"] + task(project, "spec")["untagged_tests"]
+    assert len(set(shown)) == 20
+
+
+def test_progress_goes_to_a_log_now_and_then(monkeypatch, capsys):
+    monkeypatch.setattr(cli.time, "monotonic", iter([0, 1, 21, 22, 41]).__next__)
+    log = cli._log_progress()
+    for line in ("", "tests/test_a.py ..", "", "reqmut: mutants 3/9"):
+        log(line)
+    monkeypatch.undo()
+    lines = "reqmut: running the tests [21 s]\nreqmut: mutants 3/9 [41 s]\n"
+    assert tuple(capsys.readouterr()) == ("", lines)
 
 
 def test_a_task_takes_ten_requirements_and_the_arguments_of_the_last_run(project):

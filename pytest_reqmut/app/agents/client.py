@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +18,8 @@ import msgspec
 import pytest
 
 from pytest_reqmut.app.agents.config import last_run
+from pytest_reqmut.app.invocation import PLAN_REQUEST, SYS_PATH
+from pytest_reqmut.cache.store import Store
 from pytest_reqmut.core.model import Result
 from pytest_reqmut.propose.answers import MAX_REQUIREMENTS, SCHEMA, read_answer
 from pytest_reqmut.report.figures import Figures, weakest_first
@@ -36,6 +39,7 @@ _ONE_RUN = re.compile(
     r"|--reqmut-(plan|matrix)|--cache-clear|--lf|--last-failed"
 )
 """Options of the last run that narrow it, or ask for more than a task needs."""
+_UNJUDGED = ("spec", "owners")
 _PATIENCE = 15
 """Seconds that an interrupted pytest gets to end its workers."""
 
@@ -76,7 +80,7 @@ class Client:
             raise pytest.UsageError(f"a task takes at most {MAX_REQUIREMENTS} requirements")
         last = None if ids else self.last_result()
         order = [row.id for row in weakest_first(Figures(last).requirements)] if last else []
-        return self._request({"task": kind, "ids": list(ids), "order": order})
+        return self._request({"task": kind, "ids": list(ids), "order": order}, kind in _UNJUDGED)
 
     def answer(self, data: bytes) -> dict[str, Any]:
         return self.verify(read_answer(data))
@@ -84,24 +88,33 @@ class Client:
     def verify(self, answer: dict[str, list[Any]]) -> dict[str, Any]:
         """New owners change which mutants are whose, so they get a run of their own."""
         replies: dict[str, Any] = {"schema": SCHEMA, **{kind: [] for kind in answer}}
-        for kinds in (("spec", "owners"), ("mutants", "inputs", "tests")):
+        for kinds in (_UNJUDGED, ("mutants", "inputs", "tests")):
             if part := {kind: answer[kind] for kind in kinds if answer.get(kind)}:
-                replies.update(self._request({"answer": part}))
+                replies.update(self._request({"answer": part}, kinds == _UNJUDGED))
         return replies
 
-    def _request(self, request: dict[str, Any]) -> dict[str, Any]:
+    def _request(self, request: dict[str, Any], plan_only: bool = False) -> dict[str, Any]:
+        """An empty reply to `plan_only` asks for the user's run of the tests after all."""
         with tempfile.TemporaryDirectory(prefix="reqmut-") as folder:
-            path = Path(folder, "request.json")
+            path = Path(folder, PLAN_REQUEST if plan_only else "request.json")
             path.write_text(json.dumps(request))
             self._pytest(Path(folder), [], {"REQMUT_REQUEST": str(path)})
             reply: dict[str, Any] = json.loads(path.with_name(REPLY).read_bytes())
         if "error" in reply:
             raise pytest.UsageError(reply["error"])
-        return reply
+        return reply or self._request(request)
+
+    def _launcher(self) -> list[str]:
+        """As in the last run: `python -m pytest` has another sys.path, and so other verdicts."""
+        last = last_run(self.config)
+        folders = Store(last and last.parent).load(SYS_PATH, list[str]) or ()
+        script = Path(sysconfig.get_path("scripts"), "pytest")
+        was_used = script.is_file() and script.parent.resolve() in map(Path, folders)
+        return [str(script)] if was_used else ["-m", "pytest"]
 
     def _pytest(self, folder: Path, options: Sequence[str], variables: dict[str, str]) -> str:
         """Run pytest, which must leave a reply in `folder`, and give its output."""
-        command = [sys.executable, "-m", "pytest", "--reqmut", *options, *self.arguments]
+        command = [sys.executable, *self._launcher(), "--reqmut", *options, *self.arguments]
         env = {name: value for name, value in os.environ.items() if name not in self.secrets}
         log = folder / "output.txt"
         with log.open("wb") as sink:

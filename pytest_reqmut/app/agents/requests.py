@@ -11,6 +11,7 @@ import pytest
 
 from pytest_reqmut.app.agents.client import REPLY
 from pytest_reqmut.app.agents.tasks import make_task
+from pytest_reqmut.app.invocation import PLAN_REQUEST
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.propose.accept import ACCEPT
 from pytest_reqmut.propose.accept.workspace import Workspace
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 def reply_to(path: str, tree: Tree, settings: Settings) -> None:
     request = json.loads(Path(path).read_bytes())
     reply: dict[str, Any]
+    if path.endswith(PLAN_REQUEST) and not _all_pass(tree):
+        Path(path).with_name(REPLY).write_text("{}")
+        return
     try:
         result = tree.plan()
         if not tree.is_usable:
@@ -39,3 +43,8 @@ def reply_to(path: str, tree: Tree, settings: Settings) -> None:
     except (Rejected, pytest.UsageError) as error:
         reply = {"error": str(error)}
     Path(path).with_name(REPLY).write_text(json.dumps(msgspec.to_builtins(reply)))
+
+
+def _all_pass(tree: Tree) -> bool:
+    """If not, only the user's own run can tell whether the worker is to blame."""
+    return tree.is_usable and not (tree.suite.baseline.states or tree.suite.baseline.errors)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count
+from pathlib import Path
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.diffs import unified_diff
@@ -17,15 +18,30 @@ from pytest_reqmut.mutate.patches import KEPT
 from pytest_reqmut.own.mapfile import printable
 from pytest_reqmut.propose.accept.workspace import Workspace, each, refuse_directives
 from pytest_reqmut.propose.answers import ProposedRequirement, Rejected, Reply, listed
-from pytest_reqmut.propose.files import write_new
+from pytest_reqmut.propose.files import STATE, state_file, write_new
 from pytest_reqmut.propose.tagging import tag_above
 
 SPEC = "SPEC.md"
+_OFFERED, _PASSED_OVER = "spec-offered.txt", "spec-passed-over.txt"
 
 
 def taggable(tests: Sequence[CheckedTest]) -> dict[str, CheckedTest]:
     """The tests that can carry a tag, by their ID without parameters."""
     return {t.id.partition("[")[0]: t for t in tests if t.path.endswith(".py") and t.end_line}
+
+
+def offer(root: Path, tests: Sequence[str]) -> None:
+    """Note the tests that a task shows, so that its answer tells which were left untagged."""
+    state_file(root, _OFFERED).write_text("\n".join(tests), "utf-8")
+
+
+def times_passed_over(root: Path) -> Counter[str]:
+    return Counter(_noted(root, _PASSED_OVER))
+
+
+def _noted(root: Path, name: str) -> list[str]:
+    path = root / STATE / name
+    return path.read_text("utf-8").splitlines() if path.is_file() else []
 
 
 def accept_spec(space: Workspace, items: Sequence[object]) -> list[Reply]:
@@ -61,6 +77,10 @@ def accept_spec(space: Workspace, items: Sequence[object]) -> list[Reply]:
             write_new(space.root, path, _spec_diff(space, rules) + _tags_diff(space, tags))
     except Rejected as rejection:
         return [Reply("rejected", str(rejection)) if r.file else r for r in replies]
+    offered = (name for name in _noted(space.root, _OFFERED) if name in functions)
+    left = [n for n in offered if (functions[n].path, functions[n].end_line) not in tags]
+    with state_file(space.root, _PASSED_OVER).open("a", encoding="utf-8") as file:
+        file.writelines(f"{name}\n" for name in left)
     return replies
 
 

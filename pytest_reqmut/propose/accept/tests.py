@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from posixpath import dirname
@@ -18,8 +18,9 @@ from pytest_reqmut.mutate.patches import KEPT, UNCONFIRMED
 from pytest_reqmut.propose import contradictions
 from pytest_reqmut.propose.accept.new_file import checked_source, new_test_path
 from pytest_reqmut.propose.accept.workspace import Workspace, each
-from pytest_reqmut.propose.answers import ProposedFile, Rejected, Reply, listed
+from pytest_reqmut.propose.answers import ProposedFile, Rejected, Reply, listed, typed
 from pytest_reqmut.propose.files import write_new
+from pytest_reqmut.verify.whole_suite import batches
 
 if TYPE_CHECKING:
     from pytest_reqmut.verify.verifier import Run
@@ -35,9 +36,16 @@ class _Candidate:
     requirement: str
     killed: Sequence[Mutant]
     left: Sequence[Mutant]
+    untried: int
 
 
 def accept_tests(space: Workspace, items: Sequence[object]) -> list[Reply]:
+    names = set()
+    for item in items:
+        with suppress(Rejected):
+            names.add(space.requirement(typed("tests", item).requirement).id)
+    # Together, since each pass over survivors runs the whole suite.
+    space.judge_all(m for m in space.result.mutants if names.intersection(m.requirements))
     checker = _Checker(space)
     return checker.keep(each("tests", items, checker.check))
 
@@ -69,6 +77,7 @@ class _Checker:
     def __init__(self, space: Workspace) -> None:
         self.space = space
         self.paths: set[str] = set()
+        self.killed: set[Mutant] = set()
 
     def check(self, item: ProposedFile) -> _Candidate | Reply:
         space = self.space
@@ -79,9 +88,12 @@ class _Checker:
         tag = "" if space.result.stand_ins else requirement.id
         file = Edit(path, 1, 0, checked_source(path, item.source, tag))
 
-        first = self._run(file, keep_going=True)
+        space.verifier.scheduler.progress.stage(f"checking {path}")
         second = self._run(file, keep_going=True, hash_seed=1)
-        if (first.status, set(first.passed)) != (second.status, set(second.passed)):
+        first = self._in_fork(file, keep_going=True)
+        if not (can_fork := _agree(first, second)):
+            first = self._run(file, keep_going=True)
+        if not _agree(first, second):
             raise Rejected(f"It is flaky: {_failures(second if second.failures else first)}")
         if found := contradictions.keep(space.root, requirement.id, file, first):
             reason = (
@@ -97,35 +109,53 @@ class _Checker:
             raise Rejected(reason)
         if not first.passed:
             raise Rejected("It has no test that runs and passes.")
+        killed, left, untried = self._kills(file, requirement, can_fork)
         for variant in space.result.variants:
             if variant.edits and (run := self._run(file, variant.edits)).status != "passed":
                 raise Rejected(f"It rejects the correct variant {variant.name}: {_failures(run)}")
-
-        killed, left = self._kills(file, requirement)
         self._check_behaviour(file, killed)
         self.paths.add(path)
-        return _Candidate(file, requirement.id, killed, left)
+        self.killed.update(killed)
+        return _Candidate(file, requirement.id, killed, left, untried)
+
+    def _in_fork(self, file: Edit, edits: Sequence[Edit] = (), **options: Any) -> Run:
+        return self.space.verifier.run(edits, paths=[file.path], collected=[file], **options)
 
     def _run(self, file: Edit, edits: Sequence[Edit] = (), **options: Any) -> Run:
         return self.space.verifier.run([file, *edits], paths=[file.path], **options)
 
-    def _kills(self, file: Edit, requirement: Requirement) -> tuple[list[Mutant], list[Mutant]]:
-        """The survivors that it kills, and those that it does not."""
+    def _kills(
+        self, file: Edit, requirement: Requirement, can_fork: bool
+    ) -> tuple[list[Mutant], list[Mutant], int]:
+        """The survivors that it kills, those that it does not, and how many were not tried.
+
+        One new kill is enough, so after it only patches that await a kill get a pytest run each.
+        """
         name, space = requirement.id, self.space
         wanted = {"survived", "uncovered"}
         if not space.valid(requirement.tests):  # a first test adds something with any kill
             wanted.add("killed")
         mutants = space.judged(name)
         targets = [m for m in mutants if m.verdict and m.verdict.status in wanted]
-        with ThreadPoolExecutor(space.verifier.jobs) as pool:
-            runs = list(pool.map(lambda mutant: self._run(file, mutant.edits), targets))
-        killed = [m for m, run in zip(targets, runs, strict=True) if run.status != "passed"]
+        candidates = space.verifier.candidates
+        quick = (mutant for mutant in targets if can_fork and candidates.route(mutant) == "swap")
+        status = {mutant: self._in_fork(file, mutant.edits).status for mutant in quick}
+        killed = [mutant for mutant in status if status[mutant] in ("failed", "timeout")]
+        left = [mutant for mutant in status if status[mutant] == "passed"]
+        if left and not killed:  # a swap comes too late for what the file computes at import
+            for batch in batches(left, candidates.place):
+                if self._run(file, [e for m in batch for e in m.edits]).status != "passed":
+                    left = [mutant for mutant in left if mutant not in batch]
+        for mutant in [m for m in targets if m not in killed and m not in left]:
+            if mutant.unconfirmed or self.killed.issuperset(killed):
+                passes = self._run(file, mutant.edits).status == "passed"
+                (left if passes else killed).append(mutant)
         if not killed:
             why = "" if targets else " It has none left."
             if not mutants:
                 why = " No code is known to serve it: answer its owners or mutants task first."
             raise Rejected(f"It passes, but kills no survivor of {name}.{why}")
-        return killed, [mutant for mutant in targets if mutant not in killed]
+        return killed, left, len(targets) - len(killed) - len(left)
 
     def _check_behaviour(self, file: Edit, killed: Sequence[Mutant]) -> None:
         """It must pass whatever the source reads like, and still kill when it cannot be read."""
@@ -154,6 +184,7 @@ class _Checker:
     def keep(self, outcomes: Sequence[_Candidate | Reply]) -> list[Reply]:
         """The third pass is with the whole suite: all files at once, or if that fails, in turn."""
         files = [each.file for each in outcomes if isinstance(each, _Candidate)]
+        self.space.verifier.scheduler.progress.stage("running the suite with the new tests")
         together = self.space.verifier.run(files, keep_going=True) if files else None
         kept: list[Edit] = []
         killed: defaultdict[str, set[Mutant]] = defaultdict(set)
@@ -198,6 +229,8 @@ class _Checker:
         count = f"{len(killed)} of {len(killed) + len(left)}"
         details = [f"still survives: {m.id} at {m.path}:{m.line}" for m in left[:_MOST_SHOWN]]
         reason = f"It kills {count} survivors of {candidate.requirement}."
+        if candidate.untried:
+            reason += f" The next run tries {candidate.untried} more, which are slow to try."
         return Reply("accepted", reason, path, warning, details)
 
 
@@ -207,6 +240,10 @@ def _confirm(space: Workspace, killed: Sequence[Mutant]) -> None:
         patch = space.root / KEPT / mutant.name
         if mutant.unconfirmed and patch.is_file() and not patch.is_symlink():
             patch.write_bytes(patch.read_bytes().removeprefix(f"{UNCONFIRMED}\n".encode()))
+
+
+def _agree(first: Run, second: Run) -> bool:
+    return (first.status, set(first.passed)) == (second.status, set(second.passed))
 
 
 def _failed(run: Run) -> list[str]:
