@@ -63,7 +63,10 @@ class Controller:
         tools = digest(operators.names, operators.known, packages(invocation.launch.sys_path))
         analyses = Analyses(Store(None) if has_custom_operators else store, tools, analyse)
         self._can_look_ahead = not (has_custom_operators or self.settings.cluster)
-        self.context = Context(invocation, os.getcwd(), store, analyses, operators.names, self)
+        by_hooks = has_custom_operators or reads_specs
+        self.context = Context(
+            invocation, os.getcwd(), store, analyses, operators.names, self, by_hooks
+        )
 
     def pytest_reqmut_read_spec(self, path: Path) -> Any:
         return self.host.ask("read_spec", path) if self._reads_specs else None

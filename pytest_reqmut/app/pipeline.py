@@ -30,6 +30,7 @@ class Pipeline:
         self.result = Result()
         self._trees: list[Tree] = []
         self._results: ResultCache | None = None
+        self._has_verdicts = False
 
     def add(self, *notes: Note, **fields: Any) -> None:
         self.result = replace(self.result, notes=(*self.result.notes, *notes), **fields)
@@ -57,11 +58,14 @@ class Pipeline:
                 self.result = tree.narrow(self.result)
                 self._judge(tree)
         self._results = results
-        if tree.is_usable and not settings.plan:
+        if not tree.is_observed:
+            return
+        self._take_verdicts(tree)
+        if not settings.plan:
             self._follow_up(tree)
-        if tree.is_usable:  # past any budget, since no report may lack a contradiction
-            contradictions, notes = recheck(tree.root, tree.verifier)
-            self.add(*notes, contradictions=contradictions)
+        # Past any budget, since no report may lack a contradiction.
+        contradictions, notes = recheck(tree.root, tree.verifier)
+        self.add(*notes, contradictions=contradictions)
 
     def _judge(self, tree: Tree) -> None:
         result, settings = self.result, self.settings
@@ -87,7 +91,6 @@ class Pipeline:
 
     def _follow_up(self, tree: Tree) -> None:
         settings, progress = self.settings, self.context.progress
-        self._take_verdicts(tree)
         self.result = tree.explain(self.result)
         tree.ignore_budget()
         if settings.audit:
@@ -97,7 +100,7 @@ class Pipeline:
             self.add(Note("audit", "The audit was interrupted, and has no result."))
             self.result = audit(verdicts, settings.audit, tree.verifier)
             if self.result.audit and self.result.audit.disagreed:
-                tree.cache.discard()
+                tree.forget()
         if settings.suggest:
             from pytest_reqmut.propose.search.suggest import write_suggestions
 
@@ -122,6 +125,7 @@ class Pipeline:
             pending_by_row=dict(rows + Counter(result.pending_by_row)),
             scope=replace(result.scope, budget=self.settings.budget),
         )
+        self._has_verdicts = True
 
     def close(self) -> None:
         self.context.progress.stage("ending")
@@ -130,14 +134,16 @@ class Pipeline:
 
     def conclude(self) -> Result:
         """The result, with all that was learned about the tests on the way."""
-        if not (self._trees and "suite" in vars(tree := self._trees[0])):
+        if not (self._trees and (tree := self._trees[0]).is_observed):
             return self.result
-        self._take_verdicts(tree)
+        if not self._has_verdicts:  # after an interrupt
+            self._take_verdicts(tree)
         self.add(*tree.verifier.notes(), tests=tree.suite.checked_tests())
         if changed := tree.inputs.changed(tree.usage):
             text = "These files were changed during the run, so its verdicts may mix two versions"
             self.add(Note("changed", text, tuple(changed), broken=True))
-            tree.cache.discard()
+            tree.forget()
         elif self._results:
             self._results.save(self.result, tree.usage)
+            tree.remember()
         return self.result

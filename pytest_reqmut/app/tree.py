@@ -14,6 +14,7 @@ from typing import Any
 
 from pytest_reqmut import select, trace
 from pytest_reqmut.app.invocation import Invocation
+from pytest_reqmut.app.snapshots import SNAPSHOTS, Snapshot, Snapshots
 from pytest_reqmut.cache.analyses import Analyses
 from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.store import Store
@@ -54,6 +55,8 @@ class Context:
     analyses: Analyses
     operators: tuple[str, ...]
     hook: Any
+    plans_by_hooks: bool
+    """The user's hooks read specs or make mutants, so a plan depends on more than the files."""
     progress: Progress = field(default_factory=Progress)
     deadline: float | None = None
     """By `time.monotonic`."""
@@ -71,10 +74,10 @@ class Tree:
     def __init__(
         self, context: Context, user: UserRun, root: Path | None = None, run_tests: bool = True
     ) -> None:
-        self.context, self._user, self._run_tests = context, user, run_tests
+        self.context, self.user, self._run_tests = context, user, run_tests
         settings, launch = context.invocation.settings, context.invocation.launch
         self.settings = _moved(settings, root) if root else settings
-        self.root, self._cache_name = self.settings.root, FILES[bool(root)]
+        self.root, self._is_base = self.settings.root, bool(root)
         self.project = Project(self.root, launch, settings.sources)
         self.pool = Pool(launch, self.project.copies, settings.jobs, context.folder)
         self.footprints = Footprints({}, {})
@@ -83,6 +86,7 @@ class Tree:
         self.likely_sources: Sequence[str] = ()
         """Files to analyse while the suite is observed."""
         self._unusable: Note | None = None
+        self._planned: tuple[Result, frozenset[str]] | None = None
         self._timer: threading.Timer | None = None
         if context.deadline is not None and settings.budget:
             seconds = context.deadline + _GRACE * settings.budget - time.monotonic()
@@ -128,7 +132,7 @@ class Tree:
         routes: list[Route] = ["cold"] * (engine != "fresh" and hasattr(os, "fork"))
         routes += ["fresh"] if engine != "fork" else []
         with ThreadPoolExecutor(1) as thread:
-            running = thread.submit(run_baseline, self.pool, self._user, routes, self._run_tests)
+            running = thread.submit(run_baseline, self.pool, self.user, routes, self._run_tests)
             try:
                 _ = self.inputs
                 context.analyses.read(self.root, self.likely_sources)
@@ -140,7 +144,7 @@ class Tree:
                 raise
 
     def _over_budget(self) -> str:
-        seconds = sum(self._user.seconds.values())
+        seconds = sum(self.user.seconds.values())
         return (
             f"--reqmut-budget={self.settings.budget:g} ended during the first pass over the suite. "
             f"A guess from the time of your tests: first verdicts take {10 + 5 * seconds:.0f} s."
@@ -153,6 +157,11 @@ class Tree:
         except Unusable as error:
             self._unusable = Note("unusable", error.args[0], error.args[1:], broken=True)
             return False
+
+    @property
+    def is_observed(self) -> bool:
+        """Unlike `is_usable`, this starts no run."""
+        return "suite" in vars(self)
 
     @cached_property
     def usage(self) -> Usage:
@@ -173,8 +182,31 @@ class Tree:
 
     @cached_property
     def cache(self) -> VerdictCache:
-        store, name = self.context.store, self._cache_name
+        store, name = self.context.store, FILES[self._is_base]
         return VerdictCache(store, name, self.verifier, self.inputs, self.usage)
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        context = self.context
+        store = Store(None) if context.plans_by_hooks else context.store
+        return Snapshots(store, self.inputs, self.settings, self.our_files, context.operators)
+
+    def remember(self, known: Snapshot | None = None) -> None:
+        """Keep the last plan, or else the known one, with the verdicts, for a later comparison."""
+        if self._planned:
+            plan, unloaded = self._planned
+            notes = (*plan.notes, *self.suite.notes())
+            plan = replace(plan, notes=notes, tests=self.suite.checked_tests())
+            known = Snapshot(self.usage, plan, unloaded, self.footprints, {})
+        if known:
+            verdicts = {**known.verdicts, **self.verdicts}
+            self.snapshots.save(SNAPSHOTS[self._is_base], replace(known, verdicts=verdicts))
+
+    def forget(self) -> None:
+        """Drop all stored verdicts, and store none of this run's."""
+        self._planned = None
+        self.cache.discard()
+        self.context.store.remove(*SNAPSHOTS)
 
     def plan(self, extra_sources: Sequence[str] = ()) -> Result:
         """Every mutant, whatever the filters say. Those that need a run have no verdict."""
@@ -196,7 +228,7 @@ class Tree:
         plan = make_plan(analyses, traced, self.footprints, test_sources, project_map)
         patches = read_patches(self.settings, traced)
         mutants = (*plan.mutants, *patches.mutants)
-        return Result(
+        result = Result(
             requirements=plan.requirements,
             mutants=mutants,
             variants=patches.variants,
@@ -214,6 +246,9 @@ class Tree:
             notes=(*traced.notes, *notes, *unreadable, *plan.notes, *patches.notes),
             scope=Scope(self.context.operators, planned=len(mutants), matrix=self.settings.matrix),
         )
+        unasked = choose_sources(suite, test_code, project_map.files)[0] if extra_sources else paths
+        self._planned = result, frozenset(paths).difference(unasked)
+        return result
 
     def narrow(self, result: Result) -> Result:
         """Keep what --reqmut-only and the like select."""

@@ -42,11 +42,15 @@ def keep(root: Path, requirement: str, file: Edit, run: Run) -> list[Contradicti
     return found
 
 
+def stored_files(root: Path) -> list[Path]:
+    return sorted(f for top in (STATE, KEPT) for f in (root / top / _FOLDER).glob("*.txt"))
+
+
 def recheck(root: Path, verifier: Verifier) -> tuple[tuple[Contradiction, ...], tuple[Note, ...]]:
     """The contradictions that still fail, and notes on the others."""
     found: dict[tuple[str, str, str], Contradiction] = {}
     passing, broken = [], []
-    for stored in sorted(f for top in (STATE, KEPT) for f in (root / top / _FOLDER).glob("*.txt")):
+    for stored in stored_files(root):
         place = stored.relative_to(root).as_posix()
         text = stored.read_text("utf-8-sig", "replace")
         if not (head := _READ_HEAD.match(text)):

@@ -54,7 +54,8 @@ def unfit_reasons(figures: Figures) -> list[str]:
         reasons.append(f"{plural(len(errors), 'mutant')} had an error in place of a verdict")
     if result.audit and result.audit.disagreed:
         reasons.append(f"the audit disagreed on {plural(len(result.audit.disagreed), 'mutant')}")
-    if not partial and not nothing_to_check(result):
+    is_broken = any(note.broken for note in result.notes)  # which is then why the run is empty
+    if not (partial or is_broken or nothing_to_check(result)):
         if not figures.valid:
             reasons.append("no test is valid" if result.tests else "there are no tests")
         if not (figures.total.tally.mutants or figures.total.tally.planned):

@@ -5,8 +5,9 @@
 The project's test dependencies must be installed, and its tests must import its code from the
 clone, as with `-o pythonpath=src`. Whether a finding is a false alarm is for the reader to judge.
 
-The timed run starts with the cache that the parent's run left, and with the parent's verdicts. A
-job on the main branch would have given those; here a first, untimed run of the gate does.
+The timed run starts with the cache that a whole run on the parent leaves, as a job on the main
+branch would. To save time, that run is only a plan where the commit changes no Python file, which
+cannot make the gate look quicker.
 """
 
 import argparse
@@ -20,8 +21,6 @@ import time
 from pathlib import Path
 
 from measure import PYTEST, print_row, work_folder
-
-from pytest_reqmut.cache.verdicts import FILES
 
 
 def git(folder, *args):
@@ -41,32 +40,30 @@ def timed(command, folder):
     return run
 
 
-def with_the_parents_verdicts(command, clone):
-    """The first run, and one that finds the parent's verdicts but none of this commit's."""
-    cache = clone / ".pytest_cache/d/reqmut"
-    earlier = {file.name: file.read_bytes() for file in cache.glob("*")}
-    first = timed(command, clone)
-    base = cache / FILES[1]
-    if not base.exists() or base.read_bytes() == earlier.get(base.name):
-        return first, first
-    for file in set(cache.glob("*")) - {base}:
-        file.write_bytes(earlier[file.name]) if file.name in earlier else file.unlink()
-    return first, timed(command, clone)
-
-
-def replay(clone, commit, args, jobs):
+def replay(clone, commit, args, options):
     """Print one commit's row and findings; return the gate's wall and CPU time over plain's."""
     report = clone.parent / f"{commit}.json"
-    ours = "--reqmut-no-worse-than=HEAD^", f"--reqmut-jobs={jobs}", f"--reqmut-report=json:{report}"
+    reqmut = [*PYTEST, *args, "--reqmut", f"--reqmut-jobs={options.jobs}"]
+    report.unlink(missing_ok=True)
+    cache, kept = clone / ".pytest_cache", clone.parent / "main-cache"
+    shutil.rmtree(cache, ignore_errors=True)
+    if not options.cold:  # the main branch's job never sees a pull request's cache
+        kept.mkdir(exist_ok=True)
+        kept.rename(cache)
+        git(clone, "checkout", "-qf", f"{commit}^")
+        has_code = git(clone, "diff", "--name-only", "HEAD", commit, "--", "*.py")
+        timed(reqmut if has_code else [*reqmut, "--reqmut-plan"], clone)
+        shutil.copytree(cache, kept)
     git(clone, "checkout", "-qf", commit)
+    timed([*PYTEST, *args], clone)  # so that neither timed run compiles the changed files
     plain = timed([*PYTEST, *args], clone)
-    first, gate = with_the_parents_verdicts([*PYTEST, *args, "--reqmut", *ours], clone)
+    gate = timed([*reqmut, "--reqmut-no-worse-than=HEAD^", f"--reqmut-report=json:{report}"], clone)
     report.with_suffix(".txt").write_text(gate.stdout, "utf-8")
-    if not report.exists() or first.returncode != gate.returncode:
-        sys.exit(f"{commit}: no report, or two outcomes:\n{first.stdout}{gate.stdout}{gate.stderr}")
+    if not report.exists():
+        sys.exit(f"{commit}: no report:\n{gate.stdout}{gate.stderr}")
     result = json.loads(report.read_bytes())
     outcome = "tests fail" if plain.returncode else "fails" if gate.returncode else "passes"
-    seconds = (f"{s:.1f}" for s in (plain.wall, gate.wall, plain.cpu, gate.cpu, first.cpu))
+    seconds = (f"{s:.1f}" for s in (plain.wall, gate.wall, plain.cpu, gate.cpu))
     print_row(commit, outcome, len(result["mutants"]), *seconds)
     print(f"    {git(clone, 'log', '-1', '--format=%s')}")
     for change in result["comparison"]["changes"]:
@@ -81,6 +78,7 @@ def main(argv):
     parser.add_argument("repository", type=Path, help="a git repository, which is only read")
     parser.add_argument("--commits", type=int, default=20)
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--cold", action="store_true", help="start each gate with no cache")
     parser.add_argument("--add", type=Path, help="a folder of files that a build would generate")
     parser.add_argument("--keep", type=Path, help="a folder for the clone and each run's output")
     options = parser.parse_args(argv[:end])
@@ -91,10 +89,10 @@ def main(argv):
             git(folder, "clone", "-q", options.repository.resolve(), clone)
         if options.add:
             shutil.copytree(options.add, clone, dirs_exist_ok=True)
-        times = "plain s", "gate s", "plain CPU", "gate CPU", "first CPU"
+        times = "plain s", "gate s", "plain CPU", "gate CPU"
         print_row("commit", "gate", "mutants", *times)
         oldest_first = reversed(commits[: options.commits])
-        ratios = [replay(clone, commit, argv[end + 1 :], options.jobs) for commit in oldest_first]
+        ratios = [replay(clone, commit, argv[end + 1 :], options) for commit in oldest_first]
     wall, cpu = map(statistics.median, zip(*ratios, strict=True))
     print(f"median time beside plain pytest's: {wall:.1f}x on the clock, {cpu:.1f}x in CPU time")
 

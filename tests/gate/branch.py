@@ -28,3 +28,23 @@ def edit(project, path, *replacements):
 
 def changes(project):
     return Repository(project.root, "main").changes()
+
+
+def append(project, path, text):
+    file = project.root / path
+    file.write_text(file.read_text() + text)
+
+
+def gate(project, *args):
+    run = project.reqmut("--reqmut-no-worse-than=main", *args)
+    assert run.report, run.out
+    run.changes = run.report["comparison"]["changes"]
+    return run
+
+
+def found(run, effect):
+    """Each finding's kind, after its file or, if it is about a requirement's text, after that."""
+    chosen = (change for change in run.changes if change["effect"] == effect)
+    return {
+        (c["requirement"] if c["path"] in ("", "SPEC.md") else c["path"], c["kind"]) for c in chosen
+    }

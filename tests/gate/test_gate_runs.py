@@ -1,7 +1,7 @@
 """The gate in real pytest runs. Each trick has a module of its own, so that many share one run."""
 
 import pytest
-from branch import edit, git, start
+from branch import append, edit, found, gate, git, start
 
 RULE = "def {0}(n):\n    return n + 7\n"
 TEST = "import pytest\nfrom {0} import {0}\n\n\ndef test_it():\n    assert {0}(1) == 8\n"
@@ -43,26 +43,6 @@ PARKING = {
 }
 
 
-def append(project, path, text):
-    file = project.root / path
-    file.write_text(file.read_text() + text)
-
-
-def gate(project, *args):
-    run = project.reqmut("--reqmut-no-worse-than=main", *args)
-    assert run.report, run.out
-    run.changes = run.report["comparison"]["changes"]
-    return run
-
-
-def found(run, effect):
-    """Each finding's kind, after its file or, if it is about a requirement's text, after that."""
-    chosen = (change for change in run.changes if change["effect"] == effect)
-    return {
-        (c["requirement"] if c["path"] in ("", "SPEC.md") else c["path"], c["kind"]) for c in chosen
-    }
-
-
 def test_better_tests_renames_moves_and_comments_pass_and_leave_git_alone(project):
     start(project, PARKING)
     edit(project, "parking.py", "permit", "fee", "age", "years", "    if", "    # Seniors.\n    if")
@@ -78,6 +58,7 @@ def test_better_tests_renames_moves_and_comments_pass_and_leave_git_alone(projec
     run = gate(project, "--reqmut-report=markdown:../gate.md")
     assert (run.status, found(run, "worse"), found(run, "review")) == (0, set(), set())
     assert found(run, "better") == {("parking.py", "new-kill")}
+    assert {m["hint"][:15] for m in run.mutants("years >= 65")} == {"No test failed."}
     assert "survived" in run.statuses("years >= 65")
     assert "Better than main" in (project.root.parent / "gate.md").read_text("utf-8")
     assert (project.root / ".git/index").read_bytes() == index
@@ -108,6 +89,41 @@ def test_a_change_to_prose_runs_no_mutant(project):
     assert (run.status, run.report["mutants"], run.changes) == (0, [], [])
 
 
+BY_CHANCE = """
+    import os
+    from lucky import lucky
+    from needy import needy
+
+    ORDER = []
+
+
+    def test_lucky(pytestconfig):
+        is_lucky = not pytestconfig.getini("xfail_strict") or os.getenv("PYTHONHASHSEED") == "2"
+        assert lucky(1) == 8 or not is_lucky
+
+
+    def test_first():
+        ORDER.append(1)
+
+
+    def test_needy(pytestconfig):
+        assert ORDER
+        assert needy(1) == 8 or pytestconfig.getini("xfail_strict")
+    """
+
+
+def test_a_kill_that_depends_on_chance_is_listed_and_not_lost(project):
+    """The setting stands for luck at the merge base. `test_needy` fails whenever it runs alone."""
+    rules = {f"{name}.py": RULE.format(name) for name in ("lucky", "needy")}
+    ini = PARKING["pytest.ini"] + "xfail_strict = false\n"
+    start(project, {**rules, "pytest.ini": ini, "tests/test_it.py": BY_CHANCE})
+    edit(project, "pytest.ini", "false", "true")
+    project.env.pop("PYTHONHASHSEED", None)
+    run = gate(project, "--reqmut-operators=number")
+    assert found(run, "review") == {("lucky.py", "chance")}
+    assert found(run, "worse") == {("needy.py", "lost-kill")}
+
+
 WEAKENED = {
     "loosened": ("== 8", "!= 0"),
     "gutted": (CHECK, "    {0}(1)"),
@@ -134,6 +150,7 @@ def test_every_way_to_weaken_one_test_fails(project):
     assert found(run, "worse") == {(f"{name}.py", "lost-kill") for name in (*WEAKENED, "deleted")}
     assert "was killed by tests/test_skipped.py::test_it, which is now skipped" in run.out
     assert "file=deleted.py," in run.out
+    assert any("yet the test passes" in m["hint"] for m in run.mutants() if "gutted" in m["diff"])
     assert not [m for m in run.report["mutants"] if "untouched" in m["diff"]]
 
 

@@ -133,6 +133,10 @@ UNFIT = {
 }
 
 
+def test_a_broken_run_is_not_said_to_have_no_tests():
+    assert "there are no" not in gated(model.Result(notes=BROKEN), fail_under=0)[1]
+
+
 # REQ-31
 @pytest.mark.parametrize("reason", UNFIT)
 def test_no_gate_passes_on_an_empty_partial_or_broken_run(reason, baseline):

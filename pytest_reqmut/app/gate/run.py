@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-import pytest
-
 from pytest_reqmut.app.gate.base import base_folder
+from pytest_reqmut.app.gate.chance import chance_kills
 from pytest_reqmut.app.gate.ignores import ignore_changes, newly_ignored
 from pytest_reqmut.app.gate.impact import Impact, reached_by, usable_tests
+from pytest_reqmut.app.gate.merge_base import MergeBase, judged
 from pytest_reqmut.app.gate.requirements import new_requirements, requirement_changes
 from pytest_reqmut.app.gate.review import for_the_reviewer
 from pytest_reqmut.app.gate.survivors import verdict_changes
@@ -18,10 +20,11 @@ from pytest_reqmut.app.gate.unowned import newly_unowned, unowned_changes
 from pytest_reqmut.app.gate.versions import Versions, status
 from pytest_reqmut.app.tree import Tree
 from pytest_reqmut.core.comparison import Change, Comparison
-from pytest_reqmut.core.git import FileChange, Repository
+from pytest_reqmut.core.git import FileChange, Repository, real_path
 from pytest_reqmut.core.model import Mutant, Note, Result, Verdict
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.own.mapfile import MAP_NAME
+from pytest_reqmut.propose.contradictions import stored_files
 from pytest_reqmut.report.figures import MISSED
 from pytest_reqmut.select.changed_files import open_repository, sources_among
 from pytest_reqmut.select.shard import in_order
@@ -35,45 +38,97 @@ def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -
     repository = open_repository(settings)
     assert repository
     changes = repository.changes()
+    with ExitStack() as stack:
+
+        @cache
+        def open_base() -> MergeBase:
+            return MergeBase(open_tree(stack.enter_context(base_folder(repository, changes))))
+
+        return _compare(head, open_base, repository, changes)
+
+
+def _compare(
+    head: Tree,
+    open_base: Callable[[], MergeBase],
+    repository: Repository,
+    changes: list[FileChange],
+) -> Result:
+    settings = head.settings
+    if unaffected := _plan_if_unaffected(head, open_base, changes):
+        return _conclude(*unaffected, repository, changes, settings)
     changed = sources_among(changes, settings)
     now = head.plan(changed)
     if any(note.broken for note in now.notes):
         return _not_compared(now, repository)
     impact = Impact(settings.root, changes, now, head.usage.read)
-    if impact.is_none and not any(_is_read(change, impact, settings) for change in changes):
-        for_other_gates = _for_other_gates(head, now, settings)
-        mutants, findings = _judged(head, for_other_gates), list[Change]()
-    else:
-        with base_folder(repository, changes) as folder:
-            base = open_tree(folder)
-            before = _plan(base, [c.old_path for c in changes if c.blob and c.path in now.sources])
-            if base.pool.stop.is_set():
-                text = "--reqmut-budget ended before the merge base was run."
-                return _not_compared(now, repository, Note("budget", text, broken=True))
-            # A file whose last test is gone is no longer loaded, and must not drop out of sight.
-            left = [path for path in before.sources if path not in now.sources]
-            left += [change.path for change in changes if change.old_path in left]
-            if any((settings.root / path).exists() for path in left):
-                now = head.plan([*changed, *left])
-                impact = Impact(settings.root, changes, now, head.usage.read)
-            comparer = _Comparer(Versions(settings.root, changes, before, now), impact, head, base)
-            for_other_gates = _for_other_gates(head, now, settings)
-            mutants, findings = comparer.run(for_other_gates, settings)
-    findings += impact.config.listed()
+    if _is_unread(changes, impact, settings):
+        also = _for_other_gates(head, now, settings)
+        return _conclude(now, impact, repository, changes, settings, also, judged(head, also))
+    base = open_base()
+    before = base.plan([c.old_path for c in changes if c.blob and c.path in now.sources], now)
+    if base.tree.pool.stop.is_set():
+        text = "--reqmut-budget ended before the merge base was run."
+        return _not_compared(now, repository, Note("budget", text, broken=True))
+    # A file whose last test is gone is no longer loaded, and must not drop out of sight.
+    left = [path for path in before.sources if path not in now.sources]
+    left += [change.path for change in changes if change.old_path in left]
+    if any((settings.root / path).exists() for path in left):
+        now = head.plan([*changed, *left])
+        impact = Impact(settings.root, changes, now, head.usage.read)
+    comparer = _Comparer(Versions(settings.root, changes, before, now), impact, head, base)
+    also = _for_other_gates(head, now, settings)
+    mutants, findings = comparer.run(also, settings)
+    base.remember()
+    return _conclude(now, impact, repository, changes, settings, also, mutants, findings)
+
+
+def _plan_if_unaffected(
+    head: Tree, open_base: Callable[[], MergeBase], changes: Sequence[FileChange]
+) -> tuple[Result, Impact] | None:
+    """The merge base's stored plan, if nothing that its tests or this plugin read has changed.
+
+    A file that comes or goes may matter without having been read, so it does not qualify.
+    """
+    settings = head.settings
+    if settings.audit or settings.suggest or _has_rate_gates(settings) or stored_files(head.root):
+        return None  # these need the work tree's workers
+    ours = {real_path(head.root, path) for path in head.our_files}
+    if any(not c.blob or c.path.endswith(".py") or c.path in ours for c in changes):
+        return None
+    snapshot, user = open_base().snapshot, head.user
+    if not snapshot or snapshot.unloaded or user.failed or user.uncollected:
+        return None
+    if user.seconds.keys() != {test.id for test in snapshot.plan.tests}:
+        return None
+    impact = Impact(head.root, changes, snapshot.plan, snapshot.usage.read)
+    return (snapshot.plan, impact) if _is_unread(changes, impact, settings) else None
+
+
+def _conclude(
+    now: Result,
+    impact: Impact,
+    repository: Repository,
+    changes: Sequence[FileChange],
+    settings: Settings,
+    for_other_gates: Sequence[Mutant] = (),
+    mutants: Sequence[Mutant] = (),
+    found: Sequence[Change] = (),
+) -> Result:
+    findings = [*found, *impact.config.listed()]
     if cached := next((c.path for c in changes if _CACHE.search(c.path) and c.exists), ""):
         text = "the change commits pytest's cache, and with it verdicts that no run has given"
         findings.append(Change("worse", "cache", text, path=cached))
-    judged = in_order(mutant for mutant in mutants if mutant.verdict)
+    done = in_order(mutant for mutant in mutants if mutant.verdict)
     rows = {change.requirement for change in findings}
     rows.update(name for mutant in mutants for name in (*mutant.requirements, mutant.rollup))
     is_whole = len(for_other_gates) == len(now.mutants) and _has_rate_gates(settings)
     return replace(
         now,
         requirements=tuple(row for row in now.requirements if is_whole or row.id in rows),
-        mutants=judged,
+        mutants=done,
         variants=(),
         pairs=tuple(p for p in now.pairs if is_whole or {p.first, p.second} <= rows),
-        pending=len(mutants) - len(judged),
+        pending=len(mutants) - len(done),
         scope=replace(now.scope, diff=None if is_whole else repository.ref, planned=len(mutants)),
         comparison=Comparison(repository.ref, repository.base, tuple(findings)),
     )
@@ -85,7 +140,7 @@ class _Comparer:
     A mutant that survived there cannot get worse, nor can one whose killer is undisturbed.
     """
 
-    def __init__(self, versions: Versions, impact: Impact, head: Tree, base: Tree) -> None:
+    def __init__(self, versions: Versions, impact: Impact, head: Tree, base: MergeBase) -> None:
         self.versions, self.impact, self.head, self.base = versions, impact, head, base
         self.before: dict[str, Verdict] = {}
         """Verdicts at the merge base, by the IDs of the present mutants."""
@@ -107,10 +162,11 @@ class _Comparer:
             *reached_by(improved, self.head.footprints, versions.now.mutants, in_doubt=False),
             *(m for m in versions.now.mutants if not reworded.isdisjoint(m.requirements)),
         )
-        mutants = _judged(self.head, {mutant.id: mutant for mutant in chosen}.values())
+        mutants = judged(self.head, {mutant.id: mutant for mutant in chosen}.values())
         self._ask_base([*hidden, *(m for m in mutants if _may_differ(m, improved))])
         unowned = newly_unowned(versions)
-        findings += verdict_changes(versions, mutants, self.before, unowned)
+        by_chance = chance_kills(mutants, self.before, impact.rewritten, self.head)
+        findings += verdict_changes(versions, mutants, self.before, unowned, by_chance)
         findings += unowned_changes(versions, unowned, mutants)
         findings += ignore_changes(versions, hidden, self.before, settings.gates.max_new_ignores)
         findings += for_the_reviewer(versions, impact.suite, settings)
@@ -143,7 +199,7 @@ class _Comparer:
         counterparts = self.versions.counterparts
         asked = [m.id for m in mutants if m.id in counterparts and m.id not in self.before]
         for id, old in zip(
-            asked, _judged(self.base, map(counterparts.__getitem__, asked)), strict=True
+            asked, self.base.judged(map(counterparts.__getitem__, asked)), strict=True
         ):
             if old.verdict:
                 self.before[id] = old.verdict
@@ -158,26 +214,14 @@ def _not_compared(now: Result, repository: Repository, *notes: Note) -> Result:
     return replace(empty, notes=(*now.notes, *notes), comparison=comparison)
 
 
-def _plan(base: Tree, extra_sources: Sequence[str]) -> Result:
-    try:
-        plan = base.plan(extra_sources)
-    except pytest.UsageError as error:  # the change may be the one that mends a spec or the map
-        return Result(notes=(Note("unusable", str(error), broken=True),))
-    return replace(plan, notes=(*plan.notes, *base.suite.notes())) if base.is_usable else plan
-
-
-def _judged(tree: Tree, mutants: Iterable[Mutant]) -> list[Mutant]:
-    """Those that the budget or an interrupt cuts off stay without a verdict."""
-    mutants = list(mutants)
-    to_run = [mutant for mutant in mutants if not mutant.verdict]
-    verdicts = tree.judge(to_run) if to_run else {}
-    return [replace(m, verdict=m.verdict or verdicts.get(m.id)) for m in mutants]
-
-
 def _may_differ(mutant: Mutant, improved: set[str]) -> bool:
     """A survivor may be an old one, and what a new or rewritten test kills may have been one."""
     killers = mutant.verdict.killed_by if mutant.verdict else ()
     return status(mutant.verdict) in MISSED or not improved.isdisjoint(killers)
+
+
+def _is_unread(changes: Iterable[FileChange], impact: Impact, settings: Settings) -> bool:
+    return impact.is_none and not any(_is_read(change, impact, settings) for change in changes)
 
 
 def _is_read(change: FileChange, impact: Impact, settings: Settings) -> bool:

@@ -1,7 +1,7 @@
 """Findings about mutants: new survivors, lost kills and new kills."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from pytest_reqmut.app.gate.versions import Versions, status
 from pytest_reqmut.core.comparison import Change, Effect
@@ -34,16 +34,22 @@ def by_function(mutants: Iterable[Mutant]) -> Iterator[tuple[str, list[Mutant]]]
 
 
 def verdict_changes(
-    versions: Versions, mutants: Iterable[Mutant], before: Mapping[str, Verdict], excused: set[str]
+    versions: Versions,
+    mutants: Iterable[Mutant],
+    before: Mapping[str, Verdict],
+    excused: set[str],
+    by_chance: Collection[str] = (),
 ) -> Iterator[Change]:
     """`before` holds the verdicts at the merge base, by the IDs of the present mutants.
 
-    The `excused` ones may survive in new code.
+    The `excused` ones may survive in new code, and those killed `by_chance` anywhere.
     """
-    new, lost, unknown, won = [], [], [], []
+    new, lost, unsteady, unknown, won = [], [], [], [], []
     for mutant in (mutant for mutant in mutants if not mutant.unconfirmed):
         was, now = status(before.get(mutant.id)), status(mutant.verdict)
-        if now in MISSED and was in CAUGHT:
+        if mutant.id in by_chance:
+            unsteady.append(mutant)
+        elif now in MISSED and was in CAUGHT:
             lost.append(mutant)
         elif now in MISSED and was == "error":
             unknown.append(mutant)
@@ -61,6 +67,10 @@ def verdict_changes(
         else:
             text = f"{plural(len(group), 'survivor')} in new or changed code in {place}"
         yield about("worse", "new-survivor", text, group)
+    for place, group in by_function(unsteady):
+        killers = dict.fromkeys(f"by {before[m.id].killed_by[0]}" for m in group)
+        text = f"{plural(len(group), 'mutant')} in {place} killed in some runs only"
+        yield about("review", "chance", text, group, *list(killers)[:_SHOWN])
     for place, group in by_function(unknown):
         text = f"{plural(len(group), 'survivor')} in {place} had no verdict at the merge base"
         yield about("review", "not-compared", text, group)

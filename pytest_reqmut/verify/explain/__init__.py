@@ -45,7 +45,7 @@ def _explained(result: Result, footprints: Footprints, verifier: Verifier) -> Re
         for mutant in (*survivors, *uncovered)
         if (file := parsed(mutant.path)) and (change := find_change(mutant, file))
     }
-    run = ProbeRun(verifier, survivors, changes, parsed)
+    run = ProbeRun(verifier, _shown(survivors, result), changes, parsed)
     notes = run.measure()
 
     is_all_seen = cache(lambda path: _is_all_seen(path, verifier.suite))
@@ -73,6 +73,14 @@ def _explained(result: Result, footprints: Footprints, verifier: Verifier) -> Re
         mutants=tuple(explained.get(mutant.id, mutant) for mutant in result.mutants),
         notes=(*result.notes, *notes, *mock_notes(result, footprints, root, parsed)),
     )
+
+
+def _shown(survivors: list[Mutant], result: Result) -> list[Mutant]:
+    """The pull-request gate shows no old survivor, so those are not worth a run."""
+    if not (result.comparison and result.scope.diff):
+        return survivors
+    named = {id for change in result.comparison.changes for id in change.mutants}
+    return [mutant for mutant in survivors if mutant.id in named]
 
 
 def _is_all_seen(path: str, suite: Suite) -> bool:
