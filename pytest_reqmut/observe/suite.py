@@ -42,6 +42,8 @@ class Suite:
         self.environment = set(outcome.values("variable"))
         """The variables that were read."""
         self.preloaded = set(outcome.values("preloaded"))
+        loaded = filter(None, map(self.path_of, outcome.values("runs")))
+        self.load_order = {path: place for place, path in enumerate(dict.fromkeys(loaded))}
         self.libraries: tuple[str, ...] = tuple(*outcome.values("libraries"))
         """The modules from outside the project that were loaded."""
         self.memory = next((2 * size + _SPARE_MEMORY for size in outcome.values("memory")), None)

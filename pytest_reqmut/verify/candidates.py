@@ -67,9 +67,18 @@ class Candidates:
         tests = suite.running(mutant.path, _signs(mutant))
         return tests.union(*(suite.running(path, [line]) for path, line in mutant.readers))
 
+    def _likely(self, mutant: Mutant) -> set[int]:
+        """Near ones; for a declaration, also those that call its function or name its variable."""
+        tests, (path, first, last) = self.near(mutant), self.place(mutant)
+        if mutant.reach and self.acts_at_import(mutant):
+            tests |= self.suite.running(path, range(first, last + 1))
+            statement = "".join(self._file(path)[0][min(mutant.reach) - 1 :][:1])
+            tests.update(*map(self._users, re.findall(r"^\s*(\w+)\s*[:=]", statement)))
+        return tests
+
     def all(self, mutant: Mutant) -> set[int]:
         suite = self.suite
-        tests = self.near(mutant) | suite.untraceable | suite.readers.get(mutant.path, set())
+        tests = self._likely(mutant) | suite.untraceable | suite.readers.get(mutant.path, set())
         if not mutant.reach:
             tests = set(suite.usable)
         elif self.acts_at_import(mutant):
@@ -107,7 +116,7 @@ class Candidates:
 
         After the first few they keep the suite's order, in which wide fixtures are set up once.
         """
-        suite, near = self.suite, self.near(mutant)
+        suite, near = self.suite, self._likely(mutant)
         keys = mutant.id, (mutant.path, mutant.line), self.place(mutant), mutant.path
         same, line, function, file = (self._kills[key] for key in keys)
 

@@ -45,12 +45,13 @@ class Controls:
 
     def check(self, route: Route, path: str, tests: Sequence[int] | None) -> None:
         """Return if these tests pass unmutated. Otherwise find out why, and raise."""
-        kind = self._is_forked(route, tests), route == "warm"
+        opened = self.jobs.open_route(route, tests)
+        kind = opened, self.jobs.base(path) if opened == "import" else ""
         key = (kind, *tests) if tests else (route, tests is None or path)
         # What lies outside the project, an earlier mutant may have spoiled.
         if key in self._passed and self.jobs.serial.isdisjoint(tests or ()):
             return
-        outcome = self.jobs.run(route, path, (), tests)
+        outcome = self.jobs.run(route, path, (), tests, only=self.jobs.only(tests))
         if outcome.status == "passed":
             self._passed.add(key)
             return
@@ -76,7 +77,8 @@ class Controls:
         jobs = self.jobs
 
         def passes(route: Route, **options: Any) -> bool:
-            return jobs.run(route, path, (), tests, alone=True, **options).culprit != test
+            options.update(alone=True, only=jobs.only(tests))
+            return jobs.run(route, path, (), tests, **options).culprit != test
 
         if test not in self.suite.usable:
             return  # another worker has just found out
@@ -88,8 +90,8 @@ class Controls:
         elif test not in jobs.unconfined and passes(route, confined=False):
             jobs.unconfined.add(test)
             jobs.serial.add(test)
-        elif jobs.warms_up and self._is_forked(route, tests) and passes(route, warms_up=False):
-            jobs.warms_up = False
+        elif jobs.warms_up and passes(route, warms_up=False):
+            jobs.stop_warming_up(jobs.open_route(route, tests), path)
             self._passed.clear()
         elif self._is_forked(route, tests) and passes("cold"):
             jobs.unforkable.add(test)

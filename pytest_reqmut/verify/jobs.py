@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Pause, Route, T
 from pytest_reqmut.worker.pool import Pool
 from pytest_reqmut.worker.supervisor import CannotPause
 
+FEW = 16
 _MOST_UNFORKABLE = 3
 _COSTLY_SECONDS = 0.05
 _COLLECTION = Pause("collection")
@@ -40,7 +42,9 @@ class Jobs:
         self._text = cache(lambda path: read_source(Path(suite.project.root, path)).text)
         self._outline = cache(lambda path: Outline(self._text(path)))
         self.warms_up = True
-        """Libraries and costly fixtures are made ready before a pause, until that does harm."""
+        """Until it does harm: early libraries and fixtures, few items, no waiting for the disk."""
+        self._bases: dict[str, bool] = {}
+        """Files at whose import libraries may be loaded, and whether that is still so."""
         self._fixture_lines: defaultdict[str, set[int]] = defaultdict(set)
         self._fixtures = self._find_costly_fixtures()
 
@@ -58,9 +62,13 @@ class Jobs:
         tests: Sequence[int] | None,
         /,
         warms_up: bool = True,
+        collected: tuple[Edit, ...] = (),
         **options: Any,
     ) -> Outcome:
-        """`path` is the file whose import may be paused. No `tests` means the whole session."""
+        """`path` is the file whose import may be paused. No `tests` means the whole session.
+
+        `collected` are edits that many jobs share, so that one collection serves them all.
+        """
         suite, keys = self.suite, self.suite.index.keys
         left_out = () if tests is not None else set(range(len(keys))).difference(suite.usable)
         job = Job(
@@ -76,17 +84,46 @@ class Jobs:
         )
         job = replace(job, **options)
         while True:
+            routed = self._routed(job, path, tests, warms_up and self.warms_up)
+            routed = self._after(collected, routed) if collected else routed
             try:
-                outcome = self.pool.run(self._routed(job, path, tests, warms_up and self.warms_up))
+                outcome = self.pool.run(routed)
             except CannotPause as error:
-                if error.pause.libraries and error.pause.at == "collection":
-                    self.warms_up = False
-                self._refused[error.pause._replace(confined=False)] = error.reason
+                self._refuse(routed.pauses[0], error)
                 continue
-            if outcome.status not in ("outside", "port"):
+            if outcome.status == "incomplete":
+                job = replace(job, only=None)
+            elif outcome.status in ("outside", "port"):
+                job = replace(job, alone=True, confined=job.confined and outcome.status == "port")
+            else:
                 self._restored.update(outcome.values("saved"))
                 return outcome
-            job = replace(job, alone=True, confined=job.confined and outcome.status == "port")
+
+    def _refuse(self, first: Pause, error: CannotPause) -> None:
+        """Libraries that were loaded early get the blame first."""
+        if first.at == "libraries" and (error.pause == first or not error.is_unsafe):
+            self._bases[first.path] = False
+        else:
+            self.warms_up &= not (error.pause.libraries and not error.pause.edits)
+            self._refused[_point(error.pause)] = error.reason
+
+    def base(self, *paths: str) -> str:
+        """The file at whose import one pause, with the libraries loaded, serves all these files."""
+        suite = self.suite
+        if not (self.warms_up and suite.read_at_import.isdisjoint(paths)):
+            return ""
+        for path in suite.at_import.keys() & suite.load_order.keys() & set(paths):
+            self._bases.setdefault(path, True)
+        first = min(suite.load_order.get(path, math.inf) for path in paths)
+        bases = (p for p, is_open in list(self._bases.items()) if is_open)
+        found = min(bases, key=suite.load_order.__getitem__, default="")
+        return found if found and suite.load_order[found] <= first else ""
+
+    def stop_warming_up(self, route: Route, path: str) -> None:
+        if route == "import" and (base := self.base(path)):
+            self._bases[base] = False
+        else:
+            self.warms_up = False
 
     def open_route(self, route: Route, tests: Sequence[int] | None) -> Route:
         if "fresh" in (route, self.suite.baseline.route):
@@ -115,22 +152,36 @@ class Jobs:
             pauses.append(Pause("collection", libraries=libraries))
             if route == "warm" and warms_up:
                 pauses.append(Pause("fixtures", fixtures=self._fixtures))
-            texts = {edit.path: self._text(edit.path) for edit in job.edits}
-            route, job = "swap", replace(job, texts=texts)
-        elif route == "import":
+            route, job = "swap", replace(job, texts=self._texts(job))
+        job = job if route == "import" and warms_up else replace(job, only=None)
+        if route == "import":
+            if warms_up and (base := self.base(path, *(edit.path for edit in job.edits))):
+                pauses.append(Pause("libraries", base, libraries=libraries))
             only_there = all(edit.path == path for edit in job.edits)
             if only_there and path in suite.at_import and path not in suite.read_at_import:
-                pauses.append(Pause("import", path, libraries=libraries))
+                pauses.append(Pause("import", path))
             if _COLLECTION not in self._refused:
-                pauses.append(Pause("collection", "", job.edits, job.confined, libraries))
-        open_ = (pause for pause in pauses if pause._replace(confined=False) not in self._refused)
-        return replace(job, route=route, pauses=tuple(open_))
+                pauses.append(Pause("collection", "", job.edits, job.confined, only=job.only))
+        open_ = (pause for pause in pauses if _point(pause) not in self._refused)
+        syncs = route == "fresh" or not warms_up
+        return replace(job, route=route, pauses=tuple(open_), syncs=syncs)
+
+    def _after(self, collected: tuple[Edit, ...], job: Job) -> Job:
+        libraries = self.suite.libraries if self.warms_up else ()
+        pause = Pause("collection", "", collected, job.confined, libraries)
+        if self.open_route("swap", []) != "swap" or _point(pause) in self._refused:
+            return replace(job, edits=(*collected, *job.edits))
+        return replace(job, route="swap", pauses=(pause,), texts=self._texts(job))
+
+    def _texts(self, job: Job) -> dict[str, str]:
+        return {edit.path: self._text(edit.path) for edit in job.edits}
 
     @property
     def lessons(self) -> object:
         """This changes whenever the same question would become another job."""
         marked = self.serial, self.unconfined, self.unforkable, self._refused, self.suite.usable
-        return self.warms_up, list(map(len, marked))
+        closed = list(self._bases.values()).count(False)
+        return self.warms_up, self.base(""), closed, list(map(len, marked))
 
     def _find_costly_fixtures(self) -> tuple[tuple[TestKey, str], ...]:
         suite, found = self.suite, []
@@ -143,6 +194,10 @@ class Jobs:
             if user is not None and stays_inside and fixture.seconds > _COSTLY_SECONDS:
                 found.append((suite.index.keys[user], name.split()[1]))
         return tuple(found)
+
+    def only(self, tests: Sequence[int] | None) -> frozenset[str] | None:
+        """A job on the `import` route need not make items of the others."""
+        return frozenset(self.names(tests)) if tests is not None and len(tests) <= FEW else None
 
     def names(self, tests: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.suite.ids[test] for test in sorted(tests))
@@ -161,6 +216,10 @@ class Jobs:
         if restored := self._restored - self.suite.touched("write"):
             text = "A mutant changed these files outside the project, and that was undone"
             yield Note("restored", text, tuple(sorted(restored)))
+
+
+def _point(pause: Pause) -> Pause:
+    return pause._replace(confined=False, only=None)
 
 
 def _any_of(marked: set[int], tests: Sequence[int] | None) -> bool:

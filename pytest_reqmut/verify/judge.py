@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pytest_reqmut.core.model import How, Mutant, Verdict
 from pytest_reqmut.verify.candidates import Candidates
 from pytest_reqmut.verify.controls import Controls, NoVerdict, RetryMutant
+from pytest_reqmut.verify.jobs import FEW
 from pytest_reqmut.worker import entered
 from pytest_reqmut.worker.messages import FIRST_TRY, NO_TEST, RETRY, Outcome, Route, Timeout
 
@@ -20,6 +21,8 @@ T = TypeVar("T")
 
 SMALL_SUITE = 20
 """With up to this many tests, each survivor meets them all by itself."""
+_MANY = 100
+"""With more tests, a job that collects them anew first tries a few, and makes no other items."""
 
 
 class Unswappable(Exception):
@@ -101,6 +104,8 @@ class MutantRun:
         self.route = self.jobs.warmed(route, mutant.edits)
         self.own = self.candidates.own(mutant)
         self._lessons: object = None
+        self._items: Sequence[int] | None = None
+        """Those of the last job, whose pause the next one can use if it needs no others."""
 
     def find_killer(self) -> Verdict:
         mutant, suite, evidence = self.mutant, self.suite, self.evidence
@@ -118,9 +123,9 @@ class MutantRun:
             evidence.leaks |= not suite.warnings.issuperset(outcome.values("warning"))
             evidence.leaks |= not is_small and self._leaks(tests, outcome)
             in_order &= tests != suite.usable
-        if in_order:
-            evidence.whole = True
-            if verdict := self.decide(suite.usable):
+        if in_order or (self.route == "import" and not candidates):
+            evidence.whole |= in_order
+            if verdict := self.decide(suite.usable if in_order else []):
                 return verdict
         return self.judge.survivor(mutant, seconds)
 
@@ -133,6 +138,9 @@ class MutantRun:
                 yield from filter(None, [ranked])
                 yield self.controls.up_to(max(group & ordered))
                 ranked = []
+        if self.route == "import" and len(self.suite.ids) > _MANY:
+            yield from filter(None, [ranked[:FEW]])
+            ranked = ranked[FEW:]
         yield from filter(None, [ranked])
 
     def _search(self, tests: list[int], watch_state: bool) -> tuple[list[int], Outcome]:
@@ -254,10 +262,13 @@ class MutantRun:
                 self.controls.check(route, path, alone)
         raise NoVerdict("the machine was too busy to tell a slow test from an endless one")
 
-    def _run(self, tests: Sequence[int] | None, timeout: Timeout, **options: bool) -> Outcome:
+    def _run(self, tests: Sequence[int] | None, timeout: Timeout, **options: Any) -> Outcome:
         mutant, evidence, self._lessons = self.mutant, self.evidence, self.jobs.lessons
+        if not (tests and self._items and set(tests).issubset(self._items)):
+            self._items = tests
+        only = self.jobs.only(self._items)
         outcome = self.jobs.run(
-            self.route, mutant.path, mutant.edits, tests, timeout=timeout, **options
+            self.route, mutant.path, mutant.edits, tests, timeout=timeout, only=only, **options
         )
         if outcome.status == "unswappable":
             self.candidates.unswappable.add(mutant.id)

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import get_args
 
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.progress import Progress
@@ -19,7 +18,8 @@ from pytest_reqmut.worker.supervisor import Stopped
 
 log = logging.getLogger(__name__)
 
-_ROUTES = get_args(Route)
+_ROUTES = ("fresh", "cold", "import", "swap", "warm")
+"""Long jobs go first, so that all workers end together."""
 _FIRST_ROUND, _GROWTH = 24, 5
 _CHECKS = 15
 """A budget that holds fewer whole sessions than this is spent in one round."""
@@ -57,7 +57,7 @@ class Scheduler:
     def __init__(self, judge: Judge, progress: Progress) -> None:
         self.judge, self.progress, self.candidates = judge, progress, judge.candidates
         self.jobs, self.suite = judge.controls.jobs, judge.controls.suite
-        self.pool, self._whole_suite = self.jobs.pool, WholeSuite(judge)
+        self.pool = self.jobs.pool
         wide = sum(fixture.seconds for fixture in self.suite.fixtures.values())
         self._session = self.suite.start_seconds + sum(self.suite.seconds) + wide
 
@@ -166,9 +166,9 @@ class Scheduler:
             _log(mutant, evidence, f"in {time.monotonic() - started:.3f} s on route {route}")
             return None
 
-        def fork_server(mutant: Mutant) -> tuple[int, str]:
-            route = self._route(mutant)
-            return _ROUTES.index(route), mutant.path if route == "import" else ""
+        def fork_server(mutant: Mutant) -> tuple[int, int]:
+            route, place = self._route(mutant), self.suite.load_order.get(mutant.path, -1)
+            return _ROUTES.index(route), place if route == "import" else 0
 
         while mutants:
             mutants = sorted(mutants, key=fork_server)
@@ -190,7 +190,8 @@ class Scheduler:
 
     def _check(self, survivors: list[Mutant], found: dict[str, Evidence]) -> None:
         def check(batch: list[Mutant]) -> None:
-            for name, verdict in self._whole_suite.check(batch).items():
+            passed = {mutant.id: found[mutant.id].tests for mutant in batch}
+            for name, verdict in WholeSuite(self.judge, passed).check(batch).items():
                 found[name] = Evidence(verdict, entered=None, whole=True)
             self.progress.advance(0, self._session)
 

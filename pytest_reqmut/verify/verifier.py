@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 from pytest_reqmut.core.model import Edit, How, Mutant, Note, Trace, Verdict
 from pytest_reqmut.core.progress import Progress
-from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.verify.candidates import Candidates
 from pytest_reqmut.verify.controls import Controls
 from pytest_reqmut.verify.jobs import Jobs
 from pytest_reqmut.verify.judge import Judge
 from pytest_reqmut.verify.scheduler import Request, Scheduler
-from pytest_reqmut.worker.messages import RETRY, Job, Outcome, Pause, Route, Timeout
+from pytest_reqmut.worker.messages import RETRY, Outcome, Route, Timeout
 from pytest_reqmut.worker.pool import Pool
-from pytest_reqmut.worker.supervisor import CannotPause
 
 _NEW_TESTS = Timeout(10.0, 20.0, 10.0)
 
@@ -91,8 +86,8 @@ class Verifier:
         """An edit of a missing file creates it. `paths` replace the user's selection of tests.
 
         With a `hash_seed`, the run gets a new interpreter. `collected` are new files at `paths`:
-        they are collected once, and each run swaps its `edits` into a fork. Where that cannot be
-        done, the status is `crashed`.
+        they are collected once, and each run swaps its `edits` into a fork. If an edit cannot be
+        swapped, the status is `crashed`.
         """
         numbers, chosen = self.suite.numbers, None
         options: dict[str, Any] = {"keep_going": keep_going, "hash_seed": hash_seed}
@@ -103,28 +98,7 @@ class Verifier:
             options.update(paths=tuple(paths), skip=(), timeout=_NEW_TESTS)
             options["tests"] = tests and tuple((name, -1) for name in tests)
         route: Route = "cold" if hash_seed is None else "fresh"
-        jobs, suite, outcome = self._jobs, self.suite, Outcome("unswappable")
-        if not collected:
-            outcome = jobs.run(route, "", edits, chosen, **options)
-        elif jobs.open_route("swap", []) == "swap":
-            confined, libraries = not jobs.unconfined, suite.libraries * jobs.warms_up
-            job = Job(
-                "swap",
-                tuple(edits),
-                {e.path: read_source(Path(suite.project.root, e.path)).text for e in edits},
-                pauses=(Pause("collection", "", tuple(collected), confined, libraries),),
-                confined=confined,
-                memory=suite.memory,
-                logs=tuple(sorted(suite.touched("append"))),
-                bad_collectors=suite.bad_collectors,
-                **options,
-            )
-            with suppress(CannotPause), jobs.pool.worker() as number:
-                outcome, root = jobs.pool.run(job), jobs.pool.mirror(number).root
-                # When a pause ends, its new files are looked for only in folders whose time moved.
-                for folder in {up for new in collected for up in Path(new.path).parents}:
-                    with suppress(OSError):
-                        os.utime(Path(root, folder))
+        outcome = self._jobs.run(route, "", edits, chosen, collected=tuple(collected), **options)
         # A part of the suite may well miss what a plugin checks at the session's end.
         is_part = paths is not None and outcome.results and outcome.fails_at_end
         status: Any = outcome.status if outcome.status in ("failed", "timeout") else "crashed"

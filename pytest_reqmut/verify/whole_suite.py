@@ -7,17 +7,17 @@ batches depend on the mutants alone, and never on how long anything took.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
-from pytest_reqmut.core.model import Mutant, Verdict
+from pytest_reqmut.core.model import Edit, Mutant, Verdict
 from pytest_reqmut.verify.controls import NoVerdict, RetryMutant
 from pytest_reqmut.verify.judge import Judge, MutantRun, Unswappable
-from pytest_reqmut.worker.messages import NO_TEST, RETRY, Outcome, Route
+from pytest_reqmut.worker.messages import NO_TEST, RETRY, Outcome, Route, TestResult
 
 _SPREAD = 4
 """A function's mutants are spread over this many batches, or more if their lines overlap."""
-_TESTS_TO_TRY = 6
 
 
 def batches(mutants: Sequence[Mutant], place: Callable[[Mutant], Hashable]) -> list[list[Mutant]]:
@@ -39,65 +39,76 @@ def batches(mutants: Sequence[Mutant], place: Callable[[Mutant], Hashable]) -> l
 
 
 class WholeSuite:
-    def __init__(self, judge: Judge) -> None:
+    """The check of one batch. `passed` holds the tests that each mutant has passed by itself."""
+
+    def __init__(self, judge: Judge, passed: Mapping[str, frozenset[int]]) -> None:
         self.judge, self.controls, self.jobs = judge, judge.controls, judge.controls.jobs
+        self._passed = passed
+        self._route: Route = "swap"
 
     def check(self, batch: list[Mutant]) -> dict[str, Verdict]:
         """The verdicts of those that do not survive after all."""
         if len(batch) == 1:
             verdict = self.judge.whole_session(batch[0], "cold")
             return {batch[0].id: verdict} if verdict else {}
-        outcome = self._run("cold", batch, None)
+        outcome = self.jobs.run("cold", "", _edits(batch), None, timeout=RETRY, keep_going=True)
         if self.controls.passes(outcome):
             return {}
-        caught: dict[str, Verdict] = {}
-        failed = [failure.test for failure in outcome.failures] or [outcome.stopped_at]
-        ran_all = outcome.status == "failed" and len(outcome.results) >= len(self.jobs.suite.usable)
-        explained, rest = ran_all and len(failed) <= _TESTS_TO_TRY, batch
         try:
             if not outcome.failures:
                 self.controls.check("cold", "", None)
-            for test in failed[:_TESTS_TO_TRY]:
-                if test == NO_TEST or not self._fails(batch, test):
-                    explained = False
-                    break
-                self.controls.check("swap", "", [test])
-                if rest is batch or (rest and self._fails(rest, test)):
-                    caught |= self._culprits(rest, test)
-                    rest = [mutant for mutant in batch if mutant.id not in caught]
+            elif self._fail_by_themselves(batch, outcome):
+                caught = self._culprits(batch, outcome.failures)
+                rest = [mutant for mutant in batch if mutant.id not in caught]
+                return caught | self.check(rest) if caught and rest else caught
         except RetryMutant:
-            explained = False
+            pass
         except NoVerdict as error:
             return {mutant.id: Verdict("error", reason=str(error)) for mutant in batch}
-        for part in [] if explained or not rest else [rest] if caught else [rest[::2], rest[1::2]]:
-            caught |= self.check(part)
-        return caught
+        return self.check(batch[::2]) | self.check(batch[1::2])
 
-    def _culprits(self, mutants: list[Mutant], test: int) -> dict[str, Verdict]:
-        """Those that fail this test by themselves, and not just in each other's company."""
+    def _fail_by_themselves(self, batch: list[Mutant], outcome: Outcome) -> bool:
+        """If so, the search for the culprits needs no other tests."""
+        tests = [failure.test for failure in outcome.failures]
+        ran_all = outcome.status == "failed" and len(outcome.results) >= len(self.jobs.suite.usable)
+        if not ran_all or NO_TEST in tests:
+            return False
+        if any(self.judge.candidates.route(mutant) != "swap" for mutant in batch):
+            self._route = "import"
+        if len(self._run(batch, outcome.failures, keep_going=True).failures) < len(tests):
+            return False
+        self.controls.check(self._route, "", tests)
+        return True
+
+    def _culprits(self, mutants: list[Mutant], failures: list[TestResult]) -> dict[str, Verdict]:
+        """Those that fail one of these tests by themselves, and not just in company."""
+        tests = {self.jobs.suite.numbers.get(failure.id, NO_TEST) for failure in failures}
+        mutants = [mutant for mutant in mutants if not tests <= self._passed[mutant.id]]
+        met = [mutant for mutant in mutants if tests & self._passed[mutant.id]]
+        others = [mutant for mutant in mutants if mutant not in met]
+        if not mutants or (outcome := self._run(mutants, failures)).status == "passed":
+            return {}
         if len(mutants) > 1:
-            # Only a half without import-time mutants can be tried without a new session.
-            quick = [mutant for mutant in mutants if self._is_swappable(mutant)]
-            slow = [mutant for mutant in mutants if not self._is_swappable(mutant)]
-            halves = (quick, slow) if quick and slow else (mutants[::2], mutants[1::2])
-            found = (self._culprits(half, test) for half in halves if self._fails(half, test))
-            return {name: verdict for each in found for name, verdict in each.items()}
+            halves = (met, others) if met and others else (mutants[::2], mutants[1::2])
+            return self._culprits(halves[0], failures) | self._culprits(halves[1], failures)
         run = MutantRun(self.judge, mutants[0], self.judge.candidates.route(mutants[0]))
         with suppress(RetryMutant, NoVerdict, Unswappable):
-            if verdict := run.decide(run.sequence(test)):
-                return {mutants[0].id: verdict}
+            if outcome.culprit != NO_TEST and (found := run.decide(run.sequence(outcome.culprit))):
+                return {mutants[0].id: found}
         return self.check(mutants)
 
-    def _is_swappable(self, mutant: Mutant) -> bool:
-        return self.judge.candidates.route(mutant) == "swap"
+    def _run(
+        self, mutants: list[Mutant], failures: list[TestResult], keep_going: bool = False
+    ) -> Outcome:
+        """The tests go by the IDs under which they failed, which a mutant may have changed."""
+        numbers, keys = [f.test for f in failures], tuple(f.key for f in failures)
+        options: Any = {"tests": keys, "timeout": RETRY, "keep_going": keep_going}
+        outcome = self.jobs.run(self._route, "", _edits(mutants), numbers, **options)
+        if outcome.status != "unswappable":
+            return outcome
+        self._route = "import"
+        return self._run(mutants, failures, keep_going)
 
-    def _fails(self, mutants: list[Mutant], test: int) -> bool:
-        swappable = all(map(self._is_swappable, mutants))
-        outcome = self._run("swap" if swappable else "cold", mutants, [test])
-        if outcome.status == "unswappable":
-            outcome = self._run("cold", mutants, [test])
-        return outcome.status != "passed"
 
-    def _run(self, route: Route, mutants: list[Mutant], tests: list[int] | None) -> Outcome:
-        edits = [edit for mutant in mutants for edit in mutant.edits]
-        return self.jobs.run(route, "", edits, tests, timeout=RETRY, keep_going=True)
+def _edits(mutants: list[Mutant]) -> list[Edit]:
+    return [edit for mutant in mutants for edit in mutant.edits]

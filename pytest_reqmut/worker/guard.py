@@ -44,10 +44,18 @@ _GO_BETWEENS = (
     "glob",
     "tokenize",
     "linecache",
+    "inspect",
     "importlib._bootstrap_external",
     f"{__package__}.bytecode",
 )
-_MACHINERY = ("importlib._bootstrap", "importlib.metadata", "_pytest", "coverage", "pytest_reqmut")
+_MACHINERY = (
+    "importlib._bootstrap",
+    "importlib.metadata",
+    "_pytest",
+    "coverage",
+    "pytest_reqmut",
+    "hypothesis.",  # it reads each of the project's files, to try their constants as inputs
+)
 _MORE_MACHINERY = ("site", "zipimport", "traceback", "warnings", "_py_warnings")
 
 

@@ -14,6 +14,8 @@ NO_TEST = -1
 
 Route = Literal["warm", "swap", "import", "cold", "fresh"]
 """From the fastest to the surest. `docs/architecture.md` describes them."""
+Obstacle = Literal["unswappable", "incomplete", "outside", "port", "refused"]
+"""No verdict: the job needs another route, all items, or more rights, or cannot be run."""
 TestKey = tuple[str, int]
 """A node ID, and which case of its test function that is."""
 
@@ -37,9 +39,9 @@ UNMUTATED = Timeout(30.0, 30.0, 20.0)
 class Pause(NamedTuple):
     """A point of a pytest run at which a process stops, to be forked for many jobs."""
 
-    at: Literal["import", "collection", "fixtures"]
+    at: Literal["libraries", "import", "collection", "fixtures"]
     path: str = ""
-    """The file that is about to be imported."""
+    """The file that is about to be imported. At `import`, its own leading imports have run."""
     edits: tuple[Edit, ...] = ()
     """Those that were on disk while the tests were collected."""
     confined: bool = False
@@ -47,6 +49,8 @@ class Pause(NamedTuple):
     """Modules that are imported first, since each fork would import them."""
     fixtures: tuple[tuple[TestKey, str], ...] = ()
     """The session fixtures that are set up, each with a test that uses it."""
+    only: frozenset[str] | None = None
+    """As in the job that has collected the tests."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Job:
     tests: tuple[TestKey, ...] | None = None
     """In this order. None is all that pytest collects but `skip`, up to the exit status."""
     skip: tuple[TestKey, ...] = ()
+    only: frozenset[str] | None = None
+    """All test files are imported, but pytest makes items of just these IDs."""
     pauses: tuple[Pause, ...] = ()
     keep_going: bool = False
     timeout: Timeout = UNMUTATED
@@ -67,6 +73,8 @@ class Job:
     """It ends before it would change a file outside the worker's folder."""
     alone: bool = True
     """No other job runs meanwhile. Otherwise it ends before it would use a port."""
+    syncs: bool = True
+    """`fsync` waits for the disk."""
     observe: bool = False
     watch_state: bool = False
     hash_seed: int | None = None
@@ -105,10 +113,7 @@ class TestResult(NamedTuple):
 class Outcome:
     """How a job ended."""
 
-    status: Literal[
-        "passed", "failed", "timeout", "crashed", "unswappable", "outside", "port", "refused"
-    ] = "passed"
-    """The last four are no verdict: the job needs another route, more rights, or cannot be run."""
+    status: Literal["passed", "failed", "timeout", "crashed"] | Obstacle = "passed"
     results: list[TestResult] = field(default_factory=list)
     stopped_at: int = NO_TEST
     """The test that timed out or crashed."""

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
@@ -21,7 +22,8 @@ from pytest_reqmut.core.launch import WORKER_PLUGIN, Launch
 from pytest_reqmut.worker import entered, events, fork_server, linux, quiet, state, warm
 from pytest_reqmut.worker.channel import Channel
 from pytest_reqmut.worker.guard import Guard
-from pytest_reqmut.worker.messages import NO_TEST, Job, Pause, TestIndex, TestKey, keys_of
+from pytest_reqmut.worker.items import FewItems
+from pytest_reqmut.worker.messages import NO_TEST, Job, TestIndex, TestKey, keys_of
 from pytest_reqmut.worker.mirror import Mirror
 from pytest_reqmut.worker.real import real
 from pytest_reqmut.worker.reporter import Reporter
@@ -38,6 +40,7 @@ class Runner:
         self.link, self.launch, self.mirror, self.job, self.rules = link, launch, mirror, job, rules
         self.guard = Guard(mirror.folder, job.rights)
         self.reporter = Reporter()
+        self._few_items = FewItems(mirror.prefix)
         self._unseeded = random.getstate()
         self._session_process = real.getpid()
         self._pauses_passed = 0
@@ -58,8 +61,11 @@ class Runner:
             plugins.append(Observer(self.mirror, self.guard))
         elif job.tests is not None:
             self.guard.on_exec.append(entered.watcher(folder))
-        if job.pauses and job.pauses[0].at == "import":
-            self._pause_at_import(job.pauses[0])
+        if not job.syncs:
+            linux.skip_disk_syncs()
+        if job.route == "import":
+            plugins.append(self._few_items)
+            self._pause_at_imports()
         self._take(job)
         return pytest.main(list(launch.args), plugins)
 
@@ -69,7 +75,9 @@ class Runner:
         self.guard.allow(job.rights)
         self.reporter.take(job)
         linux.cap_memory(job.memory)
-        if job.confined and all(pause.confined for pause in job.pauses[self._pauses_passed :]):
+        left = job.pauses[self._pauses_passed :]
+        self._few_items.keep(None if any(pause.path for pause in left) else job.only)
+        if job.confined and all(pause.confined for pause in left):
             linux.confine(self.rules, job.logs)
 
     def _pause(self, prepare: Callable[[Job], None] = lambda job: None) -> None:
@@ -78,18 +86,22 @@ class Runner:
         job = fork_server.serve(self.link, prepare, self._unseeded)
         self.guard.busy = False
         if job is None:  # run no test, and let the session end in its own way
-            job, self._swaps = replace(self.job, tests=(), pauses=(), call=None), []
+            job, self._swaps = replace(self.job, tests=(), pauses=(), call=None, only=None), []
         self._take(job)
 
-    def _pause_at_import(self, pause: Pause) -> None:
+    def _pause_at_imports(self) -> None:
         """A file's leading imports run before the pause, so that each fork finds them loaded."""
-        get_code, places = SourceFileLoader.get_code, self.mirror.places(pause.path)
+        get_code, places, reached = SourceFileLoader.get_code, cache(self.mirror.places), set()
 
         def get_code_after_pause(loader: SourceFileLoader, name: str) -> CodeType | None:
-            if places and real.realpath(loader.path) in places:
-                places.clear()
+            while left := self.job.pauses[self._pauses_passed :]:
+                pause = left[0]
+                is_here = pause.path and real.realpath(loader.path) in places(pause.path)
+                if not is_here or pause in reached:
+                    break
+                reached.add(pause)
                 space = getattr(sys.modules.get(name), "__dict__", {})
-                if space.get("__file__") == loader.path:
+                if pause.at == "import" and space.get("__file__") == loader.path:
                     _run_leading_imports(loader, space)
                 warm.import_libraries(pause.libraries)
                 self._pause()
@@ -113,8 +125,8 @@ class Runner:
         before = self._pause_after_collection(session, lambda key: items[index.find(key)])
         job = self.job
         events.emit("collected", keys if job.observe else None)
-        if self._swaps is None:
-            events.emit("stop", "unswappable", "")
+        if self._swaps is None or not (job.only or set()) <= {name for name, _ in keys}:
+            events.emit("stop", "incomplete" if job.only else "unswappable", "")
             real.exit(1)
         for function, code in self._swaps or ():
             function.__code__ = code
@@ -149,7 +161,7 @@ class Runner:
                 self._swaps = self._swapper.prepare(job.edits, job.texts)
 
         while left := self.job.pauses[self._pauses_passed :]:
-            if left[0].at == "import":  # the file was loaded in some other way
+            if left[0].path:  # the file was loaded in some other way
                 real.exit(1)
             warm.import_libraries(left[0].libraries)
             if left[0].fixtures:

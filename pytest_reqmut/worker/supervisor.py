@@ -31,10 +31,10 @@ class Stopped(Exception):
 
 
 class CannotPause(Exception):
-    """A fork would not be a true copy of the process at this point."""
+    """A fork would not be a true copy of the process at this point, or it is never reached."""
 
-    def __init__(self, pause: Pause, reason: str) -> None:
-        self.pause, self.reason = pause, reason
+    def __init__(self, pause: Pause, reason: str, is_unsafe: bool = True) -> None:
+        self.pause, self.reason, self.is_unsafe = pause, reason, is_unsafe
 
 
 class Supervisor:
@@ -86,7 +86,9 @@ class Supervisor:
                 processes.send(replace(job, edits=edits))
                 if not self._watch(processes, job, outcome, index, usual):
                     if pause and not edits and outcome.status not in ("outside", "port"):
-                        raise CannotPause(pause, f"collection ended early ({outcome.status})")
+                        raise CannotPause(
+                            pause, f"collection ended early ({outcome.status})", False
+                        )
                     break
                 self._add_pause(processes, pause, outcome)
         finally:

@@ -124,6 +124,8 @@ class Workspace:
                 keep = os.path.join(saved, f"{len(self._states)}-{len(state)}-{hash(path)}")
                 is_file = stat.S_ISREG(os.lstat(path).st_mode)
                 state[path] = _settle(path, shutil.copy2(path, keep) if is_file else "")
+            if (folder := os.path.dirname(top)) in state:  # so that it differs after `forget`
+                state[folder] = _settle(folder, "")
         self._states.append(state)
 
     def forget(self) -> None:

@@ -1,0 +1,38 @@
+"""Spares pytest from making an item of each test, where a job runs only a few.
+
+Every test file is still imported, since any of them may change what a test finds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+
+class FewItems:
+    """A pytest plugin. It does nothing until it is given some IDs."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self.keep(None)
+
+    def keep(self, ids: frozenset[str] | None) -> None:
+        self.ids = ids
+        parts = [name.partition("[")[0].split("::") for name in ids or ()]
+        self._names = {name for each in parts for name in each[1:]}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
+        return None if self.ids is None or name in self._names else []
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, Any, Any]:
+        result = yield
+        if self.ids is not None:
+            function, cases = metafunc.definition.nodeid, metafunc._calls
+            names = (f"{function}[{case.id}]".replace(self._prefix, "") for case in cases)
+            kept = [case for case, name in zip(cases, names, strict=True) if name in self.ids]
+            metafunc._calls = kept or cases[:1]
+        return result
