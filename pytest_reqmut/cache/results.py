@@ -7,12 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_reqmut.cache.inputs import Inputs, Usage
-from pytest_reqmut.cache.store import Store, digest
+from pytest_reqmut.cache.store import RESULT, Store, digest
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import Result
 from pytest_reqmut.core.settings import Gates, Settings
-
-_NAME = "result"
 
 
 class ResultCache:
@@ -34,7 +32,7 @@ class ResultCache:
         return digest(self._question, self._inputs.everything(usage))
 
     def load(self) -> Result | None:
-        if stored := self._store.load(_NAME, tuple[str, Usage, Result]):
+        if stored := self._store.load(RESULT, tuple[str, Usage, Result]):
             key, usage, result = stored
             return result if key == self._key(usage) else None
         return None
@@ -44,4 +42,4 @@ class ResultCache:
         errors = any(m.verdict and m.verdict.status == "error" and m.edits for m in result.mutants)
         is_broken = any(note.broken for note in result.notes)
         if not (result.interrupted or result.pending or is_unsteady or errors or is_broken):
-            self._store.save(_NAME, (self._key(usage), usage, result))
+            self._store.save(RESULT, (self._key(usage), usage, result))

@@ -13,6 +13,9 @@ import msgspec
 
 T = TypeVar("T")
 
+RESULT = "result"
+"""The file of the last whole result."""
+
 
 def digest(*values: object) -> str:
     """Of bytes, or of values whose `repr` is the same in every process."""

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from pytest_reqmut.cache.code import Code, Key
 from pytest_reqmut.cache.inputs import Inputs, Usage
-from pytest_reqmut.cache.store import Store, digest
+from pytest_reqmut.cache.store import RESULT, Store, digest
 from pytest_reqmut.core.model import Mutant, Verdict
 from pytest_reqmut.verify.judge import Evidence
 from pytest_reqmut.verify.scheduler import Request
@@ -160,7 +160,7 @@ class VerdictCache:
 
     def discard(self) -> None:
         """Forget all verdicts, and the last result."""
-        self._store.remove(*FILES, "result")
+        self._store.remove(*FILES, RESULT)
 
 
 def _key(mutant: Mutant) -> str:

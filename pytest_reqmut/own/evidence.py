@@ -62,8 +62,12 @@ class TaggedTests:
         self.about: dict[Site, Counter[str]] = defaultdict(Counter)
         """By function, how many tests of each requirement are about it."""
         self._checking: dict[Site, int] = defaultdict(int)
+        self._callers: dict[str, Counter[str]] = defaultdict(Counter)
+        """By name, how many tests of each requirement call it."""
         graph = CallGraph(files)
         for test, names in tags.items():
+            for called in sources.get(test, TestSource()).calls:
+                self._callers[called].update(names)
             said = vocabulary.words(test.partition("[")[0].rpartition("::")[2]).keys()
             ran = {called_as(function) for function in graph.ran[test]}
             topic = {n for n in ran if (own := vocabulary.words(n).keys()) and own <= said}
@@ -75,19 +79,24 @@ class TaggedTests:
         self._known: dict[tuple[Site, int], Checkers] = {}
 
     def checkers(self, site: Site) -> Checkers:
-        if not site.function:
-            return Checkers({}, {}, 0)
+        if not site.function:  # a field has no coverage, and acts when its class is called
+            holder = site.statement.parent
+            name = holder.unit.name if holder and holder.unit.kind == "class" else ""
+            return self._weighed(self._callers.get(name.rpartition(".")[2], {}), 0)
         if (key := (site.function, site.tests)) not in self._known:
             mask = site.tests & self._checking[site.function]
             own = sorted(self.masks[site.file].items())
             counts = {r: count for r, tests in own if (count := (tests & mask).bit_count())}
-            shares = {r: count / len(self.of[r]) for r, count in counts.items()}
-            total = sum(shares.values())
-            # The Ochiai score, with all requirements weighed alike however many tests they have.
-            fit = {r: share / math.sqrt(total) for r, share in shares.items()}
             tagged = (site.tests & self.tagged[site.file]).bit_count()
-            self._known[key] = Checkers(shares, fit, tagged / max(site.tests.bit_count(), 1))
+            self._known[key] = self._weighed(counts, tagged / max(site.tests.bit_count(), 1))
         return self._known[key]
+
+    def _weighed(self, counts: Mapping[str, int], tagged: float) -> Checkers:
+        shares = {r: count / len(self.of[r]) for r, count in counts.items()}
+        total = sum(shares.values())
+        # The Ochiai score, with all requirements weighed alike however many tests they have.
+        fit = {r: share / math.sqrt(total) for r, share in shares.items()}
+        return Checkers(shares, fit, tagged)
 
 
 @dataclass(frozen=True, slots=True)

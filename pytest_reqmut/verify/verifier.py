@@ -14,7 +14,7 @@ from pytest_reqmut.verify.candidates import Candidates
 from pytest_reqmut.verify.controls import Controls
 from pytest_reqmut.verify.jobs import Jobs
 from pytest_reqmut.verify.judge import Judge
-from pytest_reqmut.verify.scheduler import Request, Scheduler
+from pytest_reqmut.verify.scheduler import Scheduler
 from pytest_reqmut.worker.messages import RETRY, Outcome, Route, Timeout
 from pytest_reqmut.worker.pool import Pool
 
@@ -56,11 +56,6 @@ class Verifier:
         self.candidates = Candidates(suite, tests_of)
         self._judge = Judge(self._controls, self.candidates)
         self.scheduler = Scheduler(self._judge, progress)
-
-    def judge(self, mutants: Sequence[Mutant], *, every_killer: bool = False) -> dict[str, Verdict]:
-        request = Request(mutants, {mutant.id for mutant in mutants} if every_killer else ())
-        self.scheduler.run(request)
-        return {name: found.verdict for name, found in request.done.items() if found.verdict}
 
     def audit(self, mutants: Sequence[Mutant]) -> list[Verdict]:
         """With no shortcut: each by itself, on disk, in a new interpreter that runs all tests."""

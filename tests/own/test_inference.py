@@ -229,3 +229,10 @@ def test_the_strong_shipping_suite_kills_what_the_weak_one_misses(tmp_path):
     for owner, operator in [("R1", "boundary"), ("R2", "boundary"), ("R6", "order")]:
         own = [m for m in strong if m["operator"] == operator and m["requirements"] == [owner]]
         assert {m["status"] for m in own} == {"killed"}
+
+
+def test_a_field_is_run_by_the_tests_that_call_its_class():
+    code = "class Booking:\n    age = 18\n    size = 40\n"
+    others = {"R2": ("Rooms hold 40.", "Booking"), "R3": ("Names are short.", "Booking()")}
+    planned = Planned(code, {"R1": ("A guest is at least 18.", "Booking()"), **others})
+    assert (planned.owners("18"), planned.owners("40")) == ({"R1"}, {"-"})

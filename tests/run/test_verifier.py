@@ -1,6 +1,9 @@
 """The verifier by itself: its interface, its controls, and the guard of each shortcut."""
 
+import sys
+
 from pytest_reqmut.core.model import Edit, Mutant
+from pytest_reqmut.verify.scheduler import Request
 
 APP = "def fee():\n    return 5\n"
 PADDING = {"test_zz.py": "".join(f"def test_{n}(): assert {n} < 25\n" for n in range(25))}
@@ -10,8 +13,14 @@ def mutant(line, text, path="app.py"):
     return Mutant(text, path, line, "number", (Edit(path, line, line, f"{text}\n"),), (line,))
 
 
+def judge(verifier, mutants):
+    request = Request(mutants)
+    verifier.scheduler.run(request)
+    return {name: evidence.verdict for name, evidence in request.done.items()}
+
+
 def status(verifier, line, text):
-    return verifier.judge([mutant(line, text)])[text].status
+    return judge(verifier, [mutant(line, text)])[text].status
 
 
 def test_it_runs_an_edit_or_a_new_test(verifier_of):
@@ -102,10 +111,10 @@ def test_a_costly_fixture_is_set_up_once_but_anew_for_mutants_that_it_runs(verif
     """
     app, ini = APP + "def start():\n    return 1\n", "[pytest]\nfilterwarnings = error"
     verifier = verifier_of({"app.py": app, "test_a.py": tests, "pytest.ini": ini})
-    found = verifier.judge([mutant(2, f"    return {n}") for n in (6, 7, 8)])
+    found = judge(verifier, [mutant(2, f"    return {n}") for n in (6, 7, 8)])
     assert [verdict.status for verdict in found.values()] == ["killed"] * 3
     assert (tmp_path / "set-ups").read_text().count("\n") == 2  # observed, and paused
-    verdict = verifier.judge([mutant(4, "    return 2")])["    return 2"]
+    verdict = judge(verifier, [mutant(4, "    return 2")])["    return 2"]
     assert verdict.status == "killed"
     assert (tmp_path / "set-ups").read_text().count("\n") > 2
 
@@ -114,5 +123,84 @@ def test_survivors_that_fail_only_together_both_survive(verifier_of):
     app = "def a():\n    return 1\n\ndef b():\n    return 1\n"
     tests = "import app\ndef test_a(): assert app.a() + app.b() < 4"
     verifier = verifier_of({"app.py": app, "test_a.py": tests, **PADDING})
-    found = verifier.judge([mutant(2, "    return 2"), mutant(5, "    return 2 ")])
+    found = judge(verifier, [mutant(2, "    return 2"), mutant(5, "    return 2 ")])
     assert [verdict.status for verdict in found.values()] == ["survived"] * 2
+
+
+def test_a_swap_is_no_control_for_a_pause_at_import(
+    verifier_of, tmp_path, monkeypatch
+):
+    """The library is loaded early at that pause, before the project has set its variable."""
+    (libraries := tmp_path / "site-packages").mkdir()
+    (libraries / "modes.py").write_text("import os\nMODE = os.environ.get('SHOP_MODE')")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(libraries)])
+    app = APP + "N = 5\nimport os\nos.environ['SHOP_MODE'] = 'test'\nimport modes\n"
+    tests = "import app\ndef test_a(): assert app.fee() and app.N and app.modes.MODE == 'test'"
+    verifier = verifier_of({"app.py": app, "test_a.py": tests, **PADDING})
+    assert status(verifier, 2, "    return 0") == "killed"
+    assert (status(verifier, 3, "N = 6"), status(verifier, 3, "N = 0")) == ("survived", "killed")
+    assert verifier.notes() == []
+
+
+def test_few_items_are_made_unless_a_mutant_renames_one(verifier_of, tmp_path):
+    conftest = f"""
+        def pytest_collection_modifyitems(items):
+            with open({str(tmp_path / "items")!r}, "a") as log:
+                print(len(items), file=log)
+    """
+    tests = """
+        import pytest, app
+
+        @pytest.mark.parametrize("n", [1, app.N])
+        def test_n(n): assert app.N and n < 6
+        def test_m(): assert app.M
+    """
+    app = "N = 5\nM = 5\n"
+    verifier = verifier_of({"app.py": app, "conftest.py": conftest, "test_a.py": tests, **PADDING})
+    assert status(verifier, 2, "M = 0") == "killed"
+    assert (tmp_path / "items").read_text().split()[:2] == ["28", "1"]
+    verdict = judge(verifier, [mutant(1, "N = 6")])["N = 6"]
+    assert verdict.killed_by == ("test_a.py::test_n[5]",)
+
+
+def test_all_items_are_made_where_a_test_minds(verifier_of):
+    tests = "import app\ndef test_a(request): assert app.N and request.session.testscollected > 9"
+    verifier = verifier_of({"app.py": "N = 5\n", "test_a.py": tests, **PADDING})
+    assert (status(verifier, 1, "N = 6"), status(verifier, 1, "N = 0")) == ("survived", "killed")
+    assert verifier.notes() == []
+
+
+def test_fsync_is_real_where_a_test_minds(verifier_of):
+    tests = """
+        import os, pytest, app
+
+        def test_a():
+            assert app.fee()
+            with pytest.raises(OSError):
+                os.fsync(999)
+    """
+    verifier = verifier_of({"app.py": APP, "test_a.py": tests})
+    assert status(verifier, 2, "    return 6") == "survived"
+    assert verifier.notes() == []
+
+
+def test_a_file_that_was_collected_for_a_pause_goes_with_it(verifier_of):
+    verifier = verifier_of({"app.py": APP, "test_a.py": "def test_a(): assert True"})
+    new = Edit("test_b.py", 1, 0, "import app\ndef test_b(): assert app.fee() == 5\n")
+    edits = mutant(2, "    return 6").edits
+    assert verifier.run(edits, paths=["test_b.py"], collected=[new]).status == "failed"
+    assert verifier.run().passed == ("test_a.py::test_a",)
+
+
+def test_hypothesis_is_no_reader_of_the_source(verifier_of):
+    tests = """
+        import app
+        from hypothesis import given, settings, strategies
+
+        @settings(max_examples=3, deadline=None)
+        @given(strategies.integers())
+        def test_a(n): assert app.fee()
+    """
+    ini = "[pytest]\naddopts = -p_hypothesis_pytestplugin"
+    suite = verifier_of({"app.py": APP, "test_a.py": tests, "pytest.ini": ini}).suite
+    assert "app.py" not in {*suite.read_at_import, *suite.readers}
