@@ -17,6 +17,8 @@ class Progress:
     def advance(self, count: int, work: float) -> None:
         self._counted += count
         self._worked += work
+        if count and not self._counted % max(self._count // 10, 1):
+            logging.getLogger(__name__).info("progress: %s", self)
 
     def __str__(self) -> str:
         spent = time.monotonic() - self._since

@@ -5,6 +5,7 @@ These are guesses that save time. The whole suite has the last word on every sur
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -114,7 +115,7 @@ class Candidates:
     def ranked(self, mutant: Mutant, tests: Collection[int]) -> list[int]:
         """A test that killed a neighbour is the likeliest killer; next, a quick and narrow one.
 
-        After the first few they keep the suite's order, in which wide fixtures are set up once.
+        After the first few, tests of like speed keep the suite's order, so that wide fixtures last.
         """
         suite, near = self.suite, self._likely(mutant)
         keys = mutant.id, (mutant.path, mutant.line), self.place(mutant), mutant.path
@@ -127,7 +128,11 @@ class Candidates:
             return *likely, seconds * suite.size[test], test
 
         ranked, count = sorted(tests, key=rank), max(_RANKED, len(function))
-        return ranked[:count] + sorted(ranked[count:], key=lambda test: (test not in near, test))
+
+        def in_order(test: int) -> tuple[int, ...]:
+            return test not in near, int(math.log10(max(suite.seconds[test] / 0.01, 1))), test
+
+        return ranked[:count] + sorted(ranked[count:], key=in_order)
 
     def nearest(self, mutant: Mutant) -> str:
         """The owner's, then one that takes the changed rule's branch, then one that runs little."""

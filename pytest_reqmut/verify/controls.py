@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_reqmut.core.model import Note
 from pytest_reqmut.verify.jobs import Jobs
-from pytest_reqmut.worker.messages import NO_TEST, Outcome, Route
+from pytest_reqmut.worker.messages import NO_TEST, SWAPS, Outcome, Route
 
 _CHANCE = ("thread", "random", "spawn", "socket", "write", "append")
 
@@ -41,7 +41,7 @@ class Controls:
         return outcome.status == "passed" or (outcome.fails_at_end and bool(self._session_error))
 
     def _is_forked(self, route: Route, tests: Sequence[int] | None) -> bool:
-        return self.jobs.open_route(route, tests) in ("warm", "swap", "import")
+        return self.jobs.open_route(route, tests) in (*SWAPS, "import")
 
     def check(self, route: Route, path: str, tests: Sequence[int] | None) -> None:
         """Return if these tests pass unmutated. Otherwise find out why, and raise."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -13,14 +12,14 @@ from typing import Any
 from pytest_reqmut.core.model import Edit, Note
 from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.core.sources import read_source
-from pytest_reqmut.observe.suite import Suite, lines_of
-from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Pause, Route, TestKey
+from pytest_reqmut.observe.suite import Suite
+from pytest_reqmut.verify.fixtures import SharedFixtures
+from pytest_reqmut.worker.messages import NO_TEST, SWAPS, Job, Outcome, Pause, Route
 from pytest_reqmut.worker.pool import Pool
 from pytest_reqmut.worker.supervisor import CannotPause
 
 FEW = 16
 _MOST_UNFORKABLE = 3
-_COSTLY_SECONDS = 0.05
 _COLLECTION = Pause("collection")
 
 
@@ -45,8 +44,7 @@ class Jobs:
         """Until it does harm: early libraries and fixtures, few items, no waiting for the disk."""
         self._bases: dict[str, bool] = {}
         """Files at whose import libraries may be loaded, and whether that is still so."""
-        self._fixture_lines: defaultdict[str, set[int]] = defaultdict(set)
-        self._fixtures = self._find_costly_fixtures()
+        self._fixtures = SharedFixtures(suite)
 
     def _usual(self, test: int) -> float:
         suite = self.suite
@@ -122,6 +120,8 @@ class Jobs:
     def stop_warming_up(self, route: Route, path: str) -> None:
         if route == "import" and (base := self.base(path)):
             self._bases[base] = False
+        elif route == "group" and self._fixtures.groups:
+            self._fixtures.groups = {}
         else:
             self.warms_up = False
 
@@ -131,27 +131,26 @@ class Jobs:
         unforkable = _any_of(self.unforkable, tests) or len(self.unforkable) >= _MOST_UNFORKABLE
         if tests is None or unforkable:
             return "cold"
-        return "import" if route in ("warm", "swap") and _COLLECTION in self._refused else route
+        return "import" if route in SWAPS and _COLLECTION in self._refused else route
 
     def warmed(self, route: Route, edits: Sequence[Edit]) -> Route:
-        """Costly session fixtures are set up once for all swaps in functions they don't run."""
-        if route != "swap" or not self._fixtures:
+        """Costly fixtures are set up once for all swaps in functions that they do not run."""
+        if route != "swap" or not (self._fixtures.session or self._fixtures.groups):
             return route
-        for edit in edits:
-            function = self._outline(edit.path).function_at(edit.start)
-            lines = range(function.first, function.last + 1) if function else range(edit.end + 2)
-            if not self._fixture_lines[edit.path].isdisjoint(lines):
-                return route
-        return "warm"
+        functions = ((edit, self._outline(edit.path).function_at(edit.start)) for edit in edits)
+        return self._fixtures.route(
+            [(e.path, range(f.first, f.last + 1) if f else range(e.end + 2)) for e, f in functions]
+        )
 
     def _routed(self, job: Job, path: str, tests: Sequence[int] | None, warms_up: bool) -> Job:
         route, suite = self.open_route(job.route, tests), self.suite
         pauses: list[Pause] = []
         libraries = suite.libraries if warms_up else ()
-        if route in ("warm", "swap"):
+        if route in SWAPS:
             pauses.append(Pause("collection", libraries=libraries))
-            if route == "warm" and warms_up:
-                pauses.append(Pause("fixtures", fixtures=self._fixtures))
+            if route != "swap" and warms_up:
+                group = self._fixtures.groups.get(tests[0]) if tests and route == "group" else None
+                pauses += filter(None, (self._fixtures.session, group))
             route, job = "swap", replace(job, texts=self._texts(job))
         job = job if route == "import" and warms_up else replace(job, only=None)
         if route == "import":
@@ -180,20 +179,8 @@ class Jobs:
     def lessons(self) -> object:
         """This changes whenever the same question would become another job."""
         marked = self.serial, self.unconfined, self.unforkable, self._refused, self.suite.usable
-        closed = list(self._bases.values()).count(False)
+        closed = list(self._bases.values()).count(False), len(self._fixtures.groups)
         return self.warms_up, self.base(""), closed, list(map(len, marked))
-
-    def _find_costly_fixtures(self) -> tuple[tuple[TestKey, str], ...]:
-        suite, found = self.suite, []
-        shared = {n: f for n, f in suite.fixtures.items() if n.startswith("session ")}
-        for name, fixture in shared.items():
-            for path, arcs in fixture.arcs.items():
-                self._fixture_lines[path] |= lines_of(arcs)
-            user = next((t for t in suite.usable if name in suite.activity[t].fixtures), None)
-            stays_inside = not fixture.has("thread", "spawn", "socket", "write", "blind")
-            if user is not None and stays_inside and fixture.seconds > _COSTLY_SECONDS:
-                found.append((suite.index.keys[user], name.split()[1]))
-        return tuple(found)
 
     def only(self, tests: Sequence[int] | None) -> frozenset[str] | None:
         """A job on the `import` route need not make items of the others."""

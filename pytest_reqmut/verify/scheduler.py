@@ -13,12 +13,12 @@ from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.progress import Progress
 from pytest_reqmut.verify.judge import Evidence, Judge, Unswappable
 from pytest_reqmut.verify.whole_suite import WholeSuite, batches
-from pytest_reqmut.worker.messages import Route
+from pytest_reqmut.worker.messages import SWAPS, Route
 from pytest_reqmut.worker.supervisor import Stopped
 
 log = logging.getLogger(__name__)
 
-_ROUTES = ("fresh", "cold", "import", "swap", "warm")
+_ROUTES = ("fresh", "cold", "import", "swap", "warm", "group")
 """Long jobs go first, so that all workers end together."""
 _FIRST_ROUND, _GROWTH = 24, 5
 _CHECKS = 15
@@ -69,8 +69,9 @@ class Scheduler:
         """A guess, in seconds of one worker."""
         suite, tests = self.suite, self.candidates.all(mutant)
         route = self._route(mutant)
-        start = _FORK_SECONDS if route in ("warm", "swap") else suite.start_seconds / 2
-        start = start + suite.fixture_seconds(min(tests)) * (route != "warm") if tests else 0.0
+        start = _FORK_SECONDS if route in SWAPS else suite.start_seconds / 2
+        is_set_up = route in ("warm", "group")
+        start = start + suite.fixture_seconds(min(tests)) * (not is_set_up) if tests else 0.0
         return start + _SHARE_RUN * sum(suite.seconds[test] for test in tests)
 
     def check_cost(self, count: int) -> float:
@@ -166,9 +167,10 @@ class Scheduler:
             _log(mutant, evidence, f"in {time.monotonic() - started:.3f} s on route {route}")
             return None
 
-        def fork_server(mutant: Mutant) -> tuple[int, int]:
-            route, place = self._route(mutant), self.suite.load_order.get(mutant.path, -1)
-            return _ROUTES.index(route), place if route == "import" else 0
+        def fork_server(mutant: Mutant) -> tuple[int, ...]:
+            route, file = self._route(mutant), self.suite.load_order.get(mutant.path, -1)
+            place = (file, mutant.line) if route in ("import", "group") else ()
+            return _ROUTES.index(route), *place
 
         while mutants:
             mutants = sorted(mutants, key=fork_server)

@@ -12,8 +12,9 @@ from pytest_reqmut.worker.mirror import Mirror
 NO_TEST = -1
 """Stands for start-up, collection, the session's end, or a test that only a mutant creates."""
 
-Route = Literal["warm", "swap", "import", "cold", "fresh"]
+Route = Literal["group", "warm", "swap", "import", "cold", "fresh"]
 """From the fastest to the surest. `docs/architecture.md` describes them."""
+SWAPS = ("group", "warm", "swap")
 Obstacle = Literal["unswappable", "incomplete", "outside", "port", "refused"]
 """No verdict: the job needs another route, all items, or more rights, or cannot be run."""
 TestKey = tuple[str, int]
@@ -39,7 +40,7 @@ UNMUTATED = Timeout(30.0, 30.0, 20.0)
 class Pause(NamedTuple):
     """A point of a pytest run at which a process stops, to be forked for many jobs."""
 
-    at: Literal["libraries", "import", "collection", "fixtures"]
+    at: Literal["libraries", "import", "collection", "fixtures", "group"]
     path: str = ""
     """The file that is about to be imported. At `import`, its own leading imports have run."""
     edits: tuple[Edit, ...] = ()
@@ -48,7 +49,7 @@ class Pause(NamedTuple):
     libraries: tuple[str, ...] = ()
     """Modules that are imported first, since each fork would import them."""
     fixtures: tuple[tuple[TestKey, str], ...] = ()
-    """The session fixtures that are set up, each with a test that uses it."""
+    """The fixtures that are set up, each with a test that uses it."""
     only: frozenset[str] | None = None
     """As in the job that has collected the tests."""
 

@@ -122,7 +122,7 @@ class Runner:
             self._end()
             session.items = []
             return (yield)
-        before = self._pause_after_collection(session, lambda key: items[index.find(key)])
+        before = self._pause_after_collection(lambda key: items[index.find(key)])
         job = self.job
         events.emit("collected", keys if job.observe else None)
         if self._swaps is None or not (job.only or set()) <= {name for name, _ in keys}:
@@ -146,9 +146,7 @@ class Runner:
                 events.emit("state", state.changed(before, state.snapshot(self.mirror.folder)))
             self._end()
 
-    def _pause_after_collection(
-        self, session: pytest.Session, item_of: Callable[[TestKey], pytest.Item]
-    ) -> state.State:
+    def _pause_after_collection(self, item_of: Callable[[TestKey], pytest.Item]) -> state.State:
         """Also give the state in which the tests start."""
         before: state.State = {}
 
@@ -165,7 +163,8 @@ class Runner:
                 real.exit(1)
             warm.import_libraries(left[0].libraries)
             if left[0].fixtures:
-                warm.set_up_fixtures(session, [(item_of(k), name) for k, name in left[0].fixtures])
+                fixtures = [(item_of(key), name) for key, name in left[0].fixtures]
+                warm.set_up_fixtures(fixtures, is_group=left[0].at == "group")
                 self._swapper = None  # the fixtures may have made more functions
                 before.clear()
             self._pause(prepare)

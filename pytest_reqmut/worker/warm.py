@@ -7,11 +7,9 @@ from __future__ import annotations
 
 import importlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
-
-import pytest
 
 
 def import_libraries(names: Iterable[str]) -> None:
@@ -22,11 +20,14 @@ def import_libraries(names: Iterable[str]) -> None:
                 importlib.import_module(name)
 
 
-def set_up_fixtures(session: pytest.Session, fixtures: Iterable[tuple[Any, str]]) -> None:
-    """Each is the name of a session fixture, after a test that uses it."""
-    stack = session._setupstate.stack
-    stack[session] = [session.teardown], None
+def set_up_fixtures(fixtures: Sequence[tuple[Any, str]], is_group: bool) -> None:
+    """Each is a fixture's name, after a test that uses it. A group's tests have one parent."""
+    first = fixtures[0][0]
+    if is_group:  # in the order that pytest would take
+        fixtures = [(first, name) for name in first.fixturenames if (first, name) in fixtures]
+    state = first.session._setupstate
+    state.setup(first.parent if is_group else first.session)
     for item, name in fixtures:
-        stack[item] = [], None  # pytest gives fixtures only to a test that is under way
+        state.stack[item] = [], None  # pytest gives fixtures only to a test that is under way
         item._request.getfixturevalue(name)
-        del stack[item]
+        del state.stack[item]

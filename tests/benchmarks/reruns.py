@@ -1,4 +1,4 @@
-"""What a second run costs: with nothing changed, and after a small edit to code or to a test."""
+"""What a second run costs: with nothing changed, after a small edit, and with a new test."""
 
 import ast
 
@@ -14,15 +14,13 @@ def name_the_result(path, function):
     path.write_text("".join(lines), "utf-8")
 
 
-def repeat_an_assertion(path, function):
-    """Make the test check its last assertion twice."""
-    lines, node = _find(path, function, _is_assertion)
-    lines[node.end_lineno : node.end_lineno] = lines[node.lineno - 1 : node.end_lineno]
+def add_a_test(path, function):
+    """Put a copy of the test, with another name, after it."""
+    lines, node = _find(path, function, lambda node: getattr(node, "name", "") == function)
+    first = min(each.lineno for each in (node, *node.decorator_list))
+    copy = "".join(lines[first - 1 : node.end_lineno]).replace(function, f"{function}_again", 1)
+    lines.insert(node.end_lineno, f"\n\n{copy}")
     path.write_text("".join(lines), "utf-8")
-
-
-def _is_assertion(node):
-    return isinstance(node, ast.Assert | ast.Expr) and "assert" in ast.unparse(node)
 
 
 def _find(path, function, wanted):
@@ -42,7 +40,7 @@ def measure_reruns(folder, cold, function, test, args=(), env=None):
     seconds["unchanged"] = run_reqmut(folder, args, env).measured.seconds
     name_the_result(folder / function[0], function[1])
     seconds["function"] = run_reqmut(folder, args, env).measured.seconds
-    repeat_an_assertion(folder / test[0], test[1])
+    add_a_test(folder / test[0], test[1])
     seconds["test"] = run_reqmut(folder, args, env).measured.seconds
     return seconds
 
@@ -54,6 +52,6 @@ def print_reruns(by_project):
         extra = seconds["unchanged"] - seconds["plain"]
         cells = f"{seconds['unchanged']:.2f}", "plain", f"{extra:+.2f} s", "+1 s"
         print_row(name, "nothing changed", *cells)
-        for kind in ("function", "test"):
+        for kind, change in (("function", "function edited"), ("test", "test added")):
             share = seconds[kind] / seconds["cold"]
-            print_row(name, f"{kind} edited", f"{seconds[kind]:.2f}", "cold", f"{share:.0%}", "20%")
+            print_row(name, change, f"{seconds[kind]:.2f}", "cold", f"{share:.0%}", "20%")

@@ -66,7 +66,7 @@ def cold_run(folder, requirements, cap):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--requirements", type=int, default=50, help="in the smaller project")
+    parser.add_argument("--requirements", type=int, default=10, help="in the smaller project")
     parser.add_argument("--factor", type=int, default=10, help="how much larger the other is")
     parser.add_argument("--cap", type=float, default=3600, help="seconds for one cold run")
     parser.add_argument("--work", type=Path, help="keep the generated projects here")
@@ -82,7 +82,7 @@ def main():
             large = cold_run(work / "shop-large", options.requirements * factor, options.cap)
             time = large.measured.seconds / small.measured.seconds
             memory = large.measured.peak_mb / small.measured.peak_mb
-            print(f"\n{factor}x the size takes {time:.1f}x the time (target {1.2 * factor:g}x)")
+            print(f"\n{factor}x the size takes {time:.1f}x the time (target {factor}x)")
             print(f"and {memory:.1f}x the memory (target {factor}x).")
         print_reruns({"shop-small": reruns})
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from measure import print_row, run_reqmut, work_folder
 from projects import PROJECTS
+from slow_suite import generate
 
 import pytest_reqmut
 
@@ -15,9 +16,41 @@ SHORTCUTS = {
     "swap": ("flask-wtf", 0, "verify/candidates.py", '"swap" if', '"import" if'),
     "libraries": ("flask-wtf", 0, "verify/jobs.py", "suite.libraries if", "() if"),
     "batches": ("flask-wtf", 0, "verify/scheduler.py", "].leaks", "].verdict"),
-    "warm": ("django-dirtyfields", 0, "verify/jobs.py", 'return "warm"', "return route"),
+    "warm": ("django-dirtyfields", 0, "verify/fixtures.py", "if found else", "if False else"),
+    "group": ("fees", 0, "verify/fixtures.py", 'return "group"', 'return "swap"'),
+    "fsync": ("flask", 40, "worker/runner.py", "if not job.syncs", "if False"),
+    "items": ("limits", 0, "verify/jobs.py", "FEW = 16", "FEW = 0"),
     "import": ("inflection", 120, "verify/jobs.py", "if only_there and", "if False and"),
 }
+
+
+def fees(folder):
+    """Twenty quick tests, behind a fixture of their module that takes 0.3 s."""
+    generate(folder, 20, 0)
+    fixture = '@pytest.fixture(scope="module", autouse=True)\ndef slow():\n    time.sleep(0.3)\n'
+    (folder / "conftest.py").write_text(f"import time\nimport pytest\n{fixture}")
+    return folder
+
+
+def limits(folder):
+    """Forty constants, each with a test of its own, beside 1,500 other cases."""
+    generate(folder, 0, 0)
+    (folder / "fees.py").write_text("".join(f"LIMIT_{n} = {n}5\n" for n in range(1, 41)))
+    tests = (f"def test_{n}():\n    assert fees.LIMIT_{n} == {n}5\n" for n in range(1, 41))
+    other = '@pytest.mark.parametrize("n", range(1500))\ndef test_other(n):\n    assert n >= 0\n'
+    (folder / "test_fees.py").write_text(f"import pytest\nimport fees\n{''.join(tests)}{other}")
+    return folder
+
+
+def run(name, limit, work, plugin=""):
+    args, env = [f"--reqmut-limit={limit}"] * bool(limit), {"PYTHONPATH": "."}
+    if project := next((project for project in PROJECTS if project.name == name), None):
+        args, env = [*args, f"--reqmut-source={project.source}"], project.env(work)
+        folder = project.fresh_copy("shortcuts", work)
+    else:
+        folder = {"fees": fees, "limits": limits}[name](work / name)
+    env["PYTHONPATH"] += (os.pathsep + plugin) * bool(plugin)
+    return run_reqmut(folder, args, env)
 
 
 def without(file, old, new, work):
@@ -39,14 +72,10 @@ def main():
     with work_folder(options.work) as work:
         for shortcut in options.only:
             name, limit, *change = SHORTCUTS[shortcut]
-            (project,) = (project for project in PROJECTS if project.name == name)
-            args = [f"--reqmut-source={project.source}", *[f"--reqmut-limit={limit}"] * bool(limit)]
-            env = project.env(work)
             if name not in whole:
-                whole[name] = run_reqmut(project.fresh_copy("shortcuts", work), args, env)
+                whole[name] = run(name, limit, work)
             ours = whole[name]
-            env["PYTHONPATH"] += os.pathsep + without(*change, work)
-            slow = run_reqmut(project.fresh_copy("shortcuts", work), args, env).measured.seconds
+            slow = run(name, limit, work, without(*change, work)).measured.seconds
             fast = ours.measured.seconds
             print_row(
                 shortcut, name, ours.mutants, f"{fast:.1f}", f"{slow:.1f}", f"{1 - fast / slow:.0%}"

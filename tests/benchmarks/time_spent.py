@@ -8,6 +8,7 @@ from measure import WORKERS, print_row
 KINDS = ("observing", "planning", "kills", "survivors", "at import", "checks", "advice", "waiting")
 STAGES = {"watching": "observing", "planning": "planning", "mutants": "mutants"}
 STAGE = re.compile(r" *(\d+) ms .*: stage (\w+)")
+ESTIMATE = re.compile(r"(\d+) ms .*: progress: mutants (\d+)/(\d+), about (\d+):(\d+)")
 JOB = re.compile(r" *\d+ ms  worker.*?: (\w+) in ([\d.]+) s \(.*?\): (.*) on route (\w+)")
 
 
@@ -30,9 +31,21 @@ def time_spent(log):
     return spent
 
 
+def estimates(log):
+    """Each estimate of the time left, over the true time, once a fifth of the mutants is done."""
+    text = log.read_text("utf-8")
+    end = int(re.search(r"(\d+) ms .*: stage (measuring|ending)", text)[1])
+    return [
+        (60 * int(minutes) + int(seconds)) / ((end - int(now)) / 1000)
+        for now, done, count, minutes, seconds in ESTIMATE.findall(text)
+        if 0.19 < int(done) / int(count) < 0.95
+    ]
+
+
 def print_time_spent(logs):
     print()
-    print_row("project", "", *KINDS)
+    print_row("project", "", *KINDS, "estimates")
     for name, log in logs.items():
         spent = time_spent(log)
-        print_row(name, "", *(f"{spent[kind] / spent.total():.0%}" for kind in KINDS))
+        shares, ratios = (f"{spent[kind] / spent.total():.0%}" for kind in KINDS), estimates(log)
+        print_row(name, "", *shares, f"{min(ratios):.1f}-{max(ratios):.1f}x" if ratios else "-")

@@ -3,6 +3,7 @@
 import sys
 
 from pytest_reqmut.core.model import Edit, Mutant
+from pytest_reqmut.verify.judge import MutantRun
 from pytest_reqmut.verify.scheduler import Request
 
 APP = "def fee():\n    return 5\n"
@@ -127,9 +128,7 @@ def test_survivors_that_fail_only_together_both_survive(verifier_of):
     assert [verdict.status for verdict in found.values()] == ["survived"] * 2
 
 
-def test_a_swap_is_no_control_for_a_pause_at_import(
-    verifier_of, tmp_path, monkeypatch
-):
+def test_a_swap_is_no_control_for_a_pause_at_import(verifier_of, tmp_path, monkeypatch):
     """The library is loaded early at that pause, before the project has set its variable."""
     (libraries := tmp_path / "site-packages").mkdir()
     (libraries / "modes.py").write_text("import os\nMODE = os.environ.get('SHOP_MODE')")
@@ -204,3 +203,33 @@ def test_hypothesis_is_no_reader_of_the_source(verifier_of):
     ini = "[pytest]\naddopts = -p_hypothesis_pytestplugin"
     suite = verifier_of({"app.py": APP, "test_a.py": tests, "pytest.ini": ini}).suite
     assert "app.py" not in {*suite.read_at_import, *suite.readers}
+
+
+def test_a_costly_fixture_of_a_module_or_class_is_shared_too(verifier_of, tmp_path):
+    tests = f"""
+        import time, unittest, pytest, app
+
+        def start(name):
+            with open({str(tmp_path / "set-ups")!r}, "a") as log:
+                print(name, file=log)
+            time.sleep(0.1)
+            return app.start()
+
+        @pytest.fixture(scope="module")
+        def started(): return start("module")
+
+        def test_a(started): assert started == 1 and app.fee() > 4
+
+        class TestB(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls): cls.started = start("class")
+            def test_b(self): assert app.tax() == 2
+    """
+    app = APP + "def start():\n    return 1\ndef tax():\n    return 2\n"
+    verifier = verifier_of({"app.py": app, "test_a.py": tests, **PADDING})
+    mutants = [mutant(2, "    return 0"), mutant(6, "    return 3"), mutant(2, "    return 4")]
+    found = judge(verifier, [*mutants, mutant(6, "    return 1")])
+    assert [verdict.status for verdict in found.values()] == ["killed"] * 4
+    assert (tmp_path / "set-ups").read_text().split() == ["module", "class"] * 2
+    run = MutantRun(verifier.scheduler.judge, mutant(4, "    return 2"), "swap")
+    assert run.find_killer().killed_by == ("test_a.py::test_a",)
