@@ -115,8 +115,12 @@ class Controls:
             self.jobs.serial.add(test)
             raise RetryMutant
 
+    def recheck_seconds(self, killers: set[int]) -> float:
+        pairs = self.jobs.pool.size // 2
+        return pairs and sum(self.suite.seconds[test] for test in killers - self._rechecked) / pairs
+
     def recheck(self, killers: Collection[int]) -> set[int]:
-        """Run new killers unmutated on all workers at once. Return those whose kills are void.
+        """Run each new killer unmutated on two workers at once. Return those whose kills are void.
 
         This finds tests that share something unseen, such as a database behind a C driver.
         """
@@ -125,13 +129,15 @@ class Controls:
         tests = sorted(usable.intersection(killers) - apart)
         self._rechecked.update(tests)
 
-        def failing(_: int) -> set[int]:
-            outcome = jobs.run("swap", "", (), tests, keep_going=True)
+        def failing(part: list[int]) -> set[int]:
+            outcome = jobs.run("swap", "", (), part, keep_going=True)
             return {outcome.stopped_at, *(failure.test for failure in outcome.failures)}
 
-        runs = jobs.pool.map(failing, range(jobs.pool.size)) if tests and jobs.pool.size > 1 else []
-        failed = set[int]().union(*runs) - {NO_TEST}
-        void = failed - failing(0) if failed else failed
+        pairs = min(jobs.pool.size // 2, len(tests))
+        parts = [tests[start::pairs] for start in range(pairs)]
+        failed = set[int]().union(*jobs.pool.map(failing, parts * 2)) - {NO_TEST}
+        again = (failing(part) for part in parts if not failed.isdisjoint(part))
+        void = failed.difference(*again)
         jobs.serial |= void
         return void | (set(killers) - usable)
 

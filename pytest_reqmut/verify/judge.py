@@ -43,7 +43,7 @@ class Evidence:
     leaks: bool = False
     """It leaves behind a changed variable or file, or a warning, and so is checked by itself."""
     final: bool = False
-    """A kill's test has passed beside other workers; a survivor has passed the whole suite."""
+    """A kill's test has passed beside another worker; a survivor has passed the whole suite."""
 
 
 @dataclass

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import math
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import takewhile
 
-from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.model import Mutant, Verdict
 from pytest_reqmut.core.progress import Progress
+from pytest_reqmut.verify.estimate import Estimate
 from pytest_reqmut.verify.judge import Evidence, Judge, Unswappable
 from pytest_reqmut.verify.whole_suite import WholeSuite, batches
 from pytest_reqmut.worker.messages import SWAPS, Route
@@ -26,6 +29,8 @@ _CHECKS = 15
 _FORK_SECONDS = 0.012
 _SHARE_RUN = 0.3
 """Of a mutant's tests, the share that runs on average, since a kill stops at the first failure."""
+
+_Task = Callable[[], Mutant | None]
 
 
 @dataclass
@@ -59,155 +64,175 @@ class Scheduler:
         self.jobs, self.suite = judge.controls.jobs, judge.controls.suite
         self.pool = self.jobs.pool
         wide = sum(fixture.seconds for fixture in self.suite.fixtures.values())
-        self._session = self.suite.start_seconds + sum(self.suite.seconds) + wide
+        self.session_seconds = self.suite.start_seconds + sum(self.suite.seconds) + wide
 
-    def _route(self, mutant: Mutant) -> Route:
+    def route(self, mutant: Mutant) -> Route:
         route = self.jobs.warmed(self.candidates.route(mutant), mutant.edits)
         return self.jobs.open_route(route, [])
 
     def cost(self, mutant: Mutant) -> float:
         """A guess, in seconds of one worker."""
         suite, tests = self.suite, self.candidates.all(mutant)
-        route = self._route(mutant)
+        route = self.route(mutant)
         start = _FORK_SECONDS if route in SWAPS else suite.start_seconds / 2
         is_set_up = route in ("warm", "group")
         start = start + suite.fixture_seconds(min(tests)) * (not is_set_up) if tests else 0.0
-        return start + _SHARE_RUN * sum(suite.seconds[test] for test in tests)
+        share = max(_SHARE_RUN, 1 / max(len(tests), 1))
+        return start + share * sum(suite.seconds[test] for test in tests)
 
-    def check_cost(self, count: int) -> float:
-        return self._session * sum(min(1 + size / 12, 4 + size / 100) for size in rounds(count))
-
-    def expected_seconds(self, mutants: Sequence[Mutant]) -> float:
-        return (sum(map(self.cost, mutants)) + self.check_cost(len(mutants))) / self.pool.size
+    def estimate(self, mutants: Sequence[Mutant]) -> Estimate:
+        costs = {mutant.id: self.cost(mutant) for mutant in mutants}
+        return Estimate(costs, rounds(len(costs)), self.session_seconds, self.pool.size)
 
     def run(self, request: Request) -> None:
         final = {name for name, evidence in request.known.items() if evidence.verdict}
         waiting = list(request.mutants)
-        costs = {mutant.id: self.cost(mutant) for mutant in waiting if mutant.id not in final}
-        work = sum(costs.values()) + self.check_cost(len(costs))
-        self.progress.stage("mutants", len(costs), work)
+        estimate = self.estimate([mutant for mutant in waiting if mutant.id not in final])
+        costs = estimate.costs
+        self.progress.stage("mutants", len(costs), lambda: estimate.seconds)
         # A rerun's old survivors need only the check, so they add no round.
         sizes = rounds(len(costs.keys() - request.known.keys()))
+        checks: list[_Task] = []
         while waiting:
             open_ = [mutant for mutant in waiting if mutant.id in costs]
             new = [at for at, mutant in enumerate(open_) if mutant.id not in request.known]
             size = next(iter(new[next(sizes, len(new)) :]), len(open_))
-            if request.deadline and request.deadline - time.monotonic() < _CHECKS * self._session:
-                size = len(open_)  # each further round would spend too much of it on checks
-            taken = self._round(request, waiting, open_[:size], costs)
-            waiting = waiting[taken:] if taken else []
+            if request.deadline:  # what is left of it is known only after the checks
+                self._do(checks)
+                if request.deadline - time.monotonic() < _CHECKS * self.session_seconds:
+                    size = len(open_)  # each further round would spend too much of it on checks
+            round_ = _Round(self, request, estimate, checks)
+            mutants = round_.search(waiting, open_[:size])
+            checks, waiting = round_.checks(mutants), waiting[len(mutants) :] if mutants else []
+        self._do(checks)
 
-    def _search_in_time(
-        self,
-        request: Request,
-        mutants: list[Mutant],
-        found: dict[str, Evidence],
-        costs: Mapping[str, float],
+    def _do(self, tasks: list[_Task]) -> None:
+        self.pool.map(lambda task: task(), tasks)
+        tasks.clear()
+
+
+class _Round:
+    """The checks of the round before it run beside its search, so that no worker waits for them."""
+
+    def __init__(
+        self, scheduler: Scheduler, request: Request, estimate: Estimate, tasks: list[_Task]
     ) -> None:
-        """Take them bit by bit, for as long as there is time left to check the survivors."""
-        done, started = 0, time.monotonic()
-        while request.deadline and done < len(mutants):
-            survivors = [mutant for mutant in mutants[:done] if _survives(found[mutant.id])]
-            sessions = math.ceil(max(len(self._batches(survivors, found)), 1) / self.pool.size)
-            now = time.monotonic()
-            spare = request.deadline - now - (sessions + 0.25) * self._session
-            count = min(int(spare / 2 * done / (now - started)), done) if done else self.pool.size
-            if spare < 0 or not count:
-                return
-            self._search(request, mutants[done : done + count], found, costs)
-            done += count
-        self._search(request, mutants[done:], found, costs)
+        self._scheduler, self._request, self._tasks = scheduler, request, tasks
+        self._estimate = estimate
+        self._judge, self._suite, self._pool = scheduler.judge, scheduler.suite, scheduler.pool
+        self._found = {name: found for name, found in request.known.items() if found.verdict}
 
-    def _round(
-        self,
-        request: Request,
-        waiting: list[Mutant],
-        open_: list[Mutant],
-        costs: Mapping[str, float],
-    ) -> int:
-        """Settle a start of `waiting`, with at most these to run, and return its length."""
-        found = {m.id: request.known[m.id] for m in waiting if m.id not in costs}
+    def search(self, waiting: list[Mutant], open_: list[Mutant]) -> list[Mutant]:
+        """Look for the killers of at most these, and return the start of `waiting` that is done."""
+        request, found = self._request, self._found
         try:
-            self._search_in_time(request, open_, found, costs)
+            self._search_in_time(open_)
         except (KeyboardInterrupt, Stopped):
             # The kills that lead the round are a fair sample. Any later ones alone would not be.
-            leading = takewhile(lambda m: m.id in found and not _is_open(found[m.id]), waiting)
-            request.done.update({mutant.id: found[mutant.id] for mutant in leading})
+            if len(request.done) + len(waiting) == len(request.mutants):
+                leading = takewhile(lambda m: m.id in found and not _is_open(found[m.id]), waiting)
+                request.done.update({mutant.id: found[mutant.id] for mutant in leading})
             raise
         mutants = list(takewhile(lambda mutant: mutant.id in found, waiting))
-        unsettled = [mutant for mutant in mutants if not found[mutant.id].final]
-        while void := self._void_kills(unsettled, found):
-            self._search(request, void, found, {})
-        self._check([mutant for mutant in unsettled if _survives(found[mutant.id])], found)
-        for mutant in unsettled:
-            request.keep(mutant, replace(found[mutant.id], final=True))
-        request.done.update({mutant.id: found[mutant.id] for mutant in mutants})
-        return len(mutants)
+        while void := self._void_kills([m for m in mutants if not found[m.id].final]):
+            self._search(void)
+        return mutants
 
-    def _search(
-        self,
-        request: Request,
-        mutants: list[Mutant],
-        found: dict[str, Evidence],
-        costs: Mapping[str, float],
-    ) -> None:
+    def _search_in_time(self, mutants: list[Mutant]) -> None:
+        """Take them bit by bit, for as long as there is time left to check the survivors."""
+        done, started = 0, time.monotonic()
+        while (deadline := self._request.deadline) and done < len(mutants):
+            sessions = math.ceil(max(len(self._batches(mutants[:done])), 1) / self._pool.size)
+            killers = set[int]().union(*map(self._killers, mutants[:done]))
+            now = time.monotonic()
+            spare = deadline - now - (sessions + 0.1) * self._scheduler.session_seconds
+            spare -= self._judge.controls.recheck_seconds(killers)
+            more = min(int(spare / 2 * done / (now - started)), done) if done else self._pool.size
+            if spare < 0 or not more:
+                return
+            self._search(mutants[done : done + more])
+            done += more
+        self._search(mutants[done:])
+
+    def _search(self, mutants: list[Mutant]) -> None:
         """Mutants that share fork servers run one after another."""
 
-        def judge(mutant: Mutant) -> Mutant | None:
-            known, started = request.known.get(mutant.id), time.monotonic()
-            known = known if known and not known.verdict else Evidence()
-            try:
-                evidence = self.judge.judge(mutant, known, mutant.id in request.every_killer)
-            except Unswappable:
-                return mutant
-            found[mutant.id] = evidence
-            request.keep(mutant, evidence)
-            self.progress.advance(mutant.id in costs, costs.get(mutant.id, 0.0))
-            route = self._route(mutant)
-            _log(mutant, evidence, f"in {time.monotonic() - started:.3f} s on route {route}")
-            return None
-
         def fork_server(mutant: Mutant) -> tuple[int, ...]:
-            route, file = self._route(mutant), self.suite.load_order.get(mutant.path, -1)
+            route, file = self._scheduler.route(mutant), self._suite.load_order.get(mutant.path, -1)
             place = (file, mutant.line) if route in ("import", "group") else ()
             return _ROUTES.index(route), *place
 
-        while mutants:
-            mutants = sorted(mutants, key=fork_server)
-            mutants = list(filter(None, self.pool.map(judge, mutants)))
+        while mutants or self._tasks:
+            self._tasks += (partial(self._try, m) for m in sorted(mutants, key=fork_server))
+            tasks, self._tasks = self._tasks, []
+            mutants = list(filter(None, self._pool.map(lambda task: task(), tasks)))
 
-    def _void_kills(self, mutants: list[Mutant], found: Mapping[str, Evidence]) -> list[Mutant]:
-        def killers(mutant: Mutant) -> set[int]:
-            verdict, numbers = found[mutant.id].verdict, self.suite.numbers
-            names = verdict.killed_by if verdict and verdict.how != "import" else ()
-            return {numbers[name] for name in names if name in numbers}
+    def _try(self, mutant: Mutant) -> Mutant | None:
+        """Give it back if it needs another route."""
+        request, started = self._request, time.monotonic()
+        known = request.known.get(mutant.id)
+        known = known if known and not known.verdict else Evidence()
+        try:
+            evidence = self._judge.judge(mutant, known, mutant.id in request.every_killer)
+        except Unswappable:
+            return mutant
+        seconds = time.monotonic() - started
+        if mutant.id not in self._found:
+            self._estimate.searched(mutant.id, seconds)
+            self._scheduler.progress.advance()
+        self._found[mutant.id] = evidence
+        request.keep(mutant, evidence)
+        _log(mutant, evidence, f"in {seconds:.3f} s on route {self._scheduler.route(mutant)}")
+        return None
 
-        void = self.judge.controls.recheck(set[int]().union(*map(killers, mutants)))
-        return [mutant for mutant in mutants if killers(mutant) & void]
+    def _killers(self, mutant: Mutant) -> set[int]:
+        verdict, numbers = self._found[mutant.id].verdict, self._suite.numbers
+        names = verdict.killed_by if verdict and verdict.how != "import" else ()
+        return {numbers[name] for name in names if name in numbers}
 
-    def _batches(self, survivors: list[Mutant], found: dict[str, Evidence]) -> list[list[Mutant]]:
-        alone = [[mutant] for mutant in survivors if found[mutant.id].leaks]
-        rest = [mutant for mutant in survivors if not found[mutant.id].leaks]
-        return [*batches(rest, self.candidates.place), *alone]
+    def _void_kills(self, mutants: list[Mutant]) -> list[Mutant]:
+        void = self._judge.controls.recheck(set[int]().union(*map(self._killers, mutants)))
+        return [mutant for mutant in mutants if self._killers(mutant) & void]
 
-    def _check(self, survivors: list[Mutant], found: dict[str, Evidence]) -> None:
+    def _batches(self, mutants: list[Mutant]) -> list[list[Mutant]]:
+        survivors = [mutant for mutant in mutants if _is_open(self._found[mutant.id])]
+        alone = [[mutant] for mutant in survivors if self._found[mutant.id].leaks]
+        rest = [mutant for mutant in survivors if not self._found[mutant.id].leaks]
+        return [*batches(rest, self._judge.candidates.place), *alone]
+
+    def checks(self, mutants: list[Mutant]) -> list[_Task]:
+        """One for each batch of their survivors. The last to end makes all verdicts final."""
+        found, caught, todo = self._found, dict[str, Verdict](), self._batches(mutants)
+        ended = itertools.count(1)
+        self._estimate.round_ended(len(todo))
+
         def check(batch: list[Mutant]) -> None:
-            passed = {mutant.id: found[mutant.id].tests for mutant in batch}
-            for name, verdict in WholeSuite(self.judge, passed).check(batch).items():
-                found[name] = Evidence(verdict, entered=None, whole=True)
-            self.progress.advance(0, self._session)
+            passed, started = {m.id: found[m.id].tests for m in batch}, time.monotonic()
+            caught.update(WholeSuite(self._judge, passed).check(batch))
+            self._estimate.checked(time.monotonic() - started)
+            if next(ended) == len(todo):
+                self._conclude(mutants, caught)
 
-        uncovered = [m for m in survivors if _status(found[m.id]) == "uncovered"]
-        self.pool.map(check, self._batches(survivors, found))
+        if not todo:
+            self._conclude(mutants, caught)
+        return [partial(check, batch) for batch in todo]
+
+    def _conclude(self, mutants: list[Mutant], caught: Mapping[str, Verdict]) -> None:
+        found = self._found
         # Where a test has noticed an "uncovered" mutant, coverage was blind to those lines.
-        noticed = (m for m in uncovered if _status(found[m.id]) in ("killed", "timeout"))
-        blind = {(mutant.path, mutant.reach) for mutant in noticed}
-        for mutant in survivors:
+        noticed = (m for m in mutants if m.id in caught and caught[m.id].status != "error")
+        blind = {(m.path, m.reach) for m in noticed if _status(found[m.id]) == "uncovered"}
+        for mutant in (mutant for mutant in mutants if not found[mutant.id].final):
             evidence = found[mutant.id]
-            if _survives(evidence) and (mutant.path, mutant.reach) in blind:
-                evidence = replace(evidence, verdict=self.judge.survivor(mutant, ran=True))
+            if _is_open(evidence):
+                if mutant.id in caught:
+                    evidence = Evidence(caught[mutant.id], entered=None, whole=True)
+                elif (mutant.path, mutant.reach) in blind:
+                    evidence = replace(evidence, verdict=self._judge.survivor(mutant, ran=True))
+                _log(mutant, evidence, "after the whole suite")
             found[mutant.id] = evidence
-            _log(mutant, evidence, "after the whole suite")
+            self._request.keep(mutant, replace(evidence, final=True))
+        self._request.done.update({mutant.id: found[mutant.id] for mutant in mutants})
 
 
 def _log(mutant: Mutant, evidence: Evidence, how: str) -> None:
@@ -220,9 +245,5 @@ def _status(evidence: Evidence) -> str:
     return evidence.verdict.status if evidence.verdict else ""
 
 
-def _survives(evidence: Evidence) -> bool:
-    return _status(evidence) in ("survived", "uncovered")
-
-
 def _is_open(evidence: Evidence) -> bool:
-    return _survives(evidence) and not evidence.final
+    return _status(evidence) in ("survived", "uncovered") and not evidence.final

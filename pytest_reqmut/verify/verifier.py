@@ -62,10 +62,10 @@ class Verifier:
 
         def verdict(mutant: Mutant) -> Verdict:
             found = self._judge.whole_session(mutant, "fresh")
-            self.scheduler.progress.advance(1, 1.0)
+            self.scheduler.progress.advance()
             return found or self._judge.survivor(mutant)
 
-        self.scheduler.progress.stage("audit", len(mutants), len(mutants))
+        self.scheduler.progress.stage("audit", len(mutants))
         return self._jobs.pool.map(verdict, mutants)
 
     def run(

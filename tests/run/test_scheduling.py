@@ -4,6 +4,7 @@ from itertools import combinations
 import pytest
 
 from pytest_reqmut.core.model import Edit, Mutant
+from pytest_reqmut.verify.estimate import Estimate
 from pytest_reqmut.verify.scheduler import rounds
 from pytest_reqmut.verify.whole_suite import batches
 
@@ -33,3 +34,13 @@ def test_each_survivor_is_in_one_batch_and_no_edits_overlap(seed):
         for one, other in combinations((m.edits[0] for m in batch), 2):
             assert one.path != other.path or one.end < other.start or other.end < one.start
     assert ids(pick.sample(mutants, len(mutants))) == ids(mutants)
+
+
+def test_the_estimate_scales_the_search_and_the_checks_apart():
+    estimate = Estimate(dict.fromkeys("abcd", 1.0), [12], session=10.0, workers=2)
+    assert estimate.seconds == 2 + 10
+    estimate.searched("a", 4.0)
+    assert estimate.seconds == 6 + 10
+    estimate.round_ended(batches=5)
+    estimate.checked(3.0)
+    assert estimate.seconds == 6 + 2 * 3
