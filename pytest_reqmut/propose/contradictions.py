@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _FOLDER = "contradictions"
 _HEAD = "# Contradicts {} as {}\n# Delete this file to dismiss it.\n"
 _READ_HEAD = re.compile(r"# Contradicts (.+) as (\w[^.\n]*(?:\.[^.\n]+)*\.py)$", re.MULTILINE)
+_TELLS_NOTHING = re.compile(r"<|^(len|sum|sorted|list|set|tuple|str|round|min|max)\(")
+"""A call whose arguments are objects or results, and so not the test's input."""
 _LONGEST = 400
 
 
@@ -107,7 +109,8 @@ def _compared(message: str) -> tuple[str, str, str]:
         return "", "the assertion to hold", first
     left, operator, right = sides
     where = re.search(r"^\s*\+\s+where (.+?) = (.+)", message, re.MULTILINE)
-    call = where[2] if where and "<" not in where[2] else ""
+    is_whole = where and where[1] in (left, right) and not _TELLS_NOTHING.search(where[2])
+    call = where[2] if where and is_whole else ""
     if operator.endswith("in"):
         return "", f"{left} {operator} it", right
     if operator == "==" and where and where[1] == right != left:

@@ -88,6 +88,11 @@ _SAMPLE = (
     Column("not run", "Mutants that are still to run.", lambda row: str(row.pending)),
     Column("95% CI", "The 95% confidence interval for the kill rate of a whole run.", _interval),
 )
+_DOUBTS = Column(
+    "doubts",
+    "Contradictions and unconfirmed survivors, which the kill rate leaves out.",
+    lambda row: str(len(row.contradictions) + row.tally.unconfirmed or ""),
+)
 _RATE = Column(
     "kill rate",
     "Killed as a percentage, or as a count where there are few mutants. ~ marks an estimate, and "
@@ -101,7 +106,9 @@ def columns_of(figures: Figures) -> list[Column]:
     owners = [_DECLARED] if figures.total.declared.run else []
     if figures.result.scope.plan:
         return [*_COVERAGE, *owners, *_PLAN]
-    return [*_COVERAGE, *owners, *_KILLS, *(_SAMPLE if figures.total.interval else ()), _RATE]
+    doubts = [_DOUBTS] if figures.result.contradictions or figures.total.tally.unconfirmed else []
+    sample = _SAMPLE if figures.total.interval else ()
+    return [*_COVERAGE, *owners, *_KILLS, *doubts, *sample, _RATE]
 
 
 def reading_order(rows: list[Row]) -> list[Row]:

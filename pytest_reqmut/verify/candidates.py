@@ -68,12 +68,17 @@ class Candidates:
         tests = suite.running(mutant.path, _signs(mutant))
         return tests.union(*(suite.running(path, [line]) for path, line in mutant.readers))
 
+    def _callers(self, mutant: Mutant) -> set[int]:
+        """Of its function. A test that imports the file runs only the `def` line."""
+        function = self._file(mutant.path)[1].function_at(mutant.line)
+        return self.suite.running(mutant.path, [-function.first if function else mutant.line])
+
     def _likely(self, mutant: Mutant) -> set[int]:
         """Near ones; for a declaration, also those that call its function or name its variable."""
-        tests, (path, first, last) = self.near(mutant), self.place(mutant)
+        tests = self.near(mutant)
         if mutant.reach and self.acts_at_import(mutant):
-            tests |= self.suite.running(path, range(first, last + 1))
-            statement = "".join(self._file(path)[0][min(mutant.reach) - 1 :][:1])
+            tests |= self._callers(mutant)
+            statement = "".join(self._file(mutant.path)[0][min(mutant.reach) - 1 :][:1])
             tests.update(*map(self._users, re.findall(r"^\s*(\w+)\s*[:=]", statement)))
         return tests
 
@@ -138,7 +143,7 @@ class Candidates:
         """The owner's, then one that takes the changed rule's branch, then one that runs little."""
         suite, own = self.suite, self.own(mutant)
         path, first, last = self.place(mutant)
-        tests = self.near(mutant) or suite.running(path, range(first, last + 1))
+        tests = self.near(mutant) or self._callers(mutant)
         tests = tests or own or (suite.by_file.get(path, set()) if first == last else set())
         spans = [(edit.path, edit.start, edit.end) for edit in mutant.edits]
         spans += [(path, line, line) for path, line in mutant.readers]

@@ -6,6 +6,10 @@ import re
 from agent import AT_75, answer, files, new_test, printed, reqmut, shipping
 from project import CASES, SHIPPING
 
+from pytest_reqmut.core.model import Edit
+from pytest_reqmut.propose import contradictions
+from pytest_reqmut.verify.verifier import Failure, Run
+
 FREE = '    if order.method == "courier" and order.total >= FREE_FROM:'
 READS = "def test_text():\n    import shipping\n    assert {} open(shipping.__file__).read()\n"
 SEEDED = "import os\ndef test_seed():\n    assert os.environ.get('PYTHONHASHSEED') != '1'\n"
@@ -173,6 +177,14 @@ def test_a_contradiction_is_shown_until_it_passes(project):
     project.write({"shipping.py": (SHIPPING / "shipping.py").read_bytes()})
     run = project.reqmut("--reqmut-plan")
     assert "contradiction:" not in run.out and "pass now" in run.out
+
+
+def test_a_sum_of_results_is_not_given_as_a_contradictions_input(tmp_path):
+    source = "def test_a():\n    loans = lend(2)\n    assert len(loans) + 2 == 3\n"
+    message = "AssertionError: assert (0 + 2) == 3\n +  where 0 = len([])"
+    run = Run("failed", failures=(Failure("t.py::test_a", "assertion", message, "t.py"),))
+    (found,) = contradictions.keep(tmp_path, "R1", Edit("t.py", 1, 0, source), run)
+    assert found.input.startswith("loans = lend(2)")
 
 
 def test_patches_and_tags_keep_ids_of_any_shape(project):

@@ -182,6 +182,14 @@ def test_a_contradiction_stands_under_its_requirement():
     ) in flat(shown(shop(contradictions=(CONTRADICTION,))))
 
 
+def test_the_table_counts_doubts_only_where_there_are_any():
+    table = shown(shop(contradictions=(CONTRADICTION,))).splitlines()
+    (head,) = (line for line in table if "kill rate" in line and "doubts" in line)
+    row = next(line for line in table if line.startswith("R2"))
+    assert row[: head.index("doubts") + 6].endswith(" 1")
+    assert "doubts" not in shown(shop())
+
+
 def test_the_csv_matrix_runs_from_requirement_to_kills(tmp_path):
     first, *rest = shop().requirements
     text = "Free from $75.\n\n- by courier\n  - not abroad"

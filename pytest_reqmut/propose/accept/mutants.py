@@ -19,6 +19,14 @@ NARROWINGS = 3
 
 
 def accept_mutants(space: Workspace, items: Sequence[object]) -> list[Reply]:
+    reader = PatchReader(space.root, space.trace)
+
+    def parsed(item: ProposedMutant) -> Mutant:
+        return _parsed(space, reader, space.requirement(item.requirement), item)
+
+    # Together, so that all workers take part. Each is then answered from the cache.
+    found = {m.id: m for m in each("mutants", items, parsed) if isinstance(m, Mutant)}
+    space.judge(list(found.values()), every_killer=True)
     return each("mutants", items, lambda item: _accept(space, item))
 
 

@@ -42,7 +42,8 @@ def accept_owners(space: Workspace, items: Sequence[object]) -> list[Reply]:
         why = f"{_PROPOSED}: {item.why[:200]}" if item.why.strip() else _PROPOSED
         new[address] = Entry(address, tuple(dict.fromkeys(names)), why=why)
         warning = _disagreement(space, code, address, owners)
-        return Reply("accepted", f"{address} and its IDs exist.", MAP_NAME, warning)
+        reason = f"{address} now serves {listed(new[address].requirements) or 'no requirement'}."
+        return Reply("accepted", reason, MAP_NAME, warning)
 
     replies = each("owners", items, accept)
     if new:

@@ -227,7 +227,10 @@ class _Checker:
                 raise Rejected(f"The suite would not run it there. Put it in {listed(folders)}.")
             warning = "The pytest arguments select other tests, so it counts once they select it."
         count = f"{len(killed)} of {len(killed) + len(left)}"
-        details = [f"still survives: {m.id} at {m.path}:{m.line}" for m in left[:_MOST_SHOWN]]
+        open_ = (mutant for mutant in left if mutant not in self.killed)
+        places = [f"still survives: {m.id} at {m.path}:{m.line}" for m in open_]
+        details, more = places[:_MOST_SHOWN], len(places) - _MOST_SHOWN
+        details += [f"and {more} more"] * (more > 0)
         reason = f"It kills {count} survivors of {candidate.requirement}."
         if candidate.untried:
             reason += f" The next run tries {candidate.untried} more, which are slow to try."
