@@ -23,6 +23,7 @@ _TYPE_FORMS = {"Union", "Optional", "Literal", "Callable", "Annotated", "Dict", 
 _TYPE_FORMS |= {"dict", "list", "tuple", "set", "type", "Mapping", "Sequence", "Iterable", "Type"}
 _METADATA = {"__all__", "__version__", "__author__", "__license__", "__email__", "__slots__"}
 _METADATA |= {"__copyright__", "__doc__", "__docformat__", "__credits__", "__maintainer__"}
+_METADATA |= {"__version_info__", "__title__", "__description__", "__url__", "__lazy_modules__"}
 _ALIASES = (cst.Assign, cst.AnnAssign, cst.TypeAlias)
 _INERT = ("Import", "ImportFrom", "Global", "Nonlocal", "Pass")
 

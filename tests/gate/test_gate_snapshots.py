@@ -76,6 +76,11 @@ def test_the_merge_base_is_not_run_for_the_first_push_or_the_second(project):
         assert (found(run, "worse"), versions) == ({("parking.py", "lost-kill")}, 1)
 
 
+def test_a_docstring_runs_no_mutant(project):
+    edit(project, "parking.py", "    return", '    """In dollars."""\n    return')
+    assert gate(project).report["mutants"] == []
+
+
 @pytest.mark.parametrize(
     ("files", "finding"),
     [

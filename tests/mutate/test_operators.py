@@ -138,6 +138,8 @@ def test_inert_code_is_never_mutated():
         """Doc."""
         from typing import TYPE_CHECKING, overload
         __all__ = ["f"]
+        __lazy_modules__ = {"math"}
+        __version_info__ = (1, 2)
         T = TypeVar("T")
         Mode = Literal["a", "b"]
         log = logging.getLogger("app")

@@ -55,6 +55,12 @@ class Impact:
         edits = self._in_code or any(self._in_tests)
         return not (edits or self._readers or self._reaches_all)
 
+    def in_edited_functions(self, mutants: Iterable[Mutant]) -> Iterator[Mutant]:
+        """Comments, docstrings and layout are no edit."""
+        blocks = (block for block in set(self._in_code).difference(self._gone) if block.function)
+        lines = {(self._names.get(block.path), n) for block in blocks for n in block.lines}
+        return (mutant for mutant in mutants if (mutant.path, mutant.line) in lines)
+
     def undisturbed(self, before: Result, then: Footprints, now: Footprints) -> set[str]:
         """With the same outcome, code and data then and now, and running only unchanged code."""
         if self._reaches_all:

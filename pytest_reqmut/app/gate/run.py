@@ -159,6 +159,7 @@ class _Comparer:
             *hidden,
             *self._at_risk({id for id, _ in known}),
             *filter(versions.is_touched, versions.now.mutants),
+            *impact.in_edited_functions(versions.now.mutants),
             *reached_by(improved, self.head.footprints, versions.now.mutants, in_doubt=False),
             *(m for m in versions.now.mutants if not reworded.isdisjoint(m.requirements)),
         )

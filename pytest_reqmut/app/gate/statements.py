@@ -36,7 +36,6 @@ class Version:
         """For each path in this version, the present path and this version's contents."""
         self.statements: list[Statement] = []
         self.bindings: Counter[str] = Counter()
-        self._outlines: dict[str, Outline] = {}
         self._on_line: defaultdict[tuple[str, int], list[Statement]] = defaultdict(list)
         for path, (present_path, data) in files.items():
             try:
@@ -47,13 +46,7 @@ class Version:
     def at(self, path: str, line: int) -> tuple[Statement, ...]:
         return tuple(self._on_line.get((path, line), ()))
 
-    def function_lines(self, path: str, line: int) -> range:
-        """Those of the function around this line, from the comment above it; or else the line."""
-        function = self._outlines[path].function_at(line) if path in self._outlines else None
-        return range(function.first - 1, function.last + 1) if function else range(line, line + 1)
-
     def _read(self, path: str, present_path: str, outline: Outline) -> None:
-        self._outlines[path] = outline
         nodes = list(ast.walk(outline.tree))
         self.bindings.update(_bound(outline.tree))
         imported = {(n.asname or n.name).split(".")[0] for n in nodes if isinstance(n, ast.alias)}

@@ -59,7 +59,7 @@ class Versions:
         return self._by_path.get(self.real(path))
 
     def is_touched(self, mutant: Mutant) -> bool:
-        """Did it move, or did its own line or any in its function change?"""
+        """Did it move, or did its statement change?"""
         old = self.counterparts.get(mutant.id)
         if status(mutant.verdict) == "error":
             return not old or status(old.verdict) != "error"
@@ -67,8 +67,7 @@ class Versions:
             return not old or old.unconfirmed != mutant.unconfirmed
         if not (change := self.change_of(mutant.path)):
             return False
-        near = self.statements.new.function_lines(change.path, mutant.line)
-        is_edited = not change.lines.isdisjoint(near) or self.in_new_code(mutant)
+        is_edited = mutant.line in change.lines or self.in_new_code(mutant)
         return is_edited or (old is not None and old.id != mutant.id)
 
     def in_new_code(self, mutant: Mutant) -> bool:
