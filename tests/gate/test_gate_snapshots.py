@@ -95,12 +95,12 @@ def test_a_change_outside_python_that_matters_is_seen(project, files, finding):
 
 
 def test_a_new_file_or_a_failing_test_has_the_work_tree_watched(project):
-    project.write({"quick": ""})
-    assert watched(project)[1] == 1
-    (project.root / "quick").unlink()
     (project.root.parent / "outage").touch()
     run, versions = watched(project)
     assert (versions, "fail without any mutant" in run.out) == (1, True)
+    (project.root.parent / "outage").unlink()
+    project.write({"quick": ""})
+    assert watched(project)[1] == 1
 
 
 def test_a_snapshot_of_an_older_commit_is_not_used(project):
