@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -18,6 +19,7 @@ from pytest_reqmut.mutate.unit import NOWHERE, Unit
 from pytest_reqmut.mutate.units import Units
 
 _DOTTED_NAME = re.compile(r"\w+(\.\w+)*")
+_SCRIPT = re.compile(rb"#!.*(python|pypy|uv run)")
 _WILDCARD = re.compile(r"[*?\[]")
 _SHOWN = 60
 """Characters of a statement that an address holds, unless it needs more to be unique."""
@@ -116,7 +118,15 @@ class ProjectCode:
 
     @cached_property
     def paths(self) -> list[str]:
-        return [path for path in project_files(self.root) if path.endswith(".py")]
+        return list(filter(self._is_python, project_files(self.root)))
+
+    def _is_python(self, path: str) -> bool:
+        """A script has no suffix, and names Python in its first line."""
+        if suffix := posixpath.splitext(path)[1]:
+            return suffix in (".py", ".pyw")
+        with suppress(OSError), (self.root / path).open("rb") as file:
+            return bool(_SCRIPT.match(file.readline(200)))
+        return False
 
     def units(self, path: str) -> Sequence[Unit]:
         if path not in self._units:

@@ -121,3 +121,11 @@ def test_from_nothing_to_a_reviewed_map(tmp_path):
         found = {(*m["requirements"], m["owner_kind"]) for m in run.mutants(code)}
         assert found == {(owner, "declared")}
     assert project.reqmut("--reqmut-limit=1", "--reqmut-fail-under=0").status == 1
+
+
+@pytest.mark.parametrize("code", ["bin/cart::Cart.add", "bin/cart", "bin/"])
+def test_the_map_can_name_a_script_without_a_suffix(project, code):
+    files = {"bin/cart": f"#!/usr/bin/env python3\n{CART}", "bin/NOTES": "Cart"}
+    project.write({**files, MAP_NAME: f'version = 1\n[owners]\n"{code}" = ["R1"]\n'})
+    found = load_map(project.root)
+    assert (found.files, found.notes) == (("bin/cart",), ())

@@ -69,7 +69,9 @@ def accept_spec(space: Workspace, items: Sequence[object]) -> list[Reply]:
             rules[name] = text
         for test in map(functions.__getitem__, wanted):
             tags[test.path, test.end_line].append(name)
-        return Reply("accepted", f"Once a person has read it: git apply {path}", path)
+        return Reply(
+            "accepted", f"{name} is in the patch. Once a person has read it: git apply {path}", path
+        )
 
     replies = each("spec", items, accept)
     try:
