@@ -128,10 +128,10 @@ class Tree:
     def suite(self) -> Suite:
         """Raises `Unusable`."""
         context, engine = self.context, self.settings.engine
-        context.progress.stage("watching the tests")
+        context.progress.stage("watching the tests", len(self.user.seconds))
         routes: list[Route] = ["cold"] * (engine != "fresh" and hasattr(os, "fork"))
         routes += ["fresh"] if engine != "fork" else []
-        with ThreadPoolExecutor(1) as thread:
+        with self.pool.counting(context.progress.advance), ThreadPoolExecutor(1) as thread:
             running = thread.submit(run_baseline, self.pool, self.user, routes, self._run_tests)
             try:
                 _ = self.inputs

@@ -22,7 +22,7 @@ class Progress:
 
     def __str__(self) -> str:
         spent = time.monotonic() - self._since
-        if not self._count:
+        if not self._count or self._counted > self._count:
             return f"{self._name} ({spent:.0f} s)" if spent >= 2 else self._name
         text = f"{self._name} {self._counted}/{self._count}"
         if self._counted == self._count and self._name == "mutants":

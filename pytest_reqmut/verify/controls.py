@@ -47,7 +47,7 @@ class Controls:
         """Return if these tests pass unmutated. Otherwise find out why, and raise."""
         opened = self.jobs.open_route(route, tests)
         kind = opened, self.jobs.base(path) if opened == "import" else ""
-        key = (kind, *tests) if tests else (route, tests is None or path)
+        key = (kind, *tests) if tests else (kind, route, tests is None or path)
         # What lies outside the project, an earlier mutant may have spoiled.
         if key in self._passed and self.jobs.serial.isdisjoint(tests or ()):
             return
@@ -60,16 +60,24 @@ class Controls:
         elif outcome.fails_at_end:
             self._session_error = outcome.detail or "an error status"
             self._passed.add(key)
-        elif self._needs_to_write_outside(route, path, tests):
+        elif self.jobs.warms_up and self._passes_with(route, path, tests, warms_up=False):
+            self._stop_warming_up(route, path, tests)
+        elif self._passes_with(route, path, tests, confined=False):
+            # It writes outside before any test, through a program or C code, which no event shows.
             self.jobs.unconfined.add(NO_TEST)
             self.jobs.serial.add(NO_TEST)
         else:
             raise NoVerdict(f"the unchanged code fails too: {outcome.detail or outcome.status}")
         raise RetryMutant
 
-    def _needs_to_write_outside(self, route: Route, path: str, tests: Sequence[int] | None) -> bool:
-        """Before any test, and through a program or C code, which no audit event shows."""
-        return self.jobs.run(route, path, (), tests, confined=False, alone=True).status == "passed"
+    def _passes_with(
+        self, route: Route, path: str, tests: Sequence[int] | None, **options: Any
+    ) -> bool:
+        return self.jobs.run(route, path, (), tests, alone=True, **options).status == "passed"
+
+    def _stop_warming_up(self, route: Route, path: str, tests: Sequence[int] | None) -> None:
+        self.jobs.stop_warming_up(self.jobs.open_route(route, tests), path)
+        self._passed.clear()
 
     def _diagnose(
         self, route: Route, path: str, tests: Sequence[int] | None, test: int, passed_before: bool
@@ -91,8 +99,7 @@ class Controls:
             jobs.unconfined.add(test)
             jobs.serial.add(test)
         elif jobs.warms_up and passes(route, warms_up=False):
-            jobs.stop_warming_up(jobs.open_route(route, tests), path)
-            self._passed.clear()
+            self._stop_warming_up(route, path, tests)
         elif self._is_forked(route, tests) and passes("cold"):
             jobs.unforkable.add(test)
         elif tests is not None and list(tests[: len(before)]) != before:

@@ -99,7 +99,8 @@ class Jobs:
 
     def _refuse(self, first: Pause, error: CannotPause) -> None:
         """Libraries that were loaded early get the blame first."""
-        if first.at == "libraries" and (error.pause == first or not error.is_unsafe):
+        has_failed = error.pause.at == "collection" and not error.is_unsafe
+        if first.at == "libraries" and (error.pause == first or has_failed):
             self._bases[first.path] = False
         else:
             self.warms_up &= not (error.pause.libraries and not error.pause.edits)

@@ -83,10 +83,10 @@ class WholeSuite:
     def _culprits(self, mutants: list[Mutant], failures: list[TestResult]) -> dict[str, Verdict]:
         """Those that fail one of these tests by themselves, and not just in company."""
         tests = {self.jobs.suite.numbers.get(failure.id, NO_TEST) for failure in failures}
-        mutants = [mutant for mutant in mutants if not tests <= self._passed[mutant.id]]
+        # As a rule, one that the tests reach has led them into one that they did not.
         met = [mutant for mutant in mutants if tests & self._passed[mutant.id]]
         others = [mutant for mutant in mutants if mutant not in met]
-        if not mutants or (outcome := self._run(mutants, failures)).status == "passed":
+        if (outcome := self._run(mutants, failures)).status == "passed":
             return {}
         if len(mutants) > 1:
             halves = (met, others) if met and others else (mutants[::2], mutants[1::2])

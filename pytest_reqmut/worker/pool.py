@@ -35,6 +35,7 @@ class Pool:
         self.usual: Callable[[int], float] = lambda test: 30.0
         """A test's seconds without any mutant."""
         self.stop = threading.Event()
+        self._on_test: Callable[[], None] = lambda: None
         self._launch, self._copies = launch, copies
         self._threads = [ThreadPoolExecutor(1, f"worker {number}") for number in range(size)]
         self._supervisors: dict[int, Supervisor] = {}
@@ -60,6 +61,15 @@ class Pool:
             del self._held.number
             self._free.put(number)
 
+    @contextmanager
+    def counting(self, on_test: Callable[[], None]) -> Iterator[None]:
+        """Call this after each test."""
+        before, self._on_test = self._on_test, on_test
+        try:
+            yield
+        finally:
+            self._on_test = before
+
     def run(self, job: Job) -> Outcome:
         with self.worker() as number:
             return self.wait_for(self._threads[number].submit(self._run, number, job))
@@ -69,6 +79,7 @@ class Pool:
             folder = self.mirror(number).folder
             self._supervisors[number] = Supervisor(folder, self._launch, self._copies, self.stop)
         supervisor = self._supervisors[number]
+        supervisor.on_test = self._on_test
         with self._turns.take(job.alone):
             if self.stop.is_set():
                 raise Stopped

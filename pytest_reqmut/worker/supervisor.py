@@ -49,6 +49,7 @@ class Supervisor:
         self._launch = _moved(launch, self.mirror)
         self._processes: Processes | None = None
         self._rights: object = None
+        self.on_test: Callable[[], None] = lambda: None
 
     def run(self, job: Job, index: TestIndex, usual: Callable[[int], float]) -> Outcome:
         """`usual` gives a test's time without any mutant."""
@@ -147,6 +148,7 @@ class Supervisor:
                 reached = index.find(event[1])
             elif event[0] == "result":
                 reached = NO_TEST
+                self.on_test()
                 outcome.results.append(TestResult(index.find(event[1]), *event[1:]))
             elif event[0] == "collected":
                 reached, outcome.collected = NO_TEST, True

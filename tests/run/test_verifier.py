@@ -233,3 +233,34 @@ def test_a_costly_fixture_of_a_module_or_class_is_shared_too(verifier_of, tmp_pa
     assert (tmp_path / "set-ups").read_text().split() == ["module", "class"] * 2
     run = MutantRun(verifier.scheduler.judge, mutant(4, "    return 2"), "swap")
     assert run.find_killer().killed_by == ("test_a.py::test_a",)
+
+
+def test_a_test_that_passed_after_another_can_still_fail_in_the_suites_order(verifier_of):
+    tests = """
+        import logging, time, app
+
+        def test_a(): time.sleep(0.05); assert app.fee() == 5 or logging.getLogger("x").disabled
+        def test_b(): app.fee(); logging.getLogger("x").disabled = True
+        def test_c(): assert app.tax()
+    """
+    app = APP + "def tax():\n    return 2\ndef unused():\n    return 2\n"
+    verifier = verifier_of({"app.py": app, "test_a.py": tests, **PADDING})
+    mutants = [mutant(2, "    return 6"), mutant(4, "    return 3"), mutant(6, "    return 4")]
+    found = judge(verifier, mutants)
+    assert [verdict.status for verdict in found.values()] == ["killed", "survived", "uncovered"]
+
+
+def test_early_libraries_may_break_the_collection(verifier_of, tmp_path, monkeypatch):
+    (libraries := tmp_path / "site-packages").mkdir()
+    (libraries / "modes.py").write_text("import os\nMODE = os.environ.get('SHOP_MODE')")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(libraries)])
+    app = APP + "N = 5\nimport os\nos.environ['SHOP_MODE'] = 'test'\nimport modes\n"
+    tests = """
+        import threading, app
+
+        assert app.modes.MODE
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        def test_a(): assert app.fee() and app.N
+    """
+    verifier = verifier_of({"app.py": app, "test_a.py": tests})
+    assert (status(verifier, 3, "N = 6"), status(verifier, 3, "N = 0")) == ("survived", "killed")

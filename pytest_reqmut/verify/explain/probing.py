@@ -111,7 +111,7 @@ class ProbeRun:
         size = -(-len(tests) // max(min(verifier.jobs, worth), 1))
         names = [suite.ids[test] for test in tests]
         parts = [names[start : start + size] for start in range(0, len(names), size)]
-        verifier.scheduler.progress.stage("measuring why mutants survived")
-        return verifier.scheduler.pool.map(
-            lambda part: verifier.run(edits, tests=part, keep_going=True), parts
-        )
+        progress, pool = verifier.scheduler.progress, verifier.scheduler.pool
+        progress.stage("measuring why mutants survived", len(names))
+        with pool.counting(progress.advance):
+            return pool.map(lambda part: verifier.run(edits, tests=part, keep_going=True), parts)
