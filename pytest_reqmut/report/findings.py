@@ -209,9 +209,8 @@ def _programs(figures: Figures) -> Iterator[Note]:
         return
     good, accepted, correct = programs.correct_accepted, programs.accepted, programs.correct
     precision = f"{percent(good, accepted)}: {good} of {plural(accepted, 'accepted program')}"
-    yield Note(
-        "precision", f"precision {precision} correct (the code, and patches of it that pass)"
-    )
+    which = "the code, and patches of it that pass"
+    yield Note("precision", f"precision {precision} correct ({which})")
     recall = f"{percent(good, correct)}: {good} of {plural(correct, 'correct program')}"
     yield Note("recall", f"recall {recall} accepted")
     strict = [f"{test} rejects {', '.join(names)}" for test, names in programs.too_strict.items()]

@@ -65,7 +65,7 @@ def test_a_baseline_holds_when_lines_move_and_fails_on_a_new_survivor(project):
     ("files", "options", "reason"),
     [
         ({"fee.py": FEE}, (), "no tests"),
-        ({"test_fee.py": "def test_nothing():\n    assert True\n"}, (), "no mutants"),
+        ({"test_fee.py": "def test_nothing():\n    assert True\n"}, (), "No code to mutate"),
         ({"fee.py": FEE, "test_fee.py": TEST, "test_bad.py": "import gone\n"}, (), "collect"),
         (
             {"fee.py": FEE, "test_fee.py": TEST, "patches/R1-x.patch": "not a diff\n"},

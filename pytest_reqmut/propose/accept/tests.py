@@ -36,7 +36,7 @@ class _Candidate:
     requirement: str
     killed: Sequence[Mutant]
     left: Sequence[Mutant]
-    untried: int
+    untried: Sequence[Mutant]
 
 
 def accept_tests(space: Workspace, items: Sequence[object]) -> list[Reply]:
@@ -126,8 +126,8 @@ class _Checker:
 
     def _kills(
         self, file: Edit, requirement: Requirement, can_fork: bool
-    ) -> tuple[list[Mutant], list[Mutant], int]:
-        """The survivors that it kills, those that it does not, and how many were not tried.
+    ) -> tuple[list[Mutant], list[Mutant], list[Mutant]]:
+        """The survivors that it kills, those that it does not, and those that were not tried.
 
         One new kill is enough, so after it only patches that await a kill get a pytest run each.
         """
@@ -155,7 +155,7 @@ class _Checker:
             if not mutants:
                 why = " No code is known to serve it: answer its owners or mutants task first."
             raise Rejected(f"It passes, but kills no survivor of {name}.{why}")
-        return killed, left, len(targets) - len(killed) - len(left)
+        return killed, left, [m for m in targets if m not in killed and m not in left]
 
     def _check_behaviour(self, file: Edit, killed: Sequence[Mutant]) -> None:
         """It must pass whatever the source reads like, and still kill when it cannot be read."""
@@ -227,13 +227,16 @@ class _Checker:
                 raise Rejected(f"The suite would not run it there. Put it in {listed(folders)}.")
             warning = "The pytest arguments select other tests, so it counts once they select it."
         count = f"{len(killed)} of {len(killed) + len(left)}"
-        open_ = (mutant for mutant in left if mutant not in self.killed)
-        places = [f"still survives: {m.id} at {m.path}:{m.line}" for m in open_]
+        places = [
+            f"{'still survives' if m in left else 'not tried'}: {m.id} at {m.path}:{m.line}"
+            for m in (*left, *candidate.untried)
+            if m not in self.killed
+        ]
         details, more = places[:_MOST_SHOWN], len(places) - _MOST_SHOWN
         details += [f"and {more} more"] * (more > 0)
         reason = f"It kills {count} survivors of {candidate.requirement}."
         if candidate.untried:
-            reason += f" The next run tries {candidate.untried} more, which are slow to try."
+            reason += f" The next run tries {len(candidate.untried)} more, which are slow to try."
         return Reply("accepted", reason, path, warning, details)
 
 
