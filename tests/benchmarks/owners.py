@@ -94,6 +94,17 @@ def outcomes(result, statements):
         yield label, outcome, " ".join((kind, *owners, *rollups))
 
 
+def pairs(result, statements):
+    """Each statement with each of its IDs: by the plan, and by the labels."""
+    keys = {r.id: (r.path, ids.key(ids.bare(r.id))) for r in result.requirements}
+    said, labelled = set(), set()
+    for label in statements:
+        place = label["path"], label["line"]
+        said |= {(place, keys[name]) for name in result.owners.get(place[0], {}).get(place[1], ())}
+        labelled |= {(place, (s, ids.key(name))) for s, name in map(ids.split, label["owners"])}
+    return said, labelled
+
+
 def score(title, result, statements, verbose):
     found = list(outcomes(result, statements))
     n = Counter(outcome for _, outcome, _ in found)
@@ -114,6 +125,9 @@ def score(title, result, statements, verbose):
     print(f"  roll-up is right:                   {share(rolled, rolled + n['wrong roll-up'])}")
     print(f"  wrong owners with the right parent: {n['wrong, same parent']}")
     rows = {(r.path, ids.key(ids.bare(r.id))) for r in result.requirements}
+    said, labelled = pairs(result, statements)
+    print(f"  pairs of statement and ID, right:   {share(len(said & labelled), len(said))}")
+    print(f"  pairs of statement and ID, found:   {share(len(said & labelled), len(labelled))}")
     named = {name for label in statements for name in label["owners"]}
     lost = [n for n in sorted(named) if (ids.split(n)[0], ids.key(ids.bare(n))) not in rows]
     if lost:
