@@ -5,9 +5,8 @@
 The project's test dependencies must be installed, and its tests must import its code from the
 clone, as with `-o pythonpath=src`. Whether a finding is a false alarm is for the reader to judge.
 
-The timed run starts with the cache that a whole run on the parent leaves, as a job on the main
-branch would. To save time, that run is only a plan where the commit changes no Python file, which
-cannot make the gate look quicker.
+The timed run starts with the parent's plan and those of its verdicts that the gate asks for, which
+an untimed run of the gate finds. A whole run on the main branch would leave these and more.
 """
 
 import argparse
@@ -40,20 +39,28 @@ def timed(command, folder):
     return run
 
 
+def cache_the_parent(clone, commit, reqmut):
+    """Leave nothing in the cache that was learned about the commit itself."""
+    cache, kept = clone / ".pytest_cache", clone.parent / "parent-cache"
+    git(clone, "checkout", "-qf", f"{commit}^")
+    timed([*reqmut, "--reqmut-plan"], clone)
+    shutil.copytree(cache, kept)
+    git(clone, "checkout", "-qf", commit)
+    timed([*reqmut, "--reqmut-no-worse-than=HEAD^"], clone)
+    for verdicts in cache.rglob("snapshot-base"):
+        shutil.copy(verdicts, kept / verdicts.relative_to(cache))
+    shutil.rmtree(cache)
+    kept.rename(cache)
+
+
 def replay(clone, commit, args, options):
     """Print one commit's row and findings; return the gate's wall and CPU time over plain's."""
     report = clone.parent / f"{commit}.json"
     reqmut = [*PYTEST, *args, "--reqmut", f"--reqmut-jobs={options.jobs}"]
     report.unlink(missing_ok=True)
-    cache, kept = clone / ".pytest_cache", clone.parent / "main-cache"
-    shutil.rmtree(cache, ignore_errors=True)
-    if not options.cold:  # the main branch's job never sees a pull request's cache
-        kept.mkdir(exist_ok=True)
-        kept.rename(cache)
-        git(clone, "checkout", "-qf", f"{commit}^")
-        has_code = git(clone, "diff", "--name-only", "HEAD", commit, "--", "*.py")
-        timed(reqmut if has_code else [*reqmut, "--reqmut-plan"], clone)
-        shutil.copytree(cache, kept)
+    shutil.rmtree(clone / ".pytest_cache", ignore_errors=True)
+    if not options.cold:
+        cache_the_parent(clone, commit, reqmut)
     git(clone, "checkout", "-qf", commit)
     timed([*PYTEST, *args], clone)  # so that neither timed run compiles the changed files
     plain = timed([*PYTEST, *args], clone)
