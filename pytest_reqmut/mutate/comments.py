@@ -17,7 +17,7 @@ _IGNORE = re.compile(r"#\s*reqmut\s*:\s*ignore\b\s*(?:\[([^\]]*)\])?([^#]*(?:#\d
 _PRAGMA = re.compile(r"#\s*pragma\b.*?\bno mutate\b[\s:]*(block|start|end)?\b", re.I)
 _PRAGMA_REASON = "pragma: no mutate"
 _TOOL = re.compile(
-    r"#\s*(?:reqmut\s*:(?!\s*shared\b)|pragma\b|noqa\b|type:|pylint:|fmt:|ruff:)[^#]*", re.I
+    r"#\s*(?:reqmut\s*:\s*ignore\b|pragma\b|noqa\b|type:|pylint:|fmt:|ruff:)[^#]*", re.I
 )
 
 Extent = Literal["statement", "block", "function", "class"]

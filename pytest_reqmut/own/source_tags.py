@@ -16,8 +16,8 @@ from pytest_reqmut.trace.tags import announced_ids
 
 _SHARED = re.compile(r"#\s*reqmut\s*:\s*shared\b", re.IGNORECASE)
 _LABEL = re.compile(
-    r"(?i)[\s#@\[(=*-]*(?:(?:implements?|covers|satisfies|requirements?|reqs?|spec|rule|for|per|see)"
-    r"\b[\s:.=\[(]*)*"
+    r"(?i)[\s#@\[(=*-]*(?:(?:implements?|covers|satisfies|requirements?|reqs?|reqmut|spec|rule|for|per"
+    r"|see)\b[\s:.=\[(]*)*"
 )
 _CLOSING = re.compile(r"[)\]]?[\s.]*")
 _RELATION = re.compile(r"@relation[({][^(){}]*?scope=(\w+)[^(){}]*[)}]")

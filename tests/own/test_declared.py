@@ -19,7 +19,7 @@ def mapped(*lines, code=FARE, tested=TESTED):
     "tag",
     [
         *("# R2", "# [R2] the rate", "# Implements: r-02", "# the rate (R2)", "# R2: unlike R1"),
-        "# @relation(R2, scope=line)",
+        *("# @relation(R2, scope=line)", "# reqmut: R2"),
     ],
 )
 def test_a_source_tag_overrides_inference(tag):
