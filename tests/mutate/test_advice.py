@@ -281,3 +281,37 @@ def test_a_test_that_probes_disturb_is_left_out_and_changes_no_verdict(project):
     assert run.statuses("n >= 50") == {"survived"}
     assert only(run, "n >= 50")["hint"].startswith("No test failed. Try")
     assert "did not pass with probes" in run.out
+
+
+def test_a_reader_of_a_namesake_or_of_a_passed_value_gives_no_hint(project):
+    code = """
+        from dataclasses import dataclass
+
+        class Van:
+            LIMIT = 10
+
+            def fits(self, kg):
+                return kg <= self.LIMIT
+
+        class Bike:
+            LIMIT = 10
+
+        @dataclass
+        class Box:
+            size: int = 20
+
+            def holds(self, count):
+                return count <= self.size
+    """
+    test = """
+        from fleet import Box, Van
+
+        def test_it():
+            assert Van().fits(10) and Box(20).holds(20)
+    """
+    run = project.write({"fleet.py": code, "test_fleet.py": test}).reqmut()
+    assert only(run, "int = 19")["hint"].startswith("No test failed")
+    assert "came out the same" in only(run, "int = 21")["hint"]
+    hints = [m["hint"] for m in run.mutants("LIMIT = 10") if m["line"] > 8]
+    assert hints
+    assert not [hint for hint in hints if "kg" in hint]

@@ -217,12 +217,15 @@ def _at_readers(
         return
     before = ast.unparse(statement.value)
     after = ast.unparse(_rebuilt(statement.value, {change.old: change.new}.get))
+    is_field = isinstance(statement, ast.AnnAssign) and not target.id.isupper()
+    is_field &= isinstance(change.file.parents[statement], ast.ClassDef)
     for path in dict.fromkeys(path for path, _ in mutant.readers):
         file = parsed(path)
-        for node in file.parents if file else ():
+        if not file or sum(_bindings(each, target.id) for each in {file, change.file}) > 1:
+            continue  # it may be a namesake that is read there
+        for node in file.parents:
             if (
-                file
-                and isinstance(node, ast.Name | ast.Attribute)
+                isinstance(node, ast.Name | ast.Attribute)
                 and (node.id if isinstance(node, ast.Name) else node.attr) == target.id
                 and (path, node.lineno) in mutant.readers
                 and not any(isinstance(above, _CLOSED) for above in file.upwards(node))
@@ -232,4 +235,13 @@ def _at_readers(
                 for root in _roots(file, node)[:1]:
                     if isinstance(root, ast.Compare):
                         found = _formula(file, root, node, ast.parse(new, mode="eval").body)
+                        if is_field:  # a caller may pass the default's value, and then none differs
+                            same = f"{_RESULT} if {_RESULT} == ({found.new}) else unknown_"
+                            found = replace(found, new=same)
                         yield replace(found, subject=f"{found.subject} ({path}:{root.lineno})")
+
+
+def _bindings(file: ParsedFile, name: str) -> int:
+    """How many statements of the file assign to a variable or attribute of this name."""
+    stores = (node for node in file.parents if isinstance(getattr(node, "ctx", None), ast.Store))
+    return sum(getattr(node, "id", getattr(node, "attr", "")) == name for node in stores)
