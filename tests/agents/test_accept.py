@@ -122,6 +122,21 @@ def test_survivors_are_swapped_into_one_collection_and_kills_at_import_count_too
     assert jobs.count("route cold") == 2  # with the source disguised
 
 
+def test_a_first_test_counts_with_any_kill_but_what_was_killed_is_not_called_a_survivor(project):
+    code = "def fee(n):\n    return 1 if n > 5 else 0  # reqmut: R2\n"
+    test = "from shop import fee\n# {}\ndef test_it():\n    assert fee({}) == {}\n"
+    files = {"SPEC.md": "- [R1] Above 5 costs 1.\n- [R2] Up to 5 is free.\n", "shop.py": code}
+    project.write({**files, "test_shop.py": test.format("R1", 6, 1)})
+    first = {"requirement": "R2", "path": "test_more.py", "source": test.format("R2", 7, 1)}
+
+    (reply,) = answer(project, tests=[first])["tests"]
+
+    assert reply["status"] == "accepted", reply
+    assert re.match(r"It kills 0 of \d+ survivors of R2. It also kills \d+ that", reply["reason"])
+    survivors = {m["id"] for m in project.reqmut().mutants() if m["status"] != "killed"}
+    assert set() < {line.split()[2] for line in reply["details"]} <= survivors
+
+
 def test_a_surviving_patch_counts_once_a_test_kills_it(project):
     pickup = mutant("pickup is free", FREE, "    if order.total >= FREE_FROM:")
     never = mutant("never", FREE, "    if False:")

@@ -155,7 +155,8 @@ class _Checker:
             if not mutants:
                 why = " No code is known to serve it: answer its owners or mutants task first."
             raise Rejected(f"It passes, but kills no survivor of {name}.{why}")
-        return killed, left, [m for m in targets if m not in killed and m not in left]
+        alive = [m for m in targets if m not in killed and not _was_killed(m)]
+        return killed, [m for m in alive if m in left], [m for m in alive if m not in left]
 
     def _check_behaviour(self, file: Edit, killed: Sequence[Mutant]) -> None:
         """It must pass whatever the source reads like, and still kill when it cannot be read."""
@@ -226,7 +227,7 @@ class _Checker:
             if (dirname(path) or ".") not in folders:
                 raise Rejected(f"The suite would not run it there. Put it in {listed(folders)}.")
             warning = "The pytest arguments select other tests, so it counts once they select it."
-        count = f"{len(killed)} of {len(killed) + len(left)}"
+        new = sum(not _was_killed(mutant) for mutant in killed)
         places = [
             f"{'still survives' if m in left else 'not tried'}: {m.id} at {m.path}:{m.line}"
             for m in (*left, *candidate.untried)
@@ -234,7 +235,9 @@ class _Checker:
         ]
         details, more = places[:_MOST_SHOWN], len(places) - _MOST_SHOWN
         details += [f"and {more} more"] * (more > 0)
-        reason = f"It kills {count} survivors of {candidate.requirement}."
+        reason = f"It kills {new} of {new + len(left)} survivors of {candidate.requirement}."
+        if new < len(killed):
+            reason += f" It also kills {len(killed) - new} that only others' tests killed."
         if candidate.untried:
             reason += f" The next run tries {len(candidate.untried)} more, which are slow to try."
         return Reply("accepted", reason, path, warning, details)
@@ -246,6 +249,10 @@ def _confirm(space: Workspace, killed: Sequence[Mutant]) -> None:
         patch = space.root / KEPT / mutant.name
         if mutant.unconfirmed and patch.is_file() and not patch.is_symlink():
             patch.write_bytes(patch.read_bytes().removeprefix(f"{UNCONFIRMED}\n".encode()))
+
+
+def _was_killed(mutant: Mutant) -> bool:
+    return mutant.verdict is not None and mutant.verdict.status == "killed"
 
 
 def _agree(first: Run, second: Run) -> bool:
