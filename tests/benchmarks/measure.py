@@ -157,5 +157,5 @@ def work_folder(kept):
 
 
 def print_row(*cells):
-    names = "".join(f"{cell:<18}" for cell in cells[:2])
+    names = "".join(f"{cell:<20}" for cell in cells[:2])
     print((names + "".join(f"{cell:>10}" for cell in cells[2:])).rstrip(), flush=True)

@@ -76,7 +76,7 @@ PROJECTS = (
         "0.2.7",
         "fastapi_permissions",
         ("fastapi_permissions/__init__.py", "list_permissions"),
-        ("tests/test_utility_functions.py", "test_is_like_list"),
+        ("tests/test_utility_functions.py", "test_normalize_acl_with_acl_method"),
         needs=(
             *("fastapi", "httpx", "python-multipart", "pyjwt", "passlib", "bcrypt<4.1"),
             *("pytest-mock", "pytest-asyncio"),
@@ -100,7 +100,7 @@ PROJECTS = (
         "1.3.0",
         "src/flask_wtf",
         ("src/flask_wtf/csrf.py", "same_origin"),
-        ("tests/test_form.py", "test_is_submitted"),
+        ("tests/test_form.py", "test_populate_from_form"),
         needs=("flask==3.1.2", "wtforms", "flask-babel"),
         import_path="src",
         remove=("tests/test_recaptcha.py",),
