@@ -45,6 +45,8 @@ class Activities:
         self.outside = Activity()
         self.tests: dict[TestKey, Activity] = {}
         self.fixtures: dict[str, Activity] = {}
+        self.files: dict[str, Activity] = {}
+        """The import of each test file. It is a part of `outside` too."""
         self._path_of = cache(outcome.mirror.project_path)
         self._interned: dict[frozenset[Arc], frozenset[Arc]] = {}
         self._stack, self._test = [self.outside], ("", 0)
@@ -56,6 +58,8 @@ class Activities:
             killed.effects["unseen"] |= killed.effects["runs"]
             killed.effects["blind"] |= killed.effects["runs"] & {"*"}
             _credit(killed, during)
+        for file in self.files.values():
+            self.outside.add(file)
         for test in self.tests.values():
             for name in self.fixtures.keys() & test.fixtures:
                 test.add(self.fixtures[name])
@@ -64,8 +68,8 @@ class Activities:
         stack, children = self._stack, self._children
         if kind == "test":
             self._test = value
-        elif kind == "enter":
-            home: Any = self.fixtures if value else self.tests
+        elif kind in ("enter", "collect"):
+            home: Any = self.files if kind == "collect" else self.fixtures if value else self.tests
             stack.append(home.setdefault(value or self._test, Activity()))
             for _, during in children.values():
                 during.append(stack[-1])

@@ -30,7 +30,7 @@ class Suite:
         keys = self.index.keys
         self.ids = [name for name, _ in keys]
         self.numbers = {name: number for number, name in enumerate(self.ids)}
-        self.outside, self.fixtures = seen.outside, seen.fixtures
+        self.outside, self.fixtures, self.files = seen.outside, seen.fixtures, seen.files
         self.activity = [seen.tests.get(key, Activity()) for key in keys]
         described, self.deselected = pickle.loads(outcome.values("descriptions")[0])
         self.descriptions = list(map(_with_properties, described, self.activity))

@@ -9,7 +9,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from pytest_reqmut.core.model import Mutant
@@ -20,6 +20,9 @@ from pytest_reqmut.worker.messages import Route
 
 _RANKED = 4
 _CONTEXT = 3
+_NAMESAKES = 3
+"""A name that more files than these declare, such as `id`, does not tell who reads a variable."""
+_DECLARED = re.compile(r"^\s*(\w+)\s*[:=]")
 
 Place = tuple[str, int, int]
 """A function's file, first line and last line."""
@@ -79,8 +82,17 @@ class Candidates:
         if mutant.reach and self.acts_at_import(mutant):
             tests |= self._callers(mutant)
             statement = "".join(self._file(mutant.path)[0][min(mutant.reach) - 1 :][:1])
-            tests.update(*map(self._users, re.findall(r"^\s*(\w+)\s*[:=]", statement)))
+            names = (n for n in _DECLARED.findall(statement) if self._declared[n] <= _NAMESAKES)
+            tests.update(*map(self._users, names))
         return tests
+
+    @cached_property
+    def _declared(self) -> Counter[str]:
+        """In how many files."""
+        files = (self._file(path)[0] for path in self.suite.by_file)
+        return Counter(
+            name for lines in files for name in set[str]().union(*map(_DECLARED.findall, lines))
+        )
 
     def all(self, mutant: Mutant) -> set[int]:
         suite = self.suite

@@ -46,7 +46,9 @@ class Controls:
     def check(self, route: Route, path: str, tests: Sequence[int] | None) -> None:
         """Return if these tests pass unmutated. Otherwise find out why, and raise."""
         opened = self.jobs.open_route(route, tests)
-        kind = opened, self.jobs.base(path) if opened == "import" else ""
+        kind: object = opened
+        if opened == "import":
+            kind = self.jobs.base(path), self.jobs.unrelated(path, tests)
         key = (kind, *tests) if tests else (kind, route, tests is None or path)
         # What lies outside the project, an earlier mutant may have spoiled.
         if key in self._passed and self.jobs.serial.isdisjoint(tests or ()):

@@ -14,6 +14,7 @@ from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.verify.fixtures import SharedFixtures
+from pytest_reqmut.verify.unrelated import UnrelatedFiles
 from pytest_reqmut.worker.messages import NO_TEST, SWAPS, Job, Outcome, Pause, Route
 from pytest_reqmut.worker.pool import Pool
 from pytest_reqmut.worker.supervisor import CannotPause
@@ -45,6 +46,7 @@ class Jobs:
         self._bases: dict[str, bool] = {}
         """Files at whose import libraries may be loaded, and whether that is still so."""
         self._fixtures = SharedFixtures(suite)
+        self._unrelated = UnrelatedFiles(suite)
 
     def _usual(self, test: int) -> float:
         suite = self.suite
@@ -155,13 +157,18 @@ class Jobs:
             route, job = "swap", replace(job, texts=self._texts(job))
         job = job if route == "import" and warms_up else replace(job, only=None)
         if route == "import":
+            only_there = all(edit.path == path for edit in job.edits)
+            if only_there and warms_up and not job.call:
+                job = replace(job, unrelated=self.unrelated(path, tests))
             if warms_up and (base := self.base(path, *(edit.path for edit in job.edits))):
                 pauses.append(Pause("libraries", base, libraries=libraries))
-            only_there = all(edit.path == path for edit in job.edits)
             if only_there and path in suite.at_import and path not in suite.read_at_import:
-                pauses.append(Pause("import", path))
+                order = suite.load_order
+                earlier = (f for f in job.unrelated if order.get(f, 0) < order.get(path, 0))
+                pauses.append(Pause("import", path, unrelated=frozenset(earlier)))
             if _COLLECTION not in self._refused:
-                pauses.append(Pause("collection", "", job.edits, job.confined, only=job.only))
+                pause = Pause("collection", "", job.edits, job.confined)
+                pauses.append(pause._replace(only=job.only, unrelated=job.unrelated))
         open_ = (pause for pause in pauses if _point(pause) not in self._refused)
         syncs = route == "fresh" or not warms_up
         return replace(job, route=route, pauses=tuple(open_), syncs=syncs)
@@ -187,6 +194,10 @@ class Jobs:
         """A job on the `import` route need not make items of the others."""
         return frozenset(self.names(tests)) if tests is not None and len(tests) <= FEW else None
 
+    def unrelated(self, path: str, tests: Sequence[int] | None) -> frozenset[str]:
+        """Nor need it import these test files."""
+        return self._unrelated.of(path, tests) if path and tests is not None else frozenset()
+
     def names(self, tests: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.suite.ids[test] for test in sorted(tests))
 
@@ -207,7 +218,7 @@ class Jobs:
 
 
 def _point(pause: Pause) -> Pause:
-    return pause._replace(confined=False, only=None)
+    return pause._replace(confined=False, only=None, unrelated=frozenset())
 
 
 def _any_of(marked: set[int], tests: Sequence[int] | None) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from pytest_reqmut.core.model import How, Mutant, Verdict
@@ -264,7 +265,9 @@ class MutantRun:
 
     def _run(self, tests: Sequence[int] | None, timeout: Timeout, **options: Any) -> Outcome:
         mutant, evidence, self._lessons = self.mutant, self.evidence, self.jobs.lessons
-        if not (tests and self._items and set(tests).issubset(self._items)):
+        is_part = tests and self._items and set(tests).issubset(self._items)
+        unrelated = partial(self.jobs.unrelated, mutant.path)
+        if not is_part or (self.route == "import" and unrelated(tests) != unrelated(self._items)):
             self._items = tests
         only = self.jobs.only(self._items)
         outcome = self.jobs.run(

@@ -51,7 +51,8 @@ class Pause(NamedTuple):
     fixtures: tuple[tuple[TestKey, str], ...] = ()
     """The fixtures that are set up, each with a test that uses it."""
     only: frozenset[str] | None = None
-    """As in the job that has collected the tests."""
+    unrelated: frozenset[str] = frozenset()
+    """These two are as in the job that has come this far."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Job:
     """In this order. None is all that pytest collects but `skip`, up to the exit status."""
     skip: tuple[TestKey, ...] = ()
     only: frozenset[str] | None = None
-    """All test files are imported, but pytest makes items of just these IDs."""
+    """Pytest makes items of just these IDs."""
+    unrelated: frozenset[str] = frozenset()
+    """Test files that are not even imported."""
     pauses: tuple[Pause, ...] = ()
     keep_going: bool = False
     timeout: Timeout = UNMUTATED

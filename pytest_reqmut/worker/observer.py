@@ -23,7 +23,7 @@ from pytest_reqmut.worker.recorder import Recorder
 
 
 class Observer:
-    """A pytest plugin. Between `enter` and `leave`, events belong to a test or a wide fixture."""
+    """A pytest plugin. Between `enter` and `leave`, events belong to a test, fixture or file."""
 
     def __init__(self, mirror: Mirror, guard: Guard) -> None:
         self._mirror = mirror
@@ -64,6 +64,18 @@ class Observer:
     def _leave(self, seconds: float = 0.0) -> None:
         self._recorder.cut()
         events.emit("leave", seconds)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        if not isinstance(collector, pytest.Module):
+            return (yield)
+        self._recorder.cut()
+        events.emit("collect", collector.nodeid.replace(self._mirror.prefix, ""))
+        try:
+            return (yield)
+        finally:
+            self._leave()
+            self._recorder.forget_files()
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         self._deselected += items

@@ -77,6 +77,7 @@ class Runner:
         linux.cap_memory(job.memory)
         left = job.pauses[self._pauses_passed :]
         self._few_items.keep(None if any(pause.path for pause in left) else job.only)
+        self._few_items.unrelated = left[0].unrelated if left else job.unrelated
         if job.confined and all(pause.confined for pause in left):
             linux.confine(self.rules, job.logs)
 

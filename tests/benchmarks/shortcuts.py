@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import scale
 from measure import print_row, run_reqmut, work_folder
 from projects import PROJECTS
 from slow_suite import generate
@@ -18,8 +19,10 @@ SHORTCUTS = {
     "batches": ("flask-wtf", 0, "verify/scheduler.py", "].leaks", "].verdict"),
     "warm": ("django-dirtyfields", 0, "verify/fixtures.py", "if found else", "if False else"),
     "group": ("fees", 0, "verify/fixtures.py", 'return "group"', 'return "swap"'),
-    "fsync": ("flask", 40, "worker/runner.py", "if not job.syncs", "if False"),
+    "fsync": ("flask", 0, "worker/runner.py", "if not job.syncs", "if False"),
     "items": ("limits", 0, "verify/jobs.py", "FEW = 16", "FEW = 0"),
+    "unrelated": ("shop", 0, "verify/unrelated.py", "self._is_inert(seen)", "False"),
+    "namesakes": ("shop", 0, "verify/candidates.py", "_NAMESAKES = 3", "_NAMESAKES = 999"),
     "import": ("inflection", 120, "verify/jobs.py", "if only_there and", "if False and"),
 }
 
@@ -42,13 +45,19 @@ def limits(folder):
     return folder
 
 
+def shop(folder):
+    """Forty modules whose constants and fields have the same names, each with a test file."""
+    scale.generate(folder, 40)
+    return folder
+
+
 def run(name, limit, work, plugin=""):
     args, env = [f"--reqmut-limit={limit}"] * bool(limit), {"PYTHONPATH": "."}
     if project := next((project for project in PROJECTS if project.name == name), None):
         args, env = [*args, f"--reqmut-source={project.source}"], project.env(work)
         folder = project.fresh_copy("shortcuts", work)
     else:
-        folder = {"fees": fees, "limits": limits}[name](work / name)
+        folder = {"fees": fees, "limits": limits, "shop": shop}[name](work / name)
     env["PYTHONPATH"] += (os.pathsep + plugin) * bool(plugin)
     return run_reqmut(folder, args, env)
 

@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from pytest_reqmut.core.model import Edit, Mutant
 from pytest_reqmut.verify.judge import MutantRun
 from pytest_reqmut.verify.scheduler import Request
@@ -264,3 +266,64 @@ def test_early_libraries_may_break_the_collection(verifier_of, tmp_path, monkeyp
     """
     verifier = verifier_of({"app.py": app, "test_a.py": tests})
     assert (status(verifier, 3, "N = 6"), status(verifier, 3, "N = 0")) == ("survived", "killed")
+
+
+def test_unrelated_test_files_are_not_imported(verifier_of, tmp_path):
+    conftest = f"""
+        import sys
+
+        def pytest_collection_finish():
+            with open({str(tmp_path / "loaded")!r}, "a") as log:
+                print("test_zz" in sys.modules, file=log)
+    """
+    tests = "import app\ndef test_a(): assert app.N"
+    files = {"app.py": "N = 5\n", "conftest.py": conftest, "test_a.py": tests}
+    padding = PADDING["test_zz.py"].replace(": assert", ":\n    assert")
+    verifier = verifier_of({**files, "test_zz.py": padding})
+    assert status(verifier, 1, "N = 0") == "killed"
+    assert (tmp_path / "loaded").read_text().split()[:2] == ["True", "False"]
+
+
+@pytest.mark.parametrize(
+    "hides",
+    [
+        "import app\napp.N = 5",
+        "import helper",
+        "from unittest import mock\npatched = mock.patch('app.N', 5).start()",
+        "import app\n@app.resets\ndef other():\n    pass",
+    ],
+)
+def test_a_test_file_whose_import_hides_a_mutant_is_imported(verifier_of, hides):
+    files = {
+        "app.py": "N = 5\ndef resets(function):\n    global N\n    N = 5\n    return function\n",
+        "helper.py": "import app\napp.N = 5",
+        "test_a.py": "import app\ndef test_a(): assert app.N",
+        "test_b.py": f"{hides}\n",
+    }
+    assert status(verifier_of({**files, **PADDING}), 1, "N = 0") == "survived"
+
+
+def test_all_test_files_are_imported_where_a_test_minds(verifier_of):
+    tests = "import app, sys\ndef test_a(): assert app.N and 'test_b' in sys.modules"
+    verifier = verifier_of(
+        {"app.py": "N = 5\n", "test_a.py": tests, "test_b.py": "M = 1"} | PADDING
+    )
+    assert (status(verifier, 1, "N = 6"), status(verifier, 1, "N = 0")) == ("survived", "killed")
+    assert verifier.notes() == []
+
+
+def test_a_common_name_brings_no_tests_but_its_reader_still_kills(verifier_of):
+    files = {f"other{n}.py": "SIZE = 1\ndef size():\n    return SIZE\n" for n in range(4)} | {
+        f"test_other{n}.py": f"import other{n}\ndef test_it():\n    assert other{n}.size()"
+        for n in range(4)
+    }
+    reader = "import app\ndef test_a():\n    assert app.SIZE and app.RARE"
+    verifier = verifier_of(
+        {**files, "app.py": "SIZE = 5\nRARE = 5\n", "test_a.py": reader} | PADDING
+    )
+    candidates = verifier.scheduler.candidates
+    assert verifier.scheduler.jobs.names(candidates.all(mutant(2, "RARE = 0"))) == (
+        "test_a.py::test_a",
+    )
+    assert not candidates.all(mutant(1, "SIZE = 0"))
+    assert status(verifier, 1, "SIZE = 0") == "killed"
