@@ -20,12 +20,15 @@ def shipping(project):
 
 
 def reqmut(project, *args):
-    return project.python(*REQMUT[1:], *args)
+    """Without the lines of progress, which come at any point if the machine is slow."""
+    run = project.python(*REQMUT[1:], *args)
+    run.out = re.sub(r"(?m)^reqmut: .* \[\d+ s\]\n", "", run.out)
+    return run
 
 
 def printed(run):
     assert run.status == 0, run.out
-    return json.loads(re.sub(r"(?m)^reqmut: .*\n", "", run.out))
+    return json.loads(run.out)
 
 
 def task(project, *args):
