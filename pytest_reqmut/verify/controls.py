@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from pytest_reqmut.core.model import Note
@@ -53,7 +54,10 @@ class Controls:
         # What lies outside the project, an earlier mutant may have spoiled.
         if key in self._passed and self.jobs.serial.isdisjoint(tests or ()):
             return
-        outcome = self.jobs.run(route, path, (), tests, only=self.jobs.only(tests))
+        run = partial(self.jobs.run, route, path, (), tests, only=self.jobs.only(tests))
+        outcome = run()
+        if outcome.status == "passed" and outcome.values("hashed"):
+            outcome = run()  # as a mutant's job may, it now finds its password hashes ready
         if outcome.status == "passed":
             self._passed.add(key)
             return

@@ -14,6 +14,7 @@ from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.verify.fixtures import SharedFixtures
+from pytest_reqmut.verify.timed import timed_tests
 from pytest_reqmut.verify.unrelated import UnrelatedFiles
 from pytest_reqmut.worker.messages import NO_TEST, SWAPS, Job, Outcome, Pause, Route
 from pytest_reqmut.worker.pool import Pool
@@ -42,11 +43,12 @@ class Jobs:
         self._text = cache(lambda path: read_source(Path(suite.project.root, path)).text)
         self._outline = cache(lambda path: Outline(self._text(path)))
         self.warms_up = True
-        """Until it does harm: early libraries and fixtures, few items, no waiting for the disk."""
+        """Until it does harm: early libraries and fixtures, few items, no fsync, shared hashes."""
         self._bases: dict[str, bool] = {}
         """Files at whose import libraries may be loaded, and whether that is still so."""
         self._fixtures = SharedFixtures(suite)
         self._unrelated = UnrelatedFiles(suite)
+        self._timed = timed_tests(suite, self._text)
 
     def _usual(self, test: int) -> float:
         suite = self.suite
@@ -71,6 +73,7 @@ class Jobs:
         """
         suite, keys = self.suite, self.suite.index.keys
         left_out = () if tests is not None else set(range(len(keys))).difference(suite.usable)
+        timed = self._timed if tests is None else self._timed.intersection(tests)
         job = Job(
             route,
             tuple(edits),
@@ -78,6 +81,8 @@ class Jobs:
             skip=tuple(keys[test] for test in left_out),
             confined=not _any_of(self.unconfined, tests),
             alone=_any_of(self.serial, tests) or self.pool.size == 1,
+            shares_hashes=True,
+            timed=frozenset(keys[test] for test in timed),
             memory=suite.memory,
             logs=self._logs,
             bad_collectors=suite.bad_collectors,
@@ -171,7 +176,8 @@ class Jobs:
                 pauses.append(pause._replace(only=job.only, unrelated=job.unrelated))
         open_ = (pause for pause in pauses if _point(pause) not in self._refused)
         syncs = route == "fresh" or not warms_up
-        return replace(job, route=route, pauses=tuple(open_), syncs=syncs)
+        shares = job.shares_hashes and not syncs
+        return replace(job, route=route, pauses=tuple(open_), syncs=syncs, shares_hashes=shares)
 
     def _after(self, collected: tuple[Edit, ...], job: Job) -> Job:
         libraries = self.suite.libraries if self.warms_up else ()

@@ -256,7 +256,8 @@ class MutantRun:
                 return outcome
             alone = [outcome.stopped_at] * (outcome.stopped_at != NO_TEST)
             route = self.jobs.open_route(self.route, tests)
-            control = self.jobs.run(route, path, (), alone, timeout=RETRY.scaled(scale / 2))
+            half = RETRY.scaled(scale / 2)
+            control = self.jobs.run(route, path, (), alone, timeout=half, shares_hashes=False)
             if control.status != "timeout":
                 return outcome
             if scale > 1:

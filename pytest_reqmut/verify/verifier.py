@@ -86,6 +86,7 @@ class Verifier:
         """
         numbers, chosen = self.suite.numbers, None
         options: dict[str, Any] = {"keep_going": keep_going, "hash_seed": hash_seed}
+        options["shares_hashes"] = tests is not None and paths is None  # new tests may be timed
         if paths is None:
             chosen = None if tests is None else [numbers[t] for t in tests if t in numbers]
             options["timeout"] = RETRY.scaled(2)
@@ -122,7 +123,7 @@ class Verifier:
         routes: list[Route] = ["swap", "import"] if all(map(is_in_function, edits)) else ["import"]
         options: Any = {"call": (module, payload), "timeout": Timeout(seconds * 8, seconds, 4.0)}
         for route in routes:
-            outcome = self._jobs.run(route, path, edits, [], **options)
+            outcome = self._jobs.run(route, path, edits, [], shares_hashes=False, **options)
             if outcome.status != "unswappable":
                 break
         return next(map(pickle.loads, outcome.values("value")), None)

@@ -79,6 +79,9 @@ class Job:
     """No other job runs meanwhile. Otherwise it ends before it would use a port."""
     syncs: bool = True
     """`fsync` waits for the disk."""
+    shares_hashes: bool = False
+    timed: frozenset[TestKey] = frozenset()
+    """Password hashes may come from other jobs, except in these tests."""
     observe: bool = False
     watch_state: bool = False
     hash_seed: int | None = None

@@ -22,6 +22,7 @@ from pytest_reqmut.core.launch import WORKER_PLUGIN, Launch
 from pytest_reqmut.worker import entered, events, fork_server, linux, quiet, state, warm
 from pytest_reqmut.worker.channel import Channel
 from pytest_reqmut.worker.guard import Guard
+from pytest_reqmut.worker.hashes import SharedHashes
 from pytest_reqmut.worker.items import FewItems
 from pytest_reqmut.worker.messages import NO_TEST, Job, TestIndex, TestKey, keys_of
 from pytest_reqmut.worker.mirror import Mirror
@@ -41,6 +42,7 @@ class Runner:
         self.guard = Guard(mirror.folder, job.rights)
         self.reporter = Reporter()
         self._few_items = FewItems(mirror.prefix)
+        self._hashes = SharedHashes(mirror)
         self._unseeded = random.getstate()
         self._session_process = real.getpid()
         self._pauses_passed = 0
@@ -63,6 +65,7 @@ class Runner:
             self.guard.on_exec.append(entered.watcher(folder))
         if not job.syncs:
             linux.skip_disk_syncs()
+            self._hashes.install()
         if job.route == "import":
             plugins.append(self._few_items)
             self._pause_at_imports()
@@ -74,6 +77,7 @@ class Runner:
         self.job = job
         self.guard.allow(job.rights)
         self.reporter.take(job)
+        self._hashes.is_on = job.shares_hashes
         linux.cap_memory(job.memory)
         left = job.pauses[self._pauses_passed :]
         self._few_items.keep(None if any(pause.path for pause in left) else job.only)
@@ -112,6 +116,11 @@ class Runner:
 
     def pytest_sessionstart(self) -> None:
         self._session_process = real.getpid()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        key, job = self.reporter.keys.get(item), self.job
+        self._hashes.is_on = job.shares_hashes and key not in job.timed
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:

@@ -20,6 +20,7 @@ SHORTCUTS = {
     "warm": ("django-dirtyfields", 0, "verify/fixtures.py", "if found else", "if False else"),
     "group": ("fees", 0, "verify/fixtures.py", 'return "group"', 'return "swap"'),
     "fsync": ("flask", 0, "worker/runner.py", "if not job.syncs", "if False"),
+    "hashes": ("fastapi-permissions", 0, "worker/runner.py", "self._hashes.install()", "pass"),
     "items": ("limits", 0, "verify/jobs.py", "FEW = 16", "FEW = 0"),
     "unrelated": ("shop", 0, "verify/unrelated.py", "self._is_inert(seen)", "False"),
     "namesakes": ("shop", 0, "verify/candidates.py", "_NAMESAKES = 3", "_NAMESAKES = 999"),

@@ -3,27 +3,12 @@
 import sys
 
 import pytest
+from verifying import PADDING, judge, mutant, status
 
-from pytest_reqmut.core.model import Edit, Mutant
+from pytest_reqmut.core.model import Edit
 from pytest_reqmut.verify.judge import MutantRun
-from pytest_reqmut.verify.scheduler import Request
 
 APP = "def fee():\n    return 5\n"
-PADDING = {"test_zz.py": "".join(f"def test_{n}(): assert {n} < 25\n" for n in range(25))}
-
-
-def mutant(line, text, path="app.py"):
-    return Mutant(text, path, line, "number", (Edit(path, line, line, f"{text}\n"),), (line,))
-
-
-def judge(verifier, mutants):
-    request = Request(mutants)
-    verifier.scheduler.run(request)
-    return {name: evidence.verdict for name, evidence in request.done.items()}
-
-
-def status(verifier, line, text):
-    return judge(verifier, [mutant(line, text)])[text].status
 
 
 def test_it_runs_an_edit_or_a_new_test(verifier_of):
