@@ -108,6 +108,20 @@ def test_a_test_must_fit_into_the_suite(project):
     assert "# R1\ndef test_at_75" in (project.root / good["file"]).read_text()
 
 
+def test_a_suite_that_hangs_on_disguised_source_excuses_no_test_that_reads_it(project):
+    reads = "open(shop.__file__).read()"
+    old = f"import shop\n# R1\ndef test_it():\n    while 'fromhex' in {reads}: pass\n"
+    project.write(
+        {"shop.py": "FEE = 5  # reqmut: R1\n", "test_shop.py": old + "    assert shop.FEE\n"}
+    )
+    source = f"import shop\ndef test_text():\n    assert 'FEE = 5' in {reads}\n"
+    item = {"requirement": "R1", "path": "test_more.py", "source": source}
+
+    (reply,) = answer(project, tests=[item])["tests"]
+
+    assert reply["status"] == "rejected" and "text of the source" in reply["reason"]
+
+
 def test_survivors_are_swapped_into_one_collection_and_kills_at_import_count_too(project):
     early = "COST = shipping_cost(Order(total=50, method='pickup'))\n"
     early += "def test_50():\n    assert COST == 9\n"

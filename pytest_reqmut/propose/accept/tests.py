@@ -167,8 +167,10 @@ class _Checker:
             for mutant in killed[:3]:
                 if self._run(file, self._disguised(paths, mutant.edits)).status != "passed":
                     return
-        elif self._broken(self.space.verifier.run(self._disguised(paths, ()))):
-            return  # the project itself needs its source, as some decorators do
+        else:
+            suite = self.space.verifier.run(self._disguised(paths, ()))
+            if suite.status == "failed" and self._broken(suite):  # a timeout shows nothing
+                return  # the project itself needs its source, as some decorators do
         raise Rejected("It depends on the text of the source. Test what the code does.")
 
     def _disguised(self, paths: set[str], edits: Sequence[Edit], decoys: str = "") -> list[Edit]:
