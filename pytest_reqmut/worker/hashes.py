@@ -34,7 +34,7 @@ _SALTS = {
     "werkzeug.security": ("gen_salt",),
 }
 _PLAIN = (str, bytes, int, type(None))
-_SLOW_SECONDS = 0.005
+_SLOW_SECONDS = 0.0005
 
 
 class SharedHashes:
