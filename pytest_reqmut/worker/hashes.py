@@ -78,8 +78,12 @@ class SharedHashes:
         def shared(*args: object, **options: object) -> object:
             values = *args, *options.values()
             plain = [value for value in values if type(value) in _PLAIN]
-            # passlib passes its source of randomness along.
-            if not self.is_on or (len(plain) < len(values) and not is_salt):
+            if is_salt:  # except from bcrypt, a project may draw one as a token that must be unique
+                caller = sys._getframe(1).f_globals.get("__name__")
+                can_share = shared.__module__ in (caller, "bcrypt")
+            else:
+                can_share = len(plain) == len(values)
+            if not (self.is_on and can_share):
                 return function(*args, **options)
             key = shared.__module__, shared.__name__, plain, list(options), is_salt and next(draws)
             path = self._folder + os.sep + sha256(ascii(key).encode()).hexdigest()

@@ -50,6 +50,18 @@ def test_jobs_get_the_same_salted_hashes_but_the_audit_and_new_tests_do_not(veri
         assert run.status == "passed" and set(run.records).isdisjoint(first.records)
 
 
+def test_a_salt_that_serves_as_a_token_is_new_in_each_job(verifier_of):
+    tests = """
+        from werkzeug.security import gen_salt
+        from pytest_reqmut.worker.events import record
+
+        def test_a(): record(gen_salt(24))
+    """
+    verifier = verifier_of({"test_a.py": tests})
+    first, second = (verifier.run(tests=["test_a.py::test_a"]).records[0][1] for _ in range(2))
+    assert first != second
+
+
 def test_a_hash_is_computed_once(verifier_of):
     tests = """
         import app
