@@ -63,15 +63,10 @@ def test_a_salt_that_serves_as_a_token_is_new_in_each_job(verifier_of):
 
 
 def test_a_hash_is_computed_once(verifier_of):
-    tests = """
-        import app
-        from pytest_reqmut.worker.events import record
-
-        def test_a(): record(app.seconds(False))
-    """
-    verifier = verifier_of({"app.py": LOGIN, "test_a.py": tests})
-    first, second = (verifier.run(tests=["test_a.py::test_a"]).records[0][1] for _ in range(2))
-    assert second < first / 3
+    tests = "import app\ndef test_a(): assert not app.login(False)"
+    jobs = verifier_of({"app.py": LOGIN, "test_a.py": tests}).scheduler.jobs
+    runs = [jobs.run("swap", "", (), [0]) for _ in range(2)]
+    assert [(r.status, len(r.values("hashed"))) for r in runs] == [("passed", 1), ("passed", 0)]
 
 
 def test_a_test_that_reads_a_clock_gets_real_hashes(verifier_of):
