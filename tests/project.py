@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -65,6 +66,7 @@ class Project:
         return self
 
     def python(self, *args):
+        """Without the timed lines of progress, which come at any point if the machine is slow."""
         done = subprocess.run(
             [sys.executable, *map(str, args)],
             cwd=self.root,
@@ -76,7 +78,7 @@ class Project:
             timeout=300,
             check=False,
         )
-        return Run(done.returncode, done.stdout, None)
+        return Run(done.returncode, re.sub(r"(?m)^reqmut: .* \[\d+ s\]\n", "", done.stdout), None)
 
     def pytest(self, *args):
         return self.python("-m", "pytest", *args)

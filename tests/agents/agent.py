@@ -1,7 +1,6 @@
 """What an agent does in a project: `reqmut task` and `reqmut answer`, as real processes."""
 
 import json
-import re
 import sys
 
 from project import SHIPPING
@@ -20,10 +19,7 @@ def shipping(project):
 
 
 def reqmut(project, *args):
-    """Without the lines of progress, which come at any point if the machine is slow."""
-    run = project.python(*REQMUT[1:], *args)
-    run.out = re.sub(r"(?m)^reqmut: .* \[\d+ s\]\n", "", run.out)
-    return run
+    return project.python(*REQMUT[1:], *args)
 
 
 def printed(run):
