@@ -19,7 +19,7 @@ SHORTCUTS = {
     "batches": ("flask-wtf", 0, "verify/scheduler.py", "].leaks", "].verdict"),
     "warm": ("django-dirtyfields", 0, "verify/fixtures.py", "if found else", "if False else"),
     "group": ("fees", 0, "verify/fixtures.py", 'return "group"', 'return "swap"'),
-    "fsync": ("flask", 0, "worker/runner.py", "if not job.syncs", "if False"),
+    "fsync": ("flask", 0, "worker/runner.py", "linux.skip_disk_syncs()", "pass"),
     "hashes": ("fastapi-permissions", 0, "worker/runner.py", "self._hashes.install()", "pass"),
     "items": ("limits", 0, "verify/jobs.py", "FEW = 16", "FEW = 0"),
     "unrelated": ("shop", 0, "verify/unrelated.py", "self._is_inert(seen)", "False"),
