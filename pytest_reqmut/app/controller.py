@@ -19,19 +19,19 @@ import pytest
 
 from pytest_reqmut import mutate, report, select
 from pytest_reqmut.app.host import Host
-from pytest_reqmut.app.invocation import SYS_PATH, Invocation
 from pytest_reqmut.app.pipeline import Pipeline
-from pytest_reqmut.app.provenance import read_provenance
-from pytest_reqmut.app.tree import Context, Tree
 from pytest_reqmut.cache.analyses import Analyses
 from pytest_reqmut.cache.inputs import packages
 from pytest_reqmut.cache.store import Store, digest
+from pytest_reqmut.config.invocation import SYS_PATH, Invocation
+from pytest_reqmut.config.provenance import read_provenance
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import Note, Result, Source
 from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.own.mapped import load_map
+from pytest_reqmut.run.tree import Context, Tree
 from pytest_reqmut.worker.mirror import below
-from pytest_reqmut.worker.workspace import remove
+from pytest_reqmut.worker.pool.workspace import remove
 
 Exit = pytest.ExitCode
 
@@ -176,7 +176,7 @@ class Controller:
         return pipeline.conclude()
 
     def _serve(self, request: str, user: UserRun) -> None:
-        from pytest_reqmut.app import agents
+        from pytest_reqmut import agents
 
         with self.host.showing(self.context.progress), Tree(self.context, user) as tree:
             tree.likely_sources = self._likely_sources

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_reqmut import trace
 from pytest_reqmut.core.settings import Settings
-from pytest_reqmut.worker.describe import describe
+from pytest_reqmut.worker.runtime.describe import describe
 
 
 class JUnitProperties:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from pytest_reqmut import select
-from pytest_reqmut.app.tree import Context, Tree
 from pytest_reqmut.cache.results import ResultCache
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import Mutant, Note, Result, Verdict
-from pytest_reqmut.propose.contradictions import recheck
+from pytest_reqmut.run.contradictions import recheck
+from pytest_reqmut.run.tree import Context, Tree
 
 _LONG_SECONDS = 60
 
@@ -49,7 +49,7 @@ class Pipeline:
             return
         tree.likely_sources = self._likely_sources
         if settings.gates.no_worse_than and not settings.plan:
-            from pytest_reqmut.app.gate import compare
+            from pytest_reqmut.compare import compare
 
             self.result = compare(tree, self._open, settings)
         else:
@@ -102,7 +102,7 @@ class Pipeline:
             if self.result.audit and self.result.audit.disagreed:
                 tree.forget()
         if settings.suggest:
-            from pytest_reqmut.propose.search.suggest import write_suggestions
+            from pytest_reqmut.search.suggest import write_suggestions
 
             progress.stage("looking for tests that kill the survivors")
             found = write_suggestions(self.result, tree.footprints, tree.verifier, settings)

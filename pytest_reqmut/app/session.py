@@ -15,9 +15,9 @@ from typing import Any
 import pytest
 
 from pytest_reqmut import mutate
-from pytest_reqmut.app.invocation import PLAN_REQUEST, Invocation, read_invocation
-from pytest_reqmut.app.options import read_settings
 from pytest_reqmut.app.remote import Remote, start
+from pytest_reqmut.config.invocation import PLAN_REQUEST, Invocation, read_invocation
+from pytest_reqmut.config.options import read_settings
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import Note
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from pytest_reqmut.changes.affected import Suite
+from pytest_reqmut.changes.blocks import Block, edited_blocks, read_blocks
+from pytest_reqmut.changes.changed_files import not_mutated
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.git import FileChange, real_path
 from pytest_reqmut.core.model import CheckedTest, Mutant, Note, Plan, Requirement, Source, Trace
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.mutate.patches import patch_files
-from pytest_reqmut.select.affected import Suite
-from pytest_reqmut.select.blocks import Block, edited_blocks, read_blocks
-from pytest_reqmut.select.changed_files import not_mutated
 from pytest_reqmut.trace import parse_spec
 
 _RANGE = re.compile(

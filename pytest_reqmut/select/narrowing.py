@@ -6,10 +6,10 @@ from importlib.util import find_spec
 
 import pytest
 
+from pytest_reqmut.changes.changed_files import open_repository
 from pytest_reqmut.core.git import Repository
 from pytest_reqmut.core.model import CheckedTest, Plan, Scope, Source, Trace
 from pytest_reqmut.core.settings import Settings
-from pytest_reqmut.select.changed_files import open_repository
 from pytest_reqmut.select.diff import keep_changed
 from pytest_reqmut.select.limit import keep_limit
 from pytest_reqmut.select.only import keep_only

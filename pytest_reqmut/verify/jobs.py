@@ -18,7 +18,7 @@ from pytest_reqmut.verify.timed import timed_tests
 from pytest_reqmut.verify.unrelated import UnrelatedFiles
 from pytest_reqmut.worker.messages import NO_TEST, SWAPS, Job, Outcome, Pause, Route
 from pytest_reqmut.worker.pool import Pool
-from pytest_reqmut.worker.supervisor import CannotPause
+from pytest_reqmut.worker.pool.supervisor import CannotPause
 
 FEW = 16
 _MOST_UNFORKABLE = 3

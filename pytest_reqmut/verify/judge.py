@@ -15,8 +15,8 @@ from pytest_reqmut.core.model import How, Mutant, Verdict
 from pytest_reqmut.verify.candidates import Candidates
 from pytest_reqmut.verify.controls import Controls, NoVerdict, RetryMutant
 from pytest_reqmut.verify.jobs import FEW
-from pytest_reqmut.worker import entered
 from pytest_reqmut.worker.messages import FIRST_TRY, NO_TEST, RETRY, Outcome, Route, Timeout
+from pytest_reqmut.worker.runtime import entered
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from pytest_reqmut.verify.estimate import Estimate
 from pytest_reqmut.verify.judge import Evidence, Judge, Unswappable
 from pytest_reqmut.verify.whole_suite import WholeSuite, batches
 from pytest_reqmut.worker.messages import SWAPS, Route
-from pytest_reqmut.worker.supervisor import Stopped
+from pytest_reqmut.worker.pool.supervisor import Stopped
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from agent import AT_75, answer, files, new_test, printed, reqmut, shipping
 from project import CASES, SHIPPING
 
 from pytest_reqmut.core.model import Edit
-from pytest_reqmut.propose import contradictions
+from pytest_reqmut.run import contradictions
 from pytest_reqmut.verify.verifier import Failure, Run
 
 FREE = '    if order.method == "courier" and order.total >= FREE_FROM:'

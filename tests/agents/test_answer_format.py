@@ -6,7 +6,7 @@ import random
 import pytest
 
 from pytest_reqmut import cli
-from pytest_reqmut.propose.answers import MAX_BYTES, read_answer
+from pytest_reqmut.agents.answers import MAX_BYTES, read_answer
 
 ANSWER = {"tests": [{"requirement": "R1", "path": "t.py", "source": 'é = """\n```\n"""\n'}]}
 TEXT = json.dumps(ANSWER, indent=1, ensure_ascii=False)

@@ -11,7 +11,7 @@ from agent import answer, files, reqmut, shipping, task
 from project import SHIPPING
 
 from pytest_reqmut import cli
-from pytest_reqmut.propose.material import Material
+from pytest_reqmut.agents.material import Material
 
 
 def test_a_tests_task_holds_the_requirement_its_code_tests_and_survivors(project):

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from branch import changes, edit, git, start
 
-from pytest_reqmut.app.gate.base import base_folder
-from pytest_reqmut.app.gate.config import ConfigChanges
-from pytest_reqmut.app.gate.impact import Impact
-from pytest_reqmut.app.gate.requirements import requirement_changes
-from pytest_reqmut.app.gate.versions import Versions
+from pytest_reqmut.compare.base import base_folder
+from pytest_reqmut.compare.config import ConfigChanges
+from pytest_reqmut.compare.impact import Impact
+from pytest_reqmut.compare.requirements import requirement_changes
+from pytest_reqmut.compare.versions import Versions
 from pytest_reqmut.core.git import Repository
 from pytest_reqmut.core.model import CheckedTest, Footprints, Link, Mutant, Requirement, Result
 from pytest_reqmut.core.sources import read_source

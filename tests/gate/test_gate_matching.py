@@ -6,8 +6,8 @@ import pytest
 from branch import changes, edit, start
 from planning import hook_with
 
-from pytest_reqmut.app.gate.ignores import ignore_changes, newly_ignored
-from pytest_reqmut.app.gate.versions import Versions
+from pytest_reqmut.compare.ignores import ignore_changes, newly_ignored
+from pytest_reqmut.compare.versions import Versions
 from pytest_reqmut.core.model import Footprints, Result, Trace, Verdict
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.mutate import analyse, choose_operators

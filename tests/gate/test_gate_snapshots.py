@@ -6,8 +6,8 @@ import pytest
 from branch import append, edit, found, gate, git, start
 from project import Project
 
-from pytest_reqmut.app.snapshots import Snapshot, Snapshots
 from pytest_reqmut.cache.inputs import Inputs, Usage
+from pytest_reqmut.cache.snapshots import Snapshot, Snapshots
 from pytest_reqmut.cache.store import Store
 from pytest_reqmut.core.launch import Launch
 from pytest_reqmut.core.model import CheckedTest, Footprints, Note, Result, Source

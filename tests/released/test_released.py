@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 from project import Project
 
-from pytest_reqmut.app.options import REPORT_KINDS
 from pytest_reqmut.cli import main
+from pytest_reqmut.config.options import REPORT_KINDS
 
 STORED = Path(__file__).parent / "0e804f1"
 REPORT = json.loads((STORED / "report.json").read_bytes())

@@ -11,7 +11,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from pytest_reqmut.app.options import REPORT_KINDS
+from pytest_reqmut.config.options import REPORT_KINDS
 from pytest_reqmut.core import model
 from pytest_reqmut.core.comparison import Change, Comparison
 from pytest_reqmut.core.contradiction import Contradiction

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from pytest_reqmut.core.testcode import TestCode
-from pytest_reqmut.propose.search.api import Api, Project
-from pytest_reqmut.propose.search.guard import Guard, Refused
+from pytest_reqmut.search.api import Api, Project
+from pytest_reqmut.search.guard import Guard, Refused
 
 
 def main(statements):

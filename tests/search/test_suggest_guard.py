@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pytest_reqmut.propose.search.guard import IO, SLOW
+from pytest_reqmut.search.guard import IO, SLOW
 
 OUTCOMES = {
     "(folder / 'new').write_text('x')": IO,

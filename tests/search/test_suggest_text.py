@@ -18,10 +18,10 @@ import pytest
 
 from pytest_reqmut.core.model import CheckedTest, Link, Mutant, Requirement, Result
 from pytest_reqmut.core.testcode import TestCode
-from pytest_reqmut.propose.search.api import Api, Project
-from pytest_reqmut.propose.search.render import Suggested, file_text, suggested_tests
-from pytest_reqmut.propose.search.steps import Step, groups, pick
-from pytest_reqmut.propose.search.values import STANDARD, Writer
+from pytest_reqmut.search.api import Api, Project
+from pytest_reqmut.search.render import Suggested, file_text, suggested_tests
+from pytest_reqmut.search.steps import Step, groups, pick
+from pytest_reqmut.search.values import STANDARD, Writer
 
 LEAVES = [
     *(None, True, 0, -3, 10**20, 0.1 + 0.2, 1e-9, math.inf, 2j, b"\x00'", "", "it's", 'a "b"'),

@@ -11,7 +11,7 @@ from pytest_reqmut.core.description import Description, Marker
 
 COLLECT = """
     import pickle
-    from pytest_reqmut.worker.describe import describe
+    from pytest_reqmut.worker.runtime.describe import describe
 
     def pytest_collection_finish(session):
         with open("items.pickle", "wb") as file:

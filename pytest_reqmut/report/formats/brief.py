@@ -9,11 +9,11 @@ from importlib.resources import files
 from pathlib import Path
 
 from pytest_reqmut.core.model import Result
-from pytest_reqmut.propose.instructions import instructions
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row, verdict_of, weakest_first
 from pytest_reqmut.report.findings import findings, headlines
 from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.instructions import instructions
 from pytest_reqmut.report.markup import bullets, code, document, escape, fenced, note_list
 from pytest_reqmut.report.survivors import SurvivorGroup, fold
 from pytest_reqmut.report.text import (

@@ -1,5 +1,0 @@
-"""--reqmut-no-worse-than: what is worse, better or worth a look since the merge base."""
-
-from pytest_reqmut.app.gate.run import compare
-
-__all__ = ["compare"]

@@ -1,0 +1,1 @@
+"""What an edit touched, and which mutants and tests stay the same."""

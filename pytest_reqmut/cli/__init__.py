@@ -1,0 +1,51 @@
+"""The `reqmut` command: stored results, the map, and work for agents and models."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import pytest
+
+from pytest_reqmut.cli import answer, harden, map, mcp, merge, show, task
+from pytest_reqmut.report.text import paragraphs
+
+_COMMANDS = (show, merge, map, task, answer, mcp, harden)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise pytest.UsageError(f"{message} (see {self.prog} --help)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = _Parser(
+        prog="reqmut", description="Work with the results of pytest --reqmut."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in _COMMANDS:
+        command.add_parser(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for_pytest = None
+    if "--" in words and words[0] not in ("show", "merge"):
+        words, for_pytest = words[: words.index("--")], words[words.index("--") + 1 :]
+    try:
+        options = _parser().parse_args(words, argparse.Namespace(pytest=for_pytest))
+        status = int(options.run(options))
+        sys.stdout.flush()
+    except pytest.UsageError as error:
+        print(f"ERROR: {paragraphs(str(error))}", file=sys.stderr)
+        return pytest.ExitCode.USAGE_ERROR
+    except KeyboardInterrupt:
+        return pytest.ExitCode.INTERRUPTED
+    except BrokenPipeError:  # piped to `head`; the last flush must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return pytest.ExitCode.TESTS_FAILED
+    return status

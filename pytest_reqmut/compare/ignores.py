@@ -1,0 +1,122 @@
+"""Findings about ignore comments and `no mutate` pragmas."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import decode_source
+
+from pytest_reqmut.compare.pairing import pair
+from pytest_reqmut.compare.statements import Statement
+from pytest_reqmut.compare.survivors import CAUGHT, about
+from pytest_reqmut.compare.versions import Versions, status
+from pytest_reqmut.core.comparison import Change, Effect
+from pytest_reqmut.core.model import Mutant, Verdict
+from pytest_reqmut.mutate.catalog import BUILT_IN
+from pytest_reqmut.mutate.comments import Ignore, ignore_comments
+from pytest_reqmut.report.text import plural
+
+
+@dataclass(frozen=True, eq=False)
+class _Comment:
+    """An ignore comment in a changed file."""
+
+    path: str
+    ignore: Ignore
+    definition: str
+    statements: tuple[Statement, ...]
+    """The first statement that it covers, as it is at the merge base."""
+
+    @property
+    def meaning(self) -> tuple[object, ...]:
+        """A better reason does not make it a new comment."""
+        return self.ignore.extent, self.ignore.operators, bool(self.ignore.lines)
+
+
+def newly_ignored(versions: Versions) -> list[Mutant]:
+    def was_ignored(mutant: Mutant) -> bool:
+        if counterpart := versions.counterparts.get(mutant.id):
+            return status(counterpart.verdict) == "ignored"
+        return not versions.in_new_code(mutant)
+
+    mutants = versions.now.mutants
+    return [m for m in mutants if status(m.verdict) == "ignored" and not was_ignored(m)]
+
+
+def ignore_changes(
+    versions: Versions, hidden: Sequence[Mutant], before: Mapping[str, Verdict], cap: int | None
+) -> Iterator[Change]:
+    """`hidden` holds the newly ignored mutants, and `before` their verdicts at the merge base."""
+    old, present = _comments(versions)
+    pairs = pair(
+        old,
+        present,
+        [
+            lambda c: c.statements and (c.meaning, c.statements),
+            lambda c: (c.meaning, c.path, c.definition, c.ignore.comment),
+        ],
+    )
+    new = set(present) - {comment for _, comment in pairs}
+    for comment in present:
+        ignore = comment.ignore
+        mutants = [
+            mutant
+            for mutant in hidden
+            if versions.real(mutant.path) == comment.path
+            and any(edit.start in ignore.lines for edit in mutant.edits)
+        ]
+        killed = sum(status(before.get(mutant.id)) in CAUGHT for mutant in mutants)
+        faults = list(_faults(ignore)) if comment in new else []
+        faults += [f"hides {plural(killed, 'mutant')} that tests killed"] * bool(killed)
+        if not (mutants or comment in new):
+            continue
+        effect: Effect = "worse" if faults else "review"
+        which = "a new ignore comment" if comment in new else "an old ignore comment now"
+        text = f"{which} {', and '.join(faults) or 'hides ' + plural(len(mutants), 'mutant')}"
+        finding = Change(
+            effect, "ignore", text, "", comment.path, ignore.line, (), (ignore.comment,)
+        )
+        if mutants:
+            finding = replace(
+                about(effect, "ignore", text, mutants, ignore.comment), line=ignore.line
+            )
+        yield finding
+    if cap is not None and len(new) > cap:
+        text = f"{plural(len(new), 'new ignore comment')}, and reqmut_max_new_ignores is {cap}"
+        yield Change("worse", "too-many-ignores", text)
+
+
+def _faults(ignore: Ignore) -> Iterator[str]:
+    if not ignore.reason:
+        yield "gives no reason"
+    if ignore.extent != "statement":
+        yield f"covers a whole {ignore.extent}"
+
+
+def _comments(versions: Versions) -> tuple[list[_Comment], list[_Comment]]:
+    statements = versions.statements
+    mutated = set(map(versions.real, versions.now.sources))
+    known = {*BUILT_IN, *(mutant.operator for mutant in versions.now.mutants)}
+    old, new = [], []
+    for change in versions.changes:
+        for ignore in _read(change.old, known) if change.path.endswith(".py") else ():
+            found = (statements.old.at(change.old_path, line) for line in _lines(ignore))
+            at = next(filter(None, found), ())
+            old.append(_Comment(change.path, ignore, at[0].definition if at else "", at))
+        for ignore in _read(change.new, known) if change.path in mutated else ():
+            line = next((n for n in _lines(ignore) if statements.new.at(change.path, n)), 0)
+            at, origins = (
+                statements.new.at(change.path, line),
+                statements.origins(change.path, line),
+            )
+            new.append(_Comment(change.path, ignore, at[0].definition if at else "", origins))
+    return old, new
+
+
+def _lines(ignore: Ignore) -> list[int]:
+    return sorted(ignore.lines) or [ignore.line, ignore.line + 1]
+
+
+def _read(data: bytes, known: set[str]) -> list[Ignore]:
+    try:
+        return ignore_comments(decode_source(data), known)
+    except (SyntaxError, ValueError, RecursionError):
+        return []

@@ -1,0 +1,58 @@
+"""New tests that satisfy the gate, but that were not seen to check any behaviour."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from pytest_reqmut.compare.impact import reached_by
+from pytest_reqmut.compare.survivors import CAUGHT
+from pytest_reqmut.compare.versions import Versions, status
+from pytest_reqmut.core.comparison import Change
+from pytest_reqmut.core.model import Mutant, Requirement
+from pytest_reqmut.run.tree import Tree
+from pytest_reqmut.worker.pool.supervisor import Stopped
+
+_MOST_TRIED = 30
+_SHOWN = 3
+
+
+def idle_tests(
+    rows: Iterable[Requirement], versions: Versions, run: Sequence[Mutant], head: Tree
+) -> Iterator[Change]:
+    """The new requirements whose tests assert nothing. `run` holds the judged mutants."""
+    valid = {test.id for test in versions.now.tests if test.state == "valid"}
+    verdicts = (mutant.verdict for mutant in run if mutant.verdict)
+    killers = {test for each in verdicts if each.how == "assertion" for test in each.killed_by}
+    spared = {mutant.id for mutant in run if status(mutant.verdict) not in CAUGHT}
+    possible = [m for m in versions.now.mutants if not m.verdict and m.id not in spared]
+    for row in rows:
+        tests = [test for test in row.tests if test in valid]
+        if not tests or not killers.isdisjoint(tests):
+            continue
+        # A verdict names only the first killer, so these tests get a turn of their own.
+        reached = reached_by(tests, head.footprints, possible, in_doubt=False)
+        tried = sorted(reached, key=lambda m: row.id not in m.requirements)[:_MOST_TRIED]
+        if not _assert_on_any(tests, tried, head):
+            text = "a new requirement, whose tests were not seen to catch a mutant by an assertion"
+            details = tuple(tests[:_SHOWN])
+            yield Change("review", "idle-tests", text, row.id, row.path, row.line, (), details)
+
+
+def _assert_on_any(tests: Sequence[str], mutants: Iterable[Mutant], head: Tree) -> bool:
+    with suppress(Stopped):  # by the budget
+        runs = (head.verifier.run(m.edits, tests=tests, keep_going=True) for m in mutants)
+        return any(failure.how == "assertion" for run in runs for failure in run.failures)
+    return False
+
+
+def source_readers(improved: Collection[str], versions: Versions, head: Tree) -> Iterator[Change]:
+    """A test that compares the text of the code fails on every mutant."""
+    suite, files = head.suite, dict[str, tuple[int, set[str]]]()
+    tests = {test.id: test for test in versions.now.tests if test.id in improved}
+    for number, activity in enumerate(suite.activity):
+        if test := tests.get(suite.ids[number]):
+            read = suite.paths(activity.effects.get("read", ())) & versions.now.sources.keys()
+            if read:
+                files.setdefault(test.path, (test.line, set()))[1].update(read)
+    for path, (line, read) in files.items():
+        text = "a new or changed test reads source code, and so may fail on any mutant"
+        yield Change("review", "special-test", text, "", path, line, (), (*sorted(read)[:_SHOWN],))

@@ -1,0 +1,1 @@
+"""Settings and the rest of what pytest was told, read and checked."""

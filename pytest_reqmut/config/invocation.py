@@ -1,0 +1,104 @@
+"""All that the controller needs to know of the user's pytest, as plain data."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pytest_reqmut.config.provenance import selected_by
+from pytest_reqmut.core.launch import Launch
+from pytest_reqmut.core.settings import Settings
+
+SYS_PATH = "sys-path"
+"""The last run's, in the store."""
+PLAN_REQUEST = "plan-request.json"
+"""A request in a file of this name needs no verdict, so the user's pytest runs no test for it."""
+_REQUEST = "REQMUT_REQUEST"
+_OUTPUT_OPTIONS = ("xmlpath", "htmlpath", "log_file", "report_log", "json_report_file")
+_PRESENTATION = (
+    *("verbose", "quiet", "color", "tbstyle", "reportchars", "no_header", "no_summary"),
+    *("cacheclear", "basetemp", "durations", "maxfail", "numprocesses", "dist", "tx"),
+    *_OUTPUT_OPTIONS,
+)
+_ONE_RUN_ONLY = (
+    *("report", "fail-under", "min-tests", "baseline", "no-worse-than", "shard", "cluster"),
+    *("suggest", "plan", "budget", "audit", "log"),
+)
+
+
+@dataclass(frozen=True)
+class Invocation:
+    settings: Settings
+    launch: Launch
+    selection: tuple[str, ...]
+    """The arguments that choose tests."""
+    cache: Path | None
+    options: str
+    """All that pytest was told, short of what changes no test's outcome."""
+    outputs: tuple[Path, ...]
+    """The files that pytest and this plugin write."""
+    request: str | None
+    """The file in which `reqmut task` or the like asks for something else than a report."""
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        """The arguments that repeat this run."""
+        kept, words = [], iter(self.launch.args)
+        for word in words:
+            if not word.startswith(tuple(f"--reqmut-{name}" for name in _ONE_RUN_ONLY)):
+                kept.append(word)
+            elif "=" not in word and word != "--reqmut-plan":
+                next(words, None)
+        return tuple(kept)
+
+
+def read_invocation(
+    config: pytest.Config, settings: Settings, env: Mapping[str, str], sys_path: Sequence[str]
+) -> Invocation:
+    given = config.invocation_params
+    launch = Launch(
+        args=tuple(map(str, given.args)),
+        cwd=str(given.dir),
+        root=str(config.rootpath),
+        env={name: value for name, value in env.items() if name != _REQUEST},
+        sys_path=tuple(sys_path),
+        flags=tuple(subprocess._args_from_interpreter_flags()),  # type: ignore[attr-defined]
+    )
+    named = (config.getoption(name, None) for name in _OUTPUT_OPTIONS)
+    outputs = [settings.log, settings.gates.baseline, *(each.path for each in settings.reports)]
+    outputs += [given.dir / name for name in named if name]
+    return Invocation(
+        settings,
+        launch,
+        tuple(selected_by(config)),
+        _cache_folder(config),
+        ascii((_told(config), launch.cwd, launch.sys_path, launch.flags, settings.engine)),
+        tuple(filter(None, outputs)),
+        os.environ.pop(_REQUEST, None),
+    )
+
+
+def _told(config: pytest.Config) -> object:
+    told = {
+        name: value
+        for name, value in vars(config.known_args_namespace).items()
+        if not name.startswith("reqmut") and name not in _PRESENTATION
+    }
+    told["override_ini"] = [
+        t for t in told.get("override_ini") or () if not t.startswith("reqmut_")
+    ]
+    ini = config.inipath
+    is_outside = ini and not ini.is_relative_to(config.rootpath)
+    return sorted(told.items()), ini and is_outside and ini.read_bytes()
+
+
+def _cache_folder(config: pytest.Config) -> Path | None:
+    try:
+        return config.cache.mkdir("reqmut") if hasattr(config, "cache") else None
+    except OSError:
+        return None

@@ -1,0 +1,247 @@
+"""What to measure for a mutant: an expression of the program, and a formula for the mutant's value.
+
+The formula is the changed expression, with a name such as `v0_` for each unchanged operand.
+"""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
+
+from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.outline import Function
+from pytest_reqmut.explain.changes import NodeChange, ParsedFile
+from pytest_reqmut.mutate.advice import quoted
+from pytest_reqmut.worker.runtime.probes import PURE_FUNCTIONS
+
+_RESULT = "result_"
+_PURE_METHODS = {"get", "startswith", "endswith", "lower", "upper", "strip", "lstrip", "rstrip"}
+_PURE_METHODS |= {"split", "rsplit", "partition", "rpartition", "find", "rfind", "index", "rindex"}
+_PURE_METHODS |= {"replace", "join", "count", "ljust", "rjust", "removeprefix", "removesuffix"}
+_OPERATIONS = (ast.BoolOp, ast.UnaryOp, ast.BinOp, ast.Compare, ast.IfExp)
+_PARTS = (ast.Tuple, ast.List, ast.Set, ast.Slice, ast.keyword)
+"""These count only as part of a larger expression."""
+# A call cannot stand in these, or would show in their text.
+_CLOSED = (ast.pattern, ast.JoinedStr, ast.arguments)
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """One comparison of the program with a mutant, made each time `root` is evaluated."""
+
+    file: ParsedFile
+    root: ast.expr
+    subject: str
+    """What a hint calls it."""
+    old: str
+    new: str
+    operands: dict[ast.expr, str]
+    watched: tuple[tuple[ast.expr, str], ...] = ()
+    """Expressions whose values are worth telling, such as the two sides of a comparison."""
+    never: str = ""
+    """A plainer way to say that the two never differed."""
+
+
+def formulas(
+    mutant: Mutant, change: NodeChange, parsed: Callable[[str], ParsedFile | None]
+) -> list[Formula]:
+    """From the narrowest expression to the widest. For a constant, one for each comparison."""
+    file, old, new = change.file, change.old, change.new
+    around = list(file.upwards(old))
+    if any(isinstance(node, _CLOSED) for node in around):
+        return []
+    if not any(_runs_in(inner, outer) for inner, outer in pairwise(around)):
+        return list(_at_readers(mutant, change, parsed))
+    if isinstance(old, ast.Assign | ast.AugAssign):
+        return _of_assignment(file, old, new)
+    if not isinstance(old, ast.expr) or not isinstance(new, ast.expr):
+        return []
+    if mutant.operator == "first-only":
+        return [_of_items(file, old)]
+    if getattr(file.parents[old], "type", None) is old:  # of an `except`
+        return []
+    return [_formula(file, root, old, new) for root in _roots(file, old)]
+
+
+def _runs_in(inner: ast.AST, outer: ast.AST) -> bool:
+    if isinstance(outer, ast.Lambda):
+        return inner is outer.body
+    return isinstance(outer, Function) and isinstance(inner, ast.stmt)
+
+
+def _is_pure(node: ast.AST) -> bool:
+    """Whether it has no side effects, provided that its operands are built-in values."""
+    if isinstance(node, ast.Call):
+        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        plain = not any(isinstance(argument, ast.Starred) for argument in node.args)
+        return plain and (name in PURE_FUNCTIONS or name in _PURE_METHODS)
+    if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+        return False
+    return isinstance(node, (*_OPERATIONS, *_PARTS, ast.Subscript, ast.Attribute))
+
+
+def _roots(file: ParsedFile, old: ast.expr) -> list[ast.expr]:
+    """The comparison that the change is part of, or else the change; then all that is pure."""
+    _, *above = file.upwards(old)
+    values = [
+        node
+        for node in (old, *takewhile(_is_pure, above))
+        if isinstance(node, ast.expr)
+        and not isinstance(node, (*_PARTS, ast.Starred))
+        and not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+        and getattr(file.parents[node], "func", None) is not node
+    ]
+    comparisons = [node for node in values if isinstance(node, ast.Compare)]
+    return list(dict.fromkeys([*(comparisons or values)[:1], *values[-1:]]))
+
+
+def _operands(node: ast.AST, opened: set[ast.AST]) -> Iterator[ast.expr]:
+    """The largest expressions under the node that stay as they are, other than literals."""
+    if isinstance(node, ast.Constant):
+        return
+    if not isinstance(node, ast.expr) or isinstance(node, (*_PARTS, ast.Starred)):
+        inside = list(ast.iter_child_nodes(node))
+    elif node not in opened or not _is_pure(node):
+        yield node
+        return
+    elif isinstance(node, ast.Call):
+        receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+        inside = [*receiver, *node.args, *node.keywords]
+    else:
+        inside = list(ast.iter_child_nodes(node))
+    for child in inside:
+        yield from _operands(child, opened)
+
+
+def _formula(file: ParsedFile, root: ast.expr, old: ast.expr, new: ast.expr) -> Formula:
+    found = _operands(root, set(file.upwards(old)))
+    operands = {node: f"v{number}_" for number, node in enumerate(found)}
+    by_code: dict[str, list[str]] = defaultdict(list)
+    for node in filter(set(ast.walk(old)).__contains__, operands):
+        by_code[ast.dump(node)].append(operands[node])
+
+    def name_in_mutant(node: ast.AST) -> ast.AST | None:
+        names = by_code.get(ast.dump(node))
+        return ast.Name(names.pop(0) if len(names) > 1 else names[0]) if names else None
+
+    def written(node: ast.expr, mutated: bool) -> str:
+        def name(each: ast.AST) -> ast.AST | None:
+            if mutated and each is old:
+                return _rebuilt(new, name_in_mutant)
+            return ast.Name(operands[each]) if each in operands else None
+
+        return ast.unparse(_rebuilt(node, name))
+
+    subject, mutated, never = _subject(file, root), written(root, mutated=True), ""
+    if file.is_condition(root):
+        if mutated in ("True", "False"):
+            never = f"{subject} was {'always' if mutated == 'True' else 'never'} true"
+        mutated = f"not not ({mutated})"
+    sides = _sides(root, old, new) if isinstance(root, ast.Compare) else []
+    watched = tuple((node, written(node, mutated=False)) for node in sides)
+    return Formula(file, root, subject, _RESULT, mutated, operands, watched, never)
+
+
+def _subject(file: ParsedFile, root: ast.expr) -> str:
+    if isinstance(root, ast.Constant):
+        return "this value"
+    if (shown := quoted(ast.unparse(root))).endswith("...`"):
+        return "the condition" if file.is_condition(root) else "the expression"
+    return shown
+
+
+def _sides(comparison: ast.Compare, old: ast.expr, new: ast.expr) -> list[ast.expr]:
+    """In `a < b < c`, those of the link that changes."""
+    sides = [comparison.left, *comparison.comparators]
+    changed = [old in ast.walk(side) for side in comparison.comparators]
+    if old is comparison and isinstance(new, ast.Compare):
+        changed = [type(a) is not type(b) for a, b in zip(comparison.ops, new.ops, strict=False)]
+    at = changed.index(True) if any(changed) else 0
+    return sides[at : at + 2]
+
+
+def _rebuilt(node: ast.AST, substitute: Callable[[ast.AST], ast.AST | None]) -> ast.AST:
+    if other := substitute(node):
+        return other
+    node = copy.copy(node)
+    for name, value in ast.iter_fields(node):
+        if isinstance(value, list):
+            setattr(node, name, [item and _rebuilt(item, substitute) for item in value])
+        elif isinstance(value, ast.AST):
+            setattr(node, name, _rebuilt(value, substitute))
+    return node
+
+
+def _of_assignment(
+    file: ParsedFile, old: ast.Assign | ast.AugAssign, new: ast.AST
+) -> list[Formula]:
+    """The value that the target is left with. Nothing is stored yet when it is measured."""
+    targets = old.targets if isinstance(old, ast.Assign) else [old.target]
+    target = ast.unparse(targets[0])
+
+    def outcome(statement: ast.AST) -> str:
+        if isinstance(statement, ast.Pass):
+            return target
+        if ast.dump(getattr(statement, "value", ast.Pass())) != ast.dump(old.value):
+            return ""
+        if isinstance(statement, ast.AugAssign):
+            return ast.unparse(ast.BinOp(statement.target, statement.op, ast.Name(_RESULT)))
+        return _RESULT if isinstance(statement, ast.Assign) else ""
+
+    if len(targets) > 1 or not outcome(new) or outcome(new) == outcome(old):
+        return []
+    never = f"This statement never changed {quoted(target)}" if isinstance(new, ast.Pass) else ""
+    return [Formula(file, old.value, quoted(target), outcome(old), outcome(new), {}, (), never)]
+
+
+def _of_items(file: ParsedFile, items: ast.expr) -> Formula:
+    if isinstance(items, ast.Call) and getattr(items.func, "id", "") in ("enumerate", "reversed"):
+        items = next((each for each in items.args[:1] if not isinstance(each, ast.Starred)), items)
+    shown, size = quoted(ast.unparse(items)), f"len({_RESULT})"
+    subject, never = f"the number of items taken from {shown}", f"{shown} never had a second item"
+    return Formula(file, items, subject, size, f"{size} and 1", {}, (), never)
+
+
+def _at_readers(
+    mutant: Mutant, change: NodeChange, parsed: Callable[[str], ParsedFile | None]
+) -> Iterator[Formula]:
+    statement = change.statement
+    if not isinstance(statement, ast.Assign | ast.AnnAssign) or not statement.value:
+        return
+    target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+    if not isinstance(target, ast.Name) or change.old not in ast.walk(statement.value):
+        return
+    before = ast.unparse(statement.value)
+    after = ast.unparse(_rebuilt(statement.value, {change.old: change.new}.get))
+    is_field = isinstance(statement, ast.AnnAssign) and not target.id.isupper()
+    is_field &= isinstance(change.file.parents[statement], ast.ClassDef)
+    for path in dict.fromkeys(path for path, _ in mutant.readers):
+        file = parsed(path)
+        if not file or sum(_bindings(each, target.id) for each in {file, change.file}) > 1:
+            continue  # it may be a namesake that is read there
+        for node in file.parents:
+            if (
+                isinstance(node, ast.Name | ast.Attribute)
+                and (node.id if isinstance(node, ast.Name) else node.attr) == target.id
+                and (path, node.lineno) in mutant.readers
+                and not any(isinstance(above, _CLOSED) for above in file.upwards(node))
+            ):
+                # The name may stand for something else there, or a test may have replaced it.
+                new = f"({after}) if {ast.unparse(node)} == ({before}) else unknown_"
+                for root in _roots(file, node)[:1]:
+                    if isinstance(root, ast.Compare):
+                        found = _formula(file, root, node, ast.parse(new, mode="eval").body)
+                        if is_field:  # a caller may pass the default's value, and then none differs
+                            same = f"{_RESULT} if {_RESULT} == ({found.new}) else unknown_"
+                            found = replace(found, new=same)
+                        yield replace(found, subject=f"{found.subject} ({path}:{root.lineno})")
+
+
+def _bindings(file: ParsedFile, name: str) -> int:
+    """How many statements of the file assign to a variable or attribute of this name."""
+    stores = (node for node in file.parents if isinstance(getattr(node, "ctx", None), ast.Store))
+    return sum(getattr(node, "id", getattr(node, "attr", "")) == name for node in stores)

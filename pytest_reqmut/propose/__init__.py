@@ -1,1 +1,0 @@
-"""Proposers of tests, mutants and owners. Nothing counts until the verifier has run it."""

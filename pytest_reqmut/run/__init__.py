@@ -1,0 +1,1 @@
+"""One version of the project: it is observed, planned and judged."""

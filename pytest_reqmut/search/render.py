@@ -1,0 +1,210 @@
+"""The text of the file of suggested tests."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import keyword
+import re
+import sys
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, pairwise
+from typing import NamedTuple
+
+from pytest_reqmut.core.ids import USUAL, natural_order
+from pytest_reqmut.core.model import Mutant, Requirement, Result
+from pytest_reqmut.search.steps import (
+    VARIABLE,
+    Script,
+    needed,
+    pick,
+    statements,
+    uses,
+    variable,
+)
+from pytest_reqmut.search.values import Definitions
+
+_HEADER = """Tests suggested by pytest-reqmut, for mutants that the suite let survive.
+
+The expected values come from today's code, bugs included. No test here has been
+checked against a requirement. Do that before you keep one, and reword its docstring.
+"""
+_DOCSTRING = '"""Records what the code does today, which may not be what is required."""'
+_WIDTH = 88
+_LONGEST_NAME = 60
+_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[][(){},]""")
+
+
+class Suggested(NamedTuple):
+    """A test function, and the survivors that it is there to kill."""
+
+    name: str
+    script: Script
+    requirements: Sequence[Requirement]
+    kills: list[Mutant]
+
+
+def suggested_tests(kills: Mapping[Script, list[Mutant]], result: Result) -> list[Suggested]:
+    """In the order of the requirements, and within one in the order of the code.
+
+    A recording is no evidence for a requirement. So it is not tagged with one that has no valid
+    test of its own, nor with an owner that is only a guess.
+    """
+    valid = {test.id for test in result.tests if test.state == "valid"}
+    requirements = [r for r in result.requirements if not result.stand_ins and valid & {*r.tests}]
+    numbers = {requirement.id: number for number, requirement in enumerate(requirements)}
+    entries = []
+    for script, mutants in kills.items():
+        named = {name for m in mutants if m.owner_kind != "guess" for name in m.requirements}
+        owners = sorted(numbers[name] for name in named & numbers.keys())
+        entries.append((not owners, owners, min((m.path, m.line, m.id) for m in mutants), script))
+    tests: dict[str, Suggested] = {}
+    for _, owners, _, script in sorted(entries):
+        name = _unused(_test_name(script), tests, "_case_")
+        tests[name] = Suggested(name, script, [requirements[n] for n in owners], kills[script])
+    return list(tests.values())
+
+
+def _unused(stem: str, taken: Iterable[str], joint: str = "_") -> str:
+    names = chain([stem], (f"{stem}{joint}{number}" for number in count(2)))
+    return next(name for name in names if name not in taken and not keyword.iskeyword(name))
+
+
+def _snake(text: str) -> str:
+    text = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", text)
+    return "_".join(re.findall(r"[a-z0-9]+", text.lower()))
+
+
+def _subject(code: str) -> str:
+    """The function or attribute that a step starts with."""
+    match = re.match(r"[\w.]+", VARIABLE.sub("", code))
+    return _snake(match[0].rpartition(".")[2]) if match else ""
+
+
+def _test_name(script: Script) -> str:
+    """After what it calls and looks at, and its plain arguments, unless they read as an ID."""
+    call = next((step for step in script[::-1] if step.role == "call"), script[-1])
+    words = [_subject(call.code) or _subject(script[0].code), _subject(script[-1].code)]
+    words += [f"raises_{_snake(script[-1].raises)}"] if script[-1].raises else []
+    for name, value in re.findall(r"(\w{3,})=(\d+|'[a-z]{2,12}'|True)[,)]", call.code):
+        is_plain = value != "True" and not USUAL.fullmatch(f"{name.split('_')[-1]}_{value}".upper())
+        words.append(_snake(f"{name}_{value}" if is_plain else name))
+    words = list(dict.fromkeys(filter(None, words))) or ["result"]
+    while len("_".join(words)) > _LONGEST_NAME and len(words) > 1:
+        words.pop()
+    return "_".join(["test", *words])
+
+
+def file_text(tests: Sequence[Suggested], definitions: Definitions) -> str:
+    functions = ["\n".join(_function(test)) for test in tests]
+    used = sorted(_names(ast.parse("\n".join(functions))))
+    defining = [definitions[name] for name in used if name in definitions]
+    helpers = [text for text in defining if not text.startswith(("import ", "from "))]
+    # A module's docstring tags nothing, so the requirements can be quoted here.
+    quoted = {r.id: r.text for test in tests for r in test.requirements if r.text}
+    notes = [
+        f"{_paragraph(f'{name}: {quoted[name]}')}\n" for name in sorted(quoted, key=natural_order)
+    ]
+    header = _HEADER + "".join(["\n", *notes] if notes else ())
+    head = f'"""{header}"""\n\n# isort: skip_file\n' + _imports(set(defining) - set(helpers))
+    return "\n\n\n".join([head, *helpers, *functions]) + "\n"
+
+
+def _names(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def _paragraph(text: str) -> str:
+    """Fit to stand in a docstring."""
+    text = textwrap.shorten(text, 500, placeholder=" ...")
+    text = "".join(c if c.isprintable() and c != "\\" else ascii(c)[1:-1] for c in text)
+    wrapper = textwrap.TextWrapper(_WIDTH, "", "    ", break_long_words=False)
+    return wrapper.fill(text.replace('""', '"\\"'))
+
+
+def _imports(lines: Iterable[str]) -> str:
+    members = defaultdict(list)
+    blocks: list[list[str]] = [[], [], []]
+    for line in sorted(lines, key=lambda line: (line[0] == "f", line)):
+        members[line.split()[1], line[0] == "f"].append(line.partition(" import ")[2])
+    for (module, is_from), names in members.items():
+        line = f"from {module} import {', '.join(names)}" if is_from else f"import {module}"
+        if len(line) > _WIDTH:
+            line = "\n".join(_wrapped(line.replace(" import ", " import (") + ")"))
+        is_standard = module.partition(".")[0] in sys.stdlib_module_names
+        blocks[0 if is_standard else 1 if module == "pytest" else 2].append(line)
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _function(test: Suggested) -> Iterator[str]:
+    for name in (requirement.id for requirement in test.requirements):
+        yield f"# {name}" if USUAL.fullmatch(name) else f"@pytest.mark.req({_quoted(name)})"
+    script = _inlined(test.script)
+    tree = ast.parse("\n".join(statements(script)))
+    judged = any(step.judge.startswith("pytestconfig") for step in script)
+    yield f"def {test.name}({'pytestconfig' * judged}):"
+    yield f"    {_DOCSTRING}"
+    names: dict[str, str] = {}
+    taken = {*dir(builtins), *_names(tree)}
+    for index in sorted(set().union(*map(uses, script))):
+        code = script[index].code
+        is_named = code[0].isupper() or not code.endswith((")", "]", "}"))
+        stem = (is_named and _subject(code)) or (
+            "data" if script[index].role == "data" else "result"
+        )
+        names[variable(index)] = _unused(stem, [*names.values(), *taken])
+    for line in ast.unparse(_Plain(names).visit(tree)).split("\n"):
+        yield from _wrapped(f"    {line}")
+
+
+def _inlined(script: Script) -> Script:
+    """An argument that is used once is written where it is used."""
+    steps, used = list(script), Counter(VARIABLE.findall(" ".join(step.code for step in script)))
+    for index, step in enumerate(steps):
+        if step.role == "data" and used[str(index)] == 1 and not step.warns:
+            passed = re.compile(rf"(?<=[(= \[]){variable(index)}(?=[,)\]])")
+            for later, user in enumerate(steps):
+                if user.role != "probe":
+                    parts = passed.split(user.code)
+                    steps[later] = user._replace(code=step.code.join(parts))
+    wanted = [n for n, step in enumerate(steps) if step.role != "data" or n == len(steps) - 1]
+    return pick(tuple(steps), set().union(*(needed(tuple(steps), n) for n in wanted)))
+
+
+class _Plain(ast.NodeTransformer):
+    """Gives variables their names, and strings the double quotes that formatters prefer."""
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        self._names = names
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Name(self._names.get(node.id, node.id))
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        return ast.Name(_quoted(node.value)) if isinstance(node.value, str) else node
+
+
+def _quoted(text: str) -> str:
+    return repr(text) if '"' in text else f'"{repr(text)[1:-1]}"'
+
+
+def _wrapped(line: str) -> list[str]:
+    """Breaks a long line inside its widest brackets, with one item on a line."""
+    opened: list[list[int]] = []
+    spans = []
+    for token in _TOKEN.finditer(line) if len(line) > _WIDTH else ():
+        if token[0] in "([{":
+            opened.append([token.start()])
+        elif token[0] in ",)]}" and opened:
+            opened[-1].append(token.start())
+            spans += [opened.pop()] if token[0] != "," else []
+    cuts = max(spans, key=lambda span: span[-1] - span[0], default=[0])
+    if cuts[-1] - cuts[0] < 12:
+        return [line]
+    indent = " " * (len(line) - len(line.lstrip()))
+    items = [line[start + 1 : end].strip() for start, end in pairwise(cuts)]
+    comma = "," * (len(items) > 1)
+    inside = [part for item in items if item for part in _wrapped(f"{indent}    {item}{comma}")]
+    return [*_wrapped(line[: cuts[0] + 1]), *inside, *_wrapped(indent + line[cuts[-1] :])]

@@ -1,0 +1,178 @@
+"""The workers of one run. Jobs run side by side, unless one needs the machine to itself."""
+
+from __future__ import annotations
+
+import logging
+import os
+import queue
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from pytest_reqmut.core.launch import Launch
+from pytest_reqmut.worker.messages import Job, Outcome, TestIndex
+from pytest_reqmut.worker.mirror import Copy, Mirror
+from pytest_reqmut.worker.pool.supervisor import Stopped, Supervisor
+from pytest_reqmut.worker.pool.workspace import remove
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+log = logging.getLogger(__name__)
+
+
+class Pool:
+    """Each worker has a thread, which alone touches its copy, and is never interrupted."""
+
+    def __init__(self, launch: Launch, copies: Sequence[Copy], size: int, parent: str) -> None:
+        self.size = size
+        self.folder = os.path.realpath(tempfile.mkdtemp(prefix="", dir=parent))
+        self.index = TestIndex()
+        self.usual: Callable[[int], float] = lambda test: 30.0
+        """A test's seconds without any mutant."""
+        self.stop = threading.Event()
+        self._on_test: Callable[[], None] = lambda: None
+        self._launch, self._copies = launch, copies
+        self._threads = [ThreadPoolExecutor(1, f"worker {number}") for number in range(size)]
+        self._supervisors: dict[int, Supervisor] = {}
+        self._free: queue.LifoQueue[int] = queue.LifoQueue()
+        self._held = threading.local()
+        self._turns = _Turns()
+        for number in reversed(range(size)):
+            self._free.put(number)
+
+    def mirror(self, number: int) -> Mirror:
+        return Mirror(os.path.join(self.folder, str(number)), self._copies)
+
+    @contextmanager
+    def worker(self) -> Iterator[int]:
+        """Keep one worker for this thread's jobs, so that they find its fork servers ready."""
+        if hasattr(self._held, "number"):
+            yield self._held.number
+            return
+        self._held.number = number = self._free.get()
+        try:
+            yield number
+        finally:
+            del self._held.number
+            self._free.put(number)
+
+    @contextmanager
+    def counting(self, on_test: Callable[[], None]) -> Iterator[None]:
+        """Call this after each test."""
+        before, self._on_test = self._on_test, on_test
+        try:
+            yield
+        finally:
+            self._on_test = before
+
+    def run(self, job: Job) -> Outcome:
+        with self.worker() as number:
+            return self.wait_for(self._threads[number].submit(self._run, number, job))
+
+    def _run(self, number: int, job: Job) -> Outcome:
+        if number not in self._supervisors:
+            folder = self.mirror(number).folder
+            self._supervisors[number] = Supervisor(folder, self._launch, self._copies, self.stop)
+        supervisor = self._supervisors[number]
+        supervisor.on_test = self._on_test
+        with self._turns.take(job.alone):
+            if self.stop.is_set():
+                raise Stopped
+            started = time.monotonic()
+            outcome = supervisor.run(job, self.index, self.usual)
+        outcome.mirror, outcome.wall = supervisor.mirror, time.monotonic() - started
+        if log.isEnabledFor(logging.INFO):
+            log.info(_describe(job, outcome))
+        return outcome
+
+    def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Do the work on all workers, taking the items in order."""
+        waiting = list(enumerate(items))[::-1]
+        results: dict[int, R] = {}
+
+        def loop() -> None:
+            with self.worker():
+                while waiting and not self.stop.is_set():
+                    try:
+                        position, item = waiting.pop()
+                    except IndexError:
+                        return
+                    try:
+                        results[position] = work(item)
+                    except BaseException:
+                        waiting.clear()
+                        raise
+
+        with ThreadPoolExecutor(self.size) as threads:
+            loops = [threads.submit(loop) for _ in range(min(self.size, len(waiting)))]
+            for each in loops:
+                self.wait_for(each)
+        if self.stop.is_set():
+            raise Stopped
+        return [results[position] for position in sorted(results)]
+
+    def wait_for(self, future: Future[R]) -> R:
+        try:
+            while not wait([future], timeout=0.1).done:  # a plain wait could not be interrupted
+                pass
+        except KeyboardInterrupt:
+            self.stop.set()
+            raise
+        return future.result()
+
+    def close(self) -> None:
+        self.stop.set()
+        for number, thread in enumerate(self._threads):
+            thread.submit(self._close, number)
+        for thread in self._threads:
+            thread.shutdown()
+        remove(self.folder)
+
+    def _close(self, number: int) -> None:
+        if supervisor := self._supervisors.pop(number, None):
+            supervisor.close()
+
+
+class _Turns:
+    """A readers-writer lock. A job that waits to run alone goes before any that come later."""
+
+    def __init__(self) -> None:
+        self._entry, self._idle = threading.Lock(), threading.Condition()
+        self._running = 0
+
+    @contextmanager
+    def take(self, alone: bool) -> Iterator[None]:
+        with self._entry:
+            with self._idle:
+                self._idle.wait_for(lambda: not (alone and self._running))
+                self._running += not alone
+            if alone:
+                yield
+                return
+        try:
+            yield
+        finally:
+            with self._idle:
+                self._running -= 1
+                self._idle.notify_all()
+
+
+def _describe(job: Job, outcome: Outcome) -> str:
+    what = ", ".join(f"{edit.path}:{edit.start}" for edit in job.edits) or "no edit"
+    tests = "the whole suite" if job.tests is None else f"{len(job.tests)} tests"
+    ran: Any = [result.id for result in outcome.results] if job.tests is not None else []
+    failed = [f"{failure.id} ({failure.message[:200]})" for failure in outcome.failures]
+    return "\n    ".join(
+        (
+            f"{outcome.status} in {outcome.wall:.3f} s ({outcome.seconds:.3f} s in tests): {what}; "
+            f"{tests} on route {job.route}{', alone' * job.alone}",
+            *ran,
+            *(f"FAILED {failure}" for failure in failed),
+            *outcome.detail.splitlines(),
+        )
+    )

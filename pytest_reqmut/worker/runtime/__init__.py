@@ -1,0 +1,1 @@
+"""The code that runs beside the tests. It imports only `worker` and `core` of ours."""
