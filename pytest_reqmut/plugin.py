@@ -38,6 +38,7 @@ _OPTIONS = (
     ("no-worse-than", "REF", "fail on what is worse than at the merge base with this git ref"),
     ("budget", "SECONDS", "end about this long after the tests, with a fair sample of each row"),
     ("audit", "N", "check N verdicts, drawn at random, under a new plain pytest"),
+    ("disposable", "SERVER", "a server that mutants may wreck: HOST:PORT or a socket; repeatable"),
     ("log", "PATH", "write what each worker did and printed"),
 )
 _INI_ONLY = (
@@ -46,10 +47,21 @@ _INI_ONLY = (
     ("thresholds", "lowest kill rates of single IDs or globs: ID = PCT, one a line"),
     ("strict_tags", "fail on tags that are unknown or ambiguous"),
     ("strict_owners", "fail threshold gates on rows that hold only a guess"),
+    ("strict_review", "fail --reqmut-no-worse-than on a new requirement that lacks a review"),
     ("max_new_ignores", "the most new ignore comments that --reqmut-no-worse-than accepts"),
     ("suggest_seconds", "the time budget of --reqmut-suggest (default: 45)"),
 )
-_LISTS = {"spec", "source", "only", "operators", "report", "pattern", "spec_map", "thresholds"}
+_LISTS = {
+    "spec",
+    "source",
+    "only",
+    "operators",
+    "report",
+    "pattern",
+    "spec_map",
+    "thresholds",
+    "disposable",
+}
 _ONE_RUN = {"shard", "suggest", "plan"}
 _SWITCHES = (
     ("matrix", "record every test that kills each mutant"),

@@ -72,7 +72,7 @@ class Pipeline:
         mutants = [m for m in (*result.mutants, *result.variants) if m.verdict is None]
         every_killer = {m.id for m in (mutants if settings.matrix else result.variants)}
         waiting = tree.cache.open(mutants, every_killer)
-        seconds = tree.verifier.scheduler.estimate(waiting).seconds
+        seconds = tree.verifier.estimate(waiting)
         if settings.plan:
             tree.verdicts.update({mutant.id: Verdict("planned") for mutant in result.mutants})
             self.add(scope=replace(result.scope, plan=True), expected_seconds=seconds)
@@ -85,7 +85,7 @@ class Pipeline:
             )
         tree.judge(mutants, every_killer)
         if waiting and tree.verdicts.keys().isdisjoint(mutant.id for mutant in waiting):
-            least = (settings.budget or 0) + tree.verifier.scheduler.estimate(waiting[:20]).seconds
+            least = (settings.budget or 0) + tree.verifier.estimate(waiting[:20])
             text = f"The budget left no time to run a mutant; at a guess that takes {least:.0f} s."
             self.add(Note("budget", text))
 

@@ -98,7 +98,7 @@ class VerdictCache:
 
         request.keep = keep
         try:
-            self._verifier.scheduler.run(request)
+            self._verifier.judge(request)
         finally:
             self._save()
 

@@ -100,6 +100,17 @@ def _names(text: str) -> tuple[str, ...]:
     return names
 
 
+def _servers(text: str) -> tuple[str, ...]:
+    servers = _names(text)
+    for server in servers:
+        is_socket = server.startswith(("/", "@", "*/"))
+        if not is_socket and not re.fullmatch(r"[^\s/@]+:[\d*?\[\]!-]+", server):
+            raise ValueError(
+                "expected HOST:PORT or a socket's absolute path, such as 127.0.0.1:5432"
+            )
+    return servers
+
+
 def _engine(text: str) -> str:
     name = text.strip().lower()
     if name not in ENGINES:
@@ -219,6 +230,7 @@ def read_settings(config: pytest.Config) -> Settings:
             baseline=read.path("baseline", _existing),
             strict_tags=bool(read.one("strict_tags", _switch)),
             strict_owners=bool(read.one("strict_owners", _switch)),
+            strict_review=bool(read.one("strict_review", _switch)),
             no_worse_than=read.one("no_worse_than", _word),
             max_new_ignores=read.one("max_new_ignores", partial(count, least=0)),
         ),
@@ -236,6 +248,7 @@ def read_settings(config: pytest.Config) -> Settings:
         budget=read.one("budget", _seconds),
         audit=read.one("audit", count),
         log=read.path("log", _path),
+        disposable=sum(read.many("disposable", _servers), ()),
     )
     if shard_report := os.environ.get("REQMUT_SHARD_REPORT"):  # one shard of a cluster's run
         reports = (Report("json", Path(shard_report)),)

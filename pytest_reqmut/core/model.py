@@ -11,7 +11,9 @@ from pytest_reqmut.core.contradiction import Contradiction
 from pytest_reqmut.core.provenance import Provenance
 
 Arc = tuple[int, int]
-Status = Literal["killed", "timeout", "survived", "uncovered", "ignored", "error", "planned"]
+Status = Literal[
+    "killed", "timeout", "survived", "uncovered", "ignored", "skipped", "error", "planned"
+]
 OwnerKind = Literal["declared", "inferred", "guess", "none"]
 How = Literal["assertion", "exception", "import", "crash"]
 State = Literal["valid", "failing", "flaky", "skipped"]
@@ -47,6 +49,22 @@ class Share:
 
 
 @dataclass(frozen=True, slots=True)
+class Clause:
+    """A quotation from a requirement, and how the suite does on the faults written against it."""
+
+    text: str
+    status: Literal["caught", "missed", "contradicted", "unchecked"] = "unchecked"
+
+
+@dataclass(frozen=True, slots=True)
+class FirstTry:
+    """How the suite did on a review's mutants, before their witnesses joined it."""
+
+    caught: int
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
 class Requirement:
     id: str
     text: str = ""
@@ -62,6 +80,13 @@ class Requirement:
     """The heading of a parent that is not a row itself, such as Kiro's `Requirement 1`."""
     unselected: int = 0
     """Its tests that pytest's selection left out of this run."""
+    clauses: tuple[Clause, ...] = ()
+    """Empty until it is reviewed, and again once its text has changed."""
+    first_try: FirstTry | None = None
+    review_is_stale: bool = False
+    """It has a review, which was written for another text."""
+    no_code: str = ""
+    """The reason why no code serves it, if a review marked it so."""
 
     @property
     def tests(self) -> tuple[str, ...]:
@@ -132,7 +157,7 @@ class Verdict:
     by_own: bool = False
     how: How | None = None
     reason: str = ""
-    """Why it is ignored, or why there is no verdict."""
+    """Why it is ignored or skipped, or why there is no verdict."""
     nearest: str = ""
     """For a survivor, the test that comes closest to it."""
     seconds: float = 0.0
@@ -179,6 +204,8 @@ class Mutant:
     """The file name of a written patch."""
     unconfirmed: bool = False
     """A proposed patch that may be equivalent to the original, so gates leave its survival out."""
+    clause: int | None = None
+    """For a review's mutant, the clause of its requirement that it breaks, from 1."""
     verdict: Verdict | None = None
     """Set by planning for `ignored` and `error`, and by the run for the rest."""
 
@@ -281,6 +308,8 @@ class Result:
     """Mutants in scope that an interrupt or the budget left without a verdict."""
     pending_by_row: Mapping[str, int] = field(default_factory=dict)
     """The same by requirement or roll-up, with "" for code that has no owner."""
+    provisional: tuple[Mutant, ...] = ()
+    """Pending mutants that survived the tests that reach them, but lack the whole-suite check."""
     expected_seconds: float | None = None
     """For a plan, a guess at how long its mutants would take."""
     audit: Audit | None = None

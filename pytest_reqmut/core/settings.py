@@ -14,6 +14,7 @@ class Gates:
     baseline: Path | None = None
     strict_tags: bool = False
     strict_owners: bool = False
+    strict_review: bool = False
     no_worse_than: str | None = None
     """The git ref that the pull-request gate compares with."""
     max_new_ignores: int | None = None
@@ -58,3 +59,5 @@ class Settings:
     budget: float | None = None
     audit: int | None = None
     log: Path | None = None
+    disposable: tuple[str, ...] = ()
+    """Servers that mutants may wreck: `host:port` or a socket's path, with globs."""

@@ -44,7 +44,7 @@ class ProbeRun:
                     self._add(mutant, formulas(mutant, changes[mutant.id], parsed))
 
     def own_tests(self, mutant: Mutant) -> set[str]:
-        return {self._suite.ids[test] for test in self._verifier.candidates.own(mutant)}
+        return {self._suite.ids[test] for test in self._verifier.own_tests(mutant)}
 
     def reaching(self, path: str, lines: range) -> dict[str, int]:
         """The passing tests that run any of these lines, each with its number."""
@@ -58,7 +58,7 @@ class ProbeRun:
             self._left_out.append(f"{mutant.path}:{mutant.line} [{mutant.id}]")
             return
         self._taken.update(lines)
-        own, suite = self._verifier.candidates.own(mutant), self._suite
+        own, suite = self._verifier.own_tests(mutant), self._suite
         nearest = mutant.verdict and suite.numbers.get(mutant.verdict.nearest)
 
         def rank(test: int) -> tuple[int, ...]:
@@ -111,7 +111,5 @@ class ProbeRun:
         size = -(-len(tests) // max(min(verifier.jobs, worth), 1))
         names = [suite.ids[test] for test in tests]
         parts = [names[start : start + size] for start in range(0, len(names), size)]
-        progress, pool = verifier.scheduler.progress, verifier.scheduler.pool
-        progress.stage("measuring why mutants survived", len(names))
-        with pool.counting(progress.advance):
-            return pool.map(lambda part: verifier.run(edits, tests=part, keep_going=True), parts)
+        verifier.progress.stage("measuring why mutants survived", len(names))
+        return verifier.map(lambda part: verifier.run(edits, tests=part, keep_going=True), parts)

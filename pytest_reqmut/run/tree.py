@@ -83,6 +83,8 @@ class Tree:
         self.footprints = Footprints({}, {})
         self.verdicts: dict[str, Verdict] = {}
         """All that `judge` has found, even if it was interrupted."""
+        self.provisional: dict[str, Verdict] = {}
+        """Mutants that survived the tests that reach them, but have not met the whole suite."""
         self.likely_sources: Sequence[str] = ()
         """Files to analyse while the suite is observed."""
         self._unusable: Note | None = None
@@ -266,12 +268,17 @@ class Tree:
         )
 
     def judge(
-        self, mutants: Sequence[Mutant], every_killer: bool | Collection[str] = False
+        self,
+        mutants: Sequence[Mutant],
+        every_killer: bool | Collection[str] = False,
+        *,
+        checks_survivors: bool = True,
     ) -> dict[str, Verdict]:
         """Those that the budget does not cover are missing. `every_killer` may name single ones."""
         if isinstance(every_killer, bool):
             every_killer = {m.id for m in mutants if every_killer or self.settings.matrix}
         request = Request(select.in_turns(mutants), every_killer, deadline=self.context.deadline)
+        request.checks_survivors = checks_survivors
         try:
             self.cache.judge(request)
         except Stopped:
@@ -279,6 +286,9 @@ class Tree:
         finally:
             found = {name: each.verdict for name, each in request.done.items() if each.verdict}
             self.verdicts.update(found)
+            self.provisional.update(request.provisional)
+            for name in found:
+                self.provisional.pop(name, None)
         return found
 
     def explain(self, result: Result) -> Result:

@@ -43,10 +43,14 @@ class Request:
     """From earlier runs: a final verdict, or only the tests that a mutant has passed."""
     deadline: float | None = None
     """By `time.monotonic`."""
+    checks_survivors: bool = True
+    """Without this, no survivor meets the whole suite, and each stays in `provisional`."""
     keep: Callable[[Mutant, Evidence], None] = lambda mutant, evidence: None
     """Told of each result as it comes, and again when it is final."""
     done: dict[str, Evidence] = field(default_factory=dict)
     """The answer. It grows round by round, and so outlives an interrupt."""
+    provisional: dict[str, Verdict] = field(default_factory=dict)
+    """Mutants that survived the tests that reach them, and have not met the whole suite yet."""
 
 
 def rounds(count: int) -> Iterator[int]:
@@ -128,10 +132,8 @@ class _Round:
         try:
             self._search_in_time(open_)
         except (KeyboardInterrupt, Stopped):
-            # The kills that lead the round are a fair sample. Any later ones alone would not be.
-            if len(request.done) + len(waiting) == len(request.mutants):
-                leading = takewhile(lambda m: m.id in found and not _is_open(found[m.id]), waiting)
-                request.done.update({mutant.id: found[mutant.id] for mutant in leading})
+            ended = (m.id for m in waiting if m.id in found and not _is_open(found[m.id]))
+            request.done.update({name: found[name] for name in ended})
             raise
         mutants = list(takewhile(lambda mutant: mutant.id in found, waiting))
         while void := self._void_kills([m for m in mutants if not found[m.id].final]):
@@ -182,6 +184,8 @@ class _Round:
             self._scheduler.progress.advance()
         self._found[mutant.id] = evidence
         request.keep(mutant, evidence)
+        if evidence.verdict and _is_open(evidence):
+            request.provisional[mutant.id] = evidence.verdict
         _log(mutant, evidence, f"in {seconds:.3f} s on route {self._scheduler.route(mutant)}")
         return None
 
@@ -202,6 +206,8 @@ class _Round:
 
     def checks(self, mutants: list[Mutant]) -> list[_Task]:
         """One for each batch of their survivors. The last to end makes all verdicts final."""
+        if not self._request.checks_survivors:
+            mutants = [mutant for mutant in mutants if not _is_open(self._found[mutant.id])]
         found, caught, todo = self._found, dict[str, Verdict](), self._batches(mutants)
         ended = itertools.count(1)
         self._estimate.round_ended(len(todo))
@@ -232,7 +238,9 @@ class _Round:
                 _log(mutant, evidence, "after the whole suite")
             found[mutant.id] = evidence
             self._request.keep(mutant, replace(evidence, final=True))
-        self._request.done.update({mutant.id: found[mutant.id] for mutant in mutants})
+        for mutant in mutants:
+            self._request.done[mutant.id] = found[mutant.id]
+            self._request.provisional.pop(mutant.id, None)
 
 
 def _log(mutant: Mutant, evidence: Evidence, how: str) -> None:

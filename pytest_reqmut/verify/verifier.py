@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pytest_reqmut.core.model import Edit, How, Mutant, Note, Trace, Verdict
 from pytest_reqmut.core.progress import Progress
@@ -14,9 +14,13 @@ from pytest_reqmut.verify.candidates import Candidates
 from pytest_reqmut.verify.controls import Controls
 from pytest_reqmut.verify.jobs import Jobs
 from pytest_reqmut.verify.judge import Judge
-from pytest_reqmut.verify.scheduler import Scheduler
+from pytest_reqmut.verify.scheduler import Request, Scheduler
+from pytest_reqmut.verify.whole_suite import batches
 from pytest_reqmut.worker.messages import RETRY, Outcome, Route, Timeout
 from pytest_reqmut.worker.pool import Pool
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _NEW_TESTS = Timeout(10.0, 20.0, 10.0)
 
@@ -48,7 +52,7 @@ class Verifier:
     """Its methods block, and may be called from several threads."""
 
     def __init__(self, suite: Suite, pool: Pool, trace: Trace, progress: Progress) -> None:
-        self.suite, self.jobs = suite, pool.size
+        self.suite, self.jobs, self.progress = suite, pool.size, progress
         self._jobs = Jobs(suite, pool)
         self._controls = Controls(self._jobs)
         numbers = suite.numbers
@@ -56,6 +60,27 @@ class Verifier:
         self.candidates = Candidates(suite, tests_of)
         self._judge = Judge(self._controls, self.candidates)
         self.scheduler = Scheduler(self._judge, progress)
+
+    def judge(self, request: Request) -> None:
+        """Find the verdicts of the request's mutants, and put them into the request."""
+        self.scheduler.run(request)
+
+    def estimate(self, mutants: Sequence[Mutant]) -> float:
+        """Guess how many seconds it takes to judge these mutants."""
+        return self.scheduler.estimate(mutants).seconds
+
+    def own_tests(self, mutant: Mutant) -> set[int]:
+        """The numbers of the tests that are tagged with the mutant's requirements."""
+        return self.candidates.own(mutant)
+
+    def batches(self, mutants: Sequence[Mutant]) -> list[list[Mutant]]:
+        """Group mutants so that the edits of each group can be applied together."""
+        return batches(mutants, self.candidates.place)
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Call a function on each item, side by side. Progress counts the tests that it runs."""
+        with self._jobs.pool.counting(self.progress.advance):
+            return self._jobs.pool.map(function, list(items))
 
     def audit(self, mutants: Sequence[Mutant]) -> list[Verdict]:
         """With no shortcut: each by itself, on disk, in a new interpreter that runs all tests."""

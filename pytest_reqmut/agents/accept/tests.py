@@ -20,7 +20,6 @@ from pytest_reqmut.core.model import Edit, Mutant, Requirement
 from pytest_reqmut.core.sources import apply_edits, split_lines
 from pytest_reqmut.mutate.patches import KEPT, UNCONFIRMED
 from pytest_reqmut.run import contradictions
-from pytest_reqmut.verify.whole_suite import batches
 
 if TYPE_CHECKING:
     from pytest_reqmut.verify.verifier import Run
@@ -88,7 +87,7 @@ class _Checker:
         tag = "" if space.result.stand_ins else requirement.id
         file = Edit(path, 1, 0, checked_source(path, item.source, tag))
 
-        space.verifier.scheduler.progress.stage(f"checking {path}")
+        space.verifier.progress.stage(f"checking {path}")
         second = self._run(file, keep_going=True, hash_seed=1)
         first = self._in_fork(file, keep_going=True)
         if not (can_fork := _agree(first, second)):
@@ -137,13 +136,12 @@ class _Checker:
             wanted.add("killed")
         mutants = space.judged(name)
         targets = [m for m in mutants if m.verdict and m.verdict.status in wanted]
-        candidates = space.verifier.candidates
         quick = (mutant for mutant in targets if can_fork and candidates.route(mutant) == "swap")
         status = {mutant: self._in_fork(file, mutant.edits).status for mutant in quick}
         killed = [mutant for mutant in status if status[mutant] in ("failed", "timeout")]
         left = [mutant for mutant in status if status[mutant] == "passed"]
         if left and not killed:  # a swap comes too late for what the file computes at import
-            for batch in batches(left, candidates.place):
+            for batch in space.verifier.batches(left):
                 if self._run(file, [e for m in batch for e in m.edits]).status != "passed":
                     left = [mutant for mutant in left if mutant not in batch]
         for mutant in [m for m in targets if m not in killed and m not in left]:
@@ -187,7 +185,7 @@ class _Checker:
     def keep(self, outcomes: Sequence[_Candidate | Reply]) -> list[Reply]:
         """The third pass is with the whole suite: all files at once, or if that fails, in turn."""
         files = [each.file for each in outcomes if isinstance(each, _Candidate)]
-        self.space.verifier.scheduler.progress.stage("running the suite with the new tests")
+        self.space.verifier.progress.stage("running the suite with the new tests")
         together = self.space.verifier.run(files, keep_going=True) if files else None
         kept: list[Edit] = []
         killed: defaultdict[str, set[Mutant]] = defaultdict(set)
