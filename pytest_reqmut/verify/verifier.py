@@ -73,6 +73,10 @@ class Verifier:
         """The numbers of the tests that are tagged with the mutant's requirements."""
         return self.candidates.own(mutant)
 
+    def can_swap(self, mutant: Mutant) -> bool:
+        """Whether it can be put into a process that has imported its file already."""
+        return self.candidates.route(mutant) == "swap"
+
     def batches(self, mutants: Sequence[Mutant]) -> list[list[Mutant]]:
         """Group mutants so that the edits of each group can be applied together."""
         return batches(mutants, self.candidates.place)

@@ -136,7 +136,7 @@ class _Checker:
             wanted.add("killed")
         mutants = space.judged(name)
         targets = [m for m in mutants if m.verdict and m.verdict.status in wanted]
-        quick = (mutant for mutant in targets if can_fork and candidates.route(mutant) == "swap")
+        quick = (mutant for mutant in targets if can_fork and space.verifier.can_swap(mutant))
         status = {mutant: self._in_fork(file, mutant.edits).status for mutant in quick}
         killed = [mutant for mutant in status if status[mutant] in ("failed", "timeout")]
         left = [mutant for mutant in status if status[mutant] == "passed"]
