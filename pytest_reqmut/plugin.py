@@ -25,7 +25,7 @@ _OPTIONS = (
     ("operators", "LIST", "operator or group names, such as boundary,mutmut"),
     ("jobs", "N", "worker processes (default: usable cores)"),
     ("engine", "NAME", "how a mutant gets its process: auto (default), fork or fresh"),
-    ("report", "KIND:PATH", "json, html, markdown, csv, junit, stryker, brief; github has no path"),
+    ("report", "KIND:PATH", "json, html, markdown, csv, junit, stryker, sarif, brief or github"),
     ("fail-under", "PCT", "fail if the total kill rate is lower"),
     ("fail-under-each", "PCT", "fail if any requirement's kill rate is lower, or it has no tests"),
     ("min-tests", "N", "fail if any requirement has fewer valid tests"),

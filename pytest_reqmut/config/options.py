@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 MOST_JOBS = 256
 ENGINES = ("auto", "fork", "fresh")
-REPORT_KINDS = ("json", "html", "markdown", "csv", "junit", "stryker", "brief", "github")
+REPORT_KINDS = ("json", "html", "markdown", "csv", "junit", "stryker", "sarif", "brief", "github")
 
 
 def percent(text: str) -> float:
