@@ -88,6 +88,11 @@ _SAMPLE = (
     Column("not run", "Mutants that are still to run.", lambda row: str(row.pending)),
     Column("95% CI", "The 95% confidence interval for the kill rate of a whole run.", _interval),
 )
+_SKIPPED = Column(
+    "skipped",
+    "Mutants that were not run to the end, since that could do harm. No rate counts them.",
+    lambda row: str(row.tally.skipped or ""),
+)
 _DOUBTS = Column(
     "doubts",
     "Contradictions and unconfirmed survivors, which the kill rate leaves out.",
@@ -108,7 +113,8 @@ def columns_of(figures: Figures) -> list[Column]:
         return [*_COVERAGE, *owners, *_PLAN]
     doubts = [_DOUBTS] if figures.result.contradictions or figures.total.tally.unconfirmed else []
     sample = _SAMPLE if figures.total.interval else ()
-    return [*_COVERAGE, *owners, *_KILLS, *doubts, *sample, _RATE]
+    skipped = [_SKIPPED] if figures.total.tally.skipped else []
+    return [*_COVERAGE, *owners, *_KILLS, *skipped, *doubts, *sample, _RATE]
 
 
 def reading_order(rows: list[Row]) -> list[Row]:

@@ -135,6 +135,6 @@ def _requirement(screen: Screen, figures: Figures, row: Row) -> None:
         screen.gap()
         draw_survivor(screen, group, excerpts)
     for mutant in row.own_mutants:
-        if verdict_of(mutant).status in ("error", "ignored"):
+        if verdict_of(mutant).status in ("error", "skipped", "ignored"):
             screen.gap()
             screen.say(f"{heading(mutant)}  {verdict_of(mutant).reason}", hang=4)

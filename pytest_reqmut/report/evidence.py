@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pytest_reqmut.report.figures import CAUGHT, Figures, Row, is_unconfirmed, verdict_of
-from pytest_reqmut.report.findings import label
+from pytest_reqmut.report.findings import label, with_reasons
 from pytest_reqmut.report.owned import code_of, owner_kind
 from pytest_reqmut.report.text import contradiction_lines
 
@@ -21,27 +21,25 @@ class Evidence:
     other_kills: list[str]
     survivors: list[str]
     ignores: list[str]
+    skipped: list[str]
     contradictions: list[str]
 
 
 def has_evidence(row: Row) -> bool:
-    """Every row that owns code is in the matrix, and any other that has ignores to account for."""
+    """Every row that owns code is in the matrix, and any other with mutants set aside."""
     if row.kind in ("parent", "spec"):
         return bool(row.own_mutants)
-    ignores = (mutant for mutant in row.own_mutants if verdict_of(mutant).status == "ignored")
-    return row.requirement is not None or any(ignores)
+    return row.requirement is not None or bool(row.tally.ignored or row.tally.skipped)
 
 
 def evidence_of(figures: Figures, row: Row) -> Evidence:
     kills: dict[str, list[str]] = {
         t: [] for t in (row.requirement.tests if row.requirement else ())
     }
-    other_kills, ignores = [], []
+    other_kills = []
     for mutant in row.own_mutants:
         verdict = verdict_of(mutant)
-        if verdict.status == "ignored":
-            ignores.append(f"{label(mutant)}: {verdict.reason}")
-        elif verdict.status in CAUGHT:
+        if verdict.status in CAUGHT:
             for test in (own := kills.keys() & verdict.killed_by):
                 kills[test].append(label(mutant))
             if not own:
@@ -54,6 +52,7 @@ def evidence_of(figures: Figures, row: Row) -> Evidence:
         kills,
         other_kills,
         [label(mutant) + " (unconfirmed)" * is_unconfirmed(mutant) for mutant in row.survivors()],
-        ignores,
+        list(with_reasons(row.own_mutants, "ignored")),
+        list(with_reasons(row.own_mutants, "skipped")),
         ["; ".join(contradiction_lines(found)) for found in row.contradictions],
     )

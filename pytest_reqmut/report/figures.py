@@ -69,6 +69,7 @@ class Tally:
     survived: int
     uncovered: int
     ignored: int
+    skipped: int
     errors: int
     unconfirmed: int
     planned: int
@@ -85,6 +86,7 @@ class Tally:
             survived=count["survived"],
             uncovered=count["uncovered"],
             ignored=count["ignored"],
+            skipped=count["skipped"],
             errors=count["error"],
             unconfirmed=len(mutants) - len(verdicts),
             planned=count["planned"],
@@ -128,6 +130,11 @@ class Row:
         return self.requirement is not None and bool(live) and all(map(is_guess, live))
 
     @property
+    def all_skipped(self) -> bool:
+        """Whether it has no kill rate because none of its mutants was safe to run."""
+        return bool(self.tally.skipped) and not self.tally.mutants
+
+    @property
     def declared(self) -> Share:
         live = self._live()
         return Share(sum(mutant.owner_kind == "declared" for mutant in live), len(live))
@@ -138,6 +145,8 @@ class Row:
     @property
     def has_findings(self) -> bool:
         if self.untested and not self.unselected:
+            return True
+        if self.all_skipped:
             return True
         missed = self.tally.mutants - self.tally.killed + self.tally.unconfirmed
         return bool(self.contradictions or (missed and not self.guess and not self.untested))
@@ -151,6 +160,8 @@ class Row:
             return "guess"
         if self.tally.planned:
             return "planned"
+        if self.all_skipped:
+            return "skipped"
         return "" if self.tally.mutants else "not run" if self.pending else "no mutants"
 
     @property
@@ -174,7 +185,8 @@ class Row:
         if self.obstacle or self.share_killed is None:
             return "low" if self.untested and not self.unselected else "none"
         if (rate := 100 * self.share_killed) >= HIGH_PERCENT:
-            return "high" if self.tally.mutants >= FEW_MUTANTS else "none"
+            is_solid = self.tally.mutants >= FEW_MUTANTS and not self.tally.skipped
+            return "high" if is_solid else "none"
         return "middling" if rate >= LOW_PERCENT else "low"
 
     @property
@@ -227,7 +239,7 @@ def weakest_first(rows: Iterable[Row]) -> list[Row]:
         if tally.mutants < FEW_MUTANTS:  # 0 of 1 is less alarming than 5 of 60
             rate = (tally.killed + 1) / (tally.mutants + 2)
         needs_tests = row.untested and not row.unselected
-        first = not row.contradictions, not needs_tests, not tally.mutants
+        first = not row.contradictions, not needs_tests, not row.all_skipped, not tally.mutants
         return *_section(row), *first, rate, -tally.planned
 
     return sorted(rows, key=weakness)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from pytest_reqmut.core.model import Mutant, Note, Result, StrayTag
+from pytest_reqmut.core.model import Mutant, Note, Result, Status, StrayTag
 from pytest_reqmut.report.figures import CAUGHT, Figures, is_unconfirmed, percent, verdict_of
 from pytest_reqmut.report.sharpness import BLUNT_PERCENT, judge_programs, read_matrix
 from pytest_reqmut.report.text import describe_provenance, first_of, place, plural
@@ -58,7 +58,9 @@ def unfit_reasons(figures: Figures) -> list[str]:
     if not (partial or is_broken or nothing_to_check(result)):
         if not figures.valid:
             reasons.append("no test is valid" if result.tests else "there are no tests")
-        if not (figures.total.tally.mutants or figures.total.tally.planned):
+        tally = figures.total.tally
+        change_only_strays = figures.changed_since is not None and tally.skipped
+        if not (tally.mutants or tally.planned or change_only_strays):
             reasons.append("there are no mutants with a verdict")
     return [reason for reason in reasons if reason]
 
@@ -66,6 +68,7 @@ def unfit_reasons(figures: Figures) -> list[str]:
 def caveats(figures: Figures) -> list[str]:
     """For formats with no headlines: why the figures are not a whole run's verdicts."""
     notes = [note.text for note in headlines(figures.result) if note.kind in ("plan", "sample")]
+    notes += [note.text for note in _left_out(figures) if note.kind == "skipped-mutants"]
     return [*unfit_reasons(figures), *notes]
 
 
@@ -266,15 +269,20 @@ def _left_out(figures: Figures) -> Iterator[Note]:
         tests = tuple(t.id for t in result.tests if t.state == state and t.id not in named)
         if tests:
             yield Note(state, f"{plural(len(tests), f'{state} test')} left out", tests)
-    if ignored := figures.with_status("ignored"):
-        yield Note("ignored", f"{plural(len(ignored), 'mutant')} ignored", _reasons(ignored))
+    if ignored := with_reasons(result.mutants, "ignored"):
+        yield Note("ignored", f"{plural(len(ignored), 'mutant')} ignored", ignored)
+    if skipped := with_reasons(result.mutants, "skipped"):
+        text = f"{plural(len(skipped), 'mutant')} skipped to do no harm, and in no rate"
+        yield Note("skipped-mutants", text, skipped)
     if doubtful := tuple(label(mutant) for mutant in result.mutants if is_unconfirmed(mutant)):
         text = f"{plural(len(doubtful), 'unconfirmed survivor')} left out of the figures"
         yield Note("unconfirmed", text, doubtful)
     if errors := figures.errors():
         text = f"error: no verdict for {plural(len(errors), 'mutant')}, left out of the figures"
-        yield Note("errors", text, _reasons(errors), broken=True)
+        yield Note("errors", text, with_reasons(errors, "error"), broken=True)
 
 
-def _reasons(mutants: list[Mutant]) -> tuple[str, ...]:
-    return tuple(f"{label(mutant)}: {verdict_of(mutant).reason}" for mutant in mutants)
+def with_reasons(mutants: Iterable[Mutant], status: Status) -> tuple[str, ...]:
+    """A line for each of the mutants that have this status, with the reason for it."""
+    chosen = [mutant for mutant in mutants if verdict_of(mutant).status == status]
+    return tuple(f"{label(mutant)}: {verdict_of(mutant).reason}" for mutant in chosen)

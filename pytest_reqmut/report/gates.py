@@ -68,6 +68,7 @@ def check_gates(figures: Figures, gates: Gates) -> list[Outcome]:
             *_total(figures.total, gates.fail_under),
             *(_each(figures, gates) if each else ()),
             *_guesses(figures, gates),
+            *_all_skipped(figures),
         ]
     if result.pending and (gates.baseline or compares):
         left = plural(result.pending, "mutant")
@@ -142,7 +143,7 @@ def _each(figures: Figures, gates: Gates) -> Iterator[Outcome]:
         threshold = gates.fail_under_each if own is None else own
         if threshold is None or own == 0:
             continue
-        if row.guess and not row.untested:
+        if (row.guess or (row.all_skipped and not row.pending)) and not row.untested:
             continue
         checked += 1
         needs = f"needs a kill rate of {_exact(threshold):f}%"
@@ -181,6 +182,13 @@ def _guesses(figures: Figures, gates: Gates) -> Iterator[Outcome]:
         failures = dict.fromkeys(names, "not measured: declare its code with `reqmut map`")
         yield Outcome(False, f"{text} (reqmut_strict_owners)", tuple(names), failures)
     else:
+        yield Outcome(True, f"{text}: {', '.join(first_of(names, 10))}")
+
+
+def _all_skipped(figures: Figures) -> Iterator[Outcome]:
+    """Name the rows that no threshold could judge. A mutant that strays fails no gate."""
+    if names := [row.id for row in figures.rows if row.all_skipped]:
+        text = f"{plural(len(names), 'row')} not measured, with only skipped mutants"
         yield Outcome(True, f"{text}: {', '.join(first_of(names, 10))}")
 
 

@@ -9,6 +9,7 @@ STATUSES = {
     "survived": "Tests run the code, and all pass. It counts against the kill rate.",
     "uncovered": "No test runs the code. It counts against the kill rate.",
     "error": "No verdict could be had, so no gate passes.",
+    "skipped": "It was not run to the end, since that could do harm. It is not in the kill rate.",
     "planned": "It has not been run.",
     "ignored": "A comment in the source sets it aside. It is not in the kill rate.",
     "timeout": "A test did not finish, which counts as a kill.",

@@ -61,6 +61,7 @@ def _join(shards: Sequence[Result]) -> Result:
         ),
         pending=whole.scope.planned - len(mutants),
         pending_by_row=dict(sum((Counter(s.pending_by_row) for s in shards), Counter())),
+        provisional=tuple(mutant for shard in shards for mutant in shard.provisional),
         expected_seconds=sum(costs) if costs else None,
         audit=Audit(sum(audit.checked for audit in audits), disagreed) if audits else None,
         comparison=_join_comparisons([shard.comparison for shard in shards]),

@@ -20,6 +20,7 @@ SCHEMA = 1
 # Fields that only `reqmut show` and `reqmut merge` need go under "internal", which may change.
 _MUTANT_INTERNALS = ("edits", "reach", "in_lambda", "readers", "specificity")
 _RESULT_INTERNALS = ("sources", "owners", "reasons")
+_MUTANT_LISTS = ("mutants", "variants", "provisional")
 _MUTANT_CONTRACT = ("id", "path", "line", "operator", "diff", "requirements", "status", "killed_by")
 
 
@@ -37,7 +38,7 @@ def _document(figures: Figures, diffs: bool) -> dict[str, Any]:
     fields = {
         name: _encode(getattr(result, name))
         for name in result.__dataclass_fields__
-        if name not in ("requirements", "mutants", "variants", "lines", "branches")
+        if name not in ("requirements", *_MUTANT_LISTS, "lines", "branches")
     }
     internal = {name: fields.pop(name) for name in _RESULT_INTERNALS}
     total = figures.total
@@ -58,6 +59,7 @@ def _document(figures: Figures, diffs: bool) -> dict[str, Any]:
         ],
         "mutants": [_mutant(mutant, result, diffs) for mutant in result.mutants],
         "variants": [_mutant(variant, result, diffs) for variant in result.variants],
+        "provisional": [_mutant(mutant, result, diffs) for mutant in result.provisional],
         "programs": _programs(figures),
         "matrix": _encode(read_matrix(figures)),
         **fields,
@@ -126,11 +128,11 @@ def read_result(path: Path) -> Result:
     fields = _with_internals(document)
     if isinstance(summary := document.get("summary"), dict):
         fields.update({name: summary[name] for name in ("lines", "branches") if name in summary})
-    for name in ("mutants", "variants"):
+    for name in _MUTANT_LISTS:
         if isinstance(records := fields.get(name), list):
             fields[name] = [_nest(each) if isinstance(each, dict) else each for each in records]
     result = decode(Result, fields, path)
-    for mutant in (*result.mutants, *result.variants):
+    for mutant in (*result.mutants, *result.variants, *result.provisional):
         for edit in mutant.edits:
             if edit.path not in result.sources:
                 raise _refusal(path, f"it lacks the source of {edit.path}")

@@ -19,6 +19,7 @@ _COLUMNS = (
     *("parent", "owner_source", "code", "killed_by_test", "killed_by_others", "survivors"),
     *("ignores", "contradictions", "planned", "not_run", "kill_rate_low", "kill_rate_high"),
     *("commit", "clean", "time", "version", "selection", "scope"),
+    *("skipped", "skipped_mutants"),
 )
 _LONGEST_CELL = 32_000  # Excel holds 32,767 characters
 
@@ -53,6 +54,8 @@ def _lines(figures: Figures, row: Row) -> Iterator[dict[str, object]]:
         "survivors": evidence.survivors,
         "ignores": evidence.ignores,
         "contradictions": evidence.contradictions,
+        "skipped": tally.skipped,
+        "skipped_mutants": evidence.skipped,
         "planned": tally.planned,
         "not_run": row.pending,
     }

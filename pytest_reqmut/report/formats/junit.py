@@ -5,8 +5,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pytest_reqmut.report.excerpts import Excerpts
-from pytest_reqmut.report.figures import Figures, Row, verdict_of
-from pytest_reqmut.report.findings import about_run, caveats, label, unfit_reasons
+from pytest_reqmut.report.figures import Figures, Row
+from pytest_reqmut.report.findings import about_run, caveats, unfit_reasons, with_reasons
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.survivors import fold
 from pytest_reqmut.report.text import (
@@ -51,10 +51,10 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
 
 def _case(row: Row, outcomes: Sequence[Outcome], excerpts: Excerpts) -> Element:
     case = Element("testcase", classname="reqmut", name=visible(row.id))
-    errors = [m for m in row.mutants if verdict_of(m).status == "error"]
+    errors = with_reasons(row.mutants, "error")
     faults = [each.by_requirement[row.id] for each in outcomes if row.id in each.by_requirement]
     if errors:
-        _problem(case, "error", [f"{label(m)}: {verdict_of(m).reason}" for m in errors])
+        _problem(case, "error", errors)
     elif faults:
         _problem(case, "failure", faults)
     elif row.obstacle:
@@ -63,12 +63,16 @@ def _case(row: Row, outcomes: Sequence[Outcome], excerpts: Excerpts) -> Element:
     counts = f"{row.tally.killed}/{row.tally.mutants} killed, {row.valid}/{row.tests} tests valid"
     if row.pending:
         counts += f", {row.pending} not run"
+    if row.tally.skipped:
+        counts += f", {row.tally.skipped} skipped"
     survivors = [
         f"{visible(heading(g.first))}\n{excerpts.as_text(g.first, 12)}\n{visible(g.advice)}"
         for g in fold(row.survivors())
     ]
     blocks = [paragraphs(row.text), f"kill rate: {row.rate} ({counts})"]
     blocks += ["\n".join(map(one_line, contradiction_lines(each))) for each in row.contradictions]
+    skipped = [f"skipped: {one_line(line)}" for line in with_reasons(row.mutants, "skipped")]
+    blocks.append("\n".join(first_of(skipped, MOST_SURVIVORS)))
     blocks += first_of(survivors, MOST_SURVIVORS)
     SubElement(case, "system-out").text = "\n\n".join(filter(None, blocks))
     return case

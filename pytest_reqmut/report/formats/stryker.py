@@ -30,6 +30,7 @@ _STATUS = {
     "survived": "Survived",
     "uncovered": "NoCoverage",
     "ignored": "Ignored",
+    "skipped": "Ignored",
     "error": "RuntimeError",
     "planned": "Pending",
 }

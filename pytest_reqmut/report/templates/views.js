@@ -96,7 +96,7 @@ function matrixView() {
 
 // One block for a requirement: its code, each test with its kills, and what is still open.
 function matrixBlock(row) {
-  const { code, kills, other_kills, survivors, ignores, contradictions } = row.evidence;
+  const { code, kills, other_kills, survivors, ignores, skipped, contradictions } = row.evidence;
   const states = new Map(row.tests.map((test) => [test.id, test.state]));
   const line = (name, content) => make("tr", {}, make("th", { scope: "row" }, name), make("td", {}, content));
   const titled = (title, lines, draw = list) => lines.length > 0 && line(make("b", {}, title), draw(lines));
@@ -117,6 +117,7 @@ function matrixBlock(row) {
       Object.entries(kills).map(test),
       titled("Killed by other tests", other_kills),
       titled("Survivors", survivors, inline),
+      titled("Skipped", skipped),
       titled("Ignored", ignores),
     ),
   );
