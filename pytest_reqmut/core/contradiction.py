@@ -14,3 +14,5 @@ class Contradiction:
     input: str = ""
     expected: str = ""
     actual: str = ""
+    clause: str = ""
+    """For a review's witness, the text of the clause that it was written for."""

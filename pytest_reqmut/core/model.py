@@ -16,6 +16,7 @@ Status = Literal[
 ]
 OwnerKind = Literal["declared", "inferred", "guess", "none"]
 How = Literal["assertion", "exception", "import", "crash"]
+ClauseStatus = Literal["caught", "missed", "contradicted", "unchecked"]
 State = Literal["valid", "failing", "flaky", "skipped"]
 DOUBTFUL = -1.0
 """The `specificity` of a survivor that may well have no effect. Reports show it last."""
@@ -53,7 +54,11 @@ class Clause:
     """A quotation from a requirement, and how the suite does on the faults written against it."""
 
     text: str
-    status: Literal["caught", "missed", "contradicted", "unchecked"] = "unchecked"
+    status: ClauseStatus = "unchecked"
+    mutants: int = 0
+    """How many patches were written against it, whether or not this run tried them."""
+    confirmed: int = 0
+    """Those of them that still apply, and that a test has told from the original."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +87,8 @@ class Requirement:
     """Its tests that pytest's selection left out of this run."""
     clauses: tuple[Clause, ...] = ()
     """Empty until it is reviewed, and again once its text has changed."""
+    unquoted: tuple[str, ...] = ()
+    """The passages of a reviewed text that no clause quotes."""
     first_try: FirstTry | None = None
     review_is_stale: bool = False
     """It has a review, which was written for another text."""
