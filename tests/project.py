@@ -44,6 +44,7 @@ class Project:
         root.mkdir(parents=True)
         ours = ("PYTEST_", "COV_", "COVERAGE_", "GITHUB_")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
+        self.env["XDG_STATE_HOME"] = str(root.parent / f"{root.name}.state")
         self.jobs = 1
         """A second worker costs half a second a run, so tests of parallel runs ask for it."""
         self.env.update(

@@ -29,3 +29,4 @@ class UserRun:
     uncollected: frozenset[str] = frozenset()
     start_seconds: float = 30.0
     """Before the first test."""
+    skipped: frozenset[str] = frozenset()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from pytest_reqmut.core.launch import UserRun
@@ -31,6 +31,8 @@ class Baseline:
     """These pass only while coverage is off."""
     errors: dict[str, str] = field(default_factory=dict)
     """The worker's own error for each test or file that works only in the user's process."""
+    left_out: frozenset[str] = frozenset()
+    """The IDs of tests that the caller did not want run."""
 
     @property
     def is_usable(self) -> bool:
@@ -42,13 +44,24 @@ class Baseline:
         return next(errors, self.outcome.detail or self.outcome.status)
 
 
-def run_baseline(pool: Pool, user: UserRun, routes: list[Route], run_tests: bool) -> Baseline:
-    """Take the first of these routes that can run the suite as the user's process did."""
+def run_baseline(
+    pool: Pool, user: UserRun, routes: list[Route], run_tests: bool, leave_out: Collection[str] = ()
+) -> Baseline:
+    """Take the first of these routes that can run the suite as the user's process did.
+
+    The tests in `leave_out` are collected, but are not run, now or on any mutant.
+    """
     slowest = max((user.start_seconds, *user.seconds.values()))
     pool.usual = lambda test: slowest
     tried: list[Baseline] = []
     for route in routes:
-        job = Job(route, observe=True, keep_going=True, bad_collectors=None)
+        job = Job(
+            route,
+            skip=tuple((name, -1) for name in leave_out),
+            observe=True,
+            keep_going=True,
+            bad_collectors=None,
+        )
         tried.append(_observe(pool, user, job if run_tests else replace(job, tests=())))
         if tried[-1].is_usable and not tried[-1].errors:
             break
@@ -56,6 +69,7 @@ def run_baseline(pool: Pool, user: UserRun, routes: list[Route], run_tests: bool
     if not best.is_usable:
         *before, last = best.first_error.splitlines()
         raise Unusable(f"The unchanged tests do not run in a worker: {last}", *before)
+    best.left_out = frozenset(leave_out)
     best.slower_because = "" if best is tried[0] else tried[0].first_error
     return best
 
@@ -90,7 +104,7 @@ def _run(pool: Pool, job: Job) -> tuple[Outcome, Mapping[TestKey, str]]:
     """A run, and the error of each test that failed. One that ends the process is left out."""
     lost: dict[TestKey, str] = {}
     while True:
-        outcome = pool.run(replace(job, skip=tuple(lost)))
+        outcome = pool.run(replace(job, skip=(*job.skip, *lost)))
         results, started = outcome.results, outcome.values("test")
         cut_short = len(results) < len(started) or (results and results[-1].how == "crash")
         if not cut_short or len(lost) == _MOST_CRASHES:

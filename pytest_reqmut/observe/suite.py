@@ -60,6 +60,9 @@ class Suite:
             self.states[self.index.find(key)] = state
         self.start_seconds = max(outcome.wall - outcome.seconds, 0.0)
         self.usable = [n for n, state in enumerate(self.states) if state in ("valid", "skipped")]
+        self.usable = [test for test in self.usable if self.ids[test] not in baseline.left_out]
+        self.servers: set[str] = set()
+        """The addresses of the servers that the tests use, and did not start themselves."""
         self.untraceable = self.having("blind") | set(map(self.index.find, baseline.untraceable))
         self._index_lines()
 
