@@ -64,19 +64,18 @@ class Harmless:
         self._root = root
 
     def allows(self, value: object) -> bool:
-        """Say whether a value is a literal of the project, or a built-in collection of such."""
+        """Say whether a value is a literal of the project.
+
+        Known pieces can spell a secret, as its letters or bytes do. So a single letter or digit
+        is not harmless, and a collection is only while it is empty.
+        """
         if value is None or type(value) is bool:
             return True
-        if type(value) in (str, bytes):
-            return value in self._spelled.literals
+        if isinstance(value, str | bytes) and type(value) in (str, bytes):
+            return value in self._spelled.literals and not (len(value) == 1 and value.isalnum())
         if isinstance(value, int | float) and type(value) in (int, float):
             return abs(value) in self._spelled.literals
-        if type(value) is dict:
-            return all(map(self.allows, value.items()))
-        if isinstance(value, list | tuple | set | frozenset):
-            is_built_in = type(value).__module__ == "builtins"
-            return is_built_in and all(map(self.allows, value))
-        return False
+        return type(value) in (list, tuple, dict, set, frozenset) and not value
 
     def allows_name(self, name: str) -> bool:
         """Say whether the project or Python itself uses this word, such as a class's name."""
@@ -96,7 +95,8 @@ class Harmless:
         """Keep a string's repr whole or not at all."""
         with suppress(SyntaxError, ValueError):
             value = Outline(quoted).tree.body[0].value.value  # type: ignore[attr-defined]
-            if self.allows(value) or (isinstance(value, str) and self.allows_name(value)):
+            is_name = isinstance(value, str) and len(value) > 1 and self.allows_name(value)
+            if is_name or self.allows(value):
                 return quoted
         return HIDDEN
 
@@ -108,11 +108,16 @@ class Harmless:
         kept = []
         for is_common, group in groupby(text.split(" "), _is_common):
             phrase = list(group)
-            if is_common or all(map(self._is_spelled, phrase)):
+            if is_common or self._is_harmless_phrase(phrase):
                 kept += phrase
             else:
                 kept.append(HIDDEN)
         return " ".join(kept)
+
+    def _is_harmless_phrase(self, phrase: list[str]) -> bool:
+        numbers = [word for word in _WORD.findall(" ".join(phrase)) if word[0].isdigit()]
+        # Several small numbers in a row may be an address, a date, or the bytes of a key.
+        return len(numbers) <= 1 and all(map(self._is_spelled, phrase))
 
     def _is_spelled(self, chunk: str) -> bool:
         place = _PLACE.fullmatch(chunk)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.core.sources import apply_edits, split_lines
 
 _SYMBOLS = (ast.operator, ast.cmpop, ast.boolop, ast.unaryop, ast.expr_context)
+_EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 class ParsedFile:
@@ -26,19 +28,38 @@ class ParsedFile:
         return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
 
     def upwards(self, node: ast.AST) -> Iterator[ast.AST]:
-        """The node, then all that hold it."""
+        """Yield the node, and then all that hold it."""
         yield node
         while node in self.parents:
-            yield (node := self.parents[node])
+            node = self.parents[node]
+            yield node
+
+    def after(self, statement: ast.stmt) -> list[ast.stmt]:
+        """List the statements that follow this one in its block."""
+        for _, block in ast.iter_fields(self.parents[statement]):
+            if isinstance(block, list) and statement in block:
+                return block[block.index(statement) + 1 :]
+        return []
+
+    def start_of(self, statement: ast.stmt) -> int:
+        """Give a statement's first line, which for a definition is that of its decorators."""
+        definition = self.outline.at(statement.lineno)
+        if definition and definition.node is statement:
+            return definition.first
+        return statement.lineno
 
     def is_condition(self, node: ast.AST) -> bool:
-        """Whether only its truth is used."""
+        """Say whether only the truth of an expression is used."""
         parent = self.parents[node]
         if isinstance(parent, ast.BoolOp):
             return self.is_condition(parent)
         negated = isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.Not)
         tests = (getattr(parent, "test", None), getattr(parent, "guard", None))
         return negated or node in (*tests, *getattr(parent, "ifs", ()))
+
+
+Parse = Callable[[str], ParsedFile | None]
+"""Gives the mutated file with this path, unless it cannot be parsed."""
 
 
 @dataclass(frozen=True)
@@ -50,61 +71,107 @@ class NodeChange:
     new: ast.AST
 
     @property
+    def holder(self) -> ast.AST:
+        return self.file.parents[self.old]
+
+    @property
     def statement(self) -> ast.stmt:
         return next(node for node in self.file.upwards(self.old) if isinstance(node, ast.stmt))
 
     @property
-    def handler_body(self) -> range:
-        """If it takes an `except` out, the lines of the handler's body, apart from its header."""
-        holder = self.file.parents[self.old]
-        if isinstance(holder, ast.ExceptHandler) and getattr(self.new, "elts", None) == []:
-            first, last = holder.body[0].lineno, holder.end_lineno or 0
-            return range(first, last + 1) if first > holder.lineno else range(0)
-        return range(0)
+    def forced_to(self) -> bool | None:
+        """The truth value that the mutant puts in, if that is all that it does."""
+        if isinstance(self.new, ast.Constant) and isinstance(self.new.value, bool):
+            return self.new.value
+        return None
+
+    @property
+    def handler(self) -> ast.ExceptHandler | None:
+        """The `except` clause that the mutant takes out, if it does."""
+        catches_nothing = isinstance(self.new, ast.Tuple) and not self.new.elts
+        if catches_nothing and isinstance(self.holder, ast.ExceptHandler):
+            return self.holder
+        return None
+
+    @property
+    def skipped_branch(self) -> list[ast.AST]:
+        """The code that can no longer run, because the mutant forces the condition before it."""
+        branch = self.holder
+        if self.forced_to is None or getattr(branch, "test", None) is not self.old:
+            return []
+        if isinstance(branch, ast.IfExp):
+            return [branch.orelse if self.forced_to else branch.body]
+        if isinstance(branch, ast.If) and self.forced_to:
+            exits = isinstance(branch.body[-1], _EXITS)
+            return [*branch.orelse, *(self.file.after(branch) if exits else ())]
+        return [*branch.body] if isinstance(branch, ast.If | ast.While) else []
 
 
 def find_change(mutant: Mutant, file: ParsedFile) -> NodeChange | None:
-    """Only the function or top-level statement around the edits is parsed again."""
-    holder: ast.stmt | None
-    if function := file.outline.function_at(mutant.line):
-        holder, first = function.node, function.first
-    else:
-        holder = next(
-            (n for n in file.outline.tree.body if (n.end_lineno or 0) >= mutant.line), None
-        )
-        if holder is None:
-            return None
-        first = first_line(holder)
-    last = holder.end_lineno or first
+    """Compare the mutant with the file. Only its function or top-level statement is parsed."""
+    holder = _outermost_at(mutant.line, file)
+    if holder is None:
+        return None
+    first, last = file.start_of(holder), holder.end_lineno or holder.lineno
     if not all(e.path == file.path and first <= e.start and e.end <= last for e in mutant.edits):
         return None
     edits = [replace(e, start=e.start - first + 1, end=e.end - first + 1) for e in mutant.edits]
     text = apply_edits("".join(file.lines[first - 1 : last]), edits)
     try:
-        body = Outline(f"if 1:\n{text}" if holder.col_offset else text).tree.body
-        body = getattr(body[0], "body", []) if body and holder.col_offset else body
-        found = _differences(holder, body[0]) if len(body) == 1 else []
+        statements = _parse_block(text, is_indented=holder.col_offset > 0)
+        found = _differences(holder, statements[0]) if len(statements) == 1 else []
     except (SyntaxError, RecursionError):
         return None
     return NodeChange(file, *found[0]) if found else None
 
 
-def first_line(statement: ast.stmt) -> int:
-    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+def rebuilt(node: ast.AST, substitute: Callable[[ast.AST], ast.AST | None]) -> ast.AST:
+    """Copy a tree, putting in what `substitute` gives for a node. The tree itself is unchanged."""
+    if other := substitute(node):
+        return other
+    node = copy.copy(node)
+    for name, value in ast.iter_fields(node):
+        if isinstance(value, list):
+            items = [rebuilt(v, substitute) if isinstance(v, ast.AST) else v for v in value]
+            setattr(node, name, items)
+        elif isinstance(value, ast.AST):
+            setattr(node, name, rebuilt(value, substitute))
+    return node
+
+
+def _outermost_at(line: int, file: ParsedFile) -> ast.stmt | None:
+    if function := file.outline.function_at(line):
+        return function.node
+    return next((node for node in file.outline.tree.body if (node.end_lineno or 0) >= line), None)
+
+
+def _parse_block(text: str, is_indented: bool) -> list[ast.stmt]:
+    if not is_indented:
+        return Outline(text).tree.body
+    wrapper = Outline(f"if 1:\n{text}").tree.body[0]
+    assert isinstance(wrapper, ast.If)
+    return wrapper.body
 
 
 def _differences(old: ast.AST, new: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
-    """Nothing, or the smallest pair of nodes that holds all differences."""
+    """Give nothing, or the smallest pair of nodes that holds all differences."""
     if type(old) is not type(new):
         return [(old, new)]
     found = []
     for name, value in ast.iter_fields(old):
-        ours, theirs = (v if isinstance(v, list) else [v] for v in (value, getattr(new, name)))
+        ours, theirs = _as_list(value), _as_list(getattr(new, name))
         if len(ours) != len(theirs):
             return [(old, new)]
         for one, other in zip(ours, theirs, strict=True):
-            if isinstance(one, ast.AST) and other is not None and not isinstance(one, _SYMBOLS):
+            if isinstance(one, _SYMBOLS):
+                if type(one) is not type(other):
+                    return [(old, new)]
+            elif isinstance(one, ast.AST) and isinstance(other, ast.AST):
                 found += _differences(one, other)
-            elif type(one) is not type(other) or not (isinstance(one, _SYMBOLS) or one == other):
+            elif type(one) is not type(other) or one != other:
                 return [(old, new)]
     return found if len(found) < 2 else [(old, new)]
+
+
+def _as_list(field: object) -> list[object]:
+    return field if isinstance(field, list) else [field]

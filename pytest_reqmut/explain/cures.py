@@ -1,4 +1,4 @@
-"""Which survivors call for the same next step, so that a report can show one for all."""
+"""Finds the survivors that call for the same test, so that a report can show one for all."""
 
 from __future__ import annotations
 
@@ -10,40 +10,53 @@ from collections.abc import Hashable, Mapping, Sequence
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.outline import Function
 from pytest_reqmut.explain.changes import NodeChange
+from pytest_reqmut.explain.formulas import Formula
 
-_CLOCK = re.compile(r"\b(now|utcnow|time|monotonic|perf_counter)\(")
+
+def missing_input(mutant: Mutant, change: NodeChange | None, formula: Formula | None) -> Hashable:
+    """Name the cure of a survivor that needs another input. `formula` is where it would show."""
+    if mutant.missing == "combination":  # its hint quotes the two rules that must meet
+        return mutant.path, mutant.function, frozenset(re.findall("`[^`]*`", mutant.hint))
+    if formula is None:
+        return change.statement if change else mutant.id
+    function = formula.file.outline.function_at(formula.root.lineno)
+    # One test tries a threshold from all sides, whether a constant or the comparison changed.
+    if isinstance(formula.root, ast.Compare) and mutant.operator in ("boundary", "number"):
+        return formula.file.path, function, ast.dump(formula.root)
+    if formula.never:
+        return formula.file.path, function, formula.never
+    return formula.root, mutant.hint
+
+
+def missing_assertion(mutant: Mutant, change: NodeChange, formula: Formula, test: str) -> Hashable:
+    """Name the cure of a survivor whose value differs in this test, which does not notice."""
+    if formula.file.is_condition(formula.root) or not mutant.function:
+        holders = formula.file.upwards(formula.root)
+        return "assert", next(node for node in holders if isinstance(node, ast.stmt))
+    # An exact assertion on a function's result shows all the values that go into it.
+    return "assert", change.file.path, mutant.function, test
 
 
 def same_cures(
     mutants: Sequence[Mutant], changes: Mapping[str, NodeChange], cures: Mapping[str, Hashable]
 ) -> dict[str, str]:
-    """Each hidden mutant's ID, with the ID of the one that is shown. Rows are kept apart."""
+    """Give the ID of each mutant that need not be shown, with the ID of the one that is."""
+    best_first = sorted(mutants, key=lambda mutant: -mutant.specificity)
     rows: dict[Hashable, list[Mutant]] = defaultdict(list)
-    for mutant in sorted(mutants, key=lambda mutant: -mutant.specificity):
-        rows[mutant.path, mutant.requirements, mutant.rollup, mutant.untraced].append(mutant)
+    for mutant in best_first:
+        if mutant.id in changes:
+            rows[mutant.requirements, mutant.rollup, mutant.untraced].append(mutant)
     hidden: dict[str, str] = {}
     for row in rows.values():
-        removers: dict[ast.AST, str] = {}
-        shortened: dict[ast.AST, str] = {}
-        found = [(m, changes[m.id]) for m in row if m.id in changes and _has_survived(m)]
-        # A rule that never applies says more than one that always does.
-        for mutant, each in sorted(found, key=lambda pair: _forced(pair[1].new) is True):
-            removers = dict.fromkeys(_removed(each), mutant.id) | removers
-            if mutant.operator == "drop-rule" and isinstance(each.old, ast.BoolOp):
-                shortened.setdefault(each.old, mutant.id)
-        removing = set(removers.values())
-        first: dict[Hashable, str] = {}
-        # Code that is left out, or never runs, says the most, so it stands for the rest.
-        for mutant in sorted(row, key=lambda m: (_has_survived(m), m.id not in removing)):
-            change = changes.get(mutant.id)
-            around = change.file.upwards(change.old) if change else ()
-            outer = [removers[n] for n in around if removers.get(n, mutant.id) != mutant.id]
-            if outer:
-                hidden[mutant.id] = outer[-1]
-            elif change and mutant.operator == "operator" and change.old in shortened:
-                hidden[mutant.id] = shortened[change.old]  # `or` for `and`, and one side alone
-            elif first.setdefault(cures.get(mutant.id, mutant.id), mutant.id) != mutant.id:
-                hidden[mutant.id] = first[cures[mutant.id]]
+        hidden.update(_inside_removed_code(row, changes))
+        hidden = _swapped_keywords(row, changes) | hidden
+
+    first: dict[Hashable, str] = {}
+    for mutant in best_first:
+        if mutant.id not in hidden:
+            leader = first.setdefault(cures[mutant.id], mutant.id)
+            if leader != mutant.id:
+                hidden[mutant.id] = leader
 
     def shown(id: str) -> str:
         while id in hidden:  # each step leads outwards, or to one that stands for its cure
@@ -53,46 +66,56 @@ def same_cures(
     return {id: shown(id) for id in hidden}
 
 
+def _inside_removed_code(row: list[Mutant], changes: Mapping[str, NodeChange]) -> dict[str, str]:
+    """Match mutants with a survivor that removes their code.
+
+    If no test notices that code is gone, none notices a change in it.
+    """
+    survivors = [mutant for mutant in row if _has_survived(mutant)]
+    # A rule that never applies says more than one that always does.
+    survivors.sort(key=lambda mutant: changes[mutant.id].forced_to is True)
+    removers: dict[ast.AST, str] = {}
+    for mutant in survivors:
+        for node in _removed(changes[mutant.id]):
+            removers.setdefault(node, mutant.id)
+    hidden = {}
+    for mutant in row:
+        change = changes[mutant.id]
+        for node in change.file.upwards(change.old):  # the outermost remover wins
+            if removers.get(node, mutant.id) != mutant.id:
+                hidden[mutant.id] = removers[node]
+    return hidden
+
+
+def _swapped_keywords(row: list[Mutant], changes: Mapping[str, NodeChange]) -> dict[str, str]:
+    """Match `or` for `and` with a survivor that leaves one side of the same expression out."""
+    on_keywords = [m for m in row if isinstance(changes[m.id].old, ast.BoolOp) and _has_survived(m)]
+    shortened: dict[ast.AST, str] = {}
+    for mutant in on_keywords:
+        if mutant.operator == "drop-rule":
+            shortened.setdefault(changes[mutant.id].old, mutant.id)
+    return {
+        mutant.id: shortened[changes[mutant.id].old]
+        for mutant in on_keywords
+        if mutant.operator == "operator" and changes[mutant.id].old in shortened
+    }
+
+
 def _has_survived(mutant: Mutant) -> bool:
     return bool(mutant.verdict and mutant.verdict.status == "survived")
 
 
 def _removed(change: NodeChange) -> list[ast.AST]:
-    """The code that no longer runs. If no test notices that, none notices a change in it."""
-    old, new, holder = change.old, change.new, change.file.parents[change.old]
+    """List the code that no longer runs with this change."""
+    old, holder = change.old, change.holder
     if isinstance(old, ast.stmt):
-        return [old] if isinstance(new, ast.Pass) else []
+        return [old] if isinstance(change.new, ast.Pass) else []
+    if change.handler:
+        return [*change.handler.body]
     if isinstance(holder, Function) and isinstance(old, ast.expr) and old in holder.decorator_list:
-        is_validator = (
-            isinstance(new, ast.Lambda) and "validat" in change.file.lines[old.lineno - 1]
-        )
-        return [old, *holder.body] if is_validator else []
-    if isinstance(holder, ast.If | ast.IfExp) and holder.test is old and _forced(new) is not None:
-        arm = holder.orelse if _forced(new) else holder.body
-        return [old, *(arm if isinstance(arm, list) else [arm])]
+        is_taken_off = isinstance(change.new, ast.Lambda)
+        is_validator = "validat" in change.file.lines[old.lineno - 1]
+        return [old, *holder.body] if is_taken_off and is_validator else []
+    if change.forced_to is not None and getattr(holder, "test", None) is old:
+        return [old, *change.skipped_branch]
     return []
-
-
-def _forced(node: ast.AST) -> bool | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, bool) else None
-
-
-def is_doubtful(mutant: Mutant, change: NodeChange, differs: bool) -> bool:
-    """Whether it is of a kind that often has no effect, or none that a requirement would name."""
-    old, holder = change.old, change.file.parents[change.old]
-    if isinstance(old, ast.Compare) and mutant.operator == "boundary":
-        return bool(_CLOCK.search(mutant.edits[0].text))  # the edge is a microsecond wide
-    if isinstance(old, ast.BoolOp) and mutant.operator == "drop-rule":  # as in `name or ""`
-        return isinstance(old.op, ast.Or) and _is_empty(old.values[-1])
-    if isinstance(old, ast.Call) and _forced(change.new):
-        return getattr(old.func, "id", "") in ("hasattr", "isinstance")
-    # A test takes an early exit, and passes without it too: it may be only a shortcut.
-    if differs and isinstance(holder, ast.If) and _removed(change)[1:] == holder.body:
-        return isinstance(holder.body[0], ast.Return) and _is_empty(holder.body[0].value)
-    return False
-
-
-def _is_empty(value: ast.expr | None) -> bool:
-    if isinstance(value, ast.Constant):
-        return value.value in (None, True, 0, "")
-    return value is None or [] in (getattr(value, "elts", None), getattr(value, "keys", None))

@@ -6,19 +6,21 @@ The formula is the changed expression, with a name such as `v0_` for each unchan
 from __future__ import annotations
 
 import ast
-import copy
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.outline import Function
-from pytest_reqmut.explain.changes import NodeChange, ParsedFile
+from pytest_reqmut.explain.changes import NodeChange, Parse, ParsedFile, rebuilt
 from pytest_reqmut.mutate.advice import quoted
 from pytest_reqmut.worker.runtime.probes import PURE_FUNCTIONS
 
 _RESULT = "result_"
+"""In a formula, the value that the program itself computed."""
+_UNKNOWN = "unknown_"
+"""A name that is never bound, so that the probe records that it cannot tell."""
 _PURE_METHODS = {"get", "startswith", "endswith", "lower", "upper", "strip", "lstrip", "rstrip"}
 _PURE_METHODS |= {"split", "rsplit", "partition", "rpartition", "find", "rfind", "index", "rindex"}
 _PURE_METHODS |= {"replace", "join", "count", "ljust", "rjust", "removeprefix", "removesuffix"}
@@ -46,16 +48,17 @@ class Formula:
     """A plainer way to say that the two never differed."""
 
 
-def formulas(
-    mutant: Mutant, change: NodeChange, parsed: Callable[[str], ParsedFile | None]
-) -> list[Formula]:
-    """From the narrowest expression to the widest. For a constant, one for each comparison."""
+def formulas(mutant: Mutant, change: NodeChange, parse: Parse) -> list[Formula]:
+    """List what to measure, from the narrowest expression to the widest.
+
+    A constant is measured at each comparison that reads it.
+    """
     file, old, new = change.file, change.old, change.new
     around = list(file.upwards(old))
     if any(isinstance(node, _CLOSED) for node in around):
         return []
     if not any(_runs_in(inner, outer) for inner, outer in pairwise(around)):
-        return list(_at_readers(mutant, change, parsed))
+        return list(_at_readers(mutant, change, parse))
     if isinstance(old, ast.Assign | ast.AugAssign):
         return _of_assignment(file, old, new)
     if not isinstance(old, ast.expr) or not isinstance(new, ast.expr):
@@ -64,19 +67,23 @@ def formulas(
         return [_of_items(file, old)]
     if getattr(file.parents[old], "type", None) is old:  # of an `except`
         return []
+    if mutant.operator == "combination":
+        never = "The two rules never applied together"
+        return [replace(_formula(file, old, old, new), never=never, watched=())]
     return [_formula(file, root, old, new) for root in _roots(file, old)]
 
 
 def _runs_in(inner: ast.AST, outer: ast.AST) -> bool:
+    """Say whether `outer` is a function, and `inner` runs when it is called."""
     if isinstance(outer, ast.Lambda):
         return inner is outer.body
     return isinstance(outer, Function) and isinstance(inner, ast.stmt)
 
 
 def _is_pure(node: ast.AST) -> bool:
-    """Whether it has no side effects, provided that its operands are built-in values."""
+    """Say whether code has no side effects, provided that its operands are built-in values."""
     if isinstance(node, ast.Call):
-        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        name = _last_name(node.func)
         plain = not any(isinstance(argument, ast.Starred) for argument in node.args)
         return plain and (name in PURE_FUNCTIONS or name in _PURE_METHODS)
     if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
@@ -85,7 +92,7 @@ def _is_pure(node: ast.AST) -> bool:
 
 
 def _roots(file: ParsedFile, old: ast.expr) -> list[ast.expr]:
-    """The comparison that the change is part of, or else the change; then all that is pure."""
+    """Give the comparison around the change, or else the change; then the widest pure value."""
     _, *above = file.upwards(old)
     values = [
         node
@@ -100,7 +107,7 @@ def _roots(file: ParsedFile, old: ast.expr) -> list[ast.expr]:
 
 
 def _operands(node: ast.AST, opened: set[ast.AST]) -> Iterator[ast.expr]:
-    """The largest expressions under the node that stay as they are, other than literals."""
+    """Yield the largest expressions under the node that stay as they are, other than literals."""
     if isinstance(node, ast.Constant):
         return
     if not isinstance(node, ast.expr) or isinstance(node, (*_PARTS, ast.Starred)):
@@ -118,6 +125,7 @@ def _operands(node: ast.AST, opened: set[ast.AST]) -> Iterator[ast.expr]:
 
 
 def _formula(file: ParsedFile, root: ast.expr, old: ast.expr, new: ast.expr) -> Formula:
+    """Measure `root`, in which the mutant puts `new` for `old`."""
     found = _operands(root, set(file.upwards(old)))
     operands = {node: f"v{number}_" for number, node in enumerate(found)}
     by_code: dict[str, list[str]] = defaultdict(list)
@@ -131,10 +139,10 @@ def _formula(file: ParsedFile, root: ast.expr, old: ast.expr, new: ast.expr) -> 
     def written(node: ast.expr, mutated: bool) -> str:
         def name(each: ast.AST) -> ast.AST | None:
             if mutated and each is old:
-                return _rebuilt(new, name_in_mutant)
+                return rebuilt(new, name_in_mutant)
             return ast.Name(operands[each]) if each in operands else None
 
-        return ast.unparse(_rebuilt(node, name))
+        return ast.unparse(rebuilt(node, name))
 
     subject, mutated, never = _subject(file, root), written(root, mutated=True), ""
     if file.is_condition(root):
@@ -155,7 +163,7 @@ def _subject(file: ParsedFile, root: ast.expr) -> str:
 
 
 def _sides(comparison: ast.Compare, old: ast.expr, new: ast.expr) -> list[ast.expr]:
-    """In `a < b < c`, those of the link that changes."""
+    """Give the two sides of a comparison. In `a < b < c`, they are those of the changed link."""
     sides = [comparison.left, *comparison.comparators]
     changed = [old in ast.walk(side) for side in comparison.comparators]
     if old is comparison and isinstance(new, ast.Compare):
@@ -164,22 +172,10 @@ def _sides(comparison: ast.Compare, old: ast.expr, new: ast.expr) -> list[ast.ex
     return sides[at : at + 2]
 
 
-def _rebuilt(node: ast.AST, substitute: Callable[[ast.AST], ast.AST | None]) -> ast.AST:
-    if other := substitute(node):
-        return other
-    node = copy.copy(node)
-    for name, value in ast.iter_fields(node):
-        if isinstance(value, list):
-            setattr(node, name, [item and _rebuilt(item, substitute) for item in value])
-        elif isinstance(value, ast.AST):
-            setattr(node, name, _rebuilt(value, substitute))
-    return node
-
-
 def _of_assignment(
     file: ParsedFile, old: ast.Assign | ast.AugAssign, new: ast.AST
 ) -> list[Formula]:
-    """The value that the target is left with. Nothing is stored yet when it is measured."""
+    """Measure the value that an assignment leaves in its target, just before it is stored."""
     targets = old.targets if isinstance(old, ast.Assign) else [old.target]
     target = ast.unparse(targets[0])
 
@@ -199,6 +195,7 @@ def _of_assignment(
 
 
 def _of_items(file: ParsedFile, items: ast.expr) -> Formula:
+    """Measure whether a loop has more than one item."""
     if isinstance(items, ast.Call) and getattr(items.func, "id", "") in ("enumerate", "reversed"):
         items = next((each for each in items.args[:1] if not isinstance(each, ast.Starred)), items)
     shown, size = quoted(ast.unparse(items)), f"len({_RESULT})"
@@ -206,9 +203,8 @@ def _of_items(file: ParsedFile, items: ast.expr) -> Formula:
     return Formula(file, items, subject, size, f"{size} and 1", {}, (), never)
 
 
-def _at_readers(
-    mutant: Mutant, change: NodeChange, parsed: Callable[[str], ParsedFile | None]
-) -> Iterator[Formula]:
+def _at_readers(mutant: Mutant, change: NodeChange, parse: Parse) -> Iterator[Formula]:
+    """Measure a module's or class's constant in each comparison that reads it."""
     statement = change.statement
     if not isinstance(statement, ast.Assign | ast.AnnAssign) or not statement.value:
         return
@@ -216,32 +212,45 @@ def _at_readers(
     if not isinstance(target, ast.Name) or change.old not in ast.walk(statement.value):
         return
     before = ast.unparse(statement.value)
-    after = ast.unparse(_rebuilt(statement.value, {change.old: change.new}.get))
-    is_field = isinstance(statement, ast.AnnAssign) and not target.id.isupper()
-    is_field &= isinstance(change.file.parents[statement], ast.ClassDef)
+    after = ast.unparse(rebuilt(statement.value, {change.old: change.new}.get))
+    is_in_class = isinstance(change.file.parents[statement], ast.ClassDef)
+    is_field = is_in_class and isinstance(statement, ast.AnnAssign) and not target.id.isupper()
+    for file, node in _reads(mutant, change.file, target.id, parse):
+        root = next(iter(_roots(file, node)), None)
+        if not isinstance(root, ast.Compare):
+            continue
+        # The name may stand for something else there, or a test may have replaced it.
+        new = f"({after}) if {ast.unparse(node)} == ({before}) else {_UNKNOWN}"
+        found = _formula(file, root, node, ast.parse(new, mode="eval").body)
+        if is_field:  # a caller may pass the default's value, and then nothing differs
+            found = replace(found, new=f"{_RESULT} if {_RESULT} == ({found.new}) else {_UNKNOWN}")
+        yield replace(found, subject=f"{found.subject} ({file.path}:{root.lineno})")
+
+
+def _reads(
+    mutant: Mutant, home: ParsedFile, name: str, parse: Parse
+) -> Iterator[tuple[ParsedFile, ast.expr]]:
+    """Find the expressions that read the constant which `home` defines under this name."""
     for path in dict.fromkeys(path for path, _ in mutant.readers):
-        file = parsed(path)
-        if not file or sum(_bindings(each, target.id) for each in {file, change.file}) > 1:
+        file = parse(path)
+        if not file or sum(_bindings(each, name) for each in {file, home}) > 1:
             continue  # it may be a namesake that is read there
         for node in file.parents:
-            if (
-                isinstance(node, ast.Name | ast.Attribute)
-                and (node.id if isinstance(node, ast.Name) else node.attr) == target.id
-                and (path, node.lineno) in mutant.readers
-                and not any(isinstance(above, _CLOSED) for above in file.upwards(node))
-            ):
-                # The name may stand for something else there, or a test may have replaced it.
-                new = f"({after}) if {ast.unparse(node)} == ({before}) else unknown_"
-                for root in _roots(file, node)[:1]:
-                    if isinstance(root, ast.Compare):
-                        found = _formula(file, root, node, ast.parse(new, mode="eval").body)
-                        if is_field:  # a caller may pass the default's value, and then none differs
-                            same = f"{_RESULT} if {_RESULT} == ({found.new}) else unknown_"
-                            found = replace(found, new=same)
-                        yield replace(found, subject=f"{found.subject} ({path}:{root.lineno})")
+            if not isinstance(node, ast.Name | ast.Attribute) or _last_name(node) != name:
+                continue
+            is_closed = any(isinstance(above, _CLOSED) for above in file.upwards(node))
+            if (path, node.lineno) in mutant.readers and not is_closed:
+                yield file, node
 
 
 def _bindings(file: ParsedFile, name: str) -> int:
-    """How many statements of the file assign to a variable or attribute of this name."""
+    """Count the statements of the file that assign to a variable or attribute of this name."""
     stores = (node for node in file.parents if isinstance(getattr(node, "ctx", None), ast.Store))
-    return sum(getattr(node, "id", getattr(node, "attr", "")) == name for node in stores)
+    return sum(_last_name(node) == name for node in stores)
+
+
+def _last_name(node: ast.AST) -> str:
+    """Give `b` for both `b` and `a.b`."""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""

@@ -1,160 +1,140 @@
-"""What the probes recorded, and the hint that says it."""
+"""Words a survivor's hint: what was measured, and then what to try."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
 
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.explain.changes import NodeChange
 from pytest_reqmut.explain.formulas import Formula
+from pytest_reqmut.explain.measurements import Difference, Measurement, Watched
+from pytest_reqmut.explain.values import Values
 from pytest_reqmut.mutate.advice import UNMEASURED, quoted
-from pytest_reqmut.worker.runtime.probes import MOST_EVALUATIONS, MOST_EXAMPLES
+from pytest_reqmut.mutate.syntax import ORDERINGS
+from pytest_reqmut.worker.runtime.probes import MOST_EVALUATIONS, MOST_EXAMPLES, side_of
 
 _ASSERT = "Try a stronger assertion there, or a case where it matters; it may also have no effect."
-_LONG = 120
-_Values = tuple[str, ...]
+_LONGEST_VALUES = 120
+_SIDES = {-1: "below", 0: "equal to", 1: "above"}
 
 
-@dataclass
-class Measurement:
-    """All that one probe recorded, in tests that passed."""
-
-    formula: Formula
-    tests: set[str] = field(default_factory=set)
-    """Those that reach it."""
-    unheard: set[str] = field(default_factory=set)
-    """The part of `tests` that was not run with the probes, or did not pass."""
-    differs: dict[str, tuple[str, str, _Values]] = field(default_factory=dict)
-    """By test: the value, the mutant's value, and the watched ones."""
-    met: dict[_Values, float | None] = field(default_factory=dict)
-    """Watched values for which nothing differed, and how far apart they lie."""
-    same: bool = False
-    unknown: bool = False
-    cut: bool = False
-
-    def add(self, test: str, event: str, *details: Any) -> None:
-        if event == "differs":
-            self.differs.setdefault(test, details)
-        elif event == "met":
-            self.met[details[0]] = details[1]
-        self.tests.update(filter(None, [test]))
-        self.same |= event == "same"
-        self.unknown |= event == "unknown"
-        self.cut |= event == "cut"
-
-    @property
-    def never_differs(self) -> bool:
-        return self.same and not self.differs and not self.unknown
+def of_tie(comparison: ast.Compare) -> str:
+    """Word the hint for the edge of a comparison on which both branches agree."""
+    left, right = (quoted(ast.unparse(side)) for side in (comparison.left, *comparison.comparators))
+    return (
+        f"Both branches give the same value where {left} equals {right}, so no ordinary input "
+        "can kill this mutant. To leave it out, add `# reqmut: ignore[boundary]` and the reason."
+    )
 
 
-class Explanation(NamedTuple):
-    """A survivor's hint."""
-
-    hint: str
-    cure: Hashable
-    """Equal for two survivors that call for the same step."""
-
-
-def explanation(
-    mutant: Mutant, change: NodeChange | None, measured: Sequence[Measurement], own: Collection[str]
-) -> Explanation:
-    """`own` are the tests of its requirements."""
-    advice = mutant.hint.removeprefix(UNMEASURED).strip()
-    differing = [each for each in measured if each.differs]
-    same = [each for each in measured if each.never_differs]
-    statement = change.statement if change else mutant.id
-    # A difference can be lost in a wider expression around it, but not at another reader.
-    if differing and not any(_holds(each.formula, differing[-1].formula) for each in same):
-        nearest = mutant.verdict.nearest if mutant.verdict else ""
-        test = min(differing[-1].differs, key=lambda t: (t not in own, not t, t != nearest, t))
-        # An exact assertion on a function's result shows all the values that go into it.
-        formula = differing[-1].formula
-        place = statement if formula.file.is_condition(formula.root) else mutant.function
-        return Explanation(_difference(differing[-1], test), (place or statement, test))
-    if not same:
-        return Explanation(mutant.hint, (statement, mutant.hint))
-    told = same[0]
-    never = told.formula.never or f"{told.formula.subject} came out the same with the change"
-    if isinstance(change and change.new, ast.Pass):
-        advice = "Try an input that it changes, and check the outcome."
-    hint = f"{never[0].upper()}{never[1:]} in {_tests(told)}{_values_met(told)}. {advice}".rstrip()
-    alike = isinstance(told.formula.root, ast.Compare) or mutant.operator == "first-only"
-    return Explanation(hint, (statement, told.formula.root if alike else hint))
-
-
-def of_handler(mutant: Mutant, tests: Collection[str], own: Collection[str]) -> str:
-    """The hint for an `except` that is taken out. `tests` are those that run its body."""
-    if not tests:
-        return mutant.hint.replace(UNMEASURED, "No test runs this handler.", 1)
-    name = _short(min(tests, key=lambda test: (test not in own, test)))
+def of_handler(tests: Collection[str], own: Collection[str], values: Values) -> str:
+    """Word the hint for an `except` that is taken out. `tests` are those that run its body."""
+    name = values.test_name(min(tests, key=lambda test: (test not in own, test)))
     return f"In {name}, this handler runs, yet the test passes without it. {_ASSERT}"
 
 
-def _short(test: str) -> str:
-    return test.partition("::")[2] or test
-
-
-def _holds(outer: Formula, inner: Formula) -> bool:
-    return outer.root in inner.file.upwards(inner.root)
-
-
-def _difference(measured: Measurement, test: str) -> str:
-    old, new, watched = measured.differs[test]
-    values = _values(measured.formula, [watched]) if watched else ""
-    subject = measured.formula.subject
-    if measured.formula.file.is_condition(measured.formula.root) and subject.startswith("`"):
+def of_difference(measured: Measurement, test: str, values: Values) -> str:
+    """Word the hint for a value that the mutant changes in this test, which does not notice."""
+    formula, difference = measured.formula, measured.differs[test]
+    subject = formula.subject
+    if formula.file.is_condition(formula.root) and subject.startswith("`"):
         subject = f"the condition {subject}"
-    how = "different" if old == new else f"{new} instead of {old}"  # long values are shown cut
-    what = f"the change makes {subject} {how}{f' ({values})' if values else ''}"
+    what = f"the change makes {subject} {_how_it_differs(difference, values)}"
+    if listed := _listed(formula, [difference.watched], values):
+        what += f" ({listed})"
     if not test:
         return f"Outside the tests, as modules load, {what}. Try asserting on what that affects."
-    return f"In {_short(test)}, {what}, yet the test passes. {_ASSERT}"
+    return f"In {values.test_name(test)}, {what}, yet the test passes. {_ASSERT}"
+
+
+def of_sameness(mutant: Mutant, change: NodeChange, measured: Measurement, values: Values) -> str:
+    """Word the hint for a mutant that no input of the tests tells from the original."""
+    formula = measured.formula
+    seen = formula.never or f"{formula.subject} came out the same with the change"
+    seen = f"{seen[0].upper()}{seen[1:]} in {_tests(measured)}"
+    if met := _values_met(measured, values):
+        seen += f"; {met}"
+    advice = mutant.hint.removeprefix(UNMEASURED).strip()
+    if isinstance(change.new, ast.Pass):
+        advice = "Try an input that it changes, and check the outcome."
+    return f"{seen}. {advice}".rstrip()
+
+
+def _how_it_differs(difference: Difference, values: Values) -> str:
+    old, new = values.shown(difference.old), values.shown(difference.new)
+    if old and new and old != new:  # two long values can look alike once they are cut
+        return f"{new} instead of {old}"
+    return "different"
 
 
 def _tests(measured: Measurement) -> str:
+    """Say which tests the measurement rests on."""
     heard, total = len(measured.tests - measured.unheard), len(measured.tests)
     if not heard:
         text = "the evaluations measured as modules load"
     elif heard < total:
         text = f"the {heard} measured of the {total} tests that reach the line"
+    elif heard == 1:
+        text = "the one test that reaches the line"
     else:
-        text = (
-            "the one test that reaches the line"
-            if heard == 1
-            else f"the {heard} tests that reach the line"
-        )
-    return text + f" (the first {MOST_EVALUATIONS:,} evaluations of each)" * measured.cut
+        text = f"the {heard} tests that reach the line"
+    if measured.cut:
+        text += f" (the first {MOST_EVALUATIONS:,} evaluations of each)"
+    return text
 
 
-def _values_met(measured: Measurement) -> str:
-    gaps = {values: gap for values, gap in measured.met.items() if gap is not None}
-    nearest = {
-        (gap > 0) - (gap < 0): v for v, gap in sorted(gaps.items(), key=lambda i: -abs(i[1]))
-    }
-    operators = getattr(measured.formula.root, "ops", ())
-    is_ordering = any(isinstance(each, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for each in operators)
-    if is_ordering and nearest and len(gaps) == len(measured.met):
-        lead, rows = "nearest to the threshold:", [nearest[side] for side in sorted(nearest)]
+def _values_met(measured: Measurement, values: Values) -> str:
+    """Tell the values nearest to a threshold, or else a few examples."""
+    formula = measured.formula
+    nearest = _nearest_on_each_side(measured)
+    if nearest:
+        lead, rows = "nearest to the threshold:", list(nearest.values())
+        if not all(values.shown(row[at]) for row in rows for at in _names(formula)):
+            left, right = (quoted(ast.unparse(node)) for node, _ in formula.watched)
+            return f"{left} was only {' or '.join(_SIDES[side] for side in nearest)} {right}"
     else:
         lead, rows = "for example with", list(measured.met)[:MOST_EXAMPLES]
-    if len(values := _values(measured.formula, rows)) > _LONG:
-        values = _values(measured.formula, [min(rows, key=lambda row: abs(gaps.get(row, 0)))])
-    return f"; {lead} {values}" if values else ""
+    listed = _listed(formula, rows, values)
+    if len(listed) > _LONGEST_VALUES:
+        closest = min(rows, key=lambda row: abs(measured.met[row] or 0))
+        listed = _listed(formula, [closest], values)
+    return f"{lead} {listed}" if listed else ""
 
 
-def _values(formula: Formula, rows: Sequence[_Values]) -> str:
-    """Such as "`days` = -1, 1", or "`a` = 1 and `b` = 2; `a` = 4 and `b` = 3"."""
-    names = {
-        at: quoted(ast.unparse(node))
-        for at, (node, _) in enumerate(formula.watched)
-        if any(isinstance(inner, ast.Name) for inner in ast.walk(node))
+def _nearest_on_each_side(measured: Measurement) -> dict[int, Watched]:
+    """Find the values nearest to a threshold from below, on it and above, if it has one."""
+    operators = getattr(measured.formula.root, "ops", ())
+    gaps = {row: gap for row, gap in measured.met.items() if gap is not None}
+    if len(gaps) < len(measured.met) or not any(isinstance(op, ORDERINGS) for op in operators):
+        return {}
+    nearest: dict[int, Watched] = {}
+    for row in sorted(gaps, key=lambda row: abs(gaps[row])):
+        nearest.setdefault(side_of(gaps[row]), row)
+    return dict(sorted(nearest.items()))
+
+
+def _names(formula: Formula) -> dict[int, str]:
+    """Quote the watched expressions that are not plain literals, by their position."""
+    names = {}
+    for at, (node, _) in enumerate(formula.watched):
+        if any(isinstance(inner, ast.Name) for inner in ast.walk(node)):
+            names[at] = quoted(ast.unparse(node))
+    return names
+
+
+def _listed(formula: Formula, rows: Sequence[Watched], values: Values) -> str:
+    """List values, as in "`days` = -1, 1" or "`a` = 1 and `b` = 2; `a` = 4 and `b` = 3"."""
+    rows = [row for row in rows if row]
+    columns = {
+        name: [values.described(row[at]) for row in rows]
+        for at, name in _names(formula).items()
+        if any(values.shown(row[at]) for row in rows)
     }
-    columns = {name: [row[at] for row in rows] for at, name in names.items()}
-    if not rows or sum(len(set(column)) > 1 for column in columns.values()) > 1:
-        return "; ".join(
-            " and ".join(f"{n} = {row[at]}" for at, n in names.items()) for row in rows
-        )
-    return " and ".join(f"{n} = {', '.join(dict.fromkeys(c))}" for n, c in columns.items())
+    varying = [column for column in columns.values() if len(set(column)) > 1]
+    if len(varying) <= 1:
+        return " and ".join(f"{n} = {', '.join(dict.fromkeys(c))}" for n, c in columns.items())
+    cases = []
+    for index in range(len(rows)):
+        cases.append(" and ".join(f"{n} = {column[index]}" for n, column in columns.items()))
+    return "; ".join(cases)

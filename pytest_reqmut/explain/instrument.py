@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from itertools import count
 
 from pytest_reqmut.core.model import Edit
-from pytest_reqmut.explain.changes import ParsedFile, first_line
+from pytest_reqmut.explain.changes import ParsedFile
 from pytest_reqmut.explain.formulas import Formula
 
 _PROBES = "_reqmut_probes_"
@@ -18,7 +18,8 @@ _NO_ARGUMENTS = (ast.Tuple, ast.Yield, ast.YieldFrom)
 
 
 def instrumented(file: ParsedFile, formulas: Mapping[int, Formula]) -> Edit | None:
-    """The file with these numbered probes, unless it would not compile."""
+    """Write the file with these numbered probes. Give None if it would not compile."""
+    # By line: the column, the order among insertions at that column, and the text.
     insertions: dict[int, list[tuple[int, tuple[int, ...], str]]] = defaultdict(list)
     order = count()
 
@@ -54,7 +55,7 @@ def instrumented(file: ParsedFile, formulas: Mapping[int, Formula]) -> Edit | No
     header = (
         f"import pytest_reqmut.worker.runtime.probes as {_PROBES}; {_PROBES}.define(*{table!a})\n"
     )
-    lines.insert(first_line(first) - 1, header)
+    lines.insert(file.start_of(first) - 1, header)
     text = "".join(lines)
     try:
         with warnings.catch_warnings():

@@ -14,9 +14,11 @@ MUTMUT = (
     *("operator", "number", "name", "keyword", "unary", "augmented", "method", "lambda"),
     *("ternary", "match", "string", "dict-key", "argument", "assignment"),
 )
+UNVARIED: tuple[str, ...] = ()
+"""Misreadings that only an input which the tests never varied can expose."""
 _NOISY = {"ternary", "match", "string", "dict-key", "argument", "assignment"}
 # Where two operators make the same mutant, the earlier one names it.
-BUILT_IN = (*SHAPED, *MUTMUT, "text", "no-value")
+BUILT_IN = (*SHAPED, *MUTMUT, "text", "no-value", *UNVARIED)
 NOISE = "noise"
 """Chosen like an operator, it switches the filters of `noise.py` off."""
 GROUPS = {

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import libcst as cst
@@ -60,38 +57,23 @@ _TWO_SIDED = ("lower", "upper", "strip", "find", "just", "index", "fix", "partit
 Row = tuple[type, str, Callable[[Any], Iterable[cst.CSTNode]]]
 
 
-@contextmanager
-def _matchers_built_on_demand() -> Iterator[None]:
-    """mutmut uses a few of libcst's 175 matcher dataclasses, and building all takes 0.3 s."""
-    build = dataclasses.dataclass
-
-    def postpone(cls: Any = None, /, **options: Any) -> Any:
-        if cls is None:
-            return partial(postpone, **options)
-        if cls.__module__ != "libcst.matchers":
-            return build(cls, **options)
-
-        def build_and_init(self: Any, *args: Any, **fields: Any) -> None:
-            del cls.__init__
-            build(cls, **options).__init__(self, *args, **fields)
-
-        cls.__init__ = build_and_init
-        return cls
-
-    dataclasses.dataclass = postpone
-    try:
-        yield
-    finally:
-        dataclasses.dataclass = build
-
-
 def rows() -> list[Row]:
-    with _matchers_built_on_demand():
-        from mutmut.mutation.mutators import mutation_operators
+    """Read mutmut's table. It is imported only here, since that takes a third of a second."""
+    from mutmut.mutation.mutators import mutation_operators
 
     table: Iterable[Any] = mutation_operators
-    named = ((row, NAMES.get(row[-1].__name__.removeprefix("operator_"))) for row in table)
-    return [(row[0], name or "operator", row[-1]) for row, name in named]
+    found = []
+    for kind, *_, function in table:
+        name = NAMES.get(function.__name__.removeprefix("operator_"), "operator")
+        found.append((kind, name, function))
+    return found
+
+
+def _looks_at(row: Row, kind: type) -> bool:
+    listed_for, name, _ = row
+    if listed_for is cst.CSTNode:
+        return issubclass(kind, _ONLY_ON.get(name, listed_for))
+    return issubclass(kind, listed_for)
 
 
 class MutmutOperators:
@@ -101,20 +83,14 @@ class MutmutOperators:
         self.tree = tree
         self.only_text = "text" in names and "string" not in names
         wanted = {*names, "string"} if self.only_text else set(names)
-        self.rows = (
-            [row for row in rows() if row[1] in wanted] if wanted & set(NAMES.values()) else []
-        )
+        self.rows: list[Row] = []
+        if not wanted.isdisjoint(NAMES.values()):
+            self.rows = [row for row in rows() if row[1] in wanted]
         self._by_type: dict[type, list[Row]] = {}
 
     def rows_for(self, kind: type) -> list[Row]:
         if kind not in self._by_type:
-            self._by_type[kind] = [
-                row
-                for row in self.rows
-                if issubclass(
-                    kind, _ONLY_ON.get(row[1], row[0]) if row[0] is cst.CSTNode else row[0]
-                )
-            ]
+            self._by_type[kind] = [row for row in self.rows if _looks_at(row, kind)]
         return self._by_type[kind]
 
     def propose(self, node: cst.CSTNode) -> Iterator[Replacement]:

@@ -1,18 +1,20 @@
 """Hints say what was measured, in real pytest runs."""
 
+import re
+
 import pytest
 from project import Project, changed_lines
 
-CLUB = """
-    import os
+from pytest_reqmut.report.stored import read_result
 
+CLUB = """
     FREE_FROM = 50
 
 
     def penalty(days):
         if days <= 0:
             return 0
-        return days * 2
+        return days + 1
 
 
     def fee(total):
@@ -37,8 +39,8 @@ CLUB = """
         return name
 
 
-    def has_key():
-        return os.environ["CLUB_KEY"] != "none"
+    def size():
+        return "small"
 
 
     def audit(log, entry):
@@ -85,7 +87,7 @@ TESTS = """
 
     # R1
     def test_penalty():
-        assert [club.penalty(days) for days in (-1, 0, 1)] == [0, 0, 2]
+        assert [club.penalty(days) for days in (-1, 0, 1)][::2] == [0, 2]
 
 
     # R2
@@ -102,7 +104,7 @@ TESTS = """
     def test_others():
         assert club.total([3]) == 3
         assert club.label("al", False) == "al"
-        assert club.has_key()
+        assert club.size()
         club.audit([], 4)
         assert club.number("x") == 0
         assert club.may_enter(1, 1) == "in" != club.may_enter(0, 0)
@@ -118,10 +120,11 @@ TESTS = """
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("advice") / "project")
-    project.env["CLUB_KEY"] = "key-that-is-secret"
     owners = '"club.py" = ["R2"]\n"club.py::penalty" = ["R1"]\n"club.py::charge" = ["R3"]\n'
     files = {"reqmut-map.toml": f"version = 1\n[owners]\n{owners}"}
-    return project.write({"club.py": CLUB, "test_club.py": TESTS, **files}).reqmut("-v")
+    run = project.write({"club.py": CLUB, "test_club.py": TESTS, **files}).reqmut("-v")
+    run.result = read_result(project.root.with_suffix(".json"))
+    return run
 
 
 def only(run, *texts):
@@ -137,14 +140,14 @@ def only(run, *texts):
             "In test_penalty, the change makes the condition `days <= 0` False instead of True",
         ),
         (["total > FREE_FROM"], "nearest to the threshold: `total` = 45, 60 and `FREE_FROM` = 50"),
-        (["FREE_FROM = 49"], "(club.py:13) came out the same with the change in the one test"),
+        (["FREE_FROM = 49"], "(club.py:11) came out the same with the change in the one test"),
         (["30 <= self.kg"], "nearest to the threshold: `self.kg` = 40. Try a case in which"),
         (
             ["[*prices][:1]"],
             "`prices` never had a second item in the one test that reaches the line.",
         ),
         (["if loud", "if False"], "`loud` was never true in the one test that reaches the line."),
-        (["entry * 3"], "In test_others, the change makes `entry * 2` 12 instead of 8, yet"),
+        (["entry * 3"], "In test_others, the change makes `entry * 2` different, yet"),
         (["log.sort", "pass"], "No test failed. Try asserting on what `log.sort()` does."),
         (["except KeyError"], "No test runs this handler. Try a case that raises `KeyError`"),
         (["except ValueError"], "In test_others, this handler runs, yet the test passes"),
@@ -175,25 +178,78 @@ def test_a_guard_stands_for_its_branch_and_an_operand_for_the_other_keyword(run)
     assert only(run, "member or paid")["same_cure_as"] in [m["id"] for m in sides]
 
 
-def test_a_shortcut_that_no_test_needs_gives_way_to_other_survivors(project):
+def test_a_constant_and_its_comparison_have_one_cure(run):
+    edge, constant = only(run, "total > FREE_FROM"), only(run, "FREE_FROM = 49")
+    assert (edge["same_cure_as"], constant["same_cure_as"]) == ("", edge["id"])
+
+
+def test_a_handler_stands_for_its_body(run):
+    assert only(run, "-        return 1", "2")["same_cure_as"] == only(run, "except KeyError")["id"]
+
+
+def test_a_missed_case_ranks_above_a_weak_assertion_and_that_above_a_text(run):
+    ranks = {m.id: m.specificity for m in run.result.mutants}
+    changes = ("total > FREE_FROM", "entry * 3", "XXsmallXX")
+    edge, weak, text = (ranks[only(run, change)["id"]] for change in changes)
+    assert edge > weak > 0 > text
+
+
+def test_no_secret_is_shown_in_any_shape(project):
     code = """
-        def total(prices):
-            if not prices:
-                return 0
-            print(prices)
-            print(len(prices))
-            print(sorted(prices))
-            return sum(prices)
+        import enum, os
+        import local
+
+        def check(given, mode):
+            token = open(".env").read().split("=")[1]
+            Key = enum.Enum("Key", [token])
+            return [
+                os.environ["CLUB_KEY"] != "none",
+                token[4:12] != "none",
+                token.encode() != b"none",
+                {token: 1} != {"none": 1},
+                list(token.encode()) != [0],
+                next(iter(Key)) != "none",
+                local.TOKEN != "none",
+                local.PIN > 5,
+                local.PIN + 1,
+                given != "none",
+                mode != "none",
+            ]
     """
-    test = "from shop import total\n# R1\ndef test():\n    assert (total([]), total([2])) == (0, 2)"
-    run = project.write({"shop.py": code, "test_shop.py": test}).reqmut()
-    assert only(run, "if False")["status"] == "survived"
-    assert (run.out.count("- print("), "- if not prices" in run.out) == (3, False)
+    test = """
+        import os, pytest, subprocess, sys, vault
+
+        @pytest.mark.parametrize("given", ["guest"])
+        def test_it(given):
+            assert vault.check(given, "fast")
+            subprocess.run([sys.executable, "-c", "import vault; vault.check(1, 1)"], check=True)
+    """
+    project.env["CLUB_KEY"] = "env_MADEUP"
+    secrets = {".env": "A=dot_MADEUP_1", "local.py": "TOKEN, PIN = 'py_MADEUP', 7390142\n"}
+    project.write({"vault.py": code, "test_it.py": test, ".gitignore": "local.py\n.env", **secrets})
+    run = project.reqmut("-v", "--reqmut-operators=text,boundary,number", "--reqmut-log=../log")
+    stored = [*(project.root / ".pytest_cache").rglob("result*"), project.root.parent / "log"]
+    kept = b"".join(path.read_bytes() for path in stored if path.is_file()).decode("latin-1")
+    assert not re.findall("MADEUP|739014", run.out + str(run.report) + kept)
+    assert "`mode` = 'fast'" in only(run, 'mode != "XX')["hint"]
+    assert "`local.PIN` was only above `5`" in only(run, "PIN >= 5")["hint"]
 
 
-def test_a_value_from_the_environment_is_not_shown(run):
-    assert "<str>" in only(run, "XXnoneXX")["hint"]
-    assert "is-secret" not in run.out + str(run.report)
+def test_code_that_coverage_cannot_see_is_not_said_to_have_no_test(project):
+    code = "def count(n, out, done):\n    out.append(n >= 100)\n    done.release()\n"
+    test = """
+        import _thread, scan
+
+        def test_it():
+            out, done = [], _thread.allocate_lock()
+            done.acquire()
+            _thread.start_new_thread(scan.count, (200, out, done))
+            done.acquire(timeout=1)
+            assert out == [True]
+    """
+    run = project.write({"scan.py": code, "test_scan.py": test}).reqmut()
+    assert "killed" in run.statuses()
+    assert "No test runs" not in only(run, "n > 100")["hint"]
 
 
 def test_code_that_is_only_mocked_is_named(run):
@@ -236,10 +292,24 @@ def test_mocks_in_other_styles(project):
         def test_spy():
             with patch("pay.f4", wraps=pay.f4):
                 pay.f4()
+
+        # R5
+        def test_namesakes_in_libraries(monkeypatch):
+            monkeypatch.setattr(pay.json, "f5", print, raising=False)
+            Mock().f5.return_value = 1
+            with patch("pay.json.JSONDecoder.__init__"):
+                pass
+
+        # R6
+        def test_where_it_is_imported():
+            with patch("shop.f6"):
+                pass
     """
-    code = "".join(f"def f{n}():\n    return g  # reqmut: R{n}\n" for n in (1, 2, 3, 4)) + "g = 1"
-    out = project.write({"pay.py": code, "conftest.py": fixture, "test_pay.py": tests}).reqmut().out
-    assert [f"R{n}: pay.py::f{n}" in out for n in (1, 2, 3, 4)] == [True, True, True, False]
+    code = "".join(f"def f{n}():\n    return g  # reqmut: R{n}\n" for n in range(1, 7))
+    code += "import json\nclass Card:\n    def __init__(self):\n        g()  # reqmut: R5\ng = 1"
+    files = {"pay.py": code, "shop.py": "from pay import f6", "conftest.py": fixture}
+    out = project.write({**files, "test_pay.py": tests}).reqmut("-v").out
+    assert re.findall(r"R\d: pay.py::(\S+)", out) == ["f1", "f2", "f3", "f6"]
 
 
 def test_many_cases_of_one_test_do_not_crowd_another_out(project):
@@ -277,7 +347,7 @@ def test_a_test_that_probes_disturb_is_left_out_and_changes_no_verdict(project):
     """
     run = project.write(
         {"fee.py": "def free(n):\n    return n > 50\n", "test_fee.py": test}
-    ).reqmut()
+    ).reqmut("-v")
     assert run.statuses("n >= 50") == {"survived"}
     assert only(run, "n >= 50")["hint"].startswith("No test failed. Try")
     assert "did not pass with probes" in run.out

@@ -9,7 +9,7 @@ from pytest_reqmut.core.harmless import Harmless
 
 SOURCE = """
 LIMIT, RATE = 50, 2.5
-def ship(order, zone="EU", mark=b"ok"):
+def ship(order, zone="EU", mark=b"ok", size="E"):
     raise ValueError("order is too heavy")  # a horse could not pull it
 """
 
@@ -23,14 +23,14 @@ def root(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("value", [None, True, "", 50, -50, 2.5, "EU", b"ok", [50, {"EU": (1,)}]])
+@pytest.mark.parametrize("value", [None, True, "", 50, -50, 2.5, "EU", b"ok", []])
 def test_literals_are_harmless(root, value):
     assert Harmless(root).allows(value)
 
 
 @pytest.mark.parametrize(
     "value",
-    ["tok_local", "tok_env", 73914, b"tok", "E", {"tok_env": 1}, [[51]], IntEnum("Tok", "A").A],
+    ["tok_local", "tok_env", 73914, b"tok", "E", {"tok_env": 1}, [50, 1], IntEnum("Tok", "A").A],
 )
 def test_nothing_else_is_harmless(root, value):
     assert not Harmless(root).allows(value)
@@ -62,6 +62,7 @@ def test_nothing_counts_where_git_cannot_answer(root):
         ("OSError: postgres://zone:s3cret@ship/order", "OSError: <hidden>"),
         ("got correct horse staple\n  - tok_env", "got <hidden>\n  - <hidden>"),
         ("KeyError: 'tok_e", "KeyError: <hidden>"),
+        ("assert [50, 1, 50] == 0", "assert <hidden> == 0"),
         ("got $%&*!?", "got <hidden>"),
     ],
 )

@@ -8,8 +8,8 @@ from planning import PATH, Planned
 
 from pytest_reqmut.explain.changes import ParsedFile, find_change
 from pytest_reqmut.explain.formulas import formulas
-from pytest_reqmut.explain.hints import Measurement
 from pytest_reqmut.explain.instrument import instrumented
+from pytest_reqmut.explain.measurements import Measurement
 from pytest_reqmut.worker import events
 
 

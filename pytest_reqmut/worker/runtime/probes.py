@@ -3,6 +3,8 @@
 In short, `a > b` becomes `check(start(n), operand(n, a) > operand(n, b))`. The program's own code
 runs once, as ever. The mutant's formula, such as `v0_ >= v1_`, is then worked out
 on copies of built-in values, so it has no side effects. Any other object is `Opaque`.
+
+Values leave here as samples, which may hold secrets. `explain/values.py` decides what is shown.
 """
 
 from __future__ import annotations
@@ -25,14 +27,15 @@ PURE_FUNCTIONS = frozenset(
     ("len", "min", "max", "abs", "round", "int", "float", "str", "bool", "Decimal", "timedelta")
 )
 _MOST_ITEMS = 50
-_MOST_CHARACTERS = 40
-_ENVIRONMENT = [value for value in os.environ.values() if len(value) >= 8]
-"""Hints end up in CI logs and reports, and any of these may be a secret."""
+_MOST_CHARACTERS = 200
 _LIBRARIES = ("builtins", "datetime", "decimal", "fractions", "uuid", "freezegun.api")
 _IMMUTABLE = {"NoneType", "bool", "int", "float", "str", "bytes", "Decimal", "Fraction", "UUID"}
 _IMMUTABLE |= {"date", "datetime", "time", "timedelta", "FakeDate", "FakeDatetime"}
 _COPIED = (list, tuple, set, frozenset, dict)
 _SIZED: tuple[type, ...] = (*_COPIED, range, type({}.keys()), type({}.values()), type({}.items()))
+
+Sample = tuple[str, str, object]
+"""A value as plain data: its form, the name of its type, and what the form tells of it."""
 
 
 class UnknownValue(Exception):
@@ -101,6 +104,7 @@ class Operands:
             self.probe.record("unknown")
 
     def copy(self, value: Any, depth: int = 2) -> object:
+        """Make a stand-in for a value, on which no formula can run the program's code."""
         kind = type(value)
         if kind.__name__ in _IMMUTABLE and kind.__module__ in _LIBRARIES:
             return value
@@ -147,13 +151,14 @@ class Probe:
         self.test: str | None = None
         self.left = MOST_EVALUATIONS
         self.gaps: dict[int, float] = {}
-        self.examples: set[tuple[str, ...]] = set()
+        self.examples: set[tuple[Sample, ...]] = set()
 
     def record(self, *event: object) -> None:
         with suppress(Exception):  # a child process may have no way to the supervisor
             events.record((self.number, *event))
 
     def is_wanted(self) -> bool:
+        """Count one evaluation, and say whether it is still to be measured."""
         if (test := os.environ.get("PYTEST_CURRENT_TEST", "")) != self.test:
             # Each test tells all that it met, since those before it may not be believed.
             self.test, self.left, self.gaps, self.examples = test, MOST_EVALUATIONS, {}, set()
@@ -163,36 +168,48 @@ class Probe:
         return self.left >= 0
 
     def compare(self, operands: Operands) -> None:
+        """Work out the mutant's value, and record how it compares with the program's."""
         try:
             old, new = operands.value_of(self.old), operands.value_of(self.new)
             same = old is new or _are_equal(old, new)
         except Exception:
-            self.left = -1
+            self.left = -1  # nothing more can be learned in this test
             self.record("unknown")
             return
         if not same:
             self.left = -1
-            self.record("differs", *_shown(old, new), _shown(*self._watch(operands)))
+            self.record("differs", *_samples(old, new), _samples(*self._watch(operands)))
             return
         if self.left == MOST_EVALUATIONS - 1:
             self.record("same")
-        values = self._watch(operands)
-        if (gap := _gap(values)) is not None:
-            side = (gap > 0) - (gap < 0)
+        self._record_met(self._watch(operands))
+
+    def _record_met(self, values: list[Any]) -> None:
+        """Record watched values that lie nearer to each other than any before, or a few others."""
+        gap = _gap(values)
+        if gap is not None:
+            side = side_of(gap)
             if abs(gap) < self.gaps.get(side, float("inf")):
                 self.gaps[side] = abs(gap)
-                self.record("met", _shown(*values), gap)
+                self.record("met", _samples(*values), gap)
         elif values and len(self.examples) < MOST_EXAMPLES:
-            if (shown := _shown(*values)) in self.examples:
-                return
-            self.examples.add(shown)
-            self.record("met", shown, None)
+            samples = _samples(*values)
+            if samples not in self.examples:
+                self.examples.add(samples)
+                self.record("met", samples, None)
 
     def _watch(self, operands: Operands) -> list[Any]:
         try:
             return [operands.value_of(formula) for formula in self.watched]
         except Exception:
             return []
+
+
+def side_of(gap: float) -> int:
+    """Give -1 for a value below its threshold, 0 for one on it, and 1 for one above it."""
+    if gap == 0:
+        return 0
+    return 1 if gap > 0 else -1
 
 
 def _are_equal(old: Any, new: Any) -> bool:
@@ -202,7 +219,7 @@ def _are_equal(old: Any, new: Any) -> bool:
 
 
 def _gap(values: list[Any]) -> float | None:
-    """How far the left side of a comparison lies above the right one."""
+    """Measure how far the left side of a comparison lies above the right one."""
     with suppress(Exception):
         left, right = values
         gap = left - right
@@ -210,22 +227,26 @@ def _gap(values: list[Any]) -> float | None:
     return None
 
 
-def _shown(*values: Any) -> tuple[str, ...]:
-    return tuple(map(_text_of, values))
+def _samples(*values: Any) -> tuple[Sample, ...]:
+    return tuple(map(_sample, values))
 
 
-def _text_of(value: Any) -> str:
+def _sample(value: Any) -> Sample:
     if type(value) is Opaque:
-        value = value._value
-        if issubclass(type(value), Enum):
-            return f"{type(value).__name__}.{value._name_}"
-    else:
-        with suppress(UnknownValue, ValueError):
-            text = repr(value) if type(value).__module__ == "builtins" else str(value)
-            if not any(secret in text for secret in _ENVIRONMENT):
-                return text[: _MOST_CHARACTERS - 3] + "..." if text[_MOST_CHARACTERS:] else text
-    size = f" of {len(value)}" if type(value) in _SIZED else ""
-    return f"<{type(value).__name__}{size}>"
+        inner: Any = value._value
+        kind = type(inner)
+        if issubclass(kind, Enum):
+            return "member", kind.__name__, inner._name_
+        return "object", kind.__name__, None
+    name = type(value).__name__
+    if type(value) in _COPIED and not value:
+        return "empty", name, repr(value)
+    is_long = type(value) in (str, bytes) and len(value) > _MOST_CHARACTERS
+    if is_long or name not in _IMMUTABLE:
+        return "object", name, None
+    if type(value).__module__ == "builtins":
+        return "literal", name, value
+    return "text", name, str(value)
 
 
 _probes: dict[int, Probe] = {}
@@ -235,11 +256,13 @@ _open: WeakValueDictionary[tuple[int, int], Operands] = WeakValueDictionary()
 
 
 def define(*probes: Any) -> None:
+    """Set up a file's probes. The instrumented file calls this before its first statement."""
     for number, *formulas in probes:
         _probes[number] = Probe(number, *formulas)
 
 
 def start(number: int) -> Operands | None:
+    """Begin one evaluation, unless the probe has seen enough in this test."""
     if not _probes[number].is_wanted():
         return None
     _open[number, id(sys._getframe(1))] = operands = Operands(_probes[number])
@@ -247,7 +270,10 @@ def start(number: int) -> Operands | None:
 
 
 def operand(number: int, name: str, as_truth: bool, value: object) -> object:
-    """In a condition, the object is asked for its truth here, in place of being asked there."""
+    """Keep a copy of an operand, and pass it on.
+
+    In a condition, the object is asked for its truth here and not there, so it is asked only once.
+    """
     result = bool(value) if as_truth else value
     if operands := _open.get((number, id(sys._getframe(1)))):
         operands.seen[name] = copied = operands.copy(value)
@@ -257,6 +283,7 @@ def operand(number: int, name: str, as_truth: bool, value: object) -> object:
 
 
 def check(operands: Operands | None, as_truth: bool, value: object) -> object:
+    """End one evaluation: compare the program's value with the mutant's, and pass it on."""
     result = bool(value) if as_truth else value
     if operands:
         operands.is_finished = True
