@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from pytest_reqmut.core.model import Share
 from pytest_reqmut.report.figures import Figures, Row, findings_first, percent, weakest_first
+from pytest_reqmut.report.reviews import review_cell
 from pytest_reqmut.report.text import one_line, plural
 
 _FEW_UNTESTED = 5
@@ -17,7 +18,7 @@ _BOILERPLATE = re.compile(
     r"((the |el |le |das |o )?(system|application|app|software|product|sistema|système) "
     r"(shall|must|will|should|debe|deberá|doit|muss|soll|deve)"
     r"|(?-i:THE (\S+ ){1,3}SHALL))"  # EARS, in which the subject is always the system
-    r" (?!(not|never|no|nicht) )",
+    r" (?!(not|never|no|nicht) )(?P<letter>.?)",
     re.IGNORECASE,
 )
 
@@ -32,11 +33,15 @@ class Column:
 
 
 def _tests(row: Row) -> str:
-    return "" if row.lines is None else f"{row.valid}/{row.tests}" if row.tests else "0"
+    if row.lines is None:
+        return ""
+    return f"{row.valid}/{row.tests}" if row.tests else "0"
 
 
 def _coverage(row: Row, share: Share | None) -> str:
-    return "" if share is None else percent(share.run, share.total) if row.valid else "-"
+    if share is None:
+        return ""
+    return percent(share.run, share.total) if row.valid else "-"
 
 
 def _declared(row: Row) -> str:
@@ -98,60 +103,83 @@ _DOUBTS = Column(
     "Contradictions and unconfirmed survivors, which the kill rate leaves out.",
     lambda row: str(len(row.contradictions) + row.tally.unconfirmed or ""),
 )
+_REVIEW = Column(
+    "review",
+    "The clauses of its text whose written faults the tests all catch, out of all its clauses. "
+    "With none, only operators have tried it, and a high rate does not show that it is safe.",
+    review_cell,
+)
 _RATE = Column(
     "kill rate",
     "Killed as a percentage, or as a count where there are few mutants. ~ marks an estimate, and "
-    "a guess is a row with no code of its own, which is not measured.",
+    "a guess is a row with no code of its own, which is not measured. A row is unsettled while "
+    "its survivors lack the whole-suite check.",
     lambda row: row.rate,
 )
 
 
 def columns_of(figures: Figures) -> list[Column]:
-    """The last one holds the kill rate, or why there is none."""
-    owners = [_DECLARED] if figures.total.declared.run else []
-    if figures.result.scope.plan:
-        return [*_COVERAGE, *owners, *_PLAN]
-    doubts = [_DOUBTS] if figures.result.contradictions or figures.total.tally.unconfirmed else []
-    sample = _SAMPLE if figures.total.interval else ()
-    skipped = [_SKIPPED] if figures.total.tally.skipped else []
-    return [*_COVERAGE, *owners, *_KILLS, *skipped, *doubts, *sample, _RATE]
+    """Choose the columns that say something. The last holds the kill rate, or why there is none."""
+    result, total = figures.result, figures.total
+    columns = list(_COVERAGE)
+    if total.declared.run:
+        columns.append(_DECLARED)
+    if result.scope.plan:
+        return [*columns, *_PLAN]
+    columns += _KILLS
+    if total.tally.skipped:
+        columns.append(_SKIPPED)
+    if result.contradictions or total.tally.unconfirmed:
+        columns.append(_DOUBTS)
+    if total.interval:
+        columns += _SAMPLE
+    if not result.stand_ins:
+        columns.append(_REVIEW)
+    return [*columns, _RATE]
 
 
 def reading_order(rows: list[Row]) -> list[Row]:
-    """Weakest first, unless requirements with no test are so many that they would hide the rest."""
+    """Sort the weakest first, unless untested rows are so many that they would hide the rest."""
     ranked = weakest_first(rows)
     if sum(row.untested for row in rows) <= _FEW_UNTESTED:
         return ranked
-    return findings_first(sorted(ranked, key=lambda row: row.untested and not row.contradictions))
+    return findings_first(sorted(ranked, key=lambda row: row.untested))
 
 
 def table_rows(
     figures: Figures, most: int | None, order: Callable[[list[Row]], list[Row]] = findings_first
 ) -> tuple[list[Row], str]:
-    """At most `most` requirements and a third as many groups, and what is left out."""
-    requirements, groups, left = order(figures.requirements), figures.groups, []
+    """Choose at most `most` requirements and a third as many groups, and say what is left out."""
+    requirements, groups, parts = order(figures.requirements), figures.groups, []
     if most is not None and len(requirements) > most:
+        parts.append(f"{most} of {len(requirements):,} requirements")
         # Requirements with no test are also listed as a gap, so they are the first left out.
         ranked = weakest_first(requirements)
-        kept = {
-            r.id for r in sorted(ranked, key=lambda r: not (r.tests or r.contradictions))[:most]
-        }
-        requirements = [row for row in reading_order(ranked) if row.id in kept]
-        left.append(f"{most} of {len(ranked):,} requirements")
+        ranked.sort(key=lambda row: not (row.tests or row.contradictions or row.failed_clauses))
+        kept = {row.id for row in ranked[:most]}
+        requirements = [row for row in reading_order(requirements) if row.id in kept]
     if most is not None and len(groups) > most // 3:
-        left.append(f"{most // 3} of {len(groups):,} specs and parents")
+        parts.append(f"{most // 3} of {len(groups):,} specs and parents")
         ranked = sorted(weakest_first(groups), key=lambda row: (row.kind != "spec", not row.tests))
         groups = ranked[: most // 3]
     rows = [*requirements, *groups, *figures.unowned, figures.total]
+    if not parts:
+        return rows, ""
     which = "largest" if figures.result.scope.plan else "weakest"
-    return rows, f"{' and '.join(left)}: the {which}, tested ones preferred" if left else ""
+    return rows, f"{' and '.join(parts)}: the {which}, tested ones preferred"
 
 
 def caption(row: Row) -> str:
-    """One line to stand beside the ID: the text without boilerplate, or what a sum holds."""
-    text = _BOILERPLATE.sub("", one_line(row.text))
+    """Write the line beside the ID: the text without boilerplate, or what a sum holds."""
+    text = _BOILERPLATE.sub(_without_subject, one_line(row.text))
     if row.parts:
         count = len(row.parts)
         whole = f"with {plural(count, 'part')}" if row.requirement else f"sum of {count}"
         return f"({whole}) {text}".rstrip()
     return "(no single requirement)" if row.kind in ("parent", "spec") else text
+
+
+def _without_subject(match: re.Match[str]) -> str:
+    """Keep the letter after the boilerplate, as a capital if it now starts a further sentence."""
+    follows_sentence = match.string[: match.start()].endswith(". ")
+    return match["letter"].upper() if follows_sentence else match["letter"]

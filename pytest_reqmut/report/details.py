@@ -11,12 +11,20 @@ from pytest_reqmut.report.excerpts import Excerpts, bare_lines
 from pytest_reqmut.report.figures import Figures, Row, is_guess, is_unconfirmed, verdict_of
 from pytest_reqmut.report.findings import headlines
 from pytest_reqmut.report.owned import code_of
+from pytest_reqmut.report.reviews import clause_of, review_lines
 from pytest_reqmut.report.screen import Screen
 from pytest_reqmut.report.stored import full_diff
-from pytest_reqmut.report.survivors import fold
+from pytest_reqmut.report.survivors import PROVISIONAL, fold, provisional_survivors
 from pytest_reqmut.report.table import draw_rows
 from pytest_reqmut.report.terminal import draw_contradictions, draw_links, draw_survivor
-from pytest_reqmut.report.text import first_of, heading, one_line, outcome_of, paragraphs
+from pytest_reqmut.report.text import (
+    UNCONFIRMED,
+    first_of,
+    heading,
+    one_line,
+    outcome_of,
+    paragraphs,
+)
 
 
 def draw_details(screen: Screen, result: Result, name: str) -> None:
@@ -29,9 +37,10 @@ def draw_details(screen: Screen, result: Result, name: str) -> None:
 
 
 def _find(figures: Figures, name: str) -> Row | Mutant:
-    """An ID as the table prints it, in any letter case; or the start of a mutant's ID."""
+    """Find an ID as the table prints it, in any letter case, or the start of a mutant's ID."""
     wanted = name.strip().removeprefix("[").removesuffix("]").casefold()
-    mutants = (*figures.result.mutants, *figures.result.variants)
+    result = figures.result
+    mutants = (*result.mutants, *result.variants, *result.provisional)
     attempts: tuple[list[Row] | list[Mutant], ...] = (
         [row for row in figures.rows if row.id == name],
         [row for row in figures.rows if row.id.casefold() == wanted],
@@ -54,7 +63,8 @@ def _find(figures: Figures, name: str) -> Row | Mutant:
 
 def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
     result, verdict = figures.result, verdict_of(mutant)
-    screen.say(heading(mutant), "bold")
+    is_provisional = mutant in result.provisional
+    screen.say(heading(mutant, "provisional" if is_provisional else ""), "bold")
     screen.gap()
     styles = {"-": "red", "+": "green", "@": "cyan"}
     diff = full_diff(mutant, result)
@@ -74,6 +84,8 @@ def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
     for row in figures.requirements:
         if row.id in mutant.requirements:
             screen.say(f"Owner: {row.id}  {one_line(row.text)}")
+            if clause := clause_of(mutant, row):
+                screen.say(f'It breaks the clause "{one_line(clause.text)}".')
     if mutant.why:
         screen.say(f"Why: {mutant.why}")
     if is_guess(mutant):
@@ -82,12 +94,14 @@ def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
         screen.say(f"The owner is {mutant.owner_kind}.")
 
     screen.say(f"Verdict: {outcome_of(mutant)}")
+    if is_provisional:
+        screen.say(PROVISIONAL)
     for test in verdict.killed_by:
         screen.say(test, indent=4)
     if verdict.status == "survived" and mutant.hint:
         screen.say(mutant.hint)
     if is_unconfirmed(mutant):
-        screen.say("Unconfirmed: it may equal the original, so no gate counts it.")
+        screen.say(UNCONFIRMED)
     if mutant.same_cure_as:
         screen.say(f"Same cure as: {mutant.same_cure_as}")
     if verdict.nearest:
@@ -107,12 +121,14 @@ def _requirement(screen: Screen, figures: Figures, row: Row) -> None:
         screen.say(line, indent=4 + min(len(line) - len(line.lstrip()), 12))
     if row.requirement and row.requirement.path:
         screen.say(f"Defined at {row.requirement.path}:{row.requirement.line}")
+    for line in review_lines(row):
+        screen.say(line, indent=2)
     for note in headlines(result):
         screen.say(note.text)
     screen.gap()
     parts = [each for each in figures.requirements if each.id in row.parts]
-    draw_rows(screen, figures, [row, *parts])
-    draw_contradictions(screen, figures, row.id)
+    draw_rows(screen, figures, [row, *parts], with_clauses=False)
+    draw_contradictions(screen, figures, row.contradictions)
     if code := code_of(figures, row):
         screen.gap()
         screen.say("Code:")
@@ -131,7 +147,8 @@ def _requirement(screen: Screen, figures: Figures, row: Row) -> None:
         screen.gap()
         screen.say(f"Never tested together with {', '.join(apart)}")
     excerpts = Excerpts(result.sources)
-    for group in fold(row.survivors()):
+    waiting = [each for each in provisional_survivors(figures) if row.id in each.owners]
+    for group in fold(row.survivors()) + waiting:
         screen.gap()
         draw_survivor(screen, group, excerpts)
     for mutant in row.own_mutants:

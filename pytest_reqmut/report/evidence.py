@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.report.figures import CAUGHT, Figures, Row, is_unconfirmed, verdict_of
 from pytest_reqmut.report.findings import label, with_reasons
-from pytest_reqmut.report.owned import code_of, owner_kind
+from pytest_reqmut.report.owned import code_of
 from pytest_reqmut.report.text import contradiction_lines
 
 
@@ -26,16 +27,19 @@ class Evidence:
 
 
 def has_evidence(row: Row) -> bool:
-    """Every row that owns code is in the matrix, and any other with mutants set aside."""
+    """Whether the matrix lists a row: it does if the row owns code, or sets mutants aside."""
     if row.kind in ("parent", "spec"):
         return bool(row.own_mutants)
     return row.requirement is not None or bool(row.tally.ignored or row.tally.skipped)
 
 
+def _survivor(mutant: Mutant) -> str:
+    return f"{label(mutant)} (unconfirmed)" if is_unconfirmed(mutant) else label(mutant)
+
+
 def evidence_of(figures: Figures, row: Row) -> Evidence:
-    kills: dict[str, list[str]] = {
-        t: [] for t in (row.requirement.tests if row.requirement else ())
-    }
+    tests = row.requirement.tests if row.requirement else ()
+    kills: dict[str, list[str]] = {test: [] for test in tests}
     other_kills = []
     for mutant in row.own_mutants:
         verdict = verdict_of(mutant)
@@ -45,13 +49,13 @@ def evidence_of(figures: Figures, row: Row) -> Evidence:
             if not own:
                 other_kills.append(": ".join((label(mutant), *verdict.killed_by[:1])))
     code = code_of(figures, row)
-    kinds = {each.kind for each in code}.union(map(owner_kind, row.own_mutants)) - {"none"}
+    kinds = {each.kind for each in code} | {mutant.owner_kind for mutant in row.own_mutants}
     return Evidence(
-        sorted(kinds),
+        sorted(kinds - {"none"}),
         [each.in_full for each in code],
         kills,
         other_kills,
-        [label(mutant) + " (unconfirmed)" * is_unconfirmed(mutant) for mutant in row.survivors()],
+        [_survivor(mutant) for mutant in row.survivors()],
         list(with_reasons(row.own_mutants, "ignored")),
         list(with_reasons(row.own_mutants, "skipped")),
         ["; ".join(contradiction_lines(found)) for found in row.contradictions],

@@ -12,8 +12,12 @@ from pytest_reqmut.report.text import shared_start, visible
 Line = tuple[str, str]
 """A sign and its text. The sign is `-`, `+`, a space for context, or `@` for a remark."""
 
+_CONTEXT = 1
+
 
 class Excerpts:
+    """Cuts excerpts from the sources of a result."""
+
     def __init__(self, sources: Mapping[str, Source]) -> None:
         self._sources = sources
         self._lines: dict[str, list[str]] = {}
@@ -25,16 +29,17 @@ class Excerpts:
         return self._lines[path]
 
     def change(self, mutant: Mutant, most: int | None = None) -> list[Line]:
+        """List the lines that a mutant changes, without their common indentation."""
         lines: list[Line] = []
         for edit in mutant.edits:
             if lines or edit.path != mutant.path:
                 lines.append(("@", f"{edit.path}:{edit.start}"))
             lines.extend(self._compare(edit))
-        code = [text for sign, text in lines if sign != "@" and text.strip()]
-        indents = [text[: len(text) - len(text.lstrip())] for text in code] or [""]
-        margin = indents[0][: shared_start(min(indents), max(indents))]
+        margin = _margin([text for sign, text in lines if sign != "@" and text.strip()])
         lines = [(sign, visible(text.removeprefix(margin).expandtabs(4))) for sign, text in lines]
-        return _shorten(lines, most) if most and len(lines) > most else lines
+        if most and len(lines) > most:
+            return _shorten(lines, most)
+        return lines
 
     def as_text(self, mutant: Mutant, most: int | None = None) -> str:
         return "\n".join(f"{sign} {text}".rstrip() for sign, text in self.change(mutant, most))
@@ -45,6 +50,11 @@ class Excerpts:
             yield from (("-", text) for text in old)
             yield from (("+", text) for text in new)
             return
+        # In a long statement, such as a table, only the lines around the change are of interest.
+        head = shared_start(old, new)
+        tail = shared_start(old[head:][::-1], new[head:][::-1])
+        head, tail = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
+        old, new = old[head : len(old) - tail], new[head : len(new) - tail]
         steps = SequenceMatcher(None, old, new).get_opcodes()
         for tag, old_start, old_end, new_start, new_end in steps:
             sign = " " if tag == "equal" else "-"
@@ -55,6 +65,12 @@ class Excerpts:
 
 def bare_lines(text: str) -> list[str]:
     return [line.rstrip("\r\n") for line in split_lines(text)]
+
+
+def _margin(code: list[str]) -> str:
+    """Find the indentation that all the lines share."""
+    indents = [text[: len(text) - len(text.lstrip())] for text in code] or [""]
+    return indents[0][: shared_start(min(indents), max(indents))]
 
 
 def _shorten(lines: list[Line], most: int) -> list[Line]:

@@ -6,23 +6,35 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from pytest_reqmut.core.model import Mutant, Note, Result, Status, StrayTag
-from pytest_reqmut.report.figures import CAUGHT, Figures, is_unconfirmed, percent, verdict_of
+from pytest_reqmut.report.figures import CAUGHT, Figures, Tally, is_unconfirmed, percent, verdict_of
+from pytest_reqmut.report.reviews import review_caveat
 from pytest_reqmut.report.sharpness import BLUNT_PERCENT, judge_programs, read_matrix
 from pytest_reqmut.report.text import describe_provenance, first_of, place, plural
 
 # Kinds of note whose items are short names, which read best side by side.
 INLINE = ("untested", "pairs", "specs", "guesses", "unselected")
 # Kinds of note whose items are listed only on request.
-COUNTED = ("untagged", "ignored", "skipped", "blunt", "unconfirmed", "noise")
+COUNTED = (
+    "untagged",
+    "ignored",
+    "skipped",
+    "blunt",
+    "unconfirmed",
+    "noise",
+    "left-out",
+    "selection",
+    "provisional",
+)
+_OUTSIDE_RATES = ("skipped-mutants", "provisional")
 
 
 def out_of_budget(result: Result) -> bool:
-    """The run ended on time, and its verdicts are a fair sample of each row."""
+    """Whether the run ended on time, so that its verdicts are a fair sample of each row."""
     return bool(result.scope.budget and result.pending and not result.interrupted)
 
 
 def partial_reason(result: Result) -> str:
-    """Why the figures are not those of a whole run or of a fair sample, or nothing."""
+    """Say why the figures are not those of a whole run or of a fair sample, or nothing."""
     if result.interrupted or (result.pending and not out_of_budget(result)):
         cause = "the run was interrupted" if result.interrupted else "the run did not finish"
         left = f" with {plural(result.pending, 'mutant')} still to run" if result.pending else ""
@@ -34,7 +46,7 @@ def partial_reason(result: Result) -> str:
 
 
 def nothing_to_check(result: Result) -> bool:
-    """The run checks only a change, and the change touches no mutant that could be run."""
+    """Whether the run checks only a change, which touches no mutant that could be run."""
     return (
         (result.scope.diff is not None or result.comparison is not None)
         and not result.pending
@@ -46,7 +58,7 @@ def nothing_to_check(result: Result) -> bool:
 
 
 def unfit_reasons(figures: Figures) -> list[str]:
-    """Why the run counts as empty, partial or broken, so that no gate may pass on it."""
+    """List why the run counts as empty, partial or broken, so that no gate may pass on it."""
     result = figures.result
     partial = partial_reason(result)
     reasons = [partial, *(note.text for note in result.notes if note.broken)]
@@ -66,20 +78,24 @@ def unfit_reasons(figures: Figures) -> list[str]:
 
 
 def caveats(figures: Figures) -> list[str]:
-    """For formats with no headlines: why the figures are not a whole run's verdicts."""
+    """For a format with no headlines, list why the figures are not a whole run's verdicts."""
     notes = [note.text for note in headlines(figures.result) if note.kind in ("plan", "sample")]
-    notes += [note.text for note in _left_out(figures) if note.kind == "skipped-mutants"]
+    notes += [note.text for note in _left_out(figures) if note.kind in _OUTSIDE_RATES]
     return [*unfit_reasons(figures), *notes]
 
 
-def about_run(result: Result) -> list[str]:
-    """For formats with no notes: the run's scope, its audit, and what it was made from."""
-    texts = scope_of(result), *(note.text for note in _audit(result))
-    return list(filter(None, (*texts, describe_provenance(result.provenance))))
+def about_run(figures: Figures) -> list[str]:
+    """For a format with no notes, say what the run covers, rests on and was made from."""
+    result = figures.result
+    texts = [scope_of(result), review_caveat(figures)]
+    texts += [note.text for note in result.notes if note.kind in ("left-out", "selection")]
+    texts += [note.text for note in _audit(result)]
+    texts.append(describe_provenance(result.provenance))
+    return [text for text in texts if text]
 
 
 def headlines(result: Result, with_scope: bool = True) -> list[Note]:
-    """What a reader must know before the figures."""
+    """List what a reader must know before the figures."""
     scope = result.scope
     notes = []
     if reason := partial_reason(result):
@@ -87,17 +103,15 @@ def headlines(result: Result, with_scope: bool = True) -> list[Note]:
     if scope.plan:
         notes.append(Note("plan", _cost(result)))
     if out_of_budget(result):
-        sample = f"the budget of {scope.budget:g} s left {plural(result.pending, 'mutant')} to run"
         texts = [note.text for note in result.notes if note.kind == "budget"]
-        text = " ".join(texts) or f"Sample: {sample}. The next run goes on from here."
-        notes.append(Note("sample", text))
+        notes.append(Note("sample", " ".join(texts) or _sample(result)))
     if with_scope and (text := scope_of(result)):
         notes.append(Note("scope", text))
     return notes
 
 
 def scope_of(result: Result) -> str:
-    """Which part of the project the figures cover, unless it is the whole."""
+    """Say which part of the project the figures cover, unless it is the whole."""
     scope = result.scope
     if result.comparison and nothing_to_check(result):
         return "The change can affect no mutant."
@@ -105,12 +119,24 @@ def scope_of(result: Result) -> str:
         return "Scope: the mutants that the change can affect, so these are not whole rows."
     if nothing_to_check(result):
         return f"Nothing to check: no mutants in the diff with {scope.diff}."
-    limits = (
-        scope.only and f"only {', '.join(first_of(scope.only, 8))}",
-        scope.diff and f"changes since {scope.diff}",
-        scope.limit and f"at most {plural(scope.limit, 'mutant')} per requirement",
+    limits = []
+    if scope.only:
+        limits.append(f"only {', '.join(first_of(scope.only, 8))}")
+    if scope.diff:
+        limits.append(f"changes since {scope.diff}")
+    if scope.limit:
+        limits.append(f"at most {plural(scope.limit, 'mutant')} per requirement")
+    return f"Scope: {'; '.join(limits)}." if limits else ""
+
+
+def _sample(result: Result) -> str:
+    tally = Tally.of(result.mutants)
+    whole = plural(tally.mutants + tally.skipped + tally.errors + result.pending, "mutant")
+    seconds = round(result.scope.budget or 0, 1)
+    return (
+        f"Sample: the budget of {seconds:g} s left {result.pending:,} of {whole} to run. "
+        "The next run goes on from here, and `--reqmut-budget=none` runs them all."
     )
-    return f"Scope: {'; '.join(map(str, filter(None, limits)))}." if any(limits) else ""
 
 
 def _cost(result: Result) -> str:
@@ -118,12 +144,19 @@ def _cost(result: Result) -> str:
     text = f"Plan: {plural(count, 'mutant')}, none run."
     if (seconds := result.expected_seconds) is None:
         return text
-    unit, size = ("h", 3600) if seconds > 7200 else ("min", 60) if seconds > 120 else ("s", 1)
-    return f"{text} A run would take about {max(round(seconds / size), 1)} {unit} (a guess)."
+    return f"{text} A run would take about {_duration(seconds)} (a guess)."
+
+
+def _duration(seconds: float) -> str:
+    if seconds > 7200:
+        return f"{round(seconds / 3600)} h"
+    if seconds > 120:
+        return f"{round(seconds / 60)} min"
+    return f"{max(round(seconds), 1)} s"
 
 
 def findings(figures: Figures) -> list[Note]:
-    """Gaps first and trouble last, where a terminal leaves it in view."""
+    """List the notes: gaps first and trouble last, where a terminal leaves it in view."""
     above = {note.text for note in headlines(figures.result)}
     notes = [
         *_gaps(figures),
@@ -152,7 +185,7 @@ def label(mutant: Mutant) -> str:
 
 def _gaps(figures: Figures) -> Iterator[Note]:
     result = figures.result
-    bare = [row for row in figures.requirements if not row.tests]
+    bare = [row for row in figures.requirements if not row.tests and not row.no_code]
     if untested := tuple(row.id for row in bare if not row.unselected):
         yield Note("untested", f"{plural(len(untested), 'requirement')} with no test", untested)
     if unselected := tuple(row.id for row in bare if row.unselected):
@@ -194,11 +227,9 @@ def _tags(result: Result) -> Iterator[Note]:
             fix = "; name the spec, or set reqmut_spec_map" if problem == "ambiguous" else ""
             yield Note(problem, f"{plural(len(items), 'tag')} {text}{fix}", items)
     if result.stand_ins and result.requirements:
-        yield Note(
-            "stand-ins",
-            "No test has a requirement tag, so each test file stands in for a requirement. "
-            "To tag a test, put a comment such as `# R1` above it.",
-        )
+        unit = "module" if result.requirements[0].id in result.sources else "test file"
+        text = f"No test has a requirement tag, such as `# R1`, so each {unit} is a row."
+        yield Note("stand-ins", text)
     elif result.untagged:
         yield Note(
             "untagged", f"{plural(len(result.untagged), 'test')} with no tag", result.untagged
@@ -210,12 +241,15 @@ def _tags(result: Result) -> Iterator[Note]:
 def _programs(figures: Figures) -> Iterator[Note]:
     if not (programs := judge_programs(figures)):
         return
-    good, accepted, correct = programs.correct_accepted, programs.accepted, programs.correct
-    precision = f"{percent(good, accepted)}: {good} of {plural(accepted, 'accepted program')}"
-    which = "the code, and patches of it that pass"
-    yield Note("precision", f"precision {precision} correct ({which})")
-    recall = f"{percent(good, correct)}: {good} of {plural(correct, 'correct program')}"
-    yield Note("recall", f"recall {recall} accepted")
+    if figures.result.contradictions:
+        text = "no precision or recall: while a contradiction is open, the code may be wrong"
+        yield Note("precision", text)
+    else:
+        good, accepted, correct = programs.correct_accepted, programs.accepted, programs.correct
+        precision = f"{percent(good, accepted)}: {good} of {plural(accepted, 'accepted program')}"
+        yield Note("precision", f"precision {precision} correct (the code and passing patches)")
+        recall = f"{percent(good, correct)}: {good} of {plural(correct, 'correct program')}"
+        yield Note("recall", f"recall {recall} accepted")
     strict = [f"{test} rejects {', '.join(names)}" for test, names in programs.too_strict.items()]
     strict += [
         f"the suite rejects {variant.name}"
@@ -274,6 +308,9 @@ def _left_out(figures: Figures) -> Iterator[Note]:
     if skipped := with_reasons(result.mutants, "skipped"):
         text = f"{plural(len(skipped), 'mutant')} skipped to do no harm, and in no rate"
         yield Note("skipped-mutants", text, skipped)
+    if waiting := tuple(map(label, result.provisional)):
+        count = plural(len(waiting), "provisional survivor")
+        yield Note("provisional", f"{count}, in no figure until the whole suite has run", waiting)
     if doubtful := tuple(label(mutant) for mutant in result.mutants if is_unconfirmed(mutant)):
         text = f"{plural(len(doubtful), 'unconfirmed survivor')} left out of the figures"
         yield Note("unconfirmed", text, doubtful)
@@ -283,6 +320,6 @@ def _left_out(figures: Figures) -> Iterator[Note]:
 
 
 def with_reasons(mutants: Iterable[Mutant], status: Status) -> tuple[str, ...]:
-    """A line for each of the mutants that have this status, with the reason for it."""
+    """Write a line for each of the mutants that have this status, with the reason for it."""
     chosen = [mutant for mutant in mutants if verdict_of(mutant).status == status]
     return tuple(f"{label(mutant)}: {verdict_of(mutant).reason}" for mutant in chosen)

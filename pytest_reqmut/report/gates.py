@@ -40,6 +40,9 @@ class Outcome:
     """The survivors that fail it."""
     repeats_changes: bool = False
     """Its items are the changes, which a page already shows next to it."""
+    is_about_total: bool = False
+    remark: str = ""
+    """A sentence on what the gate did not check."""
 
     @property
     def line(self) -> str:
@@ -50,7 +53,10 @@ def check_gates(figures: Figures, gates: Gates) -> list[Outcome]:
     """A stored comparison is a gate too, so that `reqmut merge` needs no option to enforce it."""
     result = figures.result
     compares = bool(gates.no_worse_than or result.comparison)
-    if replace(gates, strict_owners=False, max_new_ignores=None) == Gates() and not compares:
+    if (
+        replace(gates, strict_owners=False, strict_review=False, max_new_ignores=None) == Gates()
+        and not compares
+    ):
         return []
     if reasons := tuple(unfit_reasons(figures)):
         return [Outcome(False, "no gate passes on an empty, partial or broken run", reasons)]
@@ -68,7 +74,7 @@ def check_gates(figures: Figures, gates: Gates) -> list[Outcome]:
             *_total(figures.total, gates.fail_under),
             *(_each(figures, gates) if each else ()),
             *_guesses(figures, gates),
-            *_all_skipped(figures),
+            *_unmeasured(figures),
         ]
     if result.pending and (gates.baseline or compares):
         left = plural(result.pending, "mutant")
@@ -116,7 +122,9 @@ def _total(total: Row, threshold: float | None) -> Iterator[Outcome]:
     if total.pending and not total.interval:
         yield Outcome(False, f"{plural(total.pending, 'mutant')} not run")
     else:
-        yield Outcome(_meets(total, threshold), f"total {_compare(total, threshold)}")
+        yield Outcome(
+            _meets(total, threshold), f"total {_compare(total, threshold)}", is_about_total=True
+        )
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -143,7 +151,8 @@ def _each(figures: Figures, gates: Gates) -> Iterator[Outcome]:
         threshold = gates.fail_under_each if own is None else own
         if threshold is None or own == 0:
             continue
-        if (row.guess or (row.all_skipped and not row.pending)) and not row.untested:
+        is_unmeasured = row.guess or row.no_code or (row.all_skipped and not row.pending)
+        if is_unmeasured and not row.untested:
             continue
         checked += 1
         needs = f"needs a kill rate of {_exact(threshold):f}%"
@@ -185,10 +194,13 @@ def _guesses(figures: Figures, gates: Gates) -> Iterator[Outcome]:
         yield Outcome(True, f"{text}: {', '.join(first_of(names, 10))}")
 
 
-def _all_skipped(figures: Figures) -> Iterator[Outcome]:
+def _unmeasured(figures: Figures) -> Iterator[Outcome]:
     """Name the rows that no threshold could judge. A mutant that strays fails no gate."""
     if names := [row.id for row in figures.rows if row.all_skipped]:
         text = f"{plural(len(names), 'row')} not measured, with only skipped mutants"
+        yield Outcome(True, f"{text}: {', '.join(first_of(names, 10))}")
+    if names := [row.id for row in figures.requirements if row.no_code]:
+        text = f"{plural(len(names), 'requirement')} not measured, with no code by a review"
         yield Outcome(True, f"{text}: {', '.join(first_of(names, 10))}")
 
 

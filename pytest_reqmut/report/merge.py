@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from pytest_reqmut.core.clauses import with_clause_statuses
 from pytest_reqmut.core.comparison import Comparison
 from pytest_reqmut.core.model import Audit, Mutant, Note, Result, Verdict
 from pytest_reqmut.core.provenance import Provenance
@@ -15,7 +16,7 @@ _OPTIONS = ("operators", "only", "limit", "matrix", "plan")
 
 
 def merge_results(results: Sequence[tuple[str, Result]]) -> Result:
-    """Each result comes with its file name. Refuses shards that do not add up to one run."""
+    """Join shards, each given with its file name. Refuse those that do not add up to one run."""
     if not results:
         raise pytest.UsageError("no reports to merge")
     if len(results) == 1 and results[0][1].scope.shard is None:
@@ -32,7 +33,7 @@ def merge_results(results: Sequence[tuple[str, Result]]) -> Result:
 
 
 def merge_finished(shards: Sequence[Result]) -> Result:
-    """What there is of a run that was interrupted before its other shards came back."""
+    """Join what there is of a run that was interrupted before its other shards came back."""
     return replace(_join(shards) if shards else Result(), interrupted=True)
 
 
@@ -49,7 +50,7 @@ def _join(shards: Sequence[Result]) -> Result:
     audits = [shard.audit for shard in shards if shard.audit]
     disagreed = tuple(name for audit in audits for name in audit.disagreed)
     costs = [shard.expected_seconds for shard in shards if shard.expected_seconds is not None]
-    return replace(
+    joined = replace(
         whole,
         mutants=mutants,
         variants=tuple(variants.values()),
@@ -71,15 +72,18 @@ def _join(shards: Sequence[Result]) -> Result:
         suggestions=None,
         seconds=max(shard.seconds for shard in shards),
     )
+    return with_clause_statuses(joined)  # a clause's mutants may lie in several shards
 
 
 def _join_comparisons(comparisons: Sequence[Comparison | None]) -> Comparison | None:
     changes = [change for each in comparisons if each for change in each.changes]
-    return comparisons[0] and replace(comparisons[0], changes=tuple(dict.fromkeys(changes)))
+    if comparisons[0] is None:
+        return None
+    return replace(comparisons[0], changes=tuple(dict.fromkeys(changes)))
 
 
 def _join_provenance(shards: Sequence[Result]) -> Provenance | None:
-    """The earliest. The tree counts as clean only if each shard ran on that very commit."""
+    """Take the earliest. It counts as clean only if each shard ran on that very commit."""
     records = [shard.provenance for shard in shards if shard.provenance]
     if not records:
         return None
@@ -133,7 +137,7 @@ def _difference(one: Result, other: Result) -> str:
 
 
 def _unsteady_tests(shards: Sequence[Result]) -> set[str]:
-    """Tests that are valid in one shard and not in another."""
+    """Find the tests that are valid in one shard and not in another."""
     valid: defaultdict[str, set[bool]] = defaultdict(set)
     for shard in shards:
         for test in shard.tests:
@@ -142,7 +146,7 @@ def _unsteady_tests(shards: Sequence[Result]) -> set[str]:
 
 
 def _doubt(mutant: Mutant, unsteady: Collection[str]) -> Mutant:
-    """Only valid tests can kill."""
+    """Void a kill that rests on unsteady tests alone, since only valid tests can kill."""
     killers = mutant.verdict.killed_by if mutant.verdict else ()
     if killers and all(test in unsteady for test in killers):
         reason = f"only {killers[0]} caught it, and that test is not valid in every shard"

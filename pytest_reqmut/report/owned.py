@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from pytest_reqmut.core.model import Mutant, OwnerKind
-from pytest_reqmut.report.figures import Figures, Row, is_guess
+from pytest_reqmut.core.model import OwnerKind
+from pytest_reqmut.report.figures import Figures, Row
 from pytest_reqmut.report.text import first_of, line_ranges
 
 
@@ -22,7 +22,7 @@ class OwnedCode:
 
     @property
     def summary(self) -> str:
-        """Only what is not inferred is marked."""
+        """Its file and main functions, with a mark unless its owner is inferred."""
         what = f" {', '.join(first_of(self.functions, 2))}" if self.functions else ""
         mark = "" if self.kind == "inferred" else f" ({self.kind})"
         return f"{self.path.rpartition('/')[2]}:{what or line_ranges(self.lines, 3)}{mark}"
@@ -33,17 +33,13 @@ class OwnedCode:
         return f"{self.path}:{line_ranges(self.lines, None)}{inside} ({self.kind})"
 
 
-def owner_kind(mutant: Mutant) -> OwnerKind:
-    return "guess" if is_guess(mutant) else mutant.owner_kind
-
-
 def code_of(figures: Figures, row: Row) -> list[OwnedCode]:
-    """The file with most lines first. A written patch does not make its lines owned."""
+    """List a row's code, the file with most lines first. A patch does not make its lines owned."""
     if row.kind in ("unowned", "total"):
         return []
     reasons = figures.result.reasons
     mutants = [mutant for mutant in row.own_mutants if not mutant.name]
-    kinds = {(mutant.path, mutant.line): owner_kind(mutant) for mutant in mutants}
+    kinds = {(mutant.path, mutant.line): mutant.owner_kind for mutant in mutants}
     for path, line in figures.owned_lines[row.id]:
         known = reasons.get(path, {}).get(line)
         kinds[path, line] = known[0] if known else kinds.get((path, line), "inferred")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_reqmut.core.model import Result
+from pytest_reqmut.core.model import Note, Result
 from pytest_reqmut.core.settings import Gates, Report, Settings
 from pytest_reqmut.report import stored
 from pytest_reqmut.report.baseline import read_baseline
@@ -50,45 +50,52 @@ def publish(
     width: int,
     color: bool,
 ) -> bool:
-    """`write` gets whole lines, with their endings. False when a gate or a report fails."""
-    from pytest_reqmut.report.screen import Screen
-    from pytest_reqmut.report.terminal import draw_gates, draw_summary
+    """Check the gates, write the reports and show the summary. False if a gate or a report fails.
+
+    `write` gets whole lines, with their endings.
+    """
+    from pytest_reqmut.report.terminal import Summary
 
     figures = Figures(result)
     outcomes = check_gates(figures, gates)
-    succeeded = all(outcome.passed for outcome in outcomes)
-    may_renew_baseline = succeeded and not figures.narrowed and not result.scope.limit
-    tests = {test.id.partition("::")[0] for test in result.tests}
-    inputs = [root / name for name in (*result.specs, *result.sources, *tests)]
-    screen = Screen(width, color)
-    draw_summary(screen, figures, verbosity > 0)
+    passed = all(outcome.passed for outcome in outcomes)
+    may_renew_baseline = passed and not figures.narrowed and not result.scope.limit
+    commands, written = "", []
     for report in dict.fromkeys(reports):
         if report.path is None:
-            screen.commands(_render(report.kind, figures, outcomes, root))
-            continue
-        name = _from_here(report.path)
-        if report.path == gates.baseline and not may_renew_baseline:
-            screen.say(f"{name} is kept: only a whole run that passes replaces its own baseline")
-            continue
-        if not (problem := replaced_input(report.path, inputs)):
-            try:
-                write_whole(report.path, _render(report.kind, figures, outcomes, root))
-            except OSError as error:
-                problem = str(error.strerror)
-        if problem:
-            succeeded = False
-            screen.verbatim(
-                f"cannot write the {report.kind} report to {name}: {problem}", "bold red"
-            )
+            commands += _render(report.kind, figures, outcomes, root)
+        elif report.path == gates.baseline and not may_renew_baseline:
+            reason = "only a whole run that passes replaces its own baseline"
+            written.append(Note("report", f"{_from_here(report.path)} is kept: {reason}"))
         else:
-            screen.verbatim(f"{report.kind} report: {name}")
-    draw_gates(screen, outcomes, verbosity > 0)
+            written.append(_write_report(report.kind, report.path, figures, outcomes, root))
+    screen = Summary(figures, outcomes, written, verbosity > 0).draw(width, color)
+    screen.commands(commands)
     write(screen.text())
-    return succeeded
+    return passed and not any(note.broken for note in written)
+
+
+def _write_report(
+    kind: str, path: Path, figures: Figures, outcomes: Sequence[Outcome], root: Path
+) -> Note:
+    """Write one report, and say where it is or why it could not be written."""
+    result = figures.result
+    tests = {test.id.partition("::")[0] for test in result.tests}
+    inputs = [root / name for name in (*result.specs, *result.sources, *tests)]
+    problem = replaced_input(path, inputs)
+    if not problem:
+        try:
+            write_whole(path, _render(kind, figures, outcomes, root))
+        except OSError as error:
+            problem = str(error.strerror)
+    name = _from_here(path)
+    if problem:
+        return Note("report", f"cannot write the {kind} report to {name}: {problem}", broken=True)
+    return Note("report", f"{kind} report: {name}")
 
 
 def remember(result: Result, folder: Path) -> None:
-    """A run that cannot be stored loses only `reqmut show`, which must not show an older one."""
+    """Store the result for `reqmut show`. If that fails, leave no older one to be shown."""
     try:
         write_whole(folder / LAST_RUN, stored.dumps(Figures(result), diffs=False))
     except OSError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,10 @@ _DIFF_STYLES = {"-": "red", "+": "green", "@": "dim"}
 # CI runners obey lines that start with `::`, and `##[` or `##vso[` anywhere in a line.
 _COMMAND_START = re.compile(r"^(\s*)::")
 _COMMAND_INSIDE = re.compile(r"##(vso)?\[")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# One of our commands or settings, between backticks, counts as a single word.
+_WORD = re.compile(r"( *)(\(?`(?:pytest |--)?-*reqmut[^`]*`[^ ]*|[^ ]+)")
+_FOR_COPYING = re.compile(r"[/\\]|::|\.py\b|reqmut")
 
 
 class Screen:
@@ -30,6 +35,26 @@ class Screen:
 
     def text(self) -> str:
         return "".join(f"{line}\n" for line in self._lines)
+
+    @property
+    def height(self) -> int:
+        """The number of rows that its lines take, once the terminal has wrapped the long ones."""
+        return sum(map(self._height_of, self._lines))
+
+    def _height_of(self, line: str) -> int:
+        return max(math.ceil(cell_len(_COLOUR.sub("", line)) / self.width), 1)
+
+    def shorten(self, height: int, remark: str) -> None:
+        """If it is any higher, put the remark in place of its last lines."""
+        excess = self.height - height
+        if excess <= 0:
+            return
+        while excess >= 0 and self._lines:
+            excess -= self._height_of(self._lines.pop())
+        self.say(remark, "dim")
+
+    def extend(self, other: Screen) -> None:
+        self._lines += other._lines
 
     def clean(self, text: str) -> str:
         text = _COMMAND_INSIDE.sub(r"##\1\\[", visible(text.replace("\t", " ")))
@@ -61,15 +86,21 @@ class Screen:
             self._lines.append("")
 
     def say(self, text: str, style: str = "", indent: int = 0, hang: int = 2) -> None:
-        """Wrap at spaces, and break only words that are wider than a line."""
+        """Add text, wrapped at spaces. What a reader may want to copy is never broken."""
         line = " " * indent
-        for space, word in re.findall(r"( *)([^ ]+)", self.clean(text)):
-            room = self.width - indent - hang - ("::" in word)
-            for piece in chop_cells(word, room) if cell_len(word) > room else (word,):
-                if line.strip() and cell_len(line + space + piece) > self.width - ("::" in line):
+        for space, word in _WORD.findall(self.clean(text)):
+            pieces = [word]
+            if not _FOR_COPYING.search(word):
+                pieces = chop_cells(word, self.width - indent - hang)
+            for piece in pieces:
+                room = self.width - ("::" in line)  # which may get a backslash
+                if not line.strip():
+                    line += piece
+                elif cell_len(line + space + piece) <= room:
+                    line += space + piece
+                else:
                     self.put(line, style)
-                    line = " " * (indent + hang)
-                line += space + piece if line.strip() else piece
+                    line = " " * (indent + hang) + piece
                 space = ""
         self.put(line, style)
 
@@ -85,7 +116,7 @@ class Screen:
         return self.cut(text, room - cell_len(tail)) + tail
 
     def diff(self, change: Sequence[Line], indent: int) -> None:
-        """A long line takes two rows, and is cut so that the first difference stays in view."""
+        """Add a change. A long line gets two rows, cut so that the difference stays in view."""
         room = self.width - indent - 2
         lines = [(sign, self.clean(text)) for sign, text in change]
         skip = 0

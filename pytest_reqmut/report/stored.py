@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,10 +17,14 @@ from pytest_reqmut.report.sharpness import judge_programs, read_matrix
 T = TypeVar("T")
 
 SCHEMA = 1
+MOST_BYTES = 2**30
+"""A report takes several times its size in memory, so a larger one is refused unread."""
 
 # Fields that only `reqmut show` and `reqmut merge` need go under "internal", which may change.
-_MUTANT_INTERNALS = ("edits", "reach", "in_lambda", "readers", "specificity")
+_MUTANT_INTERNALS = ("edits", "specificity")
 _RESULT_INTERNALS = ("sources", "owners", "reasons")
+# Only a run needs these lists of lines, and each can be as long as a file.
+_NOT_STORED = ("reach", "in_lambda", "readers")
 _MUTANT_LISTS = ("mutants", "variants", "provisional")
 _MUTANT_CONTRACT = ("id", "path", "line", "operator", "diff", "requirements", "status", "killed_by")
 
@@ -71,7 +76,7 @@ def _counts(row: Row) -> dict[str, Any]:
     span = row.interval
     return {
         **_encode(row.tally),
-        "kill_rate": row.tally.rate,
+        "kill_rate": row.exact_rate,
         "declared": row.declared.run,
         "pending": row.pending,
         "interval": span and [float(span.low), float(span.high)],
@@ -83,11 +88,17 @@ def _requirement(figures: Figures, row: Row) -> dict[str, Any]:
     valid = len(figures.valid.intersection(tests))
     head = {"id": row.id, "text": row.text, "tests": tests, "valid_tests": valid}
     more = {"guess": row.guess, "parts": row.parts}
-    return {**head, **_counts(row), **more, **_encode(row.requirement)}
+    fields = {**head, **_counts(row), **more, **_encode(row.requirement)}
+    fields["internal"] = {"clauses": fields["clauses"]}
+    fields["clauses"] = [{"text": each.text, "status": each.status} for each in row.clauses]
+    return fields
 
 
 def _mutant(mutant: Mutant, result: Result, diffs: bool) -> dict[str, Any]:
     fields = _encode(mutant)
+    for name in _NOT_STORED:
+        del fields[name]
+    fields.pop("weak_link", None)
     fields.update(fields.pop("verdict") or _encode(verdict_of(mutant)))
     fields["diff"] = full_diff(mutant, result) if diffs else ""
     fields["internal"] = {name: fields.pop(name) for name in _MUTANT_INTERNALS}
@@ -104,6 +115,8 @@ def _programs(figures: Figures) -> dict[str, Any] | None:
     programs = judge_programs(figures)
     if programs is None:
         return None
+    if figures.result.contradictions:  # both rates take the code itself for correct
+        return {"precision": None, "recall": None, **_encode(programs)}
     return {
         "precision": ratio(programs.correct_accepted, programs.accepted),
         "recall": ratio(programs.correct_accepted, programs.correct),
@@ -112,7 +125,7 @@ def _programs(figures: Figures) -> dict[str, Any] | None:
 
 
 def dumps(figures: Figures, *, diffs: bool = True) -> str:
-    """One record a line: quick to write, and a committed baseline has readable diffs."""
+    """Write one record a line. That is quick, and a committed baseline has readable diffs."""
     parts = []
     for key, value in _document(figures, diffs).items():
         if value and isinstance(value, (list, tuple)):
@@ -129,8 +142,8 @@ def read_result(path: Path) -> Result:
     if isinstance(summary := document.get("summary"), dict):
         fields.update({name: summary[name] for name in ("lines", "branches") if name in summary})
     for name in _MUTANT_LISTS:
-        if isinstance(records := fields.get(name), list):
-            fields[name] = [_nest(each) if isinstance(each, dict) else each for each in records]
+        fields[name] = _each_record(fields.get(name, []), _as_in_model)
+    fields["requirements"] = _each_record(fields["requirements"], _with_internals)
     result = decode(Result, fields, path)
     for mutant in (*result.mutants, *result.variants, *result.provisional):
         for edit in mutant.edits:
@@ -139,12 +152,25 @@ def read_result(path: Path) -> Result:
     return result
 
 
-def _nest(record: dict[str, Any]) -> dict[str, Any]:
-    """A mutant as the model holds it. The first release wrote no `owner_kind`."""
-    kind = "guess" if record.get("weak_link") else "inferred"
-    kind = "declared" if record.get("operator") == "patch" else kind
-    default = {"owner_kind": kind if record.get("requirements") else "none"}
-    return {**default, **_with_internals(record), "verdict": record}
+def _each_record(records: Any, convert: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    """Convert the objects in a list. Anything else is left for `decode` to refuse."""
+    if not isinstance(records, list):
+        return records
+    return [convert(each) if isinstance(each, dict) else each for each in records]
+
+
+def _as_in_model(record: dict[str, Any]) -> dict[str, Any]:
+    """Give a stored mutant the shape of the model, in which its verdict is a field."""
+    return {"owner_kind": _old_owner_kind(record), **_with_internals(record), "verdict": record}
+
+
+def _old_owner_kind(record: dict[str, Any]) -> str:
+    """Work out the `owner_kind` of a mutant from a report that is older than that field."""
+    if not record.get("requirements"):
+        return "none"
+    if record.get("operator") == "patch":
+        return "declared"
+    return "guess" if record.get("weak_link") else "inferred"
 
 
 def _with_internals(record: dict[str, Any]) -> dict[str, Any]:
@@ -154,7 +180,13 @@ def _with_internals(record: dict[str, Any]) -> dict[str, Any]:
 
 def read_document(path: Path) -> dict[str, Any]:
     try:
+        if (size := path.stat().st_size) > MOST_BYTES:
+            raise pytest.UsageError(
+                f"{path}: it has {size / 2**30:.1f} GiB, and the limit is 1 GiB"
+            )
         document = json.loads(path.read_bytes())
+    except MemoryError:
+        raise pytest.UsageError(f"{path}: there is not enough memory to read it") from None
     except OSError as error:
         raise pytest.UsageError(f"{path}: {error.strerror}") from None
     except json.JSONDecodeError as error:

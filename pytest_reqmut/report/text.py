@@ -7,9 +7,11 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from pytest_reqmut.core.contradiction import Contradiction
-from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.model import DOUBTFUL, Mutant
 from pytest_reqmut.core.provenance import Provenance
 from pytest_reqmut.report.figures import is_unconfirmed, verdict_of
+
+UNCONFIRMED = "Unconfirmed: it may equal the original, so no gate counts it."
 
 # Control characters, line separators, direction overrides, and what UTF-8 or XML cannot hold.
 _UNSAFE = re.compile(
@@ -30,7 +32,7 @@ _MEANING = {
 
 
 def visible(text: str) -> str:
-    """One line, in which characters that would act on a terminal are spelled as escapes."""
+    """Make one line, in which characters that would act on a terminal are spelled as escapes."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -39,7 +41,7 @@ def one_line(text: str) -> str:
 
 
 def paragraphs(text: str) -> str:
-    """Like `visible`, but line breaks and indentation stay."""
+    """Spell control characters as escapes, but keep line breaks and indentation."""
     return "\n".join(visible(line.expandtabs(4).rstrip()) for line in re.split(r"\r?\n", text))
 
 
@@ -48,7 +50,7 @@ def clip(text: str, length: int) -> str:
 
 
 def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
-    """How many items at the start of both are equal."""
+    """Count the equal items at the start of both."""
     differences = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
 
@@ -58,14 +60,14 @@ def plural(count: int, noun: str) -> str:
 
 
 def first_of(items: Sequence[str], most: int | None, more: str = "") -> list[str]:
-    """At most `most` entries and, when there are others, a last one that counts them."""
+    """Keep `most` items and, when there are several others, add one that counts them."""
     if most is None or len(items) <= most + 1:
         return list(items)
     return [*items[:most], f"and {len(items) - most:,} more{more}"]
 
 
 def line_ranges(lines: Iterable[int], most: int | None = 6) -> str:
-    """Such as `3, 7-9`."""
+    """Write line numbers as ranges, such as `3, 7-9`."""
     runs: list[list[int]] = []
     for line in sorted(set(lines)):
         if runs and line == runs[-1][1] + 1:
@@ -76,30 +78,36 @@ def line_ranges(lines: Iterable[int], most: int | None = 6) -> str:
 
 
 def place(mutant: Mutant) -> str:
+    """Name a mutant's file and line, after the name of its patch if it has one."""
     line = f"{mutant.path}:{mutant.line}" if mutant.line else mutant.path
-    return " ".join(filter(None, (mutant.name, line if mutant.edits or not mutant.name else "")))
+    if not mutant.name:
+        return line
+    return f"{mutant.name} {line}".rstrip() if mutant.edits else mutant.name
 
 
-def heading(mutant: Mutant) -> str:
-    return f"{place(mutant)}  {mutant.operator}  {verdict_of(mutant).status}  [{mutant.id}]"
+def heading(mutant: Mutant, status: str = "") -> str:
+    status = status or verdict_of(mutant).status
+    return f"{place(mutant)}  {mutant.operator}  {status}  [{mutant.id}]"
 
 
-def advice_parts(mutant: Mutant) -> tuple[str, ...]:
-    """Which test a survivor calls for, and the existing test to start from. Some may be empty."""
+def advice_parts(mutant: Mutant) -> list[str]:
+    """Say which test a survivor calls for, and which existing test to start from."""
     verdict = verdict_of(mutant)
-    doubt = "Unconfirmed: it may equal the original, so no gate counts it." * is_unconfirmed(mutant)
-    if verdict.status == "uncovered":
-        return "No test runs this code.", doubt
-    name = verdict.nearest.partition("::")[2] or verdict.nearest
-    return mutant.hint or "No test failed.", doubt, name and f"Nearest: {name}"
+    is_uncovered = verdict.status == "uncovered"
+    parts = ["No test runs this code." if is_uncovered else mutant.hint or "No test failed."]
+    if is_unconfirmed(mutant):
+        parts.append(UNCONFIRMED)
+    if verdict.nearest and not is_uncovered and mutant.specificity != DOUBTFUL:
+        parts.append(f"Nearest: {verdict.nearest.partition('::')[2] or verdict.nearest}")
+    return parts
 
 
 def advice(mutant: Mutant) -> str:
-    return " ".join(filter(None, advice_parts(mutant)))
+    return " ".join(advice_parts(mutant))
 
 
 def outcome_of(mutant: Mutant) -> str:
-    """The verdict in words, without the names of tests."""
+    """Put the verdict in words, without the names of tests."""
     verdict = verdict_of(mutant)
     if verdict.status == "killed":
         own = ", in a test of its owner" if verdict.by_own else ""
@@ -108,7 +116,7 @@ def outcome_of(mutant: Mutant) -> str:
 
 
 def contradiction_lines(found: Contradiction) -> list[str]:
-    """What was found, and then the facts."""
+    """Describe a contradiction: a line on what was found, and one for each fact."""
     facts = {"input": found.input, "expected": found.expected, "actual": found.actual}
     return [
         f"contradiction: {found.test} ({found.path}) fails on the unchanged code",

@@ -156,6 +156,41 @@ def sampled(**rows):
     )
 
 
+def unsettled():
+    """A sample in which R1 has eight kills, and two survivors that lack the whole-suite check."""
+    waiting = tuple(mutant(f"ab0{line}", "survived", "R1", line=line) for line in (4, 5))
+    return replace(sampled(R1=(8, 0, 2), R2=(5, 1, 0)), provisional=waiting)
+
+
+def reviewed():
+    """R1 is not reviewed, R2's clauses are all caught, and R3 has a missed one. All score well."""
+    caught = model.Clause("Free from $75", "caught", 1, 1)
+    missed = model.Clause("only by courier", "missed", 1, 1)
+    about = {"path": "SPEC.md", "text": "Free from $75, only by courier, in town."}
+    rows = [
+        requirement("R1", "test_one", line=1, **about),
+        requirement(
+            "R2", "test_two", line=2, **about, clauses=(caught,), first_try=model.FirstTry(0, 1)
+        ),
+        requirement(
+            "R3",
+            "test_three",
+            line=3,
+            **about,
+            clauses=(caught, missed),
+            first_try=model.FirstTry(1, 2),
+            unquoted=("in town",),
+        ),
+    ]
+    patches = [
+        mutant(f"fa{n}", status, owner, operator="patch", name=f"{owner}-{n}.patch", clause=clause)
+        for n, (owner, clause, status) in enumerate(
+            [("R2", 1, "killed"), ("R3", 1, "killed"), ("R3", 2, "survived")]
+        )
+    ]
+    return result(rows, [*many("R1", 9, 0), *many("R2", 9, 0), *many("R3", 9, 0), *patches])
+
+
 def hostile():
     """Each awkward text as an ID, a requirement's text, a test, a hint, a note and source."""
     code = [f"{' '.join(text.splitlines())}\n".replace("\ud800", "") for text in HOSTILE]
@@ -259,5 +294,5 @@ def validate(document):
 
 def node_module(*parts):
     if not os.environ.get("REQMUT_NODE_MODULES"):
-        pytest.skip("REQMUT_NODE_MODULES does not name a node_modules folder")
+        pytest.skip(f"needs {parts[0]}, in a node_modules folder named by REQMUT_NODE_MODULES")
     return Path(os.environ["REQMUT_NODE_MODULES"], *parts)

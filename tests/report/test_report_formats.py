@@ -59,7 +59,7 @@ def test_every_format_tells_of_a_broken_or_partial_run(kind, tmp_path):
 
 def test_markdown(tmp_path):
     text = written(shop(), "markdown", tmp_path, fail_under=99)
-    assert "| **R1** Free from \\$75. | 1/1 | 100% | 50% | 2/3 | 2 | 2 of 3 |" in text
+    assert "| **R1** Free from \\$75. | 1/1 | 100% | 50% | 2/3 | 2 | none | 2 of 3 |" in text
     assert text.index("**R3**") < text.index("**R2**") < text.index("**R1**")
     assert "```diff\n- if total >= 75:\n+ if total > 75:\n```" in text
     assert "**gate FAILED: total kill rate 57.1% (4/7) is below 99%**" in text
@@ -147,7 +147,10 @@ def test_csv_holds_no_formula(tmp_path):
 
 def cases(run, folder, **gates):
     suite = ElementTree.fromstring(written(run, "junit", folder, **gates).encode())[0]
-    found = {c.get("name"): [part.tag for part in c if part.tag != "system-out"] for c in suite}
+    found = {
+        c.get("name"): [part.tag for part in c if part.tag != "system-out"]
+        for c in suite.iter("testcase")
+    }
     assert suite.get("failures") == str(list(found.values()).count(["failure"]))
     return found
 
@@ -164,7 +167,7 @@ def test_junit(tmp_path):
 
 def test_github_names_files_from_the_top_of_the_repository(tmp_path):
     (tmp_path / ".git").mkdir()
-    error, _, warning, _ = annotations(shop(), root=tmp_path / "a,b", fail_under=99)
+    error, _, _, warning, _ = annotations(shop(), root=tmp_path / "a,b", fail_under=99)
     assert (
         error == "::error title=reqmut::gate FAILED: total kill rate 57.1%25 (4/7) is below 99%25"
     )
@@ -175,14 +178,14 @@ def test_github_names_files_from_the_top_of_the_repository(tmp_path):
 def test_github_limits():
     run = large(20, 400)
     wordy = tuple(replace(each, hint="x" * 9000) for each in run.mutants)
-    *warnings, notice = annotations(replace(run, mutants=wordy))
+    _, *warnings, notice = annotations(replace(run, mutants=wordy))
     assert len(warnings) == 10
     assert max(len(warning.split("::", 2)[2]) for warning in warnings) == 4096
     assert "more lines are not annotated" in notice
 
 
 def test_github_gets_only_our_commands():
-    commands = annotations(hostile())
+    _, *commands = annotations(hostile())
     assert len(commands) == len(HOSTILE)
     assert all(re.match(r"::warning file=[^:,]+,line=\d+,title=[^:,]+::", c) for c in commands)
     assert any("100%250A" in command for command in commands)

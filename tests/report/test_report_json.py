@@ -14,7 +14,9 @@ from report_samples import (
     hostile,
     mutant,
     planned,
+    reviewed,
     shop,
+    unsettled,
     validate,
     written,
 )
@@ -27,7 +29,7 @@ from pytest_reqmut.report.stored import read_result, to_json
 
 def everything():
     link = model.Link("t.py::a", "t.py", 4, "comment")
-    patch = mutant("abc123", "killed", "R1", operator="patch", name="R1-x.patch", reach=(3, 4))
+    patch = mutant("abc123", "killed", "R1", operator="patch", name="R1-x.patch")
     return shop(
         audit=model.Audit(2, ("abc123",)),
         comparison=compared(*CHANGES).comparison,
@@ -36,7 +38,7 @@ def everything():
         reasons={"shop.py": {3: ("declared", "The map says so.")}},
         pending_by_row={"R1": 1},
         mutants=(*shop().mutants, patch, mutant("abc124", "error", edits=(), path="", line=0)),
-        variants=(mutant("def123", "killed", readers=(("a.py", 1),), specificity=0.25),),
+        variants=(mutant("def123", "killed", specificity=0.25),),
         sources={"shop.py": model.Source(shop().sources["shop.py"].text + "# é\r\n", "latin-1")},
         stray=(model.StrayTag("R9", "unknown", link, ("R1",)),),
         notes=(model.Note("kind", "text", ("item",), broken=True),),
@@ -48,7 +50,9 @@ def everything():
     )
 
 
-@pytest.mark.parametrize("build", [shop, planned, everything, hostile, model.Result])
+@pytest.mark.parametrize(
+    "build", [shop, planned, reviewed, unsettled, everything, hostile, model.Result]
+)
 def test_round_trip_and_schema(build, tmp_path):
     document = json.loads(written(build(), "json", tmp_path))
     assert read_result(tmp_path / "report.json") == build()
@@ -105,6 +109,30 @@ def test_a_bad_file_is_named_before_any_test_runs(content, message, tmp_path):
         read_result(path)
     with pytest.raises(pytest.UsageError, match=message):
         check_early(Settings(tmp_path, gates=Gates(baseline=path)))
+
+
+def test_a_huge_report_or_baseline_is_refused_unread(tmp_path):
+    path = tmp_path / "huge.json"
+    with path.open("wb") as sparse:
+        sparse.truncate(3 * 2**30)
+    message = r"huge.json: it has 3.0 GiB, and the limit is 1 GiB"
+    with pytest.raises(pytest.UsageError, match=message):
+        read_result(path)
+    with pytest.raises(pytest.UsageError, match=message):
+        check_early(Settings(tmp_path, gates=Gates(baseline=path)))
+
+
+def test_a_mutant_in_a_long_statement_takes_no_more_room():
+    short, long = (mutant("ab", "killed", reach=tuple(range(count))) for count in (1, 1000))
+    assert to_json(shop(mutants=(short,))) == to_json(shop(mutants=(long,)))
+
+
+def test_a_guess_in_a_report_that_is_older_than_owner_kinds(tmp_path):
+    document = to_json(shop())
+    del document["mutants"][0]["owner_kind"]
+    document["mutants"][0]["weak_link"] = True
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    assert read_result(tmp_path / "old.json").mutants[0].owner_kind == "guess"
 
 
 def test_a_damaged_report_is_read_or_refused_but_never_crashes(tmp_path):

@@ -39,6 +39,7 @@ def test_rows_with_findings_come_first_and_guesses_last():
         ("R2", "100%"),
         ("R1", "guess"),
     ]
+    out = shown(guessed(), verbosity=1)
     assert out.index("R3  shop.py:3") < out.index("R1 (guess)  shop.py:3")
     assert "not measured, since their code is a guess (declare it with `reqmut map`): R1" in out
 
@@ -121,7 +122,7 @@ def test_specs_sum_their_requirements_where_there_are_many_and_long_ids_leave_th
     [
         ("THE Search_Service SHALL rank by date", "rank by date"),
         ("WHEN it rains, THE Shop SHALL close", "WHEN it rains, close"),
-        ("Search. The system shall rank by date", "Search. rank by date"),
+        ("Search. The system shall rank by date", "Search. Rank by date"),
         ("System MUST NOT log keys", "System MUST NOT log keys"),
         ("The admin shall approve it", "The admin shall approve it"),
         ("The billing system must wait", "The billing system must wait"),
@@ -134,7 +135,7 @@ def test_boilerplate_goes_unless_it_carries_meaning(text, caption):
 def test_a_test_file_keeps_the_end_of_its_path_and_its_guess_is_explained():
     name = "tests/integration/of/the/policies/csp/__init__.py"
     guess = mutant("ab", "killed", name, owner_kind="guess")
-    out = shown(result([requirement(name, "a")], [guess], stand_ins=True))
+    out = shown(result([requirement(name, "a")], [guess], stand_ins=True), verbosity=1)
     assert "\n…/policies/csp/__init__.py " in out
     assert "not measured, since their code is a guess (tag the tests)" in out
 
@@ -165,8 +166,9 @@ def test_tests_that_were_not_selected_are_not_called_missing():
 def test_rows_with_tests_get_the_few_places_for_survivors():
     rows = [requirement("A", unselected=1), *(requirement(f"N{n}") for n in range(10))]
     rows += [requirement(f"R{n}", f"t{n}") for n in range(10)]
-    out = shown(result(rows, [each for row in rows for each in many(row.id, 0, 1)]))
-    assert re.findall(r"^(\w+)  shop.py", out, re.MULTILINE) == [f"R{n}" for n in range(10)]
+    mutants = [replace(many(row.id, 0, 1)[0], line=n) for n, row in enumerate(rows, 1)]
+    owners = re.findall(r"^(\w+)  shop.py", shown(result(rows, mutants)), re.MULTILINE)
+    assert owners[:3] == ["R0", "R1", "R2"]
 
 
 @pytest.mark.parametrize(("untested", "first"), [(5, "N0"), (6, "R1")])
@@ -199,7 +201,7 @@ def test_survivors_with_one_cure_are_folded_and_still_count():
         mutant("ab03", "survived", "R1", same_cure_as="left out of this run"),
     ]
     run = result([requirement("R1", "a")], mutants)
-    assert re.findall(r"\[(\w+)\]", shown(run)) == ["ab03", "ab02"]
+    assert re.findall(r"survived  \[(\w+)\]", shown(run)) == ["ab02", "ab03"]
     assert "It stands for 1 more survivor with the same cure." in shown(run)
     assert " 0/3 " in shown(run)
     assert "Also: [ab01]" in shown(run, verbosity=1)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
-from report_samples import flat, mutant, published, sampled, shown, validate
+from report_samples import flat, mutant, published, sampled, shown, unsettled, validate
 
 from pytest_reqmut.core import model
 from pytest_reqmut.core.settings import Report
 from pytest_reqmut.report.figures import Figures
-from pytest_reqmut.report.sampling import Stratum, interval
+from pytest_reqmut.report.figures.sampling import Stratum, interval
 from pytest_reqmut.report.stored import to_json
 
 
@@ -50,7 +50,7 @@ def test_the_total_is_not_fooled_by_small_rows_that_took_as_many_turns_as_a_larg
 def test_each_row_shows_its_sample_and_interval():
     run = sampled(R1=(18, 2, 80), R2=(5, 1, 0), R3=(0, 0, 7))
     out = shown(run)
-    assert out.startswith("Sample: the budget of 60 s left 87 mutants to run.")
+    assert out.startswith("Sample: the budget of 60 s left 87 of 113 mutants to run.")
     assert re.search(r"^R1 .* 18/20 .* 80 +71-98% +~90%$", out, re.MULTILINE)
     assert re.search(r"^R2 .* 5/6 .* 0 +exact +83%$", out, re.MULTILINE)
     assert re.search(r"^R3 .* 0/0 .* 7 +0-100% +not run$", out, re.MULTILINE)
@@ -69,6 +69,26 @@ def test_a_threshold_passes_only_if_the_interval_clears_it(gate):
     interrupted = replace(run, interrupted=True)
     assert not published(interrupted, **{gate: 1})[0]
     assert "71-98%" in shown(interrupted)
+
+
+def test_too_small_a_sample_shows_its_counts_and_no_estimate():
+    out = shown(sampled(R1=(9, 0, 0), R2=(0, 0, 500)))
+    assert re.search(r"^total .* 9/9 .* 500 +1-100% +9 of 9$", out, re.MULTILINE)
+
+
+def test_provisional_survivors_are_shown_and_leave_no_rate_that_flatters():
+    run = unsettled()
+    out = shown(run)
+    assert re.search(r"^R1 .* 8/8 .* 2 +80-100% +unsettled$", out, re.MULTILINE)
+    assert re.search(r"^R2 .* 5/6 .* exact +83%$", out, re.MULTILINE)
+    assert re.search(r"^total .* unsettled$", out, re.MULTILINE)
+    assert "R1  shop.py:4  boundary  provisional  [ab04]" in out
+    assert "2 provisional survivors, in no figure" in out
+    report = to_json(run)
+    assert [row["kill_rate"] for row in report["requirements"]] == [None, 5 / 6]
+    assert (report["summary"]["kill_rate"], report["summary"]["survived"]) == (None, 1)
+    assert published(run, fail_under_each=80)[0]
+    assert not published(run, fail_under_each=81)[0]
 
 
 def test_a_row_that_had_no_turn_clears_nothing():

@@ -7,11 +7,23 @@ import sys
 from dataclasses import replace
 
 import pytest
-from report_samples import flat, hostile, large, many, mutant, requirement, result, shop, shown
+from report_samples import (
+    CONTRADICTION,
+    flat,
+    hostile,
+    large,
+    many,
+    mutant,
+    requirement,
+    result,
+    shop,
+    shown,
+)
 from rich.cells import cell_len
 
 from pytest_reqmut.core import model
 from pytest_reqmut.report.figures import percent
+from pytest_reqmut.report.stored import to_json
 
 
 def test_table_survivors_and_gaps():
@@ -24,6 +36,7 @@ R3  Free wins over heavy.      0      -         -     0/0       0   no tests
 (shared)                                              2/2             2 of 2
 (untraced)                                            0/1             0 of 1
 total                        2/3    83%       75%     4/7       2        57%
+No row is reviewed (next: R2). With operators only, even 100% can hide faults.
 
 R1  shop.py:3  boundary  survived  [bb0003]
     - if total >= 75:
@@ -42,8 +55,9 @@ R2  shop.py:6  drop-rule  uncovered  [cc0004]
 
 1 requirement with no test: R3
 never tested together: R1+R2
-1 skipped test left out
-1 mutant ignored
+Notes (-v): 1 ignored mutant, 1 skipped test
+Next: have an agent try R2 against its own words:
+    reqmut task review R2
 """
     )
 
@@ -67,8 +81,8 @@ def test_only_all_is_100_percent_and_only_none_is_0(part, whole, text):
 def test_a_large_project_stays_short_and_verbose_shows_everything():
     big = large(500, 2000)
     out = shown(big)
-    assert len(out.splitlines()) < 100
-    assert "30 of 500 requirements: the weakest" in out
+    assert len(out.splitlines()) <= 48
+    assert " of 500 requirements: the weakest" in out
     everything = shown(big, verbosity=1)
     assert len(re.findall(r"^FR-\d+ .* of 4$", everything, re.MULTILINE)) == 500
     missed = {m.id for m in big.mutants if m.verdict.status != "killed"}
@@ -79,7 +93,7 @@ def test_any_names_and_texts_fit_the_width():
     dice = random.Random(1)
 
     def words(most):
-        return "".join(dice.choices("abc/_: 要件é\t", k=dice.randrange(1, most))) + "x"
+        return "".join(dice.choices("abc_ 要件é\t", k=dice.randrange(1, most))) + "x"
 
     for _ in range(25):
         names = list({words(120) for _ in range(4)})
@@ -87,7 +101,18 @@ def test_any_names_and_texts_fit_the_width():
         mutants = [mutant("abc123", "survived", *names, becomes=words(300), hint=words(300))]
         notes = (model.Note("odd", words(300), (words(200),)),)
         out = shown(result(requirements, mutants, notes=notes), verbosity=1, fail_under_each=50)
-        assert [line for line in out.splitlines() if cell_len(line) > 80] == []
+        *lines, command = out.splitlines()
+        assert [line for line in lines if cell_len(line) > 80] == []
+        assert command.startswith("    reqmut task")
+
+
+def test_a_path_and_a_setting_stay_whole_so_that_they_can_be_copied():
+    path, setting = "a_folder/" * 12 + "test_it.py::test_it", "`reqmut_disposable = db.test:5432`"
+    for padding in range(0, 80, 7):
+        note = model.Note("odd", f"{'x' * padding} see {path} and then add the line {setting}.")
+        out = shown(shop(notes=(note,)), verbosity=1)
+        assert path in out
+        assert setting in out
 
 
 def test_long_ids_stay_distinct():
@@ -96,7 +121,7 @@ def test_long_ids_stay_distinct():
     out = shown(result([requirement(name, "test") for name in names], stand_ins=True))
     assert {names[0], names[1]} <= set(out.splitlines())
     assert re.search(r"^…/.*/path/test_cli.py +1/1", out, re.MULTILINE)
-    assert "put a comment such as `# R1` above it" in flat(out)
+    assert "such as `# R1`, so each test file is a row" in flat(out)
 
 
 def test_the_change_in_a_long_line_stays_in_view():
@@ -132,7 +157,9 @@ def test_users_text_stays_text(width):
 
 def test_an_empty_result_still_shows_its_notes():
     note = model.Note("source", "Found no code to mutate in", ("src", "lib"), broken=True)
-    assert shown(model.Result(notes=(note,))) == "Found no code to mutate in:\n    src\n    lib\n"
+    assert shown(model.Result(notes=(note,))).startswith(
+        "Found no code to mutate in:\n    src\n    lib\n"
+    )
 
 
 def test_errors_and_partial_runs_are_shown():
@@ -151,7 +178,9 @@ def test_stray_tags_and_invalid_tests_are_named():
         model.StrayTag("R11", "unknown", link, ("R1",)),
         model.StrayTag("FR-1", "ambiguous", link, ("a:FR-1", "b:FR-1")),
     )
-    out = shown(result([requirement("R1", "test_x")], states={"test_x": "flaky"}, stray=stray))
+    run = result([requirement("R1", "test_x")], states={"test_x": "flaky"}, stray=stray)
+    assert "Notes (-v): 1 flaky test, 1 unknown tag, 1 ambiguous tag\n" in shown(run)
+    out = shown(run, verbosity=1)
     assert "R11 at t.py:9 (did you mean R1?)" in out
     assert "FR-1 at t.py:9 (did you mean a:FR-1 or b:FR-1?)" in out
     assert "1 flaky test left out:\n    t.py::test_x" in out
@@ -171,6 +200,9 @@ def test_precision_recall_and_strict_tests():
     assert "precision 50%: 2 of 4 accepted programs correct" in out
     assert "recall 67%: 2 of 3 correct programs accepted" in out
     assert "t.py::test_free rejects b.ok.patch" in out
+    doubted = shop(mutants=tuple(patches[:1]), contradictions=(CONTRADICTION,))
+    assert "no precision or recall" in shown(doubted)
+    assert to_json(doubted)["programs"]["precision"] is None
 
 
 def test_matrix():
@@ -187,7 +219,7 @@ def test_matrix():
     out = shown(replace(run, scope=model.Scope(matrix=True)), verbosity=1)
     assert "killed by exactly one test: 1 of 3 killed mutants (33%)" in out
     assert "1 blunt mutant, killed by over 20% of unrelated tests:\n    shop.py:3 [a3]" in out
-    assert out.endswith("that they claim:\n    t.py::idle (R1)\n")
+    assert "that they claim:\n    t.py::idle (R1)\n" in out
 
 
 def test_suggestions():

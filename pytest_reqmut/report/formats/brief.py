@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
@@ -15,6 +14,8 @@ from pytest_reqmut.report.findings import findings, headlines
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.instructions import instructions
 from pytest_reqmut.report.markup import bullets, code, document, escape, fenced, note_list
+from pytest_reqmut.report.next_step import rerun_command
+from pytest_reqmut.report.reviews import has_review, review_caveat, review_lines
 from pytest_reqmut.report.survivors import SurvivorGroup, fold
 from pytest_reqmut.report.text import (
     contradiction_lines,
@@ -22,14 +23,12 @@ from pytest_reqmut.report.text import (
     first_of,
     place,
     plural,
-    visible,
 )
 
 PER_SECTION = 10
 MOST_SURVIVORS = 20
 MOST_ITEMS = 20
 _MISSING = {"threshold": "Threshold", "items": "List", "combination": "Combination"}
-_REPLACED = ("--reqmut", "-q", "-qq", "--quiet")  # a quiet flag would cancel -v
 _SAID_PER_REQUIREMENT = ("untested", "pairs", "stand-ins")
 
 
@@ -38,14 +37,14 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
 
 
 def survivors_shown(row: Row) -> tuple[list[SurvivorGroup], int]:
-    """What a task lists for a row, in the order of the code; and how many survivors it omits."""
+    """Choose the survivors for a row's task, in the order of the code, and count the others."""
     groups = fold(row.survivors())
     shown = sorted(groups[:MOST_SURVIVORS], key=lambda group: (group.first.path, group.first.line))
     return shown, sum(len(group.mutants) for group in groups[MOST_SURVIVORS:])
 
 
 def never_together(result: Result) -> defaultdict[str, list[str]]:
-    """For each requirement, those that can apply with it and never do in a test."""
+    """Map each requirement to those that can apply with it and never do in a test."""
     apart = defaultdict(list)
     for pair in result.pairs:
         if not pair.tests:
@@ -55,7 +54,7 @@ def never_together(result: Result) -> defaultdict[str, list[str]]:
 
 
 def _prose(name: str, kind: str) -> str:
-    """A part of the brief, around the method of the task of this kind."""
+    """Read a part of the brief, around the method of the task of this kind."""
     text = (files("pytest_reqmut.report") / "templates" / name).read_text("utf-8").strip()
     return text.replace("{method}", instructions(kind, method_only=True))
 
@@ -69,6 +68,7 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
         for row in weakest_first(figures.rows)
         if row.untested
         or row.contradictions
+        or row.failed_clauses
         or row.survivors()
         or row.id in faulted
         or apart[row.id]
@@ -80,6 +80,7 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
     if tally.mutants:
         killed = f"{tally.killed:,} of {plural(tally.mutants, 'mutant')}"
         yield f"The tests kill {killed} ({figures.total.rate})."
+    yield escape(review_caveat(figures))
     for outcome in outcomes:
         if not outcome.passed:
             yield f"**{escape(outcome.line)}**"
@@ -129,13 +130,15 @@ def _task(figures: Figures, row: Row, apart: list[str], excerpts: Excerpts) -> I
 
     only = row.id if row.requirement else ",".join(group.first.id for group in shown)
     yield "Re-check:"
-    yield fenced(_recheck(figures.result, only), "sh")
+    yield fenced(rerun_command(figures.result, only, verbose=True), "sh")
 
 
 def _about(figures: Figures, row: Row) -> Iterator[str]:
     requirement = row.requirement
     if row.text:
         yield f"> {escape(row.text, 5000)}"
+    if has_review(row):
+        yield bullets(map(escape, review_lines(row)))
     facts = []
     if requirement is None:
         facts.append("No single requirement owns this code, so any test may kill these mutants.")
@@ -164,15 +167,3 @@ def _survivor(group: SurvivorGroup, excerpts: Excerpts) -> Iterator[str]:
     name = f"{code(place(mutant))} {escape(mutant.operator)} {code(mutant.id)}"
     yield ": ".join(filter(None, (name, escape(group.advice))))
     yield fenced(excerpts.as_text(mutant, 30), "diff")
-
-
-def _recheck(result: Result, only: str) -> str:
-    """The run's own command, narrowed to these IDs."""
-    option, kept = "--reqmut-only", []
-    arguments = iter(result.command)
-    for argument in arguments:
-        if argument == option:
-            next(arguments, None)
-        elif argument not in _REPLACED and not argument.startswith(f"{option}="):
-            kept.append(argument)
-    return visible(shlex.join(["pytest", "--reqmut", f"{option}={only}", "-v", *kept]))

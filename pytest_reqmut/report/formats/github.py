@@ -1,6 +1,5 @@
 """GitHub Actions workflow commands: annotations for failed gates, changes and surviving lines."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,9 @@ from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, owners_of
 from pytest_reqmut.report.findings import about_run, caveats, unfit_reasons
+from pytest_reqmut.report.formats.places import within_repository
 from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.reviews import review_lines
 from pytest_reqmut.report.survivors import SurvivorGroup, fold, ranked_survivors
 from pytest_reqmut.report.text import (
     clip,
@@ -45,26 +46,29 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     if not failed and (reasons := caveats(figures)):
         found.append(Annotation("error" if unfit_reasons(figures) else "notice", "reqmut", reasons))
     found += _changes(figures)
-    if about := about_run(result):  # before other notices, so that it is never left out
+    if about := about_run(figures):  # before other notices, so that it is never left out
         at = next((n for n, each in enumerate(found) if each.level == "notice"), len(found))
         found.insert(at, Annotation("notice", "reqmut", about))
     for each in result.contradictions:
         title = f"{each.requirement}: contradiction"
         found.append(Annotation("warning", title, contradiction_lines(each), each.path))
     if not result.comparison:
+        found += _clauses(figures)
         found += _survivors(figures, failed)
 
     seen: Counter[str] = Counter()
     shown = []
     for annotation in found:
         seen[annotation.level] += 1
-        # One notice is kept free, to say what is left out.
-        if seen[annotation.level] + (annotation.level == "notice") <= MOST_ANNOTATIONS:
+        room = MOST_ANNOTATIONS
+        if annotation.level == "notice":
+            room -= 1  # for the one that says what is left out
+        if seen[annotation.level] <= room:
             shown.append(annotation)
     if rest := len(found) - len(shown):
         text = f"Findings on {plural(rest, 'more line')} are not annotated; -v lists them."
         shown.append(Annotation("notice", "reqmut", [text]))
-    folder = _within_repository(root)
+    folder = within_repository(root)
     return "".join(f"{_command(annotation, folder)}\n" for annotation in shown)
 
 
@@ -82,8 +86,17 @@ def _changes(figures: Figures) -> Iterator[Annotation]:
                 yield Annotation(level, section.title, about, group.first.path, group.first.line)
 
 
+def _clauses(figures: Figures) -> Iterator[Annotation]:
+    """Annotate each requirement that has a missed or contradicted clause, in its spec."""
+    for row in figures.requirements:
+        if row.requirement and row.failed_clauses:
+            title = f"{row.id}: a clause is {row.failed_clauses[0].status}"
+            path, line = row.requirement.path, row.requirement.line
+            yield Annotation("warning", title, review_lines(row), path, line)
+
+
 def _survivors(figures: Figures, failed: Sequence[Outcome]) -> Iterator[Annotation]:
-    """One for each line. Those that fail a gate go first."""
+    """Annotate each line that has survivors, starting with those that fail a gate."""
     excerpts = Excerpts(figures.result.sources)
     texts = {row.id: clip(one_line(row.text), 300) for row in figures.requirements if row.text}
     groups = ranked_survivors(figures)
@@ -101,16 +114,6 @@ def _survivors(figures: Figures, failed: Sequence[Outcome]) -> Iterator[Annotati
 
 def _describe(group: SurvivorGroup, excerpts: Excerpts) -> list[str]:
     return [group.advice, *excerpts.as_text(group.first, 12).split("\n")]
-
-
-def _within_repository(root: Path) -> PurePosixPath:
-    """Annotations name files from the top of the repository, which may be above the rootdir."""
-    root = root.resolve()
-    tops = [folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")]
-    if workspace := os.environ.get("GITHUB_WORKSPACE"):
-        tops.append(Path(workspace).resolve())
-    top = next((top for top in tops if root.is_relative_to(top)), root)
-    return PurePosixPath(root.relative_to(top).as_posix())
 
 
 def _command(annotation: Annotation, folder: PurePosixPath) -> str:

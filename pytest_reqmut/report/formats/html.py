@@ -19,7 +19,7 @@ from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import MISSED, Figures, Row, owners_of, verdict_of
 from pytest_reqmut.report.findings import findings, headlines
 from pytest_reqmut.report.gates import Outcome
-from pytest_reqmut.report.owned import owner_kind
+from pytest_reqmut.report.reviews import basis, clause_line, has_review, review_caveat
 from pytest_reqmut.report.survivors import SurvivorGroup, ranked_survivors
 from pytest_reqmut.report.text import (
     advice,
@@ -45,7 +45,8 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(line=one_line, visible=visible, split_id=split, caption=caption)
-    environment.filters["contradiction"] = contradiction_lines
+    environment.filters.update(contradiction=contradiction_lines, clause=clause_line, basis=basis)
+    environment.tests["reviewed"] = has_review
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     result, rows, columns = figures.result, reading_order(figures.rows), columns_of(figures)
     used = dict.fromkeys(sorted(mutant.operator for mutant in result.mutants))
@@ -61,6 +62,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         total=figures.total,
         requirements=figures.requirements,
         headlines=headlines(result),
+        caveat=review_caveat(figures),
         changes=sections(result),
         outcomes=outcomes,
         notes=findings(figures),
@@ -143,7 +145,7 @@ def _mutant(mutant: Mutant, group: SurvivorGroup | None, excerpts: Excerpts) -> 
         "place": place(mutant),
         "operator": mutant.operator,
         "owners": owners_of(mutant),
-        "ownerKind": owner_kind(mutant),
+        "ownerKind": mutant.owner_kind,
         "status": verdict.status,
         "change": excerpts.change(mutant, MOST_DIFF_LINES),
         "group": group.first.id if group else mutant.id,

@@ -8,6 +8,7 @@ from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row
 from pytest_reqmut.report.findings import about_run, caveats, unfit_reasons, with_reasons
 from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.reviews import review_lines
 from pytest_reqmut.report.survivors import fold
 from pytest_reqmut.report.text import (
     contradiction_lines,
@@ -36,7 +37,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         lines = reasons or [text for each in unplaced for text in (each.line, *each.items)]
         _problem(case, "error" if reasons else "failure", lines)
 
-    about = [*caveats(figures), *about_run(figures.result)]
+    about = [*caveats(figures), *about_run(figures)]
     if about:
         SubElement(suite, "system-out").text = "\n".join(map(one_line, about))
 
@@ -69,7 +70,11 @@ def _case(row: Row, outcomes: Sequence[Outcome], excerpts: Excerpts) -> Element:
         f"{visible(heading(g.first))}\n{excerpts.as_text(g.first, 12)}\n{visible(g.advice)}"
         for g in fold(row.survivors())
     ]
-    blocks = [paragraphs(row.text), f"kill rate: {row.rate} ({counts})"]
+    blocks = [
+        paragraphs(row.text),
+        "\n".join(review_lines(row)),
+        f"kill rate: {row.rate} ({counts})",
+    ]
     blocks += ["\n".join(map(one_line, contradiction_lines(each))) for each in row.contradictions]
     skipped = [f"skipped: {one_line(line)}" for line in with_reasons(row.mutants, "skipped")]
     blocks.append("\n".join(first_of(skipped, MOST_SURVIVORS)))

@@ -12,13 +12,13 @@ from pytest_reqmut.report.findings import findings, headlines, scope_of
 from pytest_reqmut.report.gates import Outcome
 from pytest_reqmut.report.markup import bullets, document, escape, fenced, note_list
 from pytest_reqmut.report.owned import code_of
-from pytest_reqmut.report.survivors import SurvivorGroup, worst_survivors
+from pytest_reqmut.report.reviews import review_caveat, review_summary
+from pytest_reqmut.report.survivors import SurvivorGroup, best_survivors
 from pytest_reqmut.report.text import (
     clip,
     contradiction_lines,
     describe_provenance,
     first_of,
-    heading,
     plural,
 )
 
@@ -35,7 +35,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
 
 
 def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterator[str]:
-    """`most` is the number of table rows, and every other list shrinks with it."""
+    """Write the blocks of a summary with `most` table rows. Every other list shrinks with it."""
     result, total = figures.result, figures.total
     excerpts = Excerpts(result.sources)
     yield "## Requirement mutation testing"
@@ -44,6 +44,7 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterato
         yield escape(outcome.line) if outcome.passed else f"**{escape(outcome.line)}**"
         if not outcome.repeats_changes:
             yield bullets(map(escape, first_of(outcome.items, most // 8)))
+        yield escape(outcome.remark)
     yield from _changes(figures, excerpts, most)
     if scope := scope_of(result):
         yield f"**{escape(scope)}**"
@@ -53,13 +54,17 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterato
     if figures.rows:
         rows, left_out = table_rows(figures, most, reading_order)
         yield _table(figures, rows)
-        yield left_out and f"{left_out}."
-        yield "Owned code is inferred unless marked." * result.scope.plan
+        if left_out:
+            yield f"{left_out}."
+        yield escape(review_caveat(figures))
+        if result.scope.plan:
+            yield "Owned code is inferred unless marked."
     yield from _contradictions(figures, most // 4)
-    yield note_list(findings(figures)[::-1][: most // 4][::-1], most // 12)
+    notes = findings(figures)
+    yield note_list(notes[max(len(notes) - most // 4, 0) :], most // 12)  # trouble stands last
 
-    if not result.comparison and (groups := worst_survivors(figures, most // 8)):
-        shown = sum(len(group.mutants) for group in groups)
+    if not result.comparison and (groups := best_survivors(figures)[: most // 8]):
+        shown = sum(len(group.mutants) for group in groups if not group.provisional)
         everyone = plural(len(figures.with_status(*MISSED)), "survivor")
         yield f"<details><summary>{shown} of {everyone}</summary>"
         for group in groups:
@@ -96,7 +101,7 @@ def _contradictions(figures: Figures, most: int) -> Iterator[str]:
 
 
 def _survivor(group: SurvivorGroup, excerpts: Excerpts) -> Iterator[str]:
-    yield f"**{escape('+'.join(group.owners))}** {escape(heading(group.first))}"
+    yield f"**{escape('+'.join(group.owners))}** {escape(group.heading)}"
     lines = excerpts.as_text(group.first, 12).split("\n")
     yield fenced("\n".join(clip(line, 200) for line in lines), "diff")
     yield escape(group.advice)
@@ -109,5 +114,7 @@ def _table(figures: Figures, rows: Sequence[Row]) -> str:
         name = f"**{escape(row.id)}** {escape(caption(row), 80)}".strip()
         if figures.result.scope.plan and (code := code_of(figures, row)):
             name += f"<br>{escape('; '.join(first_of([each.summary for each in code], 2)))}"
+        for line in review_summary(row, most=2):
+            name += f"<br>{escape(line, 160)}"
         lines.append([name, *(each.cell(row).replace("~", "\\~") for each in columns)])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pytest_reqmut.core.model import Mutant
-from pytest_reqmut.core.sources import apply_edits, split_lines
+from pytest_reqmut.core.sources import split_lines
 from pytest_reqmut.report.figures import (
     HIGH_PERCENT,
     LOW_PERCENT,
@@ -20,9 +18,11 @@ from pytest_reqmut.report.figures import (
     verdict_of,
 )
 from pytest_reqmut.report.findings import about_run, caveats
+from pytest_reqmut.report.formats.places import Span, changed_span, position_after
 from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.reviews import has_review, review_lines
 from pytest_reqmut.report.survivors import SurvivorGroup
-from pytest_reqmut.report.text import advice, contradiction_lines, shared_start
+from pytest_reqmut.report.text import advice, contradiction_lines
 
 _STATUS = {
     "killed": "Killed",
@@ -34,7 +34,6 @@ _STATUS = {
     "error": "RuntimeError",
     "planned": "Pending",
 }
-_PIECE = re.compile(r"\d[\w.]*|\w+|[-+*/%<>=!&|^]+|\r\n|.", re.DOTALL)
 
 
 def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
@@ -44,12 +43,12 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     for mutant in result.mutants:
         if any(edit.path == mutant.path for edit in mutant.edits):
             path, language, source = mutant.path, "python", result.sources[mutant.path].text
-            span = _span(mutant, lines[path])
+            span = changed_span(mutant, lines[path])
         else:  # a patch that could not be read is shown as a file of its own
             path, language, source = mutant.name or mutant.id, "text", verdict_of(mutant).reason
-            span = {"location": {"start": _after(1, ""), "end": _after(1, source)}}
+            span = Span(position_after(1, ""), position_after(1, source))
         file = files.setdefault(path, {"language": language, "source": source, "mutants": []})
-        file["mutants"].append({**_mutant(mutant, figures), **span})
+        file["mutants"].append({**_mutant(mutant, figures), **_location(span)})
 
     test_files: dict[str, dict[str, Any]] = {}
     for test in result.tests:
@@ -62,7 +61,10 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         "framework": {"name": "pytest-reqmut"},
         "config": {
             "warnings": caveats(figures),
-            "about": about_run(result),
+            "about": about_run(figures),
+            "reviews": {
+                row.id: review_lines(row) for row in figures.requirements if has_review(row)
+            },
             "contradictions": [
                 f"{each.requirement}: {'; '.join(contradiction_lines(each))}"
                 for each in result.contradictions
@@ -91,30 +93,6 @@ def _mutant(mutant: Mutant, figures: Figures) -> dict[str, Any]:
     }
 
 
-def _span(mutant: Mutant, lines: list[str]) -> dict[str, Any]:
-    """The smallest run of whole words and signs that holds the change; never an empty one."""
-    edits = [edit for edit in mutant.edits if edit.path == mutant.path]
-    first = max(min(edit.start for edit in edits) - 1, 1)
-    last = max(edit.end for edit in edits) + 1
-    before = "".join(lines[first - 1 : last])
-    shift = first - 1
-    after = apply_edits(
-        before, [replace(e, start=e.start - shift, end=e.end - shift) for e in edits]
-    )
-    old, new = _PIECE.findall(before), _PIECE.findall(after)
-    head = shared_start(old, new)
-    tail = shared_start(old[head:][::-1], new[head:][::-1])
-    if head + tail == len(old):
-        head, tail = (head, tail - 1) if tail else (max(head - 1, 0), tail)
-    start, end = "".join(old[:head]), "".join(old[: len(old) - tail])
-    return {
-        "location": {"start": _after(first, start), "end": _after(first, end)},
-        "replacement": "".join(new[head : len(new) - tail]),
-    }
-
-
-def _after(line: int, text: str) -> dict[str, int]:
-    """The position after a text that starts on this line. Columns count UTF-16 units from 1."""
-    *whole, rest = re.split(r"\r\n|\r|\n", text)
-    units = len(rest.encode("utf-16-le", "surrogatepass")) // 2
-    return {"line": line + len(whole), "column": units + 1}
+def _location(span: Span) -> dict[str, Any]:
+    ends = {"start": span.start._asdict(), "end": span.end._asdict()}
+    return {"location": ends, "replacement": span.replacement}
