@@ -167,7 +167,7 @@ def test_junit(tmp_path):
 
 def test_github_names_files_from_the_top_of_the_repository(tmp_path):
     (tmp_path / ".git").mkdir()
-    error, _, _, warning, _ = annotations(shop(), root=tmp_path / "a,b", fail_under=99)
+    error, _, warning, _, _ = annotations(shop(), root=tmp_path / "a,b", fail_under=99)
     assert (
         error == "::error title=reqmut::gate FAILED: total kill rate 57.1%25 (4/7) is below 99%25"
     )
