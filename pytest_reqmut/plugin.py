@@ -36,7 +36,11 @@ _OPTIONS = (
     ("patches", "DIR", "also run the written mutants in this folder"),
     ("suggest", "FILE", "write tests that kill survivors to this new file"),
     ("no-worse-than", "REF", "fail on what is worse than at the merge base with this git ref"),
-    ("budget", "SECONDS", "end about this long after the tests, with a fair sample of each row"),
+    (
+        "budget",
+        "SECONDS",
+        "time for a sample of each row, or none (default: 60 or 10 x tests)",
+    ),
     ("audit", "N", "check N verdicts, drawn at random, under a new plain pytest"),
     ("disposable", "SERVER", "a server that mutants may wreck: HOST:PORT or a socket; repeatable"),
     ("log", "PATH", "write what each worker did and printed"),

@@ -86,7 +86,9 @@ class Planned:
         return [m for m in self.mutants if code in lines[m.path][m.line - 1]]
 
     def owners(self, code):
-        single = [m for m in self.on(code) if m.missing != "combination" and not m.weak_link]
+        single = [
+            m for m in self.on(code) if m.missing != "combination" and m.owner_kind != "guess"
+        ]
         assert single, f"no mutant on {code}"
         return {owner for m in single for owner in m.requirements or "-"}
 

@@ -25,12 +25,14 @@ from pytest_reqmut.cache.inputs import packages
 from pytest_reqmut.cache.store import Store, digest
 from pytest_reqmut.config.invocation import SYS_PATH, Invocation
 from pytest_reqmut.config.provenance import read_provenance
+from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import Note, Result, Source
+from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.own.mapped import load_map
-from pytest_reqmut.run.tree import Context, Tree
-from pytest_reqmut.worker.mirror import below
+from pytest_reqmut.run.context import Context
+from pytest_reqmut.run.tree import Tree
 from pytest_reqmut.worker.pool.workspace import remove
 
 Exit = pytest.ExitCode
@@ -62,7 +64,9 @@ class Controller:
         store = Store(invocation.cache)
         tools = digest(operators.names, operators.known, packages(invocation.launch.sys_path))
         analyses = Analyses(Store(None) if has_custom_operators else store, tools, analyse)
-        self._can_look_ahead = not (has_custom_operators or self.settings.cluster)
+        self._can_look_ahead = not (
+            has_custom_operators or self.settings.cluster or self.settings.gates.no_worse_than
+        )
         by_hooks = has_custom_operators or reads_specs
         self.context = Context(
             invocation, os.getcwd(), store, analyses, operators.names, self, by_hooks
@@ -84,10 +88,8 @@ class Controller:
         if settings.only and not has_collection_errors:
             with suppress(KeyboardInterrupt), self.host.interruptible():
                 self._check_only()
-        paths = (below(name, str(settings.root)) for name in loaded if name.endswith(".py"))
-        inside = (Path(path[1:]).as_posix() for path in paths if path and "-packages" not in path)
-        test_code = TestCode((), settings.python_files)
-        self._likely_sources = [p for p in inside if p not in test_code] * self._can_look_ahead
+        if self._can_look_ahead:
+            self._likely_sources = _likely_sources(loaded, settings)
 
     def _check_only(self) -> None:
         """For a requirement's ID that takes a collection, and for a mutant's a plan."""
@@ -102,7 +104,7 @@ class Controller:
     def look_ahead(self) -> None:
         """Analyse files while there is nothing else to do. A wrong guess costs only time."""
         while self._likely_sources and not self.host.is_waiting:
-            self.context.analyses.read(self.settings.root, [self._likely_sources.pop()])
+            self.context.analyses.look_ahead(self.settings.root, [self._likely_sources.pop()])
 
     def finish(
         self,
@@ -154,7 +156,7 @@ class Controller:
 
     def _run(self, user: UserRun) -> Result:
         settings, progress = self.settings, self.context.progress
-        pipeline = Pipeline(self.context, user, self.host.say, self._likely_sources)
+        pipeline = Pipeline(self.context, user, self.host.say)
         with self.host.showing(progress):
             try:
                 with self.host.interruptible():
@@ -163,7 +165,7 @@ class Controller:
 
                         progress.stage("waiting for the cluster")
                         return run_on_cluster(settings, self.invocation.launch)
-                    pipeline.run()
+                    pipeline.run(self._likely_sources)
             except KeyboardInterrupt:
                 pipeline.add(interrupted=True)
             except OSError as error:
@@ -182,6 +184,18 @@ class Controller:
             tree.likely_sources = self._likely_sources
             with suppress(KeyboardInterrupt), self.host.interruptible():
                 agents.serve(request, tree, self.settings)
+
+
+def _likely_sources(loaded: Sequence[str], settings: Settings) -> list[str]:
+    """Pick from the imported files those that a plan is likely to mutate.
+
+    An analysis is stored, so none is made of a file that git ignores: it may hold secrets.
+    """
+    root, test_code = settings.root, TestCode((), settings.python_files)
+    files = (Path(name) for name in loaded if name.endswith(".py"))
+    wanted = (f for f in files if any(map(f.is_relative_to, settings.sources or [root])))
+    paths = {file.relative_to(root).as_posix() for file in wanted if file.is_relative_to(root)}
+    return [path for path in project_files(root) if path in paths and path not in test_code]
 
 
 def _is_hex(word: str) -> bool:

@@ -17,6 +17,7 @@ import pytest
 from pytest_reqmut import mutate
 from pytest_reqmut.app.remote import Remote, start
 from pytest_reqmut.config.invocation import PLAN_REQUEST, Invocation, read_invocation
+from pytest_reqmut.config.last_command import remember_command
 from pytest_reqmut.config.options import read_settings
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import Note
@@ -39,6 +40,7 @@ def attach(
             raise pytest.UsageError("--reqmut-no-worse-than cannot pass when pytest runs no tests")
     elif not hasattr(config, "workerinput"):
         invocation = read_invocation(config, settings, env, sys_path)
+        remember_command(config, invocation.cache, sys_path)
         config.pluginmanager.register(Session(config, invocation, remote or start(config, env)))
 
 
@@ -50,11 +52,14 @@ class Session:
         self.operators = mutate.choose_operators(invocation.settings.operators, config.hook)
         self.seconds: dict[str, float] = {}
         self.failed: set[str] = set()
+        self.skipped: set[str] = set()
         self.uncollected: list[str] = []
         self.interrupted = False
         self.output: list[str] = []
         self.shows_progress = False
-        self._skips_tests = (invocation.request or "").endswith(PLAN_REQUEST)
+        self._skips_tests = invocation.skips_tests or (invocation.request or "").endswith(
+            PLAN_REQUEST
+        )
         services: dict[str, Callable[..., object]] = {
             "read_spec": self._read_spec,
             "analyse": lambda path, source: mutate.analyse(path, source, self.operators),
@@ -96,6 +101,8 @@ class Session:
         self.seconds[report.nodeid] = self.seconds.get(report.nodeid, 0.0) + report.duration
         if report.failed:
             self.failed.add(report.nodeid)
+        elif report.skipped:
+            self.skipped.add(report.nodeid)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         """Pytest also interrupts itself: after collection errors, and for -x under xdist."""
@@ -121,7 +128,12 @@ class Session:
         if session.exitstatus in (Exit.USAGE_ERROR, Exit.INTERNAL_ERROR):
             return
         config, notes = self.config, tuple(self._notes())
-        user = UserRun(self.seconds, frozenset(self.failed), frozenset(self.uncollected))
+        user = UserRun(
+            self.seconds,
+            frozenset(self.failed),
+            frozenset(self.uncollected),
+            skipped=frozenset(self.skipped),
+        )
         writer = config.get_terminal_writer() if self._terminal() else None
         screen = {
             "verbosity": config.getoption("verbose", 0),

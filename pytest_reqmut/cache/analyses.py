@@ -2,44 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_reqmut.cache.store import Store, digest
 from pytest_reqmut.core.model import Note, Source
 from pytest_reqmut.core.sources import read_source
-from pytest_reqmut.mutate import Analysis
+from pytest_reqmut.mutate import Analysis, outline
+from pytest_reqmut.observe.boilerplate import kind_of_boilerplate
 
 _VERSIONS_KEPT = 2
 """Of one file: in the work tree, and at the merge base."""
 
 
+@dataclass
+class Analysed:
+    """Some files' texts and analyses, by path, and a note on each that cannot be read."""
+
+    sources: dict[str, Source] = field(default_factory=dict)
+    analyses: dict[str, Analysis] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+
 class Analyses:
-    """`tools` stands for all else that `analyse` depends on."""
+    """Analyses files, or takes the result from the store. `tools` stands for all else it needs."""
 
     def __init__(
         self, store: Store, tools: str, analyse: Callable[[str, Source], Analysis]
     ) -> None:
-        self._store, self._tools, self._analyse = store, tools, analyse
-        self._known: dict[tuple[str, Source], Analysis] = {}
+        self._store, self._tools = store, tools
+        self._makers = {"file": analyse, "outline": outline}
+        self._known: dict[tuple[str, str, Source], Analysis] = {}
 
     def read(
-        self, root: Path, paths: Iterable[str]
-    ) -> tuple[dict[str, Source], dict[str, Analysis], list[Note]]:
-        sources, notes = {}, []
+        self, root: Path, paths: Iterable[str], only: Container[str] | None = None
+    ) -> Analysed:
+        """Analyse these files. With `only`, the files outside it get no mutants."""
+        found = Analysed()
         for path in paths:
             try:
-                sources[path] = read_source(root / path)
+                found.sources[path] = source = read_source(root / path)
             except (OSError, SyntaxError, UnicodeError) as error:
-                notes.append(Note("unreadable", f"{path} was not mutated: {error}", broken=True))
-        return sources, {path: self._of(path, source) for path, source in sources.items()}, notes
+                text = f"{path} was not mutated: {error}"
+                found.notes.append(Note("unreadable", text, broken=True))
+            else:
+                kind = "file" if only is None or path in only else "outline"
+                found.analyses[path] = self._of(kind, path, source)
+        return found
 
-    def _of(self, path: str, source: Source) -> Analysis:
-        if (path, source) not in self._known:
-            name, key = f"file-{digest(path)}", digest(source, self._tools)
+    def look_ahead(self, root: Path, paths: Iterable[str]) -> None:
+        """Analyse files that a plan is likely to need. A wrong guess costs only time."""
+        for path in paths:
+            with suppress(OSError, SyntaxError, UnicodeError):
+                source = read_source(root / path)
+                if not kind_of_boilerplate(source.text):
+                    self._of("file", path, source)
+
+    def _of(self, kind: str, path: str, source: Source) -> Analysis:
+        if (kind, path, source) not in self._known:
+            name, key = f"{kind}-{digest(path)}", digest(source, self._tools)
             versions = self._store.load(name, dict[str, Analysis]) or {}
             if key not in versions:
-                versions[key] = self._analyse(path, source)
+                versions[key] = self._makers[kind](path, source)
                 self._store.save(name, dict(list(versions.items())[-_VERSIONS_KEPT:]))
-            self._known[path, source] = versions[key]
-        return self._known[path, source]
+            self._known[kind, path, source] = versions[key]
+        return self._known[kind, path, source]

@@ -19,6 +19,7 @@ SYS_PATH = "sys-path"
 PLAN_REQUEST = "plan-request.json"
 """A request in a file of this name needs no verdict, so the user's pytest runs no test for it."""
 _REQUEST = "REQMUT_REQUEST"
+_NO_OWN_RUN = "REQMUT_NO_OWN_RUN"
 _OUTPUT_OPTIONS = ("xmlpath", "htmlpath", "log_file", "report_log", "json_report_file")
 _PRESENTATION = (
     *("verbose", "quiet", "color", "tbstyle", "reportchars", "no_header", "no_summary"),
@@ -44,6 +45,13 @@ class Invocation:
     """The files that pytest and this plugin write."""
     request: str | None
     """The file in which `reqmut task` or the like asks for something else than a report."""
+    skips_tests: bool
+    """The user's own process runs no test, since only our result is wanted."""
+
+    @property
+    def may_select(self) -> bool:
+        """Whether pytest was told to run only some tests, or was started below the rootdir."""
+        return bool(self.selection) or self.launch.cwd != self.launch.root
 
     @property
     def command(self) -> tuple[str, ...]:
@@ -65,7 +73,7 @@ def read_invocation(
         args=tuple(map(str, given.args)),
         cwd=str(given.dir),
         root=str(config.rootpath),
-        env={name: value for name, value in env.items() if name != _REQUEST},
+        env={name: value for name, value in env.items() if name not in (_REQUEST, _NO_OWN_RUN)},
         sys_path=tuple(sys_path),
         flags=tuple(subprocess._args_from_interpreter_flags()),  # type: ignore[attr-defined]
     )
@@ -80,6 +88,7 @@ def read_invocation(
         ascii((_told(config), launch.cwd, launch.sys_path, launch.flags, settings.engine)),
         tuple(filter(None, outputs)),
         os.environ.pop(_REQUEST, None),
+        bool(os.environ.pop(_NO_OWN_RUN, "")),
     )
 
 

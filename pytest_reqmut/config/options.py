@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import pytest
 
-from pytest_reqmut.core.settings import Gates, Report, Settings
+from pytest_reqmut.core.settings import NO_BUDGET, Gates, Report, Settings
 
 T = TypeVar("T")
 
@@ -43,9 +43,11 @@ def _jobs(text: str) -> int:
     return jobs
 
 
-def _seconds(text: str) -> float:
+def _budget(text: str) -> float:
+    if text.strip().lower() == "none":
+        return NO_BUDGET
     if not re.fullmatch(r"\s*\d+(\.\d+)?\s*s?\s*", text) or not float(text.strip(" s")):
-        raise ValueError("expected a number of seconds, above 0")
+        raise ValueError("expected a number of seconds above 0, or none")
     return float(text.strip(" s"))
 
 
@@ -245,7 +247,7 @@ def read_settings(config: pytest.Config) -> Settings:
         testpaths=tuple(config.getini("testpaths")),
         norecursedirs=tuple(config.getini("norecursedirs")),
         plan=bool(read.one("plan", _switch)),
-        budget=read.one("budget", _seconds),
+        budget=read.one("budget", _budget),
         audit=read.one("audit", count),
         log=read.path("log", _path),
         disposable=sum(read.many("disposable", _servers), ()),

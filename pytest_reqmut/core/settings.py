@@ -1,7 +1,11 @@
 """What the user asked for, as checked values."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+NO_BUDGET = math.inf
+"""The value of `Settings.budget` under --reqmut-budget=none."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,12 @@ class Gates:
     no_worse_than: str | None = None
     """The git ref that the pull-request gate compares with."""
     max_new_ignores: int | None = None
+
+    @property
+    def is_set(self) -> bool:
+        """Whether any gate can fail the run. Some fields only make other gates stricter."""
+        gates = replace(self, strict_owners=False, strict_review=False, max_new_ignores=None)
+        return gates != Gates()
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,13 @@ class Settings:
     """These three are pytest's own."""
     plan: bool = False
     budget: float | None = None
+    """Seconds, or `NO_BUDGET`. None leaves it to the default."""
     audit: int | None = None
     log: Path | None = None
     disposable: tuple[str, ...] = ()
     """Servers that mutants may wreck: `host:port` or a socket's path, with globs."""
+
+    @property
+    def is_first_look(self) -> bool:
+        """Whether the result is only read in the terminal, so that a sample will do."""
+        return not (self.gates.is_set or self.reports or self.shard or self.cluster)

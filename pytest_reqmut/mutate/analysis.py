@@ -10,6 +10,8 @@ from pytest_reqmut.core.model import Arc, Note
 from pytest_reqmut.mutate.unit import NOWHERE, Unit
 
 Missing = Literal["threshold", "items", "combination", "other"]
+Skipped = Literal["inert", "logging", "main"]
+"""Why a unit gets no mutants: it does nothing, it only logs, or it lies in a `__main__` block."""
 
 
 class Candidate(NamedTuple):
@@ -56,14 +58,24 @@ class Analysis:
     noise: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """By filter, the line of each mutant that it dropped."""
     notes: tuple[Note, ...] = ()
+    if_checked: Mapping[Skipped, tuple[Candidate, ...]] = field(default_factory=dict)
+    """The mutants of logging and of `__main__` blocks, which stand only where tests check them."""
+    spare_rows: int = 0
+    """The rows of data tables that got no mutants."""
+
+    @property
+    def noise_count(self) -> int:
+        return sum(map(len, self.noise.values()))
 
 
 def noise_notes(analyses: Mapping[str, Analysis]) -> tuple[Note, ...]:
+    """List the mutants that the noise filters dropped, by file and filter."""
+
     def listed(analysis: Analysis) -> str:
         found = analysis.noise.items()
         return "; ".join(f"{name} {', '.join(map(str, dict.fromkeys(at)))}" for name, at in found)
 
-    count = sum(len(lines) for each in analyses.values() for lines in each.noise.values())
+    count = sum(each.noise_count for each in analyses.values())
     text = f"Mutants left out as noise: {count}; --reqmut-operators=noise runs them"
     items = tuple(f"{path}: {listed(each)}" for path, each in analyses.items() if each.noise)
     return (Note("noise", text, items),) if count else ()

@@ -1,4 +1,4 @@
-"""Code that is never mutated: types, metadata, logging, and what no test can run."""
+"""Code that gets no mutants as a rule: types, metadata, logging and `__main__` blocks."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from pytest_reqmut.mutate.analysis import Skipped
 from pytest_reqmut.mutate.replacement import called_name
 from pytest_reqmut.mutate.syntax import FUNCTIONS, name_of
 from pytest_reqmut.mutate.tree import SourceTree
@@ -26,45 +27,64 @@ _METADATA |= {"__copyright__", "__doc__", "__docformat__", "__credits__", "__mai
 _METADATA |= {"__version_info__", "__title__", "__description__", "__url__", "__lazy_modules__"}
 _ALIASES = (cst.Assign, cst.AnnAssign, cst.TypeAlias)
 _INERT = ("Import", "ImportFrom", "Global", "Nonlocal", "Pass")
+_STRONGEST_FIRST: tuple[Skipped, ...] = ("inert", "logging", "main")
 
 
-def skipped_units(file: Units) -> set[int]:
-    skipped: set[int] = set()
-    whole: set[int] = set()
+def skipped_units(file: Units) -> dict[int, Skipped]:
+    """Find the units that get no mutants as a rule, each with the reason."""
+    skipped: dict[int, Skipped] = {}
+    passed_down: dict[int, Skipped] = {}
     for index, (unit, node) in enumerate(zip(file.units, file.nodes, strict=True)):
-        spared = unit.arm == "else" and _never_runs(file.nodes[unit.parent])
-        if (unit.parent in whole and not spared) or (unit.kind != "part" and _is_inert(node)):
-            whole.add(index)
-            skipped.add(index)
+        holder = unit.parent
+        if unit.arm == "else" and _is_special_guard(file.nodes[holder]):
+            holder = file.units[holder].parent  # the other arm is ordinary code
+        own = None if unit.kind == "part" else _reason(node)
+        reasons = (own, passed_down.get(holder))
+        reason = next((each for each in _STRONGEST_FIRST if each in reasons), None)
+        if reason:
+            passed_down[index] = reason
+            skipped[index] = "inert" if own == "main" else reason
     return skipped
 
 
-def _never_runs(node: ast.AST) -> bool:
+def _reason(node: ast.AST) -> Skipped | None:
+    if _is_main_guard(node):
+        return "main"
+    if _is_inert(node):
+        return "inert"
+    statements = [*node.body, *node.orelse] if isinstance(node, ast.If) else [node]
+    return "logging" if all(map(_is_logging, statements)) else None
+
+
+def _is_special_guard(node: ast.AST) -> bool:
+    return _is_main_guard(node) or _is_for_type_checkers(node)
+
+
+def _is_main_guard(node: ast.AST) -> bool:
     if not isinstance(node, ast.If):
         return False
-    sides = [node.test, getattr(node.test, "left", node), *getattr(node.test, "comparators", ())]
-    main = any(getattr(side, "value", None) == "__main__" for side in sides)
-    return main or name_of(node.test).endswith("TYPE_CHECKING")
+    sides = [getattr(node.test, "left", node), *getattr(node.test, "comparators", ())]
+    return any(getattr(side, "value", None) == "__main__" for side in sides)
+
+
+def _is_for_type_checkers(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and name_of(node.test).endswith("TYPE_CHECKING")
 
 
 def _is_inert(node: ast.AST) -> bool:
     if isinstance(node, ast.If):
-        return _never_runs(node) or all(map(_is_logging, [*node.body, *node.orelse]))
+        return _is_for_type_checkers(node)
     if isinstance(node, FUNCTIONS):
         return any(name_of(decorator).endswith("overload") for decorator in node.decorator_list)
     if _is_type_alias(node):
         return not any(isinstance(inner, ast.Call) for inner in ast.walk(node))
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        value = node.value
-        return (
-            name_of(target) in _METADATA
-            or name_of(getattr(value, "func", node)).rpartition(".")[2] in _TYPE_MAKERS
-            or _is_logging(node)
-        )
+        called = name_of(getattr(node.value, "func", node)).rpartition(".")[2]
+        return name_of(target) in _METADATA or called in _TYPE_MAKERS or _is_logging(node)
     if isinstance(node, ast.Expr):
         exports = name_of(getattr(node.value, "func", node)).startswith("__all__.")
-        return isinstance(node.value, ast.Constant) or exports or _is_logging(node)
+        return isinstance(node.value, ast.Constant) or exports
     return type(node).__name__ in _INERT
 
 

@@ -26,6 +26,11 @@ _CONFIGURES = re.compile(
 )
 _SETTINGS_FILE = re.compile(r"(^|/)(settings(/\w+)?|config|[aw]sgi)\.py$")
 _SETTING = re.compile(r"(DATABASE|SECRET_KEY|[A-Z_]*(PATH|DIR|FILE|HOST))\b[^=]*= ")
+_DJANGO_SETTING = re.compile(
+    r"(BASE_DIR|DEBUG|ALLOWED_HOSTS|INSTALLED_APPS|MIDDLEWARE|ROOT_URLCONF|TEMPLATES|DATABASES"
+    r"|[AW]SGI_APPLICATION|LANGUAGE_CODE|TIME_ZONE|USE_(I18N|L10N|TZ)|(STATIC|MEDIA)\w*|STORAGES"
+    r"|DEFAULT_AUTO_FIELD|LOGGING|CACHES|EMAIL_\w+)\b"
+)
 _DOCUMENTING = re.compile(
     r"help(_text)?|short_help|description|summary|epilog|usage|metavar|doc|examples?"
     r"|verbose_name(_plural)?|json_schema_extra|response_description"
@@ -101,6 +106,13 @@ def settings(place: Surroundings) -> bool:
         return place.scope.name.value.endswith(("Settings", "Config"))
     is_named_so = _SETTING.match(place.tree.text, *place.tree.span(place.statement))
     return place.scope is None and bool(is_named_so or _SETTINGS_FILE.search(place.path))
+
+
+def django_settings(place: Surroundings) -> bool:
+    """The settings that wire a Django project together. The project's own settings stay."""
+    if place.scope or not _DJANGO_SETTING.match(place.tree.text, *place.tree.span(place.statement)):
+        return False
+    return "\nINSTALLED_APPS" in f"\n{place.tree.text}"
 
 
 def wording(place: Surroundings) -> bool:
@@ -203,7 +215,7 @@ FILTERS: dict[str, Callable[[Surroundings], bool]] = {
     "equivalent": lambda place: is_equivalent(place.change, place.tree),
     "migrations": migrations,
     "clean-up": clean_up,
-    "settings": settings,
+    "settings": lambda place: django_settings(place) or settings(place),
     "wording": wording,
     "fragments": fragments,
     "fallbacks": fallbacks,
@@ -221,10 +233,11 @@ class NoiseFilters:
         self.path, self.tree = path, tree
         self._lines: dict[str, list[int]] = defaultdict(list)
 
-    def drops(self, change: Replacement, line: int) -> bool:
+    def drops(self, change: Replacement, line: int, is_counted: bool = True) -> bool:
+        """Tell whether a filter drops this change, and note its line if so."""
         place = Surroundings(self.path, change, self.tree)
         name = next((name for name, drops in FILTERS.items() if drops(place)), "")
-        if name and not change.if_threshold:
+        if name and is_counted and not change.if_threshold:
             self._lines[name].append(line)
         return bool(name)
 

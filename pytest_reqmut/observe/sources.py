@@ -1,4 +1,4 @@
-"""Which files to mutate, and a note on all project code that the tests run but that is left out."""
+"""Chooses the files to mutate, and gives the reason for each that is left out."""
 
 from __future__ import annotations
 
@@ -6,73 +6,165 @@ import os
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from posixpath import dirname
 
+from pytest_reqmut.core.files import in_generated_folder, repository_top
 from pytest_reqmut.core.model import Note
 from pytest_reqmut.core.testcode import TestCode
+from pytest_reqmut.observe.boilerplate import OMITTED, Omitted, kind_of_boilerplate
+from pytest_reqmut.observe.helpers import find_test_code
+from pytest_reqmut.observe.installed import is_library
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.worker.mirror import below
 
-
-def choose_sources(
-    suite: Suite, test_code: TestCode, extra: Collection[str]
-) -> tuple[list[str], list[Note]]:
-    """`extra` holds files to mutate even if no test loads them."""
-    project, notes = suite.project, list[Note]()
-    if not suite.ids:
-        text = "No tests were selected, so nothing was mutated."
-        return [], [Note("no-tests", text, broken=True)]
-    ran = {path for path in suite.used | suite.uncopied if _is_python(project.root, path)}
-    ignored = ran - project.files
-    wanted = (project.named or ran - ignored) | (project.files & set(extra))
-    paths = {path for path in wanted if path in project.named_files or path not in test_code}
-    installed = os.path.join(suite.folder, "installed")
-    stale = paths & project.stale
-    stale &= suite.paths(name for name in suite.touched("runs") if below(name, installed))
-
-    if stale:
-        text = "Not mutated, because the tests import a stale installed copy; reinstall the project"
-        notes.append(Note("stale", text, tuple(sorted(stale)), broken=True))
-    elif not paths:
-        where = "under --reqmut-source" if project.named else "that the tests run in the rootdir"
-        text = f"No code to mutate: looked for Python files, other than tests, {where}."
-        advice = "" if project.named else " Name the code with --reqmut-source=PATH."
-        notes.append(Note("no-code", text + advice, broken=True))
-    left_out = [
-        *(f"{path} (git ignores it)" for path in sorted(ignored) if path not in test_code),
-        *(f"{path} (named like a test)" for path in _doubtful(wanted - paths, test_code)),
-        *(f"{name} (outside the rootdir)" for name in sorted(set(_outside(suite)))),
-    ]
-    if left_out and not project.named:
-        text = "The tests run this code, but it was not mutated; --reqmut-source=PATH includes it"
-        notes.append(Note("left-out", text, tuple(left_out)))
-    return sorted(paths - stale), notes
+HELPER = "for tests or tooling"
+IGNORED = "ignored by git"
+OUTSIDE = "outside the repository"
 
 
-def _is_python(root: str, path: str) -> bool:
-    """Template engines run code under the template's name."""
-    suffix = os.path.splitext(path)[1]
-    return suffix in (".py", ".pyw", "") and os.path.isfile(os.path.join(root, path))
+@dataclass(frozen=True)
+class Sources:
+    """The choice of files."""
+
+    paths: list[str]
+    left_out: Mapping[str, str]
+    """The reason for each file that is not mutated, unless it is plainly a part of the tests."""
+    notes: list[Note]
 
 
-def _doubtful(paths: Collection[str], test_code: TestCode) -> list[str]:
-    """Files that count as test code, though they hold no test and lie in no folder of tests."""
+class SourceChooser:
+    """Sorts the files of one observed suite into product code and the rest."""
 
-    def is_plain(path: str) -> bool:
-        in_folder = f"{dirname(path)}/any.py" in test_code
-        return in_folder or path in test_code.files or path.endswith("conftest.py")
+    def __init__(self, suite: Suite, python_files: Iterable[str]) -> None:
+        self._suite, self._project = suite, suite.project
+        self._root = Path(suite.project.root)
+        tests = (test for test in suite.descriptions if not test.doctest)
+        holding_tests = {path for test in tests for path in (test.path, test.module)}
+        self._by_name = TestCode(holding_tests, python_files, suite.project.files)
+        self._omitted = Omitted(self._root, Path(suite.project.home))
+        self._ran = set(filter(self._is_own_code, suite.used | suite.uncopied))
+        self._read = cache(self._read_text)
 
-    return sorted(path for path in paths if not is_plain(path))
+    def choose(
+        self, extra: Collection[str] = (), mapped: Collection[str] = (), keep: Collection[str] = ()
+    ) -> Sources:
+        """Choose among the files that the tests run, or those under --reqmut-source.
+
+        The other three are mutated even if no test loads them. `mapped` files, which the map names,
+        are never taken for boilerplate, and those to `keep` not for test helpers either.
+        """
+        project = self._project
+        if not self._suite.ids:
+            text = "No tests were selected, so nothing was mutated."
+            return Sources([], {}, [Note("no-tests", text, broken=True)])
+        if project.named:
+            wanted = project.named | project.files.intersection((*extra, *keep))
+        else:
+            wanted = project.files.intersection((*self._ran, *extra, *mapped, *keep))
+        test_code = find_test_code(wanted | self._ran, self._by_name, project.files, self._read)
+        kept = {path for path in keep if not self._by_name.is_certain(path)} | project.named_files
+
+        paths, left_out = set(), {}
+        for path in wanted:
+            if path in kept:
+                paths.add(path)
+            elif path in test_code:
+                if not (self._by_name.is_certain(path) or self._by_name.lies_with_tests(path)):
+                    left_out[path] = HELPER
+            elif path not in mapped and (kind := self._kind_of_boilerplate(path)):
+                left_out[path] = kind
+            else:
+                paths.add(path)
+        if not project.named:
+            left_out.update(dict.fromkeys(self._ran - project.files - test_code, IGNORED))
+            left_out.update(dict.fromkeys(map(self._shown, _packages(self._suite)), OUTSIDE))
+        stale = self._stale(paths)
+        return Sources(sorted(paths - stale), left_out, list(self._notes(paths, stale)))
+
+    def _is_own_code(self, path: str) -> bool:
+        """Tell whether a file that ran is the project's Python, and no template or library."""
+        file = self._root / path
+        if file.suffix not in (".py", ".pyw", "") or not os.path.isfile(file):
+            return False
+        if path in self._project.files:
+            return True
+        return not (in_generated_folder(self._root, path) or is_library(file))
+
+    def _read_text(self, path: str) -> str:
+        try:
+            return (self._root / path).read_text("utf-8-sig", "replace")
+        except OSError:
+            return ""  # the analysis names it as unreadable
+
+    def _kind_of_boilerplate(self, path: str) -> str:
+        kind = kind_of_boilerplate(self._read(path))
+        return OMITTED if not kind and path in self._omitted else kind
+
+    def _shown(self, package: Path) -> str:
+        return Path(os.path.relpath(package, self._project.home)).as_posix()
+
+    def _stale(self, paths: set[str]) -> set[str]:
+        """Pick the files of which the tests ran an installed copy that differs."""
+        suite = self._suite
+        installed = os.path.join(suite.folder, "installed")
+        ran = suite.paths(name for name in suite.touched("runs") if below(name, installed))
+        return paths & self._project.stale & ran
+
+    def _notes(self, paths: set[str], stale: set[str]) -> Iterator[Note]:
+        if stale:
+            text = (
+                "Not mutated, because the tests import a stale installed copy; "
+                "reinstall the project"
+            )
+            yield Note("stale", text, tuple(sorted(stale)), broken=True)
+        elif not paths:
+            text = "No code to mutate: looked for Python files, other than tests,"
+            if self._project.named:
+                text += " under --reqmut-source."
+            else:
+                text += " that the tests run. Name the code with --reqmut-source=PATH."
+            yield Note("no-code", text, broken=True)
 
 
-def _outside(suite: Suite) -> Iterator[str]:
-    """The folders of code that is neither the project's, nor installed, nor temporary."""
-    project, temporary = suite.project, os.path.realpath(tempfile.gettempdir())
+def code_beside_rootdir(suite: Suite) -> set[str]:
+    """Find the packages that the tests ran from elsewhere in the repository, and workers lack."""
+    home = Path(suite.project.home)
+    top = repository_top(home)
+    if top is None or suite.project.named:
+        return set()
+    inside = (package for package in _packages(suite) if package.is_relative_to(top))
+    return {
+        Path(os.path.relpath(package, home)).as_posix()
+        for package in inside
+        if not in_generated_folder(top, package.relative_to(top).as_posix())
+    }
+
+
+def _packages(suite: Suite) -> set[Path]:
+    """Find the code that ran and is neither the project's, nor installed, nor temporary."""
+    project = suite.project
     known = [suite.folder, str(Path(__file__).parents[1]), sys.prefix, sysconfig.get_path("stdlib")]
-    known = [*map(os.path.realpath, known), *[temporary] * (not below(project.root, temporary))]
+    temporary = os.path.realpath(tempfile.gettempdir())
+    if not below(project.home, temporary):
+        known.append(temporary)
+    known = [os.path.realpath(folder) for folder in known]
+
+    found = set()
     for name in suite.touched("runs"):
-        is_known = any(below(name, top) for top in known) or "-packages" in name
-        if not (is_known or project.path_of(name)) and name[-3:] == ".py" and os.path.isfile(name):
-            yield Path(os.path.relpath(os.path.dirname(name), project.root)).as_posix()
+        is_known = "-packages" in name or any(below(name, folder) for folder in known)
+        if is_known or not name.endswith(".py") or project.path_of(name):
+            continue
+        if os.path.isfile(name) and not is_library(Path(name)):
+            found.add(_top_level(Path(name), Path(project.home)))
+    return found
+
+
+def _top_level(file: Path, home: Path) -> Path:
+    """Find the outermost package that holds this file but not the rootdir, or else the file."""
+    place = file
+    while (place.parent / "__init__.py").exists() and not home.is_relative_to(place.parent):
+        place = place.parent
+    return place

@@ -3,97 +3,86 @@
 from __future__ import annotations
 
 import os
+import pickle
 import threading
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from pytest_reqmut import select, trace
-from pytest_reqmut.cache.analyses import Analyses
+from pytest_reqmut import select
 from pytest_reqmut.cache.inputs import Inputs, Usage
+from pytest_reqmut.cache.observations import OBSERVATION, ObservationCache
 from pytest_reqmut.cache.snapshots import SNAPSHOTS, Snapshot, Snapshots
 from pytest_reqmut.cache.store import Store
 from pytest_reqmut.cache.verdicts import FILES, VerdictCache
-from pytest_reqmut.config.invocation import Invocation
 from pytest_reqmut.core.drafts import STATE
 from pytest_reqmut.core.launch import UserRun
-from pytest_reqmut.core.model import Footprints, Mutant, Note, Plan, Result, Scope, Trace, Verdict
-from pytest_reqmut.core.progress import Progress
+from pytest_reqmut.core.model import Footprints, Mutant, Note, Plan, Result, Trace, Verdict
 from pytest_reqmut.core.settings import Settings
-from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.explain import explain
-from pytest_reqmut.mutate.patches import KEPT, read_patches
-from pytest_reqmut.observe.baseline import Unusable, run_baseline
+from pytest_reqmut.mutate.patches import KEPT
+from pytest_reqmut.observe.baseline import Baseline, Unusable, run_baseline
 from pytest_reqmut.observe.project import Project
-from pytest_reqmut.observe.sources import choose_sources
+from pytest_reqmut.observe.sources import code_beside_rootdir
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.own.mapfile import MAP_NAME
-from pytest_reqmut.own.mapped import load_map
-from pytest_reqmut.own.planner import make_plan
-from pytest_reqmut.own.subjects import read_test_code
+from pytest_reqmut.run.context import Context
+from pytest_reqmut.run.left_out import without_unreached
+from pytest_reqmut.run.planning import Planned, Planner
 from pytest_reqmut.verify.scheduler import Request
 from pytest_reqmut.verify.verifier import Verifier
 from pytest_reqmut.worker.messages import Route
 from pytest_reqmut.worker.pool import Pool
 from pytest_reqmut.worker.pool.supervisor import Stopped
 
-_GRACE = 0.15
-"""The share of the budget by which work that is under way may pass it."""
-
-
-@dataclass
-class Context:
-    """What all versions of the project share in one run."""
-
-    invocation: Invocation
-    folder: str
-    store: Store
-    analyses: Analyses
-    operators: tuple[str, ...]
-    hook: Any
-    plans_by_hooks: bool
-    """The user's hooks read specs or make mutants, so a plan depends on more than the files."""
-    progress: Progress = field(default_factory=Progress)
-    deadline: float | None = None
-    """By `time.monotonic`."""
-    _specs: dict[Path, trace.Specs] = field(default_factory=dict)
-
-    def specs(self, settings: Settings) -> trace.Specs:
-        if settings.root not in self._specs:
-            self._specs[settings.root] = trace.read_specs(settings, self.hook)
-        return self._specs[settings.root]
+_BESIDE = "beside"
+"""The file in the store that lists the code which the tests ran from outside the rootdir."""
 
 
 class Tree:
     """The work tree, or the version in `root`. Workers start when they are first needed."""
 
     def __init__(
-        self, context: Context, user: UserRun, root: Path | None = None, run_tests: bool = True
+        self,
+        context: Context,
+        user: UserRun,
+        root: Path | None = None,
+        run_tests: bool = True,
+        leave_out: Collection[str] = frozenset(),
     ) -> None:
         self.context, self.user, self._run_tests = context, user, run_tests
-        settings, launch = context.invocation.settings, context.invocation.launch
+        settings = context.invocation.settings
         self.settings = _moved(settings, root) if root else settings
         self.root, self._is_base = self.settings.root, bool(root)
-        self.project = Project(self.root, launch, settings.sources)
-        self.pool = Pool(launch, self.project.copies, settings.jobs, context.folder)
+        self.leave_out = frozenset(leave_out)
+        """Tests to collect but not to run. Set it before `suite` is first used."""
+        self.likely_sources: Sequence[str] = ()
+        """Files to analyse while the suite is observed."""
         self.footprints = Footprints({}, {})
+        self.left_out: Mapping[str, str] = {}
+        """The reason for each file that the last plan does not mutate."""
         self.verdicts: dict[str, Verdict] = {}
         """All that `judge` has found, even if it was interrupted."""
         self.provisional: dict[str, Verdict] = {}
         """Mutants that survived the tests that reach them, but have not met the whole suite."""
-        self.likely_sources: Sequence[str] = ()
-        """Files to analyse while the suite is observed."""
+        self.needs_user_run = False
+        """Tests failed in a worker, and only the user's own run can tell if it is to blame."""
         self._unusable: Note | None = None
-        self._planned: tuple[Result, frozenset[str]] | None = None
+        self._planned: Planned | None = None
+        self._budget = context.budget
         self._timer: threading.Timer | None = None
-        if context.deadline is not None and settings.budget:
-            seconds = context.deadline + _GRACE * settings.budget - time.monotonic()
-            self._timer = threading.Timer(seconds, self.pool.stop.set)
-            self._timer.start()
+        self._open_project(context.store.load(_BESIDE, set[str]) or set())
+
+    def _open_project(self, beside: set[str]) -> None:
+        invocation, self._beside = self.context.invocation, beside
+        self.project = Project(self.root, invocation.launch, self.settings.sources, beside)
+        copies, folder = self.project.copies, self.context.folder
+        self.pool = Pool(invocation.launch, copies, self.settings.jobs, folder)
+        vars(self).pop("inputs", None)
 
     def __enter__(self) -> Tree:
         return self
@@ -102,23 +91,47 @@ class Tree:
         self.close()
 
     def close(self) -> None:
-        self.ignore_budget()
+        self._cancel_timer()
         self.pool.close()
 
-    def ignore_budget(self) -> None:
+    # The budget
+
+    def _enforce_budget(self) -> None:
+        """Have the workers stopped when the budget runs out."""
+        if self._budget and not self._timer:
+            seconds = self._budget.work_stops - time.monotonic()
+            self._timer = threading.Timer(seconds, lambda: self.pool.stop.set())
+            self._timer.start()
+
+    def _cancel_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
+            self._timer.join()
+            self._timer = None
             self.pool.stop.clear()
+
+    @contextmanager
+    def beyond_budget(self) -> Iterator[None]:
+        """Let the work in this block take as long as it needs."""
+        self._cancel_timer()
+        budget, self._budget = self._budget, None
+        try:
+            yield
+        finally:
+            self._budget = budget
+
+    # Observing
 
     @cached_property
     def our_files(self) -> list[Path]:
-        """Those that this plugin reads, and tests as a rule do not."""
-        folders = (self.settings.patches, self.root / KEPT, self.root / STATE)
+        """The files that this plugin reads, and tests as a rule do not."""
+        folders = (self.settings.patches, self.root / KEPT, self.root / STATE / "contradictions")
         kept = (path for folder in folders if folder for path in sorted(folder.rglob("*")))
         return [*self.context.specs(self.settings).files, *kept, self.root / MAP_NAME]
 
     @cached_property
     def inputs(self) -> Inputs:
+        """The digests of this version's files, taken when they are first asked for."""
         invocation, store = self.context.invocation, self.context.store
         home = invocation.settings.root
         outputs = {*(store.load("outputs", set[str]) or ()), *_inside(home, invocation.outputs)}
@@ -126,34 +139,59 @@ class Tree:
         unread = outputs | _inside(self.root, self.our_files)
         return Inputs(self.project, invocation.launch, invocation.options, unread)
 
+    @property
+    def _observations(self) -> ObservationCache:
+        """The work tree's stored observation. Another version has none, nor has a partial one."""
+        store = Store(None) if self._is_base or self.leave_out else self.context.store
+        setup = self.project.copies, self.settings.disposable
+        return ObservationCache(store, self.inputs, self.context.invocation.launch.env, setup)
+
     @cached_property
     def suite(self) -> Suite:
-        """Raises `Unusable`."""
-        context, engine = self.context, self.settings.engine
-        context.progress.stage("watching the tests", len(self.user.seconds))
-        routes: list[Route] = ["cold"] * (engine != "fresh" and hasattr(os, "fork"))
-        routes += ["fresh"] if engine != "fork" else []
-        with self.pool.counting(context.progress.advance), ThreadPoolExecutor(1) as thread:
-            running = thread.submit(run_baseline, self.pool, self.user, routes, self._run_tests)
-            try:
-                _ = self.inputs
-                context.analyses.read(self.root, self.likely_sources)
-                return Suite(self.pool.wait_for(running), self.project)
-            except Stopped:
-                raise Unusable(self._over_budget()) from None
-            except BaseException:
-                self.pool.stop.set()
-                raise
+        """What the unchanged tests do. Raises `Unusable` if no worker can run them."""
+        if stored := self._observations.load(self.user):
+            return Suite(stored, self.project)
+        suite = self._observe()
+        if beside := code_beside_rootdir(suite) - self._beside:
+            # The workers had no copy of that code, so coverage did not see it.
+            self.pool.close()
+            self._open_project(self._beside | beside)
+            self.context.store.save(_BESIDE, self._beside)
+            suite = self._observe()
+        return suite
 
-    def _over_budget(self) -> str:
-        seconds = sum(self.user.seconds.values())
-        return (
-            f"--reqmut-budget={self.settings.budget:g} ended during the first pass over the suite. "
-            f"A guess from the time of your tests: first verdicts take {10 + 5 * seconds:.0f} s."
-        )
+    def _observe(self) -> Suite:
+        baseline = self._run_baseline()
+        if not self._run_tests:
+            return Suite(baseline, self.project)
+        pickled = pickle.dumps(baseline)  # first, since `Suite` uses up its events
+        suite = Suite(baseline, self.project)
+        has_failures = not {"failing", "flaky"}.isdisjoint(suite.states)
+        self.needs_user_run = bool(has_failures or suite.bad_collectors) and not self.user.seconds
+        if not (self.needs_user_run or self.leave_out or code_beside_rootdir(suite)):
+            self._observations.save(pickled, suite, self.inputs.usage(suite), self.user)
+        return suite
+
+    def _run_baseline(self) -> Baseline:
+        context, pool, budget = self.context, self.pool, self._budget
+        if budget and (self._is_base or not budget.covers_one_pass):
+            self._enforce_budget()
+        context.progress.stage("watching the tests", len(self.user.seconds))
+        arguments = self.user, _routes(self.settings.engine), self._run_tests, self.leave_out
+        with pool.counting(context.progress.advance), ThreadPoolExecutor(1) as thread:
+            running = thread.submit(run_baseline, pool, *arguments)
+            try:
+                context.analyses.look_ahead(self.root, self.likely_sources)
+                return pool.wait_for(running)
+            except Stopped:
+                raise Unusable(_out_of_time(self.settings, self.user)) from None
+            except BaseException:
+                pool.stop.set()
+                raise
 
     @property
     def is_usable(self) -> bool:
+        """Whether workers can run the tests. Asking observes them."""
         try:
             return not self._unusable and bool(self.suite)
         except Unusable as error:
@@ -162,98 +200,52 @@ class Tree:
 
     @property
     def is_observed(self) -> bool:
-        """Unlike `is_usable`, this starts no run."""
+        """Whether `suite` is known already. Asking starts no run."""
         return "suite" in vars(self)
 
     @cached_property
     def usage(self) -> Usage:
         return self.inputs.usage(self.suite)
 
+    # Planning
+
     @cached_property
+    def _planner(self) -> Planner:
+        return Planner(self.context, self.settings, self.suite)
+
+    @property
     def trace(self) -> Trace:
+        return self._planner.trace if self.is_usable else Trace()
+
+    def plan(
+        self,
+        extra_sources: Collection[str] = (),
+        *,
+        only: Collection[str] | None = None,
+        keep: Collection[str] = (),
+    ) -> Result:
+        """Make every mutant, whatever the filters say. Those that need a run have no verdict.
+
+        `extra_sources` are mutated even if no test loads them, and the files to `keep` whatever
+        they look like. With `only`, all files get owners but only these get mutants.
+        """
         if not self.is_usable:
-            return Trace()
-        specs, suite = self.context.specs(self.settings), self.suite
-        return trace.link_tests(
-            specs, suite.descriptions, self.settings, deselected=suite.deselected
-        )
-
-    @cached_property
-    def verifier(self) -> Verifier:
-        return Verifier(self.suite, self.pool, self.trace, self.context.progress)
-
-    @cached_property
-    def cache(self) -> VerdictCache:
-        store, name = self.context.store, FILES[self._is_base]
-        return VerdictCache(store, name, self.verifier, self.inputs, self.usage)
-
-    @cached_property
-    def snapshots(self) -> Snapshots:
-        context = self.context
-        store = Store(None) if context.plans_by_hooks else context.store
-        return Snapshots(store, self.inputs, self.settings, self.our_files, context.operators)
-
-    def remember(self, known: Snapshot | None = None) -> None:
-        """Keep the last plan, or else the known one, with the verdicts, for a later comparison."""
-        if self._planned:
-            plan, unloaded = self._planned
-            notes = (*plan.notes, *self.suite.notes())
-            plan = replace(plan, notes=notes, tests=self.suite.checked_tests())
-            known = Snapshot(self.usage, plan, unloaded, self.footprints, {})
-        if known:
-            verdicts = {**known.verdicts, **self.verdicts}
-            self.snapshots.save(SNAPSHOTS[self._is_base], replace(known, verdicts=verdicts))
-
-    def forget(self) -> None:
-        """Drop all stored verdicts, and store none of this run's."""
-        self._planned = None
-        self.cache.discard()
-        self.context.store.remove(*SNAPSHOTS)
-
-    def plan(self, extra_sources: Sequence[str] = ()) -> Result:
-        """Every mutant, whatever the filters say. Those that need a run have no verdict."""
-        if not self.is_usable:
-            return Result(notes=tuple(filter(None, [self._unusable])))
+            return Result(notes=(self._unusable,) if self._unusable else ())
         self.context.progress.stage("planning")
-        suite, traced, project_map = self.suite, self.trace, load_map(self.root)
-        holding_tests = {
-            path
-            for test in suite.descriptions
-            if not test.doctest
-            for path in (test.path, test.module)
-        }
-        test_code = TestCode(holding_tests, self.settings.python_files)
-        paths, notes = choose_sources(suite, test_code, {*extra_sources, *project_map.files})
-        sources, analyses, unreadable = self.context.analyses.read(self.root, paths)
-        self.footprints, tests = suite.footprints(sources), suite.checked_tests()
-        test_sources = read_test_code(self.root, tests)
-        plan = make_plan(analyses, traced, self.footprints, test_sources, project_map)
-        patches = read_patches(self.settings, traced)
-        mutants = (*plan.mutants, *patches.mutants)
-        result = Result(
-            requirements=plan.requirements,
-            mutants=mutants,
-            variants=patches.variants,
-            tests=tests,
-            sources={**sources, **patches.sources},
-            owners=plan.owners,
-            reasons=plan.reasons,
-            pairs=plan.pairs,
-            lines=plan.lines,
-            branches=plan.branches,
-            specs=traced.specs,
-            stray=traced.stray,
-            untagged=traced.untagged,
-            stand_ins=traced.stand_ins,
-            notes=(*traced.notes, *notes, *unreadable, *plan.notes, *patches.notes),
-            scope=Scope(self.context.operators, planned=len(mutants), matrix=self.settings.matrix),
-        )
-        unasked = choose_sources(suite, test_code, project_map.files)[0] if extra_sources else paths
-        self._planned = result, frozenset(paths).difference(unasked)
-        return result
+        planned = self._planner.plan(extra_sources, only, keep)
+        self.footprints, self.left_out = planned.footprints, planned.left_out
+        self._planned = planned if only is None else None
+        return planned.result
+
+    @property
+    def shows_only_reached(self) -> bool:
+        """Whether a selection of tests also narrows the mutants. No gate or report allows that."""
+        return self.settings.is_first_look and not (self.settings.only or self.settings.diff)
 
     def narrow(self, result: Result) -> Result:
         """Keep what --reqmut-only and the like select."""
+        if self.shows_only_reached and self._planner.unselected:
+            result = without_unreached(result, self.suite, self._planner.unselected)
         plan = Plan(result.requirements, result.mutants, pairs=result.pairs)
         plan, scope = select.narrow(
             plan, self.trace, result.tests, result.sources, self.context.operators, self.settings
@@ -267,6 +259,17 @@ class Tree:
             scope=scope,
         )
 
+    # Judging
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        return Verifier(self.suite, self.pool, self.trace, self.context.progress)
+
+    @cached_property
+    def cache(self) -> VerdictCache:
+        store, name = self.context.store, FILES[self._is_base]
+        return VerdictCache(store, name, self.verifier, self.inputs, self.usage)
+
     def judge(
         self,
         mutants: Sequence[Mutant],
@@ -274,11 +277,13 @@ class Tree:
         *,
         checks_survivors: bool = True,
     ) -> dict[str, Verdict]:
-        """Those that the budget does not cover are missing. `every_killer` may name single ones."""
+        """Find the verdicts that the budget allows. `every_killer` may name single mutants."""
         if isinstance(every_killer, bool):
             every_killer = {m.id for m in mutants if every_killer or self.settings.matrix}
-        request = Request(select.in_turns(mutants), every_killer, deadline=self.context.deadline)
+        deadline = self._budget.judging_ends if self._budget else None
+        request = Request(select.in_turns(mutants), every_killer, deadline=deadline)
         request.checks_survivors = checks_survivors
+        self._enforce_budget()
         try:
             self.cache.judge(request)
         except Stopped:
@@ -292,8 +297,50 @@ class Tree:
         return found
 
     def explain(self, result: Result) -> Result:
-        """Measure why its survivors survived, as far as the budget allows."""
-        return explain(result, self.footprints, self.verifier)
+        """Measure why the survivors survived, as far as the budget allows."""
+        self._enforce_budget()
+        deadline = self._budget.work_stops if self._budget else None
+        return explain(result, self.footprints, self.verifier, deadline)
+
+    # Storing
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        context = self.context
+        store = Store(None) if context.plans_by_hooks else context.store
+        return Snapshots(store, self.inputs, self.settings, self.our_files, context.operators)
+
+    def remember(self, known: Snapshot | None = None) -> None:
+        """Store the last whole plan, or else the known one, with the verdicts, for the gate."""
+        if self.is_observed and self.suite.servers:
+            return
+        if planned := self._planned:
+            notes = (*planned.result.notes, *self.suite.notes())
+            plan = replace(planned.result, notes=notes, tests=self.suite.checked_tests())
+            known = Snapshot(self.usage, plan, planned.unloaded, planned.footprints, {})
+        if known:
+            verdicts = {**known.verdicts, **self.verdicts}
+            self.snapshots.save(SNAPSHOTS[self._is_base], replace(known, verdicts=verdicts))
+
+    def forget(self) -> None:
+        """Drop the stored observation and all stored verdicts, and store none of this run's."""
+        self._planned = None
+        self.cache.discard()
+        self.context.store.remove(OBSERVATION, *SNAPSHOTS)
+
+
+def _routes(engine: str) -> list[Route]:
+    """List the ways to start the unchanged suite, in the order in which to try them."""
+    if engine == "fresh" or not hasattr(os, "fork"):
+        return ["fresh"]
+    return ["cold"] if engine == "fork" else ["cold", "fresh"]
+
+
+def _out_of_time(settings: Settings, user: UserRun) -> str:
+    text = f"--reqmut-budget={settings.budget:g} ended during the first pass over the suite."
+    if user.seconds:
+        text += f" Verdicts need a budget of {sum(user.seconds.values()) + 1:.0f} s or more."
+    return text
 
 
 def _inside(root: Path, paths: Iterable[Path]) -> set[str]:
@@ -301,15 +348,18 @@ def _inside(root: Path, paths: Iterable[Path]) -> set[str]:
 
 
 def _moved(settings: Settings, root: Path) -> Settings:
-    """For another version, which may lack a spec or a folder that the options name."""
+    """Point the settings at another version, which may lack a spec or a folder that they name."""
 
     def moved(path: Path) -> Path:
-        return (
-            root / path.relative_to(settings.root) if path.is_relative_to(settings.root) else path
-        )
+        is_inside = path.is_relative_to(settings.root)
+        return root / path.relative_to(settings.root) if is_inside else path
 
-    specs = tuple(moved(spec) for spec in settings.specs if moved(spec).exists() >= spec.exists())
-    patches = settings.patches and moved(settings.patches)
-    return replace(
-        settings, root=root, specs=specs, patches=patches if patches and patches.is_dir() else None
-    )
+    def is_there(spec: Path) -> bool:
+        is_glob = not spec.exists()
+        return is_glob or moved(spec).exists()
+
+    specs = tuple(moved(spec) for spec in settings.specs if is_there(spec))
+    patches = moved(settings.patches) if settings.patches else None
+    if patches and not patches.is_dir():
+        patches = None
+    return replace(settings, root=root, specs=specs, patches=patches)

@@ -18,8 +18,11 @@ _SHOWN = 8
 
 
 def check_only(settings: Settings, trace: Trace) -> None:
-    """Refuse unknown requirements. Mutant IDs have to wait until there is a plan."""
-    _sort_entries(settings.only, trace)
+    """Refuse unknown requirements. Mutant IDs and modules have to wait until the tests have run."""
+    entries = settings.only
+    if trace.stand_ins:
+        entries = tuple(entry for entry in entries if not (settings.root / entry).is_file())
+    _sort_entries(entries, trace)
 
 
 def keep_only(plan: Plan, trace: Trace, entries: Sequence[str]) -> tuple[Plan, set[str]]:
