@@ -8,6 +8,8 @@ ROWS = {
 STATUSES = {
     "survived": "Tests run the code, and all pass. It counts against the kill rate.",
     "uncovered": "No test runs the code. It counts against the kill rate.",
+    "provisional": "The tests that run the code pass, but the rest of the suite has not been "
+    "run on it. No figure counts it.",
     "error": "No verdict could be had, so no gate passes.",
     "skipped": "It was not run to the end, since that could do harm. It is not in the kill rate.",
     "planned": "It has not been run.",

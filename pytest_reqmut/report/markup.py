@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from pytest_reqmut.core.model import Note
 from pytest_reqmut.report.findings import COUNTED, INLINE
-from pytest_reqmut.report.text import clip, first_of, one_line, visible
+from pytest_reqmut.report.text import clip, first_of, visible
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}  # no mention is sent
 _SPECIAL = re.compile(
@@ -15,12 +15,14 @@ _SPECIAL = re.compile(
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _CODE_SPAN = re.compile(r"(?<!`)(`[^`|]+`)(?!`)")  # a bar would end a table cell
+_LINE_BREAKS = re.compile(r" *[^\S ]\s*")
 LONGEST = 500
 
 
 def escape(text: str, length: int = LONGEST) -> str:
-    """What the text has between single backticks stays code, and all else is plain."""
-    parts = _CODE_SPAN.split(clip(one_line(text), length))
+    """Make one line of plain text, in which what stands between single backticks stays code."""
+    line = _LINE_BREAKS.sub(" ", text).strip()  # a run of spaces may be a value, so it stays
+    parts = _CODE_SPAN.split(clip(visible(line), length))
     parts[::2] = [_SPECIAL.sub(lambda m: _ENTITIES.get(m[0], f"\\{m[0]}"), p) for p in parts[::2]]
     return _LIST_NUMBER.sub(r"\1\\\2", "".join(parts))
 
@@ -30,7 +32,7 @@ def _ticks(text: str, least: int) -> str:
 
 
 def code(text: str) -> str:
-    """Not for table cells, where a bar ends the cell even inside code."""
+    """Make a code span. In a table cell, a bar inside it would still end the cell."""
     text = clip(visible(text), LONGEST)
     ticks = _ticks(text, 1)
     return f"{ticks} {text} {ticks}" if "`" in text else f"{ticks}{text}{ticks}"

@@ -19,7 +19,8 @@ _COMMAND_START = re.compile(r"^(\s*)::")
 _COMMAND_INSIDE = re.compile(r"##(vso)?\[")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # One of our commands or settings, between backticks, counts as a single word.
-_WORD = re.compile(r"( *)(\(?`(?:pytest |--)?-*reqmut[^`]*`[^ ]*|[^ ]+)")
+# So does a quoted run of spaces, which would lose its length at the end of a line.
+_WORD = re.compile(r"( *)(\(?`(?:pytest |--)?-*reqmut[^`]*`[^ ]*|(?:' {2,40}'|[^ ])+)")
 _FOR_COPYING = re.compile(r"[/\\]|::|\.py\b|reqmut")
 
 

@@ -15,16 +15,19 @@ from report_samples import (
     flat,
     hostile,
     large,
+    mutant,
     node_module,
     planned,
     requirement,
+    reviewed,
     shop,
+    unsettled,
     written,
 )
 
 from pytest_reqmut.core import model
 
-sync_api = pytest.importorskip("playwright.sync_api")
+sync_api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
 expect = sync_api.expect
 
 
@@ -32,7 +35,7 @@ expect = sync_api.expect
 def tab():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
-        pytest.skip("chromium is not on PATH")
+        pytest.skip("needs chromium")
     with sync_api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         yield browser.new_context(offline=True).new_page()
@@ -215,8 +218,9 @@ def test_the_arrow_keys_reach_every_cell_and_escape_leaves_the_search(open_repor
 
 
 def test_whatever_a_card_shows_can_be_found(open_report):
-    page = open_report(shop(), "#mutants")
+    page = open_report(shop(), "#mutants?status=all")
     for query, found in {
+        "R1, R2": ["aa0002"],
         "drop-rule": ["cc0004"],
         "survived boundary": ["bb0003"],
         "[AA0001]": ["aa0001"],
@@ -247,6 +251,9 @@ def test_changes_evidence_and_plans_are_on_the_page(open_report):
 
 
 def test_printed_pages_hold_everything(open_report, tmp_path):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext")
+
     def printed():
         page.pdf(path=tmp_path / "page.pdf", format="A4")
         command = ["pdftotext", "-raw", tmp_path / "page.pdf", "-"]
@@ -291,7 +298,97 @@ def test_a_phone_shows_the_rate_beside_the_id(open_report):
     assert rate["x"] + rate["width"] <= 390
     visit(page, "requirement/FR-000", "FR-000")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert page.locator(".code-line code").first.bounding_box()["height"] < 30
+
+
+def test_a_phone_shows_the_change_and_each_line_with_its_owner(open_report):
+    line = f"total = {'price + ' * 12}max(rate, 75)\n"
+    change = mutant("ab", "survived", "R1", line=1, becomes=line.replace("75", "76"))
+    sources, owners = {"shop.py": model.Source(line)}, {"shop.py": {1: ("R1",)}}
+    page = open_report(shop(mutants=(change,), sources=sources, owners=owners), "#requirement/R1")
+    page.set_viewport_size({"width": 390, "height": 800})
+    for part in ("mark >> nth=0", "mark >> nth=1", ".code-line code", ".owners a"):
+        box = page.locator(part).bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 390
+
+
+def test_a_files_name_finds_its_survivors_and_so_does_the_link_in_files(open_report):
+    other = mutant("ab", "survived", "R1", path="my_shop.py", why="As in shop.py.", specificity=-1)
+    sources = {**shop().sources, "my_shop.py": shop().sources["shop.py"]}
+    page = open_report(shop(mutants=(*shop().mutants, other), sources=sources), "#mutants")
+    page.get_by_label("Filter mutants").fill("shop.py")
+    statuses = page.locator(".mutant .badge")
+    expect(statuses).to_have_text(["survived", "uncovered", "uncovered"])
+    expect(page.get_by_label("Status").locator("option:checked")).to_have_text("Survivors")
+    page.get_by_text("Show 5 more with another status").click()
+    expect(statuses).to_have_count(8)
+    visit(page, "files", "Files")
+    page.get_by_role("link", name="3", exact=True).click()
+    expect(statuses).to_have_text(["survived", "uncovered", "uncovered"])
+
+
+def test_a_rate_finds_its_row_in_the_matrix(open_report):
+    page = open_report(reviewed(), "#matrix?q=91%25")
+    expect(page.locator(".matrix h2 a")).to_have_text(["R3"])
+
+
+def test_a_link_leads_to_its_opened_line(open_report):
+    page = open_report(large(2, 900), "#file/src/app/module_0.py")
+    page.locator("[data-line='400'] button").click()
+    fragment = page.evaluate("location.hash")
+    expect(open_report(large(2, 900), fragment).locator(".opened")).to_be_in_viewport()
+
+
+def test_the_overviews_lists_stay_as_they_were_after_a_reload(open_report):
+    page = open_report(shop(untagged=tuple(f"t.py::test_{n}" for n in range(20))))
+    for name in ("untagged", "untested"):
+        page.locator(f".{name} summary").click()
+    page.reload()
+    expect(page.locator(".untagged li").first).to_be_visible()
+    expect(page.locator(".untested li")).to_be_hidden()
+
+
+def test_and_34_more_lists_them(open_report):
+    same = [mutant(f"ab{n}", "survived", "R1", same_cure_as="bb0003") for n in range(38)]
+    killers = {"killed_by": tuple(f"t.py::test_{n}" for n in range(39))}
+    killed = mutant("cd", "killed", "R1", verdict=killers)
+    page = open_report(shop(mutants=(*shop().mutants, *same, killed)), "#mutants")
+    page.get_by_text("and 34 more").click()
+    expect(page.get_by_role("link", name="[ab37]")).to_be_visible()
+    visit(page, "mutant/cd", "Mutant cd")
+    page.get_by_text("and 34 more").click()
+    expect(page.locator("code.test")).to_have_count(39)
+
+
+def test_a_value_keeps_its_spaces(open_report, tmp_path):
+    value = f"'{' ' * 13}'"
+    run = shop(mutants=(mutant("ab", "survived", "R1", hint=f"It was {value}, or `{value}`."),))
+    assert open_report(run, "#mutants").locator(".mutant").inner_text().count(value) == 2
+    assert written(run, "markdown", tmp_path).count(value) == 2
+
+
+def test_clauses_lead_a_reviewed_row_and_link_to_their_faults(open_report):
+    page = open_report(reviewed())
+    expect(page.locator("#requirements tbody tr").first).to_contain_text(
+        'missed: "only by courier"'
+    )
+    page.select_option("#kind", "unreviewed")
+    expect(page.locator("#requirements tbody th:visible")).to_have_text(["R1"])
+    visit(page, "requirement/R1", "R1")
+    expect(page.locator("#view .banner")).to_have_text("Not reviewed: operators only.")
+    visit(page, "requirement/R3", "R3")
+    expect(page.locator(".clauses .badge")).to_have_text(["missed", "caught", "in no clause"])
+    expect(page.locator(".review-panel")).to_contain_text("first try: 1 of 2")
+    page.locator(".clauses a").first.click()
+    expect(page.locator(".mutant")).to_contain_text("It breaks the clause “only by courier”.")
+
+
+def test_skipped_and_provisional_mutants_are_listed_with_the_survivors(open_report):
+    skipped = mutant("cd", "skipped", "R1", line=6, verdict={"reason": "it strayed"})
+    run = unsettled()
+    page = open_report(replace(run, mutants=(*run.mutants, skipped)), "#requirement/R1")
+    expect(page.locator(".mutant .badge")).to_have_text(["provisional", "provisional", "skipped"])
+    expect(page.locator(".mutant").last).to_contain_text("it strayed")
+    expect(page.locator("[data-line='6'] button")).to_have_attribute("title", "1 mutant: 1 skipped")
 
 
 def test_stryker_opens_in_mutation_testing_elements(tab, tmp_path):

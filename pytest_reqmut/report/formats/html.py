@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,22 +11,28 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pytest_reqmut.core.ids import split
-from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.model import Clause, Mutant, Requirement
 from pytest_reqmut.report import glossary
 from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.columns import Column, caption, columns_of, reading_order
 from pytest_reqmut.report.evidence import evidence_of, has_evidence
 from pytest_reqmut.report.excerpts import Excerpts
-from pytest_reqmut.report.figures import MISSED, Figures, Row, owners_of, verdict_of
+from pytest_reqmut.report.figures import Figures, Row, owners_of, verdict_of
 from pytest_reqmut.report.findings import findings, headlines
 from pytest_reqmut.report.gates import Outcome
-from pytest_reqmut.report.reviews import basis, clause_line, has_review, review_caveat
-from pytest_reqmut.report.survivors import SurvivorGroup, ranked_survivors
+from pytest_reqmut.report.reviews import (
+    basis,
+    clause_line,
+    clause_of,
+    has_review,
+    review_caveat,
+    worst_clauses_first,
+)
+from pytest_reqmut.report.survivors import provisional_survivors, ranked_survivors
 from pytest_reqmut.report.text import (
     advice,
     contradiction_lines,
     describe_provenance,
-    first_of,
     one_line,
     outcome_of,
     paragraphs,
@@ -63,16 +70,17 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         requirements=figures.requirements,
         headlines=headlines(result),
         caveat=review_caveat(figures),
+        clauses=[clause for row in figures.requirements for clause in row.clauses],
         changes=sections(result),
         outcomes=outcomes,
         notes=findings(figures),
         provenance=describe_provenance(result.provenance),
-        data=_inert({**_data(figures, rows, columns), "words": words}),
+        data=_inert({**_PageData(figures, columns).build(rows), "words": words}),
     )
 
 
 def _inert(value: Any) -> Any:
-    """Control characters are spelled as escapes, in every string at any depth."""
+    """Spell control characters as escapes, in every string at any depth."""
     if isinstance(value, dict):
         return {_inert(key): _inert(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
@@ -80,76 +88,108 @@ def _inert(value: Any) -> Any:
     return visible(value) if isinstance(value, str) else value
 
 
-def _data(figures: Figures, rows: Sequence[Row], columns: Sequence[Column]) -> dict[str, Any]:
-    result = figures.result
-    excerpts = Excerpts(result.sources)
-    groups = {mutant.id: group for group in ranked_survivors(figures) for mutant in group.mutants}
-    rank = {name: number for number, name in enumerate(groups)}
-    mutants = sorted(result.mutants, key=lambda mutant: rank.get(mutant.id, len(rank)))
-    return {
-        "rows": [_row(figures, row, columns) for row in rows],
-        "order": [row.id for row in figures.rows],
-        "columns": {column.name: column.meaning for column in columns},
-        "everyKiller": result.scope.matrix,
-        "mutants": [_mutant(mutant, groups.get(mutant.id), excerpts) for mutant in mutants],
-        "pairs": [[pair.first, pair.second, first_of(pair.tests, 5)] for pair in figures.pairs],
-        "files": [
-            {
-                "path": path,
-                "lines": excerpts.lines(path),
-                "owners": dict(result.owners.get(path, {})),
-                "reasons": dict(result.reasons.get(path, {})),
-            }
-            for path in sorted(result.sources)
-        ],
-    }
+class _PageData:
+    """Builds what the page's script reads. It names tests by number, to stay small."""
 
+    def __init__(self, figures: Figures, columns: Sequence[Column]) -> None:
+        self._figures, self._result, self._columns = figures, figures.result, columns
+        self._excerpts = Excerpts(self._result.sources)
+        self._requirements = {row.id: row for row in figures.requirements}
+        self._tests: dict[str, int] = {}
+        ranked = ranked_survivors(figures) + provisional_survivors(figures)
+        self._groups = {mutant.id: group for group in ranked for mutant in group.mutants}
+        self._provisional: defaultdict[str, list[Mutant]] = defaultdict(list)
+        for mutant in self._result.provisional:
+            for owner in owners_of(mutant):
+                self._provisional[owner].append(mutant)
 
-def _row(figures: Figures, row: Row, columns: Sequence[Column]) -> dict[str, Any]:
-    requirement = row.requirement
-    tests = [
-        {
-            "id": link.test,
-            "state": figures.states.get(link.test, "not run"),
-            "tag": f"{link.form}, {link.path}:{link.line}",
+    def build(self, rows: Sequence[Row]) -> dict[str, Any]:
+        result = self._result
+        rank = {name: number for number, name in enumerate(self._groups)}
+        mutants = [*result.mutants, *result.provisional]
+        mutants.sort(key=lambda mutant: rank.get(mutant.id, len(rank)))
+        pairs = self._figures.pairs
+        data = {
+            "rows": [self._row(row) for row in rows],
+            "order": [row.id for row in self._figures.rows],
+            "columns": {column.name: column.meaning for column in self._columns},
+            "everyKiller": result.scope.matrix,
+            "mutants": [self._mutant(mutant) for mutant in mutants],
+            "pairs": [[pair.first, pair.second, self._numbers(pair.tests)] for pair in pairs],
+            "files": [self._file(path) for path in sorted(result.sources)],
         }
-        for link in (requirement.links if requirement else ())
-    ]
-    return {
-        "id": row.id,
-        "kind": row.kind,
-        "lines": paragraphs(row.text or glossary.ROWS.get(row.id, "")).split("\n"),
-        "spec": f"{requirement.path}:{requirement.line}"
-        if requirement and requirement.path
-        else "",
-        "parent": requirement.parent if requirement else "",
-        "parts": row.parts,
-        "guess": row.guess,
-        "unselected": row.unselected,
-        "grade": row.grade,
-        "figures": [(column.name, column.cell(row)) for column in columns],
-        "tests": tests,
-        "mutants": list(dict.fromkeys(m.id for m in (*row.survivors(), *row.own_mutants))),
-        "contradictions": [contradiction_lines(found) for found in row.contradictions],
-        "evidence": asdict(evidence_of(figures, row)) if has_evidence(row) else None,
-    }
+        return {**data, "tests": list(self._tests)}
 
+    def _numbers(self, tests: Sequence[str]) -> list[int]:
+        return [self._tests.setdefault(test, len(self._tests)) for test in tests]
 
-def _mutant(mutant: Mutant, group: SurvivorGroup | None, excerpts: Excerpts) -> dict[str, Any]:
-    verdict = verdict_of(mutant)
-    remark = advice(mutant) if verdict.status in MISSED else outcome_of(mutant)
-    return {
-        "id": mutant.id,
-        "path": mutant.path,
-        "line": mutant.line,
-        "place": place(mutant),
-        "operator": mutant.operator,
-        "owners": owners_of(mutant),
-        "ownerKind": mutant.owner_kind,
-        "status": verdict.status,
-        "change": excerpts.change(mutant, MOST_DIFF_LINES),
-        "group": group.first.id if group else mutant.id,
-        "remark": group.advice if group and group.first is mutant else remark,
-        "killers": first_of(verdict.killed_by, 5),
-        "why": mutant.why,
-    }
+    def _file(self, path: str) -> dict[str, Any]:
+        return {
+            "path": path,
+            "lines": self._excerpts.lines(path),
+            "owners": dict(self._result.owners.get(path, {})),
+            "reasons": dict(self._result.reasons.get(path, {})),
+        }
+
+    def _row(self, row: Row) -> dict[str, Any]:
+        requirement = row.requirement or Requirement(row.id)
+        tests = [
+            {
+                "id": link.test,
+                "state": self._figures.states.get(link.test, "not run"),
+                "tag": f"{link.form}, {link.path}:{link.line}",
+            }
+            for link in requirement.links
+        ]
+        mutants = [*row.survivors(), *self._provisional[row.id], *row.own_mutants]
+        return {
+            "id": row.id,
+            "kind": row.kind,
+            "lines": paragraphs(row.text or glossary.ROWS.get(row.id, "")).split("\n"),
+            "spec": f"{requirement.path}:{requirement.line}" if requirement.path else "",
+            "parent": requirement.parent,
+            "parts": row.parts,
+            "guess": row.guess,
+            "noCode": row.no_code,
+            "unselected": row.unselected,
+            "grade": row.grade,
+            "figures": [(column.name, column.cell(row)) for column in self._columns],
+            "basis": basis(row),
+            "clauses": [self._clause(row, clause) for clause in worst_clauses_first(row)],
+            "unquoted": requirement.unquoted,
+            "tests": tests,
+            "mutants": list(dict.fromkeys(mutant.id for mutant in mutants)),
+            "contradictions": [contradiction_lines(found) for found in row.contradictions],
+            "evidence": asdict(evidence_of(self._figures, row)) if has_evidence(row) else None,
+        }
+
+    def _clause(self, row: Row, clause: Clause) -> dict[str, Any]:
+        mutants = [each.id for each in row.own_mutants if clause_of(each, row) is clause]
+        return {"text": one_line(clause.text), "status": clause.status, "mutants": mutants}
+
+    def _mutant(self, mutant: Mutant) -> dict[str, Any]:
+        verdict, group = verdict_of(mutant), self._groups.get(mutant.id)
+        if group is None:
+            remark = outcome_of(mutant)
+        elif group.first is mutant:
+            remark = group.advice
+        else:
+            remark = advice(mutant)
+        owners = [self._requirements[n] for n in mutant.requirements if n in self._requirements]
+        clauses = [clause for row in owners if (clause := clause_of(mutant, row))]
+        return {
+            "id": mutant.id,
+            "path": mutant.path,
+            "line": mutant.line,
+            "place": place(mutant),
+            "operator": mutant.operator,
+            "owners": owners_of(mutant),
+            "ownerKind": mutant.owner_kind,
+            "status": "provisional" if group and group.provisional else verdict.status,
+            "clause": one_line(clauses[0].text) if clauses else "",
+            "change": self._excerpts.change(mutant, MOST_DIFF_LINES),
+            "group": group.first.id if group else mutant.id,
+            "remark": remark,
+            "killers": self._numbers(verdict.killed_by),
+            "why": mutant.why,
+        }

@@ -45,7 +45,7 @@ function grid(rows, columns, pairsOf, detail) {
       detail.replaceChildren(
         make("p", {}, make("b", {}, title)),
         ...[id, other].map((each) => make("p", {}, ownerLink(each), " ", textOf(each))),
-        ...tests.map((test) => make("p", {}, make("code", {}, test))),
+        make("p", {}, firstFew(tests, 5, testName)),
       );
     const attributes = { title, "aria-label": title, tabindex: -1, onfocus, onclick: onfocus };
     return make("td", {}, make(tests.length ? "button.together" : "button.apart", attributes, tests.length ? "✓" : "✗"));

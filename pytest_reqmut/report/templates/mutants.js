@@ -23,11 +23,11 @@ function diff(change) {
 
 const ownerNote = (mutant) => mutant.why && `Owner${mutant.ownerKind === "none" ? "" : ` (${mutant.ownerKind})`}: ${mutant.why}`;
 
+const clauseNote = (mutant) => mutant.clause && `It breaks the clause “${mutant.clause}”.`;
+
 // `folded` are survivors that call for the same test, and get no card of their own.
 function mutantCard(mutant, folded = []) {
   const href = `${address("file", mutant.path)}?line=${mutant.line}`;
-  const named = printing ? folded : folded.slice(0, 4);
-  const rest = named.length < folded.length && [" ", make("a", { href }, `and ${folded.length - named.length} more`)];
   const head = [
     make(`span.badge.${mutant.status}`, { title: data.words.statuses[mutant.status] }, mutant.status),
     make("b", {}, ownerLinks(mutant.owners)),
@@ -40,10 +40,11 @@ function mutantCard(mutant, folded = []) {
     "article.mutant",
     {},
     make("div.head", {}, head),
+    mutant.clause && make("p", {}, clauseNote(mutant)),
     mutant.change.length > 0 && diff(mutant.change),
     mutant.remark && make("p", {}, sentence(mutant.remark)),
-    mutant.killers.map((test) => make("p", {}, make("code", {}, breakable(test)))),
-    folded.length > 0 && make("p.quiet", {}, "Also:", named.map(({ id }) => [" ", mutantLink(id)]), rest),
+    mutant.killers.length > 0 && make("p", {}, firstFew(mutant.killers, 5, testName)),
+    folded.length > 0 && make("p.quiet", {}, "Also:", firstFew(folded, 4, ({ id }) => [" ", mutantLink(id)])),
     mutant.why && make("p.quiet", {}, sentence(ownerNote(mutant))),
   );
 }
@@ -51,38 +52,61 @@ function mutantCard(mutant, folded = []) {
 // All that its card shows.
 function wordsOf(mutant) {
   const { status, owners, ownerKind, place, operator, id, change, remark, killers } = mutant;
-  const parts = [status, owners, ownerKind, place, operator, `[${id}]`, change, remark, killers, ownerNote(mutant)];
+  const parts = [status, owners.join(", "), ownerKind, place, operator, `[${id}]`, clauseNote(mutant), change, remark, killers, ownerNote(mutant)];
   return (mutant.words ??= searchable(parts.flat(2).join(" ")));
+}
+
+// What a list shows until a status is picked: all that calls for attention.
+const OPEN_STATUSES = [...MISSED, "provisional", "error", "skipped", "planned"];
+
+function defaultChoice(statuses) {
+  if (statuses.has("planned")) return "Planned";
+  const others = [statuses.has("error") && "errors", statuses.has("skipped") && "skipped"];
+  return ["Survivors", ...others.filter(Boolean)].join(" and ");
+}
+
+// A file's path or name finds that file's mutants, and other words find what a card shows.
+function mutantMatcher() {
+  const query = searchable(params.get("q") ?? "").trim();
+  if (!query) return () => true;
+  const paths = [...mutantsByPath.keys()].filter((path) => `/${searchable(path)}`.endsWith(`/${query}`));
+  if (paths.length) return (mutant) => paths.includes(mutant.path);
+  const holds = matcher();
+  return (mutant) => holds(wordsOf(mutant));
 }
 
 function mutantList(mutants) {
   const statuses = groupBy(mutants, (mutant) => [mutant.status]);
   const operators = groupBy(mutants, (mutant) => [mutant.operator]);
-  const open = [...MISSED, "error", "planned"];
-  const first = statuses.has("planned") ? "Planned" : statuses.has("error") ? "Survivors and errors" : "Survivors";
   const kinds = STATUSES.filter((name) => statuses.has(name)).map((name) => [name, `${name} (${statuses.get(name).length})`]);
   const names = [...operators.keys()].sort().map((name) => [name, name]);
-  const status = choice("Status", [["", first], ["all", "All mutants"], ...kinds], update);
+  const status = choice("Status", [["", defaultChoice(statuses)], ["all", "All mutants"], ...kinds], update);
   const operator = choice("Operator", [["", "All operators"], ...names], update);
   const search = searchBox("Filter mutants", update);
   const count = counter();
+  const others = make("button.link", { onclick: showEveryStatus });
   const [cards, foot] = [make("div", {}), make("div", {})];
 
-  // A search covers every status, unless one was picked.
+  function showEveryStatus() {
+    status.value = "all";
+    status.oninput();
+    count.focus();
+  }
+
   function update() {
-    const [holds, searching] = [matcher(), Boolean(search.value.trim())];
-    status.options[0].text = searching ? "Any status" : first;
-    const wanted = status.value === "all" || (searching && !status.value) ? STATUSES : status.value ? [status.value] : open;
-    const found = (operators.get(operator.value) ?? mutants).filter(
-      (mutant) => wanted.includes(mutant.status) && (!searching || holds(wordsOf(mutant))),
-    );
-    const folds = !searching && !status.value && !operator.value;
+    const isSearching = Boolean(search.value.trim());
+    const wanted = { "": OPEN_STATUSES, all: STATUSES }[status.value] ?? [status.value];
+    const matching = (operators.get(operator.value) ?? mutants).filter(mutantMatcher());
+    const found = matching.filter((mutant) => wanted.includes(mutant.status));
+    const folds = !isSearching && !status.value && !operator.value;
     const groups = [...groupBy(found, (mutant) => [folds ? mutant.group : mutant.id]).values()];
     count.textContent = `${number(found.length)} of ${plural(mutants.length, "mutant")}`;
+    others.textContent = `Show ${number(matching.length - found.length)} more with another status`;
+    others.hidden = !isSearching || matching.length === found.length;
     foot.replaceChildren(paged(cards, groups, groupCard));
   }
   update();
-  return make("div", {}, make("div.filters", {}, search, status, operator, count), cards, foot);
+  return make("div", {}, make("div.filters", {}, search, status, operator, count, others), cards, foot);
 }
 
 function groupCard(group) {

@@ -19,6 +19,17 @@ function setParam(name, value) {
   history.replaceState(history.state, "", `#${place}${query && "?"}${query}`);
 }
 
+// Some parameters hold a list, such as the lines that are open.
+const paramList = (name) => params.get(name)?.split("|") ?? [];
+
+// Adds the item to such a list, or takes it out. Gives whether the list now has it.
+function toggleInParam(name, item) {
+  const adds = !paramList(name).includes(item);
+  const others = paramList(name).filter((each) => each !== item);
+  setParam(name, (adds ? [...others, item] : others).join("|"));
+  return adds;
+}
+
 function groupBy(items, keysOf) {
   const groups = new Map();
   for (const item of items) {
@@ -31,6 +42,8 @@ function groupBy(items, keysOf) {
 }
 
 for (const row of data.rows) row.text = row.lines.join("\n");
+for (const mutant of data.mutants) mutant.killers = mutant.killers.map((index) => data.tests[index]);
+for (const pair of data.pairs) pair[2] = pair[2].map((index) => data.tests[index]);
 const rowsById = new Map(data.rows.map((row) => [row.id, row]));
 const filesByPath = new Map(data.files.map((file) => [file.path, file]));
 const mutantsById = new Map(data.mutants.map((mutant) => [mutant.id, mutant]));
@@ -106,6 +119,19 @@ function choice(label, options, update) {
   const items = options.map(([value, text]) => make("option", { value }, text));
   return filter(make("select", { "aria-label": label }, items), label.toLowerCase(), update);
 }
+
+// Draws the first few items, and a button that puts the rest in its own place.
+function firstFew(items, most, draw) {
+  if (printing || items.length <= most + 1) return items.map(draw);
+  const onclick = ({ target }) => {
+    const rest = make("span", { tabindex: -1 }, items.slice(most).map(draw));
+    target.replaceWith(rest);
+    rest.focus();
+  };
+  return [items.slice(0, most).map(draw), " ", make("button.link", { onclick }, `and ${number(items.length - most)} more`)];
+}
+
+const testName = (test) => make("code.test", {}, breakable(test));
 
 // Draws the items into `list` a page at a time, and gives the button that adds a page.
 function paged(list, items, draw) {

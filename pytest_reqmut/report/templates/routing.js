@@ -3,6 +3,8 @@
 const overview = document.getElementById("overview");
 const view = document.getElementById("view");
 const tableRows = [...document.querySelectorAll("#requirements tbody tr")];
+// The address names the overview's lists that the reader has opened or closed.
+const lists = [...document.querySelectorAll("details")].map((details, index) => ({ details, key: `${index}`, startsOpen: details.open }));
 const PAGE_TITLE = document.title;
 const VIEWS = new Map([
   ["requirement", { draw: requirementView, tab: "#", items: rowsById }],
@@ -49,23 +51,31 @@ function drawOverview() {
     const holds = matcher();
     tableRows.forEach((row, index) => {
       const { id, text, tests } = data.rows[index];
-      const words = searchable([id, text, ...tests.map((test) => test.id)].join(" "));
+      const words = searchable([id, text, row.textContent, ...tests.map((test) => test.id)].join(" "));
       row.hidden = !holds(words) || (kind.value && !row.dataset.kinds.split(" ").includes(kind.value));
     });
     const rows = `${tableRows.filter((row) => !row.hidden).length} of ${plural(tableRows.length, "row")}`;
-    const mutants = search.value.trim() ? data.mutants.filter((mutant) => holds(wordsOf(mutant))).length : 0;
-    const href = `#mutants?${new URLSearchParams({ q: search.value })}`;
+    const mutants = search.value.trim() ? data.mutants.filter(mutantMatcher()).length : 0;
+    const href = `#mutants?${new URLSearchParams({ q: search.value, status: "all" })}`;
     const link = mutants > 0 && [", and ", make("a", { href }, plural(mutants, "mutant"))];
     shown.replaceChildren(make("span", {}, (search.value || kind.value) && rows, link));
   }
+  for (const list of printing ? [] : lists) list.details.open = list.startsOpen !== paramList("lists").includes(list.key);
   filter(search, "q", update);
   filter(kind, "kind", update);
   update();
 }
 
+// The line that a link leads to: the one that was opened last, or else the one that it names.
+function linkedLine() {
+  const opened = [...view.querySelectorAll(".opened")].find((each) => each.dataset.key === paramList("open").at(-1));
+  return opened?.parentElement.querySelector("button") ?? view.querySelector(".target");
+}
+
 function route(event) {
   draw();
-  const [visit, target] = [history.state, view.querySelector(".target")];
+  const visit = history.state;
+  const target = linkedLine();
   const start = stops()[visit?.focus] ?? target ?? (event && current().querySelector("h1"));
   start?.focus({ preventScroll: true });
   if (target && !visit) target.scrollIntoView({ block: "center" });
@@ -95,8 +105,8 @@ function setPrinting(on) {
   if (on) rememberPlace();
   printing = on;
   for (const details of closedLists) details.open = false;
-  const lists = overview.hidden ? "details:not([open], #glossary)" : "details:not([open])";
-  closedLists = on ? [...document.querySelectorAll(lists)] : [];
+  const selector = overview.hidden ? "details:not([open], #glossary)" : "details:not([open])";
+  closedLists = on ? [...document.querySelectorAll(selector)] : [];
   for (const details of closedLists) details.open = true;
   if (on) draw();
   else route();
@@ -104,6 +114,9 @@ function setPrinting(on) {
 
 for (const holder of overview.querySelectorAll("[data-mutant]")) {
   holder.append(mutantCard(mutantsById.get(holder.dataset.mutant)));
+}
+for (const { details, key } of lists) {
+  details.querySelector("summary").onclick = () => !overview.hidden && toggleInParam("lists", key);
 }
 for (const row of tableRows) {
   row.onclick = (event) => {

@@ -14,11 +14,15 @@ function reasonFor(file, line, mutants) {
 function lineButton(key, mutants, reason, holder) {
   const missed = mutants.filter(isMissed).length;
   const caught = mutants.filter(isCaught).length;
+  const count = (status) => mutants.filter((mutant) => mutant.status === status).length;
   let [tone, sign] = ["none", mutants.length ? `•${mutants.length}` : "?"];
   if (caught) [tone, sign] = ["high", `✓${caught}`];
-  if (mutants.some((mutant) => mutant.status === "error")) [tone, sign] = ["low", "!"];
+  if (count("skipped")) [tone, sign] = ["middling", `–${count("skipped")}`];
+  if (count("provisional")) [tone, sign] = ["middling", `✗${count("provisional")}?`];
+  if (count("error")) [tone, sign] = ["low", "!"];
   if (missed) [tone, sign] = ["low", `✗${missed}`];
-  const title = mutants.length ? `${plural(mutants.length, "mutant")}: ${missed} survived, ${caught} killed` : "Why this owner";
+  const counts = STATUSES.filter(count).map((status) => `${count(status)} ${status}`);
+  const title = mutants.length ? `${plural(mutants.length, "mutant")}: ${counts.join(", ")}` : "Why this owner";
   const button = make(`button.${tone}`, { title, "aria-label": title }, sign);
   const rank = (mutant) => STATUSES.indexOf(mutant.status);
   const show = (open) => {
@@ -26,16 +30,10 @@ function lineButton(key, mutants, reason, holder) {
     button.setAttribute("aria-expanded", open);
     if (!open) return;
     const cards = [...mutants].sort((a, b) => rank(a) - rank(b)).map((mutant) => mutantCard(mutant));
-    holder.append(make("div.opened", {}, reason && make("p", {}, sentence(reason)), cards));
+    holder.append(make("div.opened", { "data-key": key }, reason && make("p", {}, sentence(reason)), cards));
   };
-  const opened = () => params.get("open")?.split("|") ?? [];
-  button.onclick = () => {
-    const others = opened().filter((each) => each !== key);
-    const opens = others.length === opened().length;
-    setParam("open", (opens ? [...others, key] : others).join("|"));
-    show(opens);
-  };
-  show(opened().includes(key));
+  button.onclick = () => show(toggleInParam("open", key));
+  show(paramList("open").includes(key));
   return button;
 }
 

@@ -1,7 +1,8 @@
 // The views. Each gives its elements, and the first is its heading.
 
 const FILES_AT_ONCE = 5;
-const LEGEND = "✗ counts a line's survivors, and ✓ its mutants when all are killed. Press a sign for the mutants, and for why the line has its owner.";
+const LEGEND = "✗ counts a line's survivors, and ✓ its mutants when all are killed; – counts those that were skipped. Press a sign for the mutants, and for why the line has its owner.";
+const CLAUSE_TONES = { caught: "high", missed: "low", contradicted: "low" };
 const ABOUT = {
   spec: "Code that serves this spec, but no single requirement of it, is shown here.",
   parent: "Code that serves it, but no single one of its parts, is shown here.",
@@ -26,6 +27,7 @@ function requirementView(row) {
     heading(row.id),
     make("p.lead", {}, row.text || ABOUT[row.kind], " ", make("span.quiet", {}, row.spec)),
     row.contradictions.map(contradiction),
+    row.basis && reviewPanel(row),
     row.guess && make("p.banner.none", {}, sentence("Not measured: its code is a guess. Declare it with `reqmut map`.")),
     make("dl.tiles", {}, [figures.pop(), ...figures].map(tile)),
     row.parent && make("p", {}, "A part of ", ownerLink(row.parent)),
@@ -37,6 +39,20 @@ function requirementView(row) {
       make("div", {}, code, make("p.quiet", {}, files.length ? LEGEND : "No code is traced to it.")),
     ),
   ];
+}
+
+// What the row rests on: its clauses, the worst first, each with the faults written against it.
+function reviewPanel(row) {
+  const basis = `${row.basis[0].toUpperCase()}${row.basis.slice(1)}.`;
+  if (!row.clauses.length) return make(`p.banner.${row.noCode ? "none" : "unproven"}`, {}, basis);
+  return make("div.review-panel.panel", {}, clauseList(row), make("p.quiet", {}, basis));
+}
+
+function clauseList(row) {
+  const item = (status, text, mutants = []) =>
+    make("li", {}, make(`span.badge.${CLAUSE_TONES[status] ?? "none"}`, {}, status), ` “${text}”`, mutants.map((id) => [" ", mutantLink(id)]));
+  const clauses = row.clauses.map(({ status, text, mutants }) => item(status, text, mutants));
+  return make("ul.plain.clauses", {}, clauses, row.unquoted.map((text) => item("in no clause", text)));
 }
 
 function moreFiles(count) {
@@ -60,7 +76,7 @@ function testList(row) {
     make("h2", {}, "Tests"),
     row.tests.length > 0 && make("ul.tests.panel", { tabindex: 0, "aria-label": "Tests" }, row.tests.map(item)),
     row.unselected > 0 && make("p.banner.none", {}, `This run did not select ${plural(row.unselected, "test")} of it.`),
-    !row.tests.length && !row.unselected && make(`p.banner.${row.parts.length ? "none" : "low"}`, {}, `No test is tagged ${row.id}.`),
+    !row.tests.length && !row.unselected && !row.noCode && make(`p.banner.${row.parts.length ? "none" : "low"}`, {}, `No test is tagged ${row.id}.`),
     apart.length > 0 && make("p", {}, "Never tested together with ", ownerLinks(apart)),
   ];
 }
@@ -80,7 +96,7 @@ function matrixView() {
   const [body, foot, count] = [make("div", {}), make("div", {}), counter()];
   function update() {
     const holds = matcher();
-    const found = rows.filter((row) => holds((row.words ??= searchable(`${row.id} ${row.text} ${JSON.stringify(row.evidence)}`))));
+    const found = rows.filter((row) => holds(matrixWords(row)));
     count.textContent = `${number(found.length)} of ${plural(rows.length, "row")}`;
     foot.replaceChildren(paged(body, found, matrixBlock));
   }
@@ -92,6 +108,15 @@ function matrixView() {
     body,
     foot,
   ];
+}
+
+// All that a row's block shows.
+function matrixWords(row) {
+  const { kills, ...lists } = row.evidence;
+  const clauses = row.clauses.map(({ status, text }) => [status, text]);
+  const tests = row.tests.map(({ state }) => state);
+  const parts = [row.id, row.figures.at(-1)[1], row.spec, row.text, row.basis, clauses, tests, Object.entries(kills), Object.values(lists)];
+  return (row.words ??= searchable(parts.flat(3).join(" ")));
 }
 
 // One block for a requirement: its code, each test with its kills, and what is still open.
@@ -112,6 +137,7 @@ function matrixBlock(row) {
     make(
       "table",
       {},
+      row.basis && line(make("b", {}, "Review"), [row.clauses.length > 0 && clauseList(row), row.basis]),
       titled("Contradictions", contradictions),
       titled("Code, and the source of its owner", code),
       Object.entries(kills).map(test),
@@ -122,6 +148,8 @@ function matrixBlock(row) {
     ),
   );
 }
+
+const survivorsLink = (path, text) => make("a", { href: `#mutants?${new URLSearchParams({ q: path })}` }, text);
 
 function filesView() {
   const counted = data.files.map(({ path }) => {
@@ -135,7 +163,8 @@ function filesView() {
         "tr",
         {},
         make("th", { scope: "row" }, make("a", { href: address("file", path) }, breakable(path))),
-        [all, caught, missed].map((count) => make("td.number", {}, number(count))),
+        [all, caught].map((count) => make("td.number", {}, number(count))),
+        make("td.number", {}, missed ? survivorsLink(path, number(missed)) : "0"),
       ),
     );
   const count = counter();
@@ -155,7 +184,9 @@ function fileView(file) {
   const target = panel.querySelector(`[data-line="${Number(params.get("line"))}"]`);
   target?.classList.add("target");
   target?.setAttribute("tabindex", -1);
-  return [heading(file.path), make("p.quiet", {}, `Owners are on the right. ${LEGEND}`), panel];
+  const missed = (mutantsByPath.get(file.path) ?? []).filter(isMissed).length;
+  const survivors = missed > 0 && [" ", survivorsLink(file.path, `List its ${plural(missed, "survivor")}.`)];
+  return [heading(file.path), make("p.quiet", {}, `Each line shows its owners. ${LEGEND}`, survivors), panel];
 }
 
 function notFoundView(what) {
