@@ -28,6 +28,7 @@ class Observer:
 
     def __init__(self, mirror: Mirror, guard: Guard) -> None:
         self._mirror = mirror
+        self._items: list[pytest.Item] = []
         self._deselected: list[pytest.Item] = []
         self._closing: set[int] = set()
         self._state: state.State = {}
@@ -78,15 +79,16 @@ class Observer:
             self._leave()
             self._recorder.forget_files()
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._items = list(session.items)  # the runner may leave some out
+
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         self._deselected += items
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
         self._recorder.cut()
-        described = [
-            list(map(self._describe, items)) for items in (session.items, self._deselected)
-        ]
+        described = [list(map(self._describe, items)) for items in (self._items, self._deselected)]
         events.emit("descriptions", pickle.dumps(described))
         self._state = state.snapshot(self._mirror.folder)
         try:
