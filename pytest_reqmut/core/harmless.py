@@ -13,6 +13,7 @@ import keyword
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -54,7 +55,15 @@ class _Spelled:
 
     paths: set[str] = field(default_factory=set)
     literals: set[object] = field(default_factory=lambda: {"", b"", 0, 1})
-    words: set[str] = field(default_factory=set)
+    words: set[str] = field(default_factory=lambda: {"0", "1"})
+
+    def add(self, source: str | bytes) -> None:
+        """Add the words of a Python text and, if it parses, its literals."""
+        text = source.decode(errors="replace") if isinstance(source, bytes) else source
+        self.words.update(_WORD.findall(text))
+        with suppress(SyntaxError, ValueError, RecursionError):
+            nodes = ast.walk(Outline(source).tree)
+            self.literals.update(node.value for node in nodes if isinstance(node, ast.Constant))
 
 
 class Harmless:
@@ -62,6 +71,14 @@ class Harmless:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+
+    def including(self, texts: Iterable[str]) -> Harmless:
+        """Make a judge that also trusts these Python texts, such as a test that an agent wrote."""
+        ours, wider = self._spelled, Harmless(self._root)
+        wider._spelled = _Spelled(ours.paths, set(ours.literals), set(ours.words))
+        for text in texts:
+            wider._spelled.add(text)
+        return wider
 
     def allows(self, value: object) -> bool:
         """Say whether a value is a literal of the project.
@@ -128,16 +145,14 @@ class Harmless:
 
     @cached_property
     def _spelled(self) -> _Spelled:
-        spelled = _Spelled(words={"0", "1"})
+        spelled = _Spelled()
         for path in _tracked_files(self._root):
             file = self._root / path
             if file.suffix != ".py" or file.is_symlink():
                 continue
-            with suppress(OSError, SyntaxError, ValueError, RecursionError):
-                source = file.read_bytes()
-                nodes = ast.walk(Outline(source).tree)
-                spelled.literals.update(n.value for n in nodes if isinstance(n, ast.Constant))
-                spelled.words.update(_WORD.findall(f"{path} {source.decode(errors='replace')}"))
+            with suppress(OSError):
+                spelled.add(file.read_bytes())
+                spelled.words.update(_WORD.findall(path))
                 spelled.paths.add(path)
         return spelled
 

@@ -14,7 +14,9 @@ from itertools import pairwise, takewhile
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.outline import Function
 from pytest_reqmut.explain.changes import NodeChange, Parse, ParsedFile, rebuilt
+from pytest_reqmut.mutate import traits
 from pytest_reqmut.mutate.advice import quoted
+from pytest_reqmut.mutate.catalog import UNVARIED
 from pytest_reqmut.worker.runtime.probes import PURE_FUNCTIONS
 
 _RESULT = "result_"
@@ -46,6 +48,8 @@ class Formula:
     """Expressions whose values are worth telling, such as the two sides of a comparison."""
     never: str = ""
     """A plainer way to say that the two never differed."""
+    is_trait: bool = False
+    """It looks for a kind of input, and tells nothing of the mutant's value if it finds one."""
 
 
 def formulas(mutant: Mutant, change: NodeChange, parse: Parse) -> list[Formula]:
@@ -59,6 +63,8 @@ def formulas(mutant: Mutant, change: NodeChange, parse: Parse) -> list[Formula]:
         return []
     if not any(_runs_in(inner, outer) for inner, outer in pairwise(around)):
         return list(_at_readers(mutant, change, parse))
+    if mutant.operator in UNVARIED:
+        return _of_unvaried(mutant, change)
     if isinstance(old, ast.Assign | ast.AugAssign):
         return _of_assignment(file, old, new)
     if not isinstance(old, ast.expr) or not isinstance(new, ast.expr):
@@ -71,6 +77,46 @@ def formulas(mutant: Mutant, change: NodeChange, parse: Parse) -> list[Formula]:
         never = "The two rules never applied together"
         return [replace(_formula(file, old, old, new), never=never, watched=())]
     return [_formula(file, root, old, new) for root in _roots(file, old)]
+
+
+def _of_unvaried(mutant: Mutant, change: NodeChange) -> list[Formula]:
+    """Look for the trait that the mutant's advice names, and compare its value where possible."""
+    file, old, new = change.file, change.old, change.new
+    found = []
+    if named := traits.named_in(mutant.hint):
+        trait, quotes = named
+        if value := _quoted_node(quotes[0], change):
+            found.append(_of_trait(file, value, trait, quotes))
+    is_handler = getattr(change.holder, "type", None) is old
+    is_used = not (is_handler or isinstance(change.holder, ast.Expr))
+    if isinstance(old, ast.expr) and isinstance(new, ast.expr) and is_used:
+        found += [_formula(file, root, old, new) for root in _roots(file, old)[-1:]]
+    return found
+
+
+def _quoted_node(quote: str, change: NodeChange) -> ast.expr | None:
+    """Find the expression that a hint quotes, as near to the change as possible."""
+    for around in change.file.upwards(change.old):
+        for node in ast.walk(around):
+            is_value = not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+            if isinstance(node, ast.expr) and is_value and quoted(ast.unparse(node)) == quote:
+                is_closed = any(isinstance(above, _CLOSED) for above in change.file.upwards(node))
+                return None if is_closed else node
+        if isinstance(around, ast.stmt):
+            break
+    return None
+
+
+def _of_trait(
+    file: ParsedFile, value: ast.expr, trait: traits.Trait, quotes: tuple[str, ...]
+) -> Formula:
+    """Measure whether a value ever has a trait or, for one with no formula, what values it has."""
+    name, never = "v0_", trait.never.format(*quotes)
+    # A second expression is worked out where the first one is evaluated.
+    others = [f"({quote.strip('`')})" for quote in quotes[1:]]
+    has_it = f"not not ({trait.formula.format(name, *others)})" if trait.formula else "False"
+    watched = () if trait.formula else ((value, name),)
+    return Formula(file, value, quotes[0], "False", has_it, {value: name}, watched, never, True)
 
 
 def _runs_in(inner: ast.AST, outer: ast.AST) -> bool:

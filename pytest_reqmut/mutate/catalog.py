@@ -14,7 +14,10 @@ MUTMUT = (
     *("operator", "number", "name", "keyword", "unary", "augmented", "method", "lambda"),
     *("ternary", "match", "string", "dict-key", "argument", "assignment"),
 )
-UNVARIED: tuple[str, ...] = ()
+UNVARIED = (
+    *("usual-value", "whole-number", "empty-value", "text-form"),
+    *("second-time", "which-items", "one-of"),
+)
 """Misreadings that only an input which the tests never varied can expose."""
 _NOISY = {"ternary", "match", "string", "dict-key", "argument", "assignment"}
 # Where two operators make the same mutant, the earlier one names it.
@@ -24,6 +27,7 @@ NOISE = "noise"
 GROUPS = {
     "default": tuple(name for name in BUILT_IN if name not in _NOISY),
     "requirement": SHAPED,
+    "unvaried": UNVARIED,
     "mutmut": (*MUTMUT, NOISE),
     "all": (*BUILT_IN, NOISE),
 }

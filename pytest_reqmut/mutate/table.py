@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import libcst as cst
@@ -10,10 +10,13 @@ import libcst as cst
 from pytest_reqmut.mutate import boundary, declarations, omissions
 from pytest_reqmut.mutate.replacement import Replacement
 from pytest_reqmut.mutate.tree import SourceTree
+from pytest_reqmut.mutate.unvaried import choices, items, texts, values
+from pytest_reqmut.mutate.unvaried.reading import function_of
 
 _Operator = Callable[[Any, SourceTree], Iterable[Replacement]]
 _VALUES = (cst.Return, cst.Assign, cst.AnnAssign, cst.Yield, cst.Arg, cst.Element, cst.DictElement)
-OURS: tuple[tuple[str, tuple[type, ...], _Operator], ...] = (
+_Row = tuple[str, tuple[type, ...], _Operator]
+_ANYWHERE: tuple[_Row, ...] = (
     ("boundary", (cst.Comparison,), boundary.comparison),
     ("boundary", (cst.Assign, cst.AnnAssign, cst.Param), boundary.constant),
     ("boundary", (cst.Call,), declarations.bounds),
@@ -29,3 +32,44 @@ OURS: tuple[tuple[str, tuple[type, ...], _Operator], ...] = (
     ("no-value", (cst.Arg,), declarations.default),
     ("no-value", _VALUES, omissions.no_value),
 )
+_VARIABLES = (cst.Name, cst.Attribute)
+_IN_FUNCTIONS: tuple[_Row, ...] = (
+    ("usual-value", (cst.Name,), values.default_for_parameter),
+    ("usual-value", (cst.Call,), values.default_for_lookup),
+    ("usual-value", (cst.Attribute,), values.default_for_setting),
+    ("whole-number", (cst.BinaryOperation,), values.whole_quotient),
+    ("whole-number", (*_VARIABLES, cst.Call), values.whole_float),
+    ("whole-number", (cst.Call,), values.seconds_without_days),
+    ("empty-value", (cst.Comparison,), values.empty_as_missing),
+    ("empty-value", _VARIABLES, values.empty_as_present),
+    ("empty-value", (cst.BooleanOperation,), values.empty_without_fallback),
+    ("text-form", (cst.Call,), texts.method),
+    ("text-form", (cst.Attribute,), texts.case_flag),
+    ("text-form", (cst.Comparison,), texts.containment),
+    ("text-form", (cst.Comparison,), texts.equality),
+    ("second-time", (cst.ListComp, cst.Call), items.without_duplicates),
+    ("second-time", (cst.Call,), items.with_duplicates),
+    ("second-time", (cst.Expr,), items.appended_once),
+    ("second-time", (cst.Call,), items.file_mode),
+    ("second-time", (cst.Assign,), items.one_entry),
+    ("second-time", (cst.ExceptHandler,), items.gives_up),
+    ("which-items", (cst.Call,), items.query_clause),
+    ("which-items", (cst.Call,), items.unsorted),
+    ("which-items", (cst.Call,), items.first_of_several),
+    ("which-items", (cst.Subscript,), items.other_end),
+    ("one-of", (cst.Call,), choices.any_or_all),
+    ("one-of", (cst.BooleanOperation,), choices.other_fallback),
+    ("one-of", (cst.Tuple,), choices.without_one),
+    ("one-of", (cst.ExceptHandler,), choices.usual_errors),
+    ("one-of", (cst.IndentedBlock,), choices.dependent),
+)
+
+
+def _in_functions(operator: _Operator) -> _Operator:
+    def limited(node: Any, tree: SourceTree) -> Iterator[Replacement]:
+        return (each for each in operator(node, tree) if function_of(each.old, tree))
+
+    return limited
+
+
+OURS = (*_ANYWHERE, *((name, kinds, _in_functions(run)) for name, kinds, run in _IN_FUNCTIONS))

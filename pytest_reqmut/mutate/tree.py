@@ -7,6 +7,7 @@ parents and offsets, several times faster than a visitor with position metadata.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import libcst as cst
@@ -59,6 +60,18 @@ class SourceTree:
         self._places = recorder.places
         self._offsets = [0, *accumulate(map(len, recorder.tokens))]
         self.nodes = [place.node for place in self._places.values()]
+
+    @cached_property
+    def fields(self) -> dict[str, set[str]]:
+        """The annotations that the file's classes give to each field's name."""
+        fields: dict[str, set[str]] = {}
+        for node in self.nodes:
+            if type(node) is cst.AnnAssign and isinstance(node.target, cst.Name):
+                _, _, *above = self.ancestors(node)
+                if above and isinstance(above[0], cst.ClassDef):
+                    annotation = self.code(node.annotation.annotation)
+                    fields.setdefault(node.target.value, set()).add(annotation)
+        return fields
 
     def span(self, node: cst.CSTNode) -> tuple[int, int]:
         """Offsets of the node, with the parentheses, comments and indentation that it holds."""

@@ -228,7 +228,7 @@ def test_no_secret_is_shown_in_any_shape(project):
     secrets = {".env": "A=dot_MADEUP_1", "local.py": "TOKEN, PIN = 'py_MADEUP', 7390142\n"}
     project.write({"vault.py": code, "test_it.py": test, ".gitignore": "local.py\n.env", **secrets})
     run = project.reqmut("-v", "--reqmut-operators=text,boundary,number", "--reqmut-log=../log")
-    stored = [*(project.root / ".pytest_cache").rglob("result*"), project.root.parent / "log"]
+    stored = [*(project.root / ".pytest_cache").rglob("*"), project.root.parent / "log"]
     kept = b"".join(path.read_bytes() for path in stored if path.is_file()).decode("latin-1")
     assert not re.findall("MADEUP|739014", run.out + str(run.report) + kept)
     assert "`mode` = 'fast'" in only(run, 'mode != "XX')["hint"]

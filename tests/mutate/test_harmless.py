@@ -45,6 +45,14 @@ def test_in_a_repository_only_tracked_files_count(root):
     assert list(filter(Harmless(root).allows, asked)) == ["EU"]
 
 
+def test_a_new_text_widens_only_the_judge_that_includes_it(root):
+    judge = Harmless(root)
+    wider = judge.including(["assert ship(17) == 'big'", "not Python: parcel"])
+    message = "assert 'big' == 17 in parcel in 'EU'"
+    assert wider.text(message) == message
+    assert not judge.allows("big")
+
+
 def test_nothing_counts_where_git_cannot_answer(root):
     (root / ".git").write_text("not a repository")
     assert not Harmless(root).allows("EU")
