@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import pytest
 from msgspec import Meta, Struct
+
+T = TypeVar("T")
 
 SCHEMA = 1
 MAX_BYTES = 1_000_000
@@ -19,6 +21,7 @@ MAX_ITEMS = 100
 
 _FENCED = re.compile(r"^```\w*[ \r]*\n( *\{.*?)(^```|\Z)", re.DOTALL | re.MULTILINE)
 _IN_ITEMS = {"requirement", "code", "diff", "source"}
+_DIRECTIVE = re.compile(r"#\s*(reqmut\s*:|pragma\b.*\bno (mutate|cover))", re.IGNORECASE)
 
 
 class ProposedRequirement(Struct):
@@ -37,13 +40,24 @@ class ProposedOwner(Struct):
     why: str = ""
 
 
-class ProposedMutant(Struct):
-    """A patch that breaks one clause of a requirement."""
+class ProposedClauses(Struct):
+    """Quotations from a requirement's text, or the reason why no code serves it."""
 
     requirement: str
-    name: Annotated[str, Meta(examples=["pickup-is-free"])]
-    diff: str
+    clauses: list[str] = []
+    no_code: str = ""
+
+
+class ProposedMutant(Struct):
+    """A patch that breaks one clause of a requirement, and a test that shows it."""
+
+    requirement: str
+    name: Annotated[str, Meta(examples=["pickup-is-free"])] = ""
+    diff: str = ""
     why: str = ""
+    clause: int | None = None
+    witness: str = ""
+    folder: str = ""
 
 
 class ProposedFile(Struct):
@@ -57,11 +71,21 @@ class ProposedFile(Struct):
 ITEMS: dict[str, type[Struct]] = {
     "spec": ProposedRequirement,
     "owners": ProposedOwner,
+    "clauses": ProposedClauses,
     "mutants": ProposedMutant,
     "inputs": ProposedFile,
     "tests": ProposedFile,
 }
-"""The kinds of task, in the order in which they build on each other."""
+"""The lists of an answer, in the order in which they are checked."""
+TASKS = {
+    "spec": ("spec",),
+    "owners": ("owners",),
+    "review": ("clauses", "owners", "mutants"),
+    "mutants": ("mutants",),
+    "inputs": ("inputs",),
+    "tests": ("tests",),
+}
+"""The kinds of task, in the order in which they build on each other, and what each asks for."""
 
 
 class Reply(Struct, omit_defaults=True):
@@ -73,6 +97,8 @@ class Reply(Struct, omit_defaults=True):
     """The file that was written."""
     warning: str = ""
     details: list[Any] = []
+    test_file: str = ""
+    """For a mutant, the file that its witness has joined."""
 
 
 class Rejected(Exception):
@@ -80,10 +106,20 @@ class Rejected(Exception):
 
 
 def answer_schema(kind: str) -> dict[str, Any]:
-    (item,) = msgspec.json.schema_components([ITEMS[kind]])[1].values()
-    del item["title"]
-    properties = {"schema": {"const": SCHEMA}, kind: {"type": "array", "items": item}}
+    """The JSON schema of an answer to this kind of task."""
+    properties: dict[str, Any] = {"schema": {"const": SCHEMA}}
+    for key in TASKS[kind]:
+        (item,) = msgspec.json.schema_components([ITEMS[key]])[1].values()
+        del item["title"]
+        for field in item["properties"].values():
+            field.pop("default", None)
+        properties[key] = {"type": "array", "items": item}
     return {"type": "object", "properties": properties}
+
+
+def json_text(document: object) -> str:
+    """A task or a reply as it is printed, with one value on each line."""
+    return json.dumps(document, indent=1, ensure_ascii=False)
 
 
 def read_answer(data: bytes) -> dict[str, list[Any]]:
@@ -101,7 +137,7 @@ def read_answer(data: bytes) -> dict[str, list[Any]]:
         raise pytest.UsageError("it is nested too deeply") from None
     except msgspec.DecodeError as error:
         raise pytest.UsageError(_not_json(text.encode(), str(error))) from None
-    if not isinstance(answer, dict) or (answer.keys() & _IN_ITEMS and not answer.keys() & ITEMS):
+    if not isinstance(answer, dict) or _is_one_item(answer):
         raise pytest.UsageError('it must be one JSON object with lists, such as {"tests": [...]}')
     for key in answer.keys() - ITEMS:
         if (meant := f"{key.lower().removesuffix('s')}s") in ITEMS.keys() - answer:
@@ -112,9 +148,14 @@ def read_answer(data: bytes) -> dict[str, list[Any]]:
     for kind, items in kinds.items():
         if not isinstance(items, list):
             raise pytest.UsageError(f'"{kind}" must be a list')
-        if len(items) > MAX_ITEMS and kind not in ("spec", "owners"):
+        if len(items) > MAX_ITEMS and kind not in ("spec", "owners", "clauses"):
             raise pytest.UsageError(f"it has over {MAX_ITEMS} {kind}; send them in parts")
     return kinds
+
+
+def _is_one_item(answer: dict[str, Any]) -> bool:
+    lists = answer.keys() & (ITEMS.keys() - {"clauses"})  # an item has "clauses" too
+    return bool(answer.keys() & _IN_ITEMS) and not lists
 
 
 def _not_json(data: bytes, error: str) -> str:
@@ -129,6 +170,9 @@ def _not_json(data: bytes, error: str) -> str:
 
 
 def typed(kind: str, item: object) -> Any:
+    """Convert an item to its class. A null counts as a missing field."""
+    if isinstance(item, dict):
+        item = {key: value for key, value in item.items() if value is not None}
     try:
         return msgspec.convert(item, ITEMS[kind])
     except msgspec.ValidationError as error:
@@ -137,4 +181,34 @@ def typed(kind: str, item: object) -> Any:
 
 def listed(names: Iterable[str], most: int = 10) -> str:
     every = list(dict.fromkeys(names))
-    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")
+    if len(every) <= most:
+        return ", ".join(every)
+    return f"{', '.join(every[:most])} and {len(every) - most} more"
+
+
+def without_parameters(test: str) -> str:
+    """The ID of a test's function. Parameters can hold values from the environment."""
+    return test.partition("[")[0]
+
+
+def each(kind: str, items: Sequence[object], check: Callable[[Any], T]) -> list[T | Reply]:
+    """Give what `check` returns for each item, or the reply that rejects the item."""
+    outcomes: list[T | Reply] = []
+    for item in items:
+        try:
+            outcomes.append(check(typed(kind, item)))
+        except Rejected as rejection:
+            outcomes.append(Reply("rejected", str(rejection)))
+    return outcomes
+
+
+def sentence(text: str) -> str:
+    """Make a sentence of an error message. It may start with a name, whose case must stay."""
+    if text.startswith("there is"):
+        text = f"T{text[1:]}"
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def refuse_directives(text: str) -> None:
+    if found := _DIRECTIVE.search(text):
+        raise Rejected(f"It holds `{found[0]}`. Only a person may add such a comment.")

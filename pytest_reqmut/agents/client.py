@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,136 +20,204 @@ import msgspec
 import pytest
 
 from pytest_reqmut.agents.answers import MAX_REQUIREMENTS, SCHEMA, read_answer
-from pytest_reqmut.agents.config import last_run
-from pytest_reqmut.cache.store import Store
-from pytest_reqmut.config.invocation import PLAN_REQUEST, SYS_PATH
+from pytest_reqmut.agents.config import last_command, last_run
+from pytest_reqmut.config.last_command import LastCommand, lasting, may_select, overridden
+from pytest_reqmut.core.harmless import HIDDEN, Harmless
 from pytest_reqmut.core.model import Result
+from pytest_reqmut.core.request import MAX_CHARS, Request
 from pytest_reqmut.report.figures import Figures, weakest_first
 from pytest_reqmut.report.stored import read_result
 
 REPLY = "reply.json"
 
-_SECRET = re.compile(
-    r"(ALIBABA|ANTHROPIC|AWS|AZURE|CEREBRAS|CLAUDE|CLOUDFLARE|CO|COHERE|COPILOT|CRUSOE|DASHSCOPE"
-    r"|DEEPSEEK|FIREWORKS|GEMINI|GH|GITHUB|GOOGLE|GROQ|HEROKU|HF|LITELLM|META|MISTRAL|MOONSHOTAI"
-    r"|NEBIUS|OLLAMA|OPENAI|OPENROUTER|OVHCLOUD|PAIG|PYDANTIC_AI|REQMUT|SAMBANOVA|SNOWFLAKE"
-    r"|TOGETHER|VERCEL|VLLM|XAI|ZAI)_(\w+_)?(KEY|TOKEN)(_BEDROCK)?"
-)
-"""The variables in which model providers' keys are kept."""
-_ONE_RUN = re.compile(
-    r"--reqmut(-(only|limit|diff|budget|audit|log|no-worse-than|max-new-ignores|report))?(=.*)?"
-    r"|--reqmut-(plan|matrix)|--cache-clear|--lf|--last-failed"
-)
-"""Options of the last run that narrow it, or ask for more than a task needs."""
-_UNJUDGED = ("spec", "owners")
 _PATIENCE = 15
 """Seconds that an interrupted pytest gets to end its workers."""
+_LAST_LINES = 25
+_PASSWORD = re.compile(
+    r"(://[^/:@\s]*:)[^@\s]+(?=@)|(--[\w-]*(?:password|passwd|secret|token|key)[= ])[^\s']+",
+    re.IGNORECASE,
+)
 
 
 class Client:
     """The project in the current folder, with the pytest arguments that every request uses."""
 
     def __init__(self, config: pytest.Config, arguments: Sequence[str] | None) -> None:
+        """`arguments` are those after `--`, if the user gave any."""
         self.config = config
-        if arguments is None:
-            last = self.last_result()
-            arguments = list(_lasting(last.command)) if last else []
-        self.arguments = arguments
-        self.secrets = {name for name in os.environ if _SECRET.fullmatch(name)}
+        self._given = arguments
+        self.status = 0
+        """The exit status of the last pytest."""
+        self.last_typed = ""
+        """Its command, as a user would type it."""
+        self.withheld: set[str] = set()
         """The names of the variables that no pytest gets."""
+        self.announce: Callable[[str], None] = lambda line: None
+        """Called with each pytest command, before it starts."""
         self.while_waiting: Callable[[str], None] = lambda line: None
-        """Called twice a second with pytest's last line. It may raise, to end the run."""
+        """Called twice a second with the last line of progress. It may raise, to end the run."""
+
+    @property
+    def arguments(self) -> list[str]:
+        return self.command.arguments
+
+    @property
+    def folder(self) -> Path:
+        """Where pytest runs."""
+        return Path(self.command.folder)
+
+    @property
+    def command(self) -> LastCommand:
+        """The last run's selection holds until the user gives another, or a bare `--`.
+
+        It is read for each run, because the user may run pytest beside a long-lived server.
+        """
+        last = last_command(self.config) or self._from_last_result()
+        if self._given is None:
+            return last
+        if self._given and not may_select(self._given):
+            return replace(last, arguments=overridden(last.arguments, self._given))
+        addopts = os.environ.get("PYTEST_ADDOPTS", "")
+        return LastCommand(os.getcwd(), list(self._given), addopts, last.is_script)
+
+    def _from_last_result(self) -> LastCommand:
+        result = self.last_result()
+        return LastCommand(os.getcwd(), lasting(result.command) if result else [])
 
     def last_result(self) -> Result | None:
-        with suppress(pytest.UsageError):
-            return read_result(path) if (path := last_run(self.config)) else None
+        if path := last_run(self.config):
+            with suppress(pytest.UsageError):
+                return read_result(path)
         return None
 
-    def run(self, *options: str) -> tuple[str, Result]:
-        """An ordinary run: what it printed, and its result."""
+    def run(self, *options: str, variables: Mapping[str, str] = {}) -> tuple[str, Result]:
+        """Make an ordinary run, and give what it printed and its result."""
         with tempfile.TemporaryDirectory(prefix="reqmut-") as folder:
             report = Path(folder, REPLY)
-            output = self._pytest(Path(folder), [*options, f"--reqmut-report=json:{report}"], {})
+            hidden = [f"--reqmut-report=json:{report}"]
+            output = self._pytest(Path(folder), options, hidden, variables)
             return re.sub(r"(?m)^json report: .*\n", "", output), read_result(report)
 
     def plan(self) -> tuple[Result, Path]:
-        """Every requirement and mutant, with no verdicts; and the rootdir."""
-        reply = self._request({})
+        """Give every requirement and mutant, with no verdicts, and the rootdir."""
+        reply = self._request(Request("plan"))
         return msgspec.convert(reply["result"], Result, str_keys=True), Path(reply["root"])
 
-    def task(self, kind: str, ids: Sequence[str] = ()) -> dict[str, Any]:
+    def task(
+        self,
+        kind: str,
+        ids: Sequence[str] = (),
+        code: Sequence[str] = (),
+        max_chars: int = MAX_CHARS,
+    ) -> dict[str, Any]:
         if len(set(ids)) > MAX_REQUIREMENTS:
             raise pytest.UsageError(f"a task takes at most {MAX_REQUIREMENTS} requirements")
-        last = None if ids else self.last_result()
-        order = [row.id for row in weakest_first(Figures(last).requirements)] if last else []
-        return self._request({"task": kind, "ids": list(ids), "order": order}, kind in _UNJUDGED)
+        order = []
+        if not ids and (last := self.last_result()):
+            order = [row.id for row in weakest_first(Figures(last).requirements)]
+        return self._request(Request("task", kind, list(ids), order, list(code), max_chars))
 
     def answer(self, data: bytes) -> dict[str, Any]:
         return self.verify(read_answer(data))
 
     def verify(self, answer: dict[str, list[Any]]) -> dict[str, Any]:
-        """New owners change which mutants are whose, so they get a run of their own."""
+        """Check an answer that has been read, and give the reply to each of its items."""
         replies: dict[str, Any] = {"schema": SCHEMA, **{kind: [] for kind in answer}}
-        for kinds in (_UNJUDGED, ("mutants", "inputs", "tests")):
-            if part := {kind: answer[kind] for kind in kinds if answer.get(kind)}:
-                replies.update(self._request({"answer": part}, kinds == _UNJUDGED))
+        if any(answer.values()):
+            replies.update(self._request(Request("answer", answer=answer)))
         return replies
 
-    def _request(self, request: dict[str, Any], plan_only: bool = False) -> dict[str, Any]:
-        """An empty reply to `plan_only` asks for the user's run of the tests after all."""
+    def _request(self, request: Request) -> dict[str, Any]:
+        """Pytest's own process runs no test, unless some have failed in a worker."""
         with tempfile.TemporaryDirectory(prefix="reqmut-") as folder:
-            path = Path(folder, PLAN_REQUEST if plan_only else "request.json")
-            path.write_text(json.dumps(request))
-            self._pytest(Path(folder), [], {"REQMUT_REQUEST": str(path)})
+            path = Path(folder, "request.json")
+            path.write_text(json.dumps(asdict(request)))
+            variables = {"REQMUT_REQUEST": str(path)}
+            if not request.after_user_run:
+                variables["REQMUT_NO_OWN_RUN"] = "1"
+            self._pytest(Path(folder), [], [], variables)
             reply: dict[str, Any] = json.loads(path.with_name(REPLY).read_bytes())
         if "error" in reply:
             raise pytest.UsageError(reply["error"])
-        return reply or self._request(request)
+        if reply.get("needs_user_run"):
+            return self._request(replace(request, after_user_run=True))
+        return reply
 
-    def _launcher(self) -> list[str]:
-        """As in the last run: `python -m pytest` has another sys.path, and so other verdicts."""
-        last = last_run(self.config)
-        folders = Store(last and last.parent).load(SYS_PATH, list[str]) or ()
-        script = Path(sysconfig.get_path("scripts"), "pytest")
-        was_used = script.is_file() and script.parent.resolve() in map(Path, folders)
-        return [str(script)] if was_used else ["-m", "pytest"]
-
-    def _pytest(self, folder: Path, options: Sequence[str], variables: dict[str, str]) -> str:
+    def _pytest(
+        self,
+        folder: Path,
+        options: Sequence[str],
+        hidden_options: Sequence[str],
+        variables: Mapping[str, str],
+    ) -> str:
         """Run pytest, which must leave a reply in `folder`, and give its output."""
-        command = [sys.executable, *self._launcher(), "--reqmut", *options, *self.arguments]
-        env = {name: value for name, value in os.environ.items() if name not in self.secrets}
+        last = self.command
+        if not os.path.isdir(last.folder):
+            raise pytest.UsageError(
+                f"the last run started in {last.folder}, which is gone; "
+                "give pytest's arguments after `--`"
+            )
+        env = {name: value for name, value in os.environ.items() if name not in self.withheld}
+        if last.addopts and last.addopts not in env.get("PYTEST_ADDOPTS", ""):
+            env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {last.addopts}".strip()
+        script = Path(sysconfig.get_path("scripts"), "pytest")
+        launcher = [str(script)] if last.is_script and script.is_file() else ["-m", "pytest"]
+        self.last_typed = _as_typed(last, options, env.get("PYTEST_ADDOPTS", ""))
+        self.announce(self.last_typed)
         log = folder / "output.txt"
         with log.open("wb") as sink:
             process = subprocess.Popen(
-                command, env=env | variables, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink
+                [sys.executable, *launcher, "--reqmut", *options, *hidden_options, *last.arguments],
+                cwd=last.folder,
+                env={**env, **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=sink,
+                stderr=sink,
             )
+        self.status = self._wait(process, log)
+        output = log.read_text("utf-8", "replace")
+        if not (folder / REPLY).exists():
+            raise pytest.UsageError(f"pytest ended with status {self.status}: {self._why(output)}")
+        return output
+
+    def _wait(self, process: subprocess.Popen[bytes], log: Path) -> int:
         try:
             while not _ends(process, 0.5):
-                self.while_waiting(_tail(log, 1))
+                line = log.read_text("utf-8", "replace").rstrip().rpartition("\n")[2]
+                self.while_waiting(line if line.startswith("reqmut: ") else "")
         finally:
             process.terminate()
             if not _ends(process, _PATIENCE):
                 process.kill()
-                process.wait()
-        if not (folder / REPLY).exists():
-            raise pytest.UsageError(f"pytest ended with status {process.returncode}: {_tail(log)}")
-        return log.read_text("utf-8", "replace")
+        return process.wait()
+
+    def _why(self, output: str) -> str:
+        """Give a usage error whole. Other output may hold the project's secrets."""
+        usage_error = re.search(r"(?ms)^ERROR: .*", output)
+        if usage_error and self.status == pytest.ExitCode.USAGE_ERROR:
+            return usage_error[0].strip()
+        end = "\n".join(output.strip().splitlines()[-_LAST_LINES:])
+        shown = Harmless(self.config.rootpath).text(end)
+        return shown if shown == end else f"{shown}\nRun pytest itself to see what is hidden."
+
+
+def _as_typed(command: LastCommand, options: Sequence[str], addopts: str) -> str:
+    """Write the command for a shell, without passwords."""
+    program = ["pytest"] if command.is_script else ["python", "-m", "pytest"]
+    line = shlex.join([*program, "--reqmut", *options, *command.arguments])
+    if addopts:
+        line = f"PYTEST_ADDOPTS={shlex.quote(addopts)} {line}"
+    if command.folder != os.getcwd():
+        line = f"cd {shlex.quote(command.folder)} && {line}"
+    return without_passwords(line)
+
+
+def without_passwords(text: str) -> str:
+    """Hide the password in each URL, and the value of each option that is named like a secret."""
+    return _PASSWORD.sub(lambda found: (found[1] or found[2]) + HIDDEN, text)
 
 
 def _ends(process: subprocess.Popen[bytes], seconds: float) -> bool:
     with suppress(subprocess.TimeoutExpired):
         process.wait(seconds)
     return process.returncode is not None
-
-
-def _tail(log: Path, lines: int = 25) -> str:
-    return "\n".join(log.read_text("utf-8", "replace").strip().splitlines()[-lines:])
-
-
-def _lasting(command: Sequence[str]) -> Iterator[str]:
-    words = iter(command)
-    for word in words:
-        if not (found := _ONE_RUN.fullmatch(word)):
-            yield word
-        elif found[1] and not found[3]:
-            next(words, None)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_reqmut.config.last_command import LastCommand, recall_command
 from pytest_reqmut.report.publishing import LAST_RUN
 
 IN_CACHE = Path("d", "reqmut")
@@ -52,3 +53,16 @@ def last_run(config: pytest.Config) -> Path | None:
     here = Path.cwd()
     caches = [cache_folder(config), *(up / ".pytest_cache" for up in (here, *here.parents))]
     return next(filter(os.path.isfile, (cache / IN_CACHE / LAST_RUN for cache in caches)), None)
+
+
+def last_command(config: pytest.Config) -> LastCommand | None:
+    """Find how pytest was last started in this project, from here or from a folder above."""
+    here = Path.cwd()
+    folders = [config.rootpath, here]
+    if not config.inipath:  # the rootdir then depends on the arguments
+        folders += here.parents
+    for folder in folders:
+        cache = cache_folder(config) if folder == config.rootpath else folder / ".pytest_cache"
+        if found := recall_command(folder, cache / IN_CACHE):
+            return found
+    return None

@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +15,11 @@ import msgspec
 import pytest
 
 from pytest_reqmut.agents.accept.mutants import NARROWINGS
-from pytest_reqmut.agents.answers import ITEMS, read_answer
+from pytest_reqmut.agents.answers import TASKS, json_text, read_answer
 from pytest_reqmut.agents.client import Client
 from pytest_reqmut.agents.config import project_config
+from pytest_reqmut.agents.keys import keys_in_use
+from pytest_reqmut.core.clauses import review_gap
 from pytest_reqmut.core.drafts import state_file
 from pytest_reqmut.core.model import Result
 from pytest_reqmut.own.mapped import KnownIds
@@ -26,7 +28,7 @@ from pytest_reqmut.report.files import write_whole
 from pytest_reqmut.report.text import contradiction_lines, paragraphs, plural
 
 _BATCH = 3
-"""Requirements to a task, so that an answer fits in one reply."""
+"""Requirements to a task, so that an answer fits in one reply. A review takes one at a time."""
 _CHARACTERS_A_TOKEN = 3
 """On the low side, so that the cap is kept."""
 _AGAIN = (
@@ -46,6 +48,7 @@ class Orders:
     max_tokens: int
     reply_tokens: int
     max_seconds: int
+    max_chars: int
     dry_run: bool
 
 
@@ -75,8 +78,7 @@ class _Loop:
         self.tokens = 0
         """Those used since this start, which the cap is on."""
         if orders.model:
-            provider = orders.model.partition(":")[0].upper().replace("-", "_")
-            client.secrets |= {f"{provider}_API_KEY"} & set(os.environ)
+            client.withheld = keys_in_use(orders.model, orders.base_url)
         self.propose = self._proposer()
         self.path = state_file(client.config.rootpath, "harden.json")
         self._show_progress, client.while_waiting = client.while_waiting, self._check_time
@@ -89,7 +91,9 @@ class _Loop:
 
             self.model = ChatModel(self.orders.model, self.orders.base_url)
             return self._ask_model
-        hook = project_config(self.client.arguments).hook.pytest_reqmut_propose
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(self.client.folder)
+            hook = project_config(self.client.arguments).hook.pytest_reqmut_propose
         if not hook.get_hookimpls():
             raise pytest.UsageError("name a model with --model, or implement pytest_reqmut_propose")
 
@@ -109,6 +113,9 @@ class _Loop:
             return None
         self.tokens += said.tokens
         self.journal.tokens += said.tokens
+        if said.saw_a_part:
+            self._say("  the server read only a part of the task; give the model a longer context")
+            return None
         if said.cut_off:
             self._say(f"  the answer was cut off at {orders.reply_tokens} tokens (--reply-tokens)")
         return self._without_keys(said.text) or "(nothing)"
@@ -120,7 +127,7 @@ class _Loop:
 
     def _without_keys(self, text: str) -> str:
         """Some servers repeat a key in their errors."""
-        for name in self.client.secrets:
+        for name in self.client.withheld:
             if len(key := os.environ[name]) >= 8:
                 text = text.replace(key, f"${name}")
         return text
@@ -131,8 +138,9 @@ class _Loop:
     def run(self) -> pytest.ExitCode:
         self.journal = journal = self._resumed() or self._started()
         if self.orders.dry_run:
-            for kind, ids in journal.steps:
-                self._say(self._task(kind, ids))
+            while journal.steps:
+                self._say(self._task(*journal.steps[0]))
+                del journal.steps[0]
             return pytest.ExitCode.OK
         status = pytest.ExitCode.OK
         try:
@@ -173,17 +181,30 @@ class _Loop:
         known = KnownIds(result.requirements)
         named = {found for name in self.orders.ids for found in known.matches(name)}
         rows = weakest_first(Figures(result).requirements)
-        rows = [row for row in rows if row.id in named or row.has_findings or row.obstacle]
-        ids = [row.id for row in rows]
-        batches = [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]
-        steps = [(kind, batch) for batch in batches for kind in ITEMS if kind in self.orders.kinds]
+        unreviewed = [row.id for row in rows if _needs_review(row, row.id in named)]
+        if "review" not in self.orders.kinds:
+            unreviewed = []
+        weak = [row.id for row in rows if row.id in named or row.has_findings or row.obstacle]
+        rows = [row for row in rows if row.id in (*unreviewed, *weak)]
+        steps: list[tuple[str, list[str]]] = []
+        for start in range(0, len(rows), _BATCH):
+            batch = [row.id for row in rows[start : start + _BATCH]]
+            for kind in (kind for kind in TASKS if kind in self.orders.kinds):
+                if kind == "review":
+                    steps += [(kind, [name]) for name in batch if name in unreviewed]
+                elif ids := [name for name in batch if name in weak]:
+                    steps.append((kind, ids))
         before = {row.id: _score(row) for row in rows}
         return _Journal(
             self._fingerprint(), before, steps, contradicted=bool(result.contradictions)
         )
 
     def _task(self, kind: str, ids: Sequence[str]) -> str:
-        return json.dumps(self.client.task(kind, ids), ensure_ascii=False)
+        """Take the first step's task. The requirements that do not fit become the next step."""
+        task = self.client.task(kind, ids, max_chars=self.orders.max_chars)
+        if rest := task.get("next"):
+            self.journal.steps[:1] = [(kind, [n for n in ids if n not in rest]), (kind, rest)]
+        return json_text(task)
 
     def _step(self, kind: str, ids: Sequence[str]) -> None:
         """Add one turn to the conversation about the first task, or end it."""
@@ -199,7 +220,7 @@ class _Loop:
                 self._say("  too long for this model; taking one requirement at a time")
                 self.journal.steps[1:1] = [(kind, [name]) for name in ids]
             else:
-                self._say("  too long for this model; going on with the next task")
+                self._say("  too long for this model; going on with the next task (--max-chars)")
         else:
             replies, unfinished = self._verify(turns[-1])
             turns.append(_AGAIN + json.dumps(replies, ensure_ascii=False))
@@ -220,7 +241,7 @@ class _Loop:
         if counts:
             self._say("  " + ", ".join(f"{count} {status}" for status, count in counts.items()))
         self.journal.contradicted |= "contradiction" in counts
-        written = (i["file"] for i in items if i["status"] == "accepted" and "file" in i)
+        written = [item[key] for item in items for key in ("file", "test_file") if key in item]
         self.journal.files = list(dict.fromkeys((*self.journal.files, *written)))
         return replies, any(item["status"] != "accepted" or "details" in item for item in items)
 
@@ -229,21 +250,38 @@ class _Loop:
         self.client.while_waiting = self._show_progress
         lines = [""]
         if journal.before:
-            after, contradictions = journal.before, []
+            result = Result()
+            after = journal.before
             if journal.files or journal.contradicted:
                 result = self._measure(list(journal.before))
                 after = {row.id: _score(row) for row in Figures(result).requirements}
-                contradictions = list(result.contradictions)
-            rows = [(name, old, after.get(name, "-")) for name, old in journal.before.items()]
-            rows.insert(0, ("requirement", "killed before", "killed after"))
-            width = max(len(name) for name, _, _ in rows)
-            lines += [f"{name:{width}}  {old:>16}  {new:>16}" for name, old, new in rows]
-            for found in contradictions:
+            lines += _table(journal.before, after, result)
+            for found in result.contradictions:
                 lines.append(f"{found.requirement} " + "\n  ".join(contradiction_lines(found)))
-            lines.append(f"contradictions: {len(contradictions)}")
+            lines.append(f"contradictions: {len(result.contradictions)}")
         lines.append("\n  ".join([f"files written: {len(journal.files)}", *journal.files]))
         self._say("\n".join([*lines, f"tokens used: {journal.tokens:,}"]))
 
 
+def _needs_review(row: Row, is_named: bool) -> bool:
+    requirement = row.requirement
+    return bool(requirement and requirement.text and (is_named or review_gap(requirement)))
+
+
 def _score(row: Row) -> str:
     return row.obstacle or f"{row.tally.killed}/{row.tally.mutants}"
+
+
+def _table(before: Mapping[str, str], after: Mapping[str, str], result: Result) -> list[str]:
+    tries = {
+        each.id: f"{each.first_try.caught}/{each.first_try.total}"
+        for each in result.requirements
+        if each.first_try
+    }
+    rows = [("requirement", "killed before", "killed after", "first try" if tries else "")]
+    rows += [(name, old, after.get(name, "-"), tries.get(name, "")) for name, old in before.items()]
+    width = max(len(row[0]) for row in rows)
+    return [
+        f"{name:{width}}  {old:>16}  {new:>16}  {first:>9}".rstrip()
+        for name, old, new, first in rows
+    ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,8 +14,13 @@ from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart
 from pydantic_ai.models import Model, infer_model
 
-KEY = "REQMUT_API_KEY"
-"""For --base-url. A provider's own key is never sent to another address."""
+from pytest_reqmut.agents.keys import KEY
+
+_OVERFLOW = re.compile(r"exceed_context_size|context.{0,30}(overflow|length|window)", re.IGNORECASE)
+"""As llama.cpp, LM Studio and vLLM say that a prompt is too long."""
+_SMALLEST_CONTEXT = 1000
+_LONGEST_TOKENS = 6
+"""Characters. A task's tokens are shorter than this on average."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Completion:
     text: str
     tokens: int
     cut_off: bool
+    saw_a_part: bool = False
+    """The server counted too few tokens to have read the whole task, so it cut the task short."""
 
 
 class ChatModel:
@@ -37,11 +45,7 @@ class ChatModel:
         try:
             if not self._base_url:
                 return infer_model(self._name)
-            from pydantic_ai.models.openai import OpenAIChatModel
-            from pydantic_ai.providers.openai import OpenAIProvider
-
-            provider = OpenAIProvider(self._base_url, os.environ.get(KEY) or "none")
-            return OpenAIChatModel(self._name, provider=provider)
+            return _at_address(self._name, self._base_url)
         except (exceptions.UserError, ImportError, ValueError) as error:
             raise pytest.UsageError(
                 f"--model={self._name}: {error}\nGive PROVIDER:NAME, or a name and --base-url."
@@ -66,7 +70,7 @@ class ChatModel:
             response = asyncio.run(request())
         except (exceptions.AgentRunError, exceptions.UserError) as error:
             too_long = isinstance(error, exceptions.ModelContextWindowExceededError)
-            if too_long or "exceed_context_size_error" in str(error):  # as llama.cpp says it
+            if too_long or _OVERFLOW.search(str(error)):
                 return None
             raise pytest.UsageError(f"{_trouble(error)}: {str(error)[:500]}") from None
         except asyncio.TimeoutError:
@@ -74,7 +78,24 @@ class ChatModel:
         text = response.text or ""
         # A server that counts no tokens must not lift the cap on them.
         tokens = response.usage.total_tokens or sum(map(len, (*turns, text))) // 3
-        return Completion(text, tokens, response.finish_reason == "length")
+        read = response.usage.input_tokens
+        saw_a_part = len(turns) == 1 and _SMALLEST_CONTEXT <= read < len(turns[0]) / _LONGEST_TOKENS
+        return Completion(text, tokens, response.finish_reason == "length", saw_a_part)
+
+
+def _at_address(name: str, base_url: str) -> Model:
+    """Connect to an OpenAI-compatible server, with none of the settings for OpenAI's own."""
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    with pytest.MonkeyPatch.context() as patch:
+        for variable in [name for name in os.environ if name.startswith("OPENAI_")]:
+            patch.delenv(variable)
+        provider = OpenAIProvider(base_url, os.environ.get(KEY) or "none")
+    # Ollama and LM Studio heed only the older `max_tokens`.
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
+    return OpenAIChatModel(name, provider=provider, profile=profile)
 
 
 def _trouble(error: Exception) -> str:

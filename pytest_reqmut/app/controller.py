@@ -23,7 +23,7 @@ from pytest_reqmut.app.pipeline import Pipeline
 from pytest_reqmut.cache.analyses import Analyses
 from pytest_reqmut.cache.inputs import packages
 from pytest_reqmut.cache.store import Store, digest
-from pytest_reqmut.config.invocation import SYS_PATH, Invocation
+from pytest_reqmut.config.invocation import Invocation
 from pytest_reqmut.config.provenance import read_provenance
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.launch import UserRun
@@ -144,7 +144,6 @@ class Controller:
         )
         if result.mutants and invocation.cache:
             report.remember(result, invocation.cache)
-            self.context.store.save(SYS_PATH, invocation.launch.sys_path)
         status = (
             Exit.INTERRUPTED if result.interrupted else Exit.OK if passed else Exit.TESTS_FAILED
         )
@@ -183,7 +182,7 @@ class Controller:
         with self.host.showing(self.context.progress), Tree(self.context, user) as tree:
             tree.likely_sources = self._likely_sources
             with suppress(KeyboardInterrupt), self.host.interruptible():
-                agents.serve(request, tree, self.settings)
+                agents.serve(request, tree)
 
 
 def _likely_sources(loaded: Sequence[str], settings: Settings) -> list[str]:

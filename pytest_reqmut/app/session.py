@@ -16,7 +16,7 @@ import pytest
 
 from pytest_reqmut import mutate
 from pytest_reqmut.app.remote import Remote, start
-from pytest_reqmut.config.invocation import PLAN_REQUEST, Invocation, read_invocation
+from pytest_reqmut.config.invocation import Invocation, read_invocation
 from pytest_reqmut.config.last_command import remember_command
 from pytest_reqmut.config.options import read_settings
 from pytest_reqmut.core.launch import UserRun
@@ -57,9 +57,7 @@ class Session:
         self.interrupted = False
         self.output: list[str] = []
         self.shows_progress = False
-        self._skips_tests = invocation.skips_tests or (invocation.request or "").endswith(
-            PLAN_REQUEST
-        )
+        self._skips_tests = invocation.skips_tests
         services: dict[str, Callable[..., object]] = {
             "read_spec": self._read_spec,
             "analyse": lambda path, source: mutate.analyse(path, source, self.operators),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
-import json
 import shutil
 import signal
 import sys
@@ -16,6 +15,7 @@ import pytest
 from rich.console import Console
 
 from pytest_reqmut import plugin
+from pytest_reqmut.agents.answers import json_text
 from pytest_reqmut.agents.client import Client
 from pytest_reqmut.agents.config import bare_config
 from pytest_reqmut.report.text import paragraphs
@@ -44,33 +44,53 @@ def open_client(options: argparse.Namespace) -> Client:
     """SIGTERM becomes an interrupt, so that the pytest it starts is ended too."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     client = Client(bare_config(plugin), options.pytest)
-    client.while_waiting = _show_progress if sys.stderr.isatty() else _log_progress()
+    if sys.stderr.isatty():
+        client.announce, client.while_waiting = _show_command, _show_progress
+    else:
+        log = _Log()
+        client.announce, client.while_waiting = log.command, log.progress
     return client
+
+
+def _show_command(command: str) -> None:
+    print(f"\x1b[Kreqmut: running `{paragraphs(command)}`", file=sys.stderr, flush=True)
 
 
 def _show_progress(line: str) -> None:
     """On one line, with the cursor left at its start."""
-    text = line[: shutil.get_terminal_size().columns - 1] if line.startswith("reqmut: ") else ""
+    text = line[: shutil.get_terminal_size().columns - 1]
     print(f"\x1b[K{paragraphs(text)}\r", end="", file=sys.stderr, flush=True)
 
 
-def _log_progress() -> Callable[[str], None]:
-    """A line now and then, so that an agent or a log can tell slow from stuck."""
-    started = last = time.monotonic()
+class _Log:
+    """Timed lines on stderr, so that an agent or a log can tell slow from stuck."""
 
-    def log(line: str) -> None:
-        nonlocal last
-        if (now := time.monotonic()) >= last + _LINE_SECONDS:
-            last, text = now, line if line.startswith("reqmut: ") else "reqmut: running the tests"
-            print(f"{paragraphs(text)} [{now - started:.0f} s]", file=sys.stderr, flush=True)
+    def __init__(self) -> None:
+        self._started = self._last = time.monotonic()
 
-    return log
+    def command(self, command: str) -> None:
+        self._write(f"reqmut: running `{command}`")
+
+    def progress(self, line: str) -> None:
+        if time.monotonic() >= self._last + _LINE_SECONDS:
+            self._write(line or "reqmut: running the tests")
+
+    def _write(self, text: str) -> None:
+        self._last = time.monotonic()
+        seconds = self._last - self._started
+        print(f"{paragraphs(text)} [{seconds:.0f} s]", file=sys.stderr, flush=True)
 
 
 def print_json(document: object) -> pytest.ExitCode:
-    text = json.dumps(document, indent=1, ensure_ascii=False)
-    sys.stdout.buffer.write(f"{text}\n".encode("utf-8", "backslashreplace"))
+    sys.stdout.buffer.write(f"{json_text(document)}\n".encode("utf-8", "backslashreplace"))
     return pytest.ExitCode.OK
+
+
+def positive(text: str) -> int:
+    """Read an option's value as a positive whole number."""
+    if not text.isdecimal() or not 0 < int(text) < 10**12:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
 
 
 def need_extra(module: str, extra: str) -> None:

@@ -6,27 +6,32 @@ import argparse
 
 import pytest
 
-from pytest_reqmut.agents.answers import ITEMS
+from pytest_reqmut.agents.answers import TASKS
 from pytest_reqmut.cli.common import (
     Commands,
     add_pytest_command,
     need_extra,
     open_client,
+    positive,
 )
+from pytest_reqmut.core.request import MAX_CHARS
 
 
 def add_parser(commands: Commands) -> None:
     harden = add_pytest_command(
         commands, "harden", "let a model answer tasks, weakest rows first", run
     )
-    harden.add_argument("ids", nargs="*", metavar="ID", help="default: every row with a finding")
+    harden.add_argument(
+        "ids", nargs="*", metavar="ID", help="default: every row with a finding or no review"
+    )
     harden.add_argument("--model", metavar="NAME", help="PROVIDER:NAME, or a name at --base-url")
     harden.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible address")
     for name, kind, default, text in (
-        ("kinds", _kinds, "owners,mutants,tests", "the kinds of task"),
-        ("max-tokens", _positive, "500000", "stop before using more, sent and received"),
-        ("reply-tokens", _positive, "8000", "the longest answer"),
-        ("max-seconds", _positive, "1800", "stop after this long"),
+        ("kinds", _kinds, "review,tests", "the kinds of task"),
+        ("max-tokens", positive, "500000", "stop before using more, sent and received"),
+        ("reply-tokens", positive, "8000", "the longest answer"),
+        ("max-seconds", positive, "1800", "stop after this long"),
+        ("max-chars", positive, str(MAX_CHARS), "the size of a task"),
     ):
         text += " (default: %(default)s)"
         metavar = "LIST" if kind is _kinds else "N"
@@ -43,14 +48,8 @@ def run(options: argparse.Namespace) -> pytest.ExitCode:
     return harden(open_client(options), orders)
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < 10**12:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
-
-
 def _kinds(text: str) -> list[str]:
     kinds = text.replace(",", " ").lower().split()
-    if not kinds or not set(kinds) <= set(ITEMS):
-        raise argparse.ArgumentTypeError(f"choose from {', '.join(ITEMS)}")
+    if not kinds or not set(kinds) <= set(TASKS):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(TASKS)}")
     return kinds

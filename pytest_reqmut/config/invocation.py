@@ -14,10 +14,6 @@ from pytest_reqmut.config.provenance import selected_by
 from pytest_reqmut.core.launch import Launch
 from pytest_reqmut.core.settings import Settings
 
-SYS_PATH = "sys-path"
-"""The last run's, in the store."""
-PLAN_REQUEST = "plan-request.json"
-"""A request in a file of this name needs no verdict, so the user's pytest runs no test for it."""
 _REQUEST = "REQMUT_REQUEST"
 _NO_OWN_RUN = "REQMUT_NO_OWN_RUN"
 _OUTPUT_OPTIONS = ("xmlpath", "htmlpath", "log_file", "report_log", "json_report_file")

@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import re
+import sysconfig
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -85,7 +86,7 @@ def remember_command(config: pytest.Config, cache: Path | None, sys_path: Sequen
         folder=str(given.dir),
         arguments=lasting([str(word) for word in given.args]),
         addopts=os.environ.get("PYTEST_ADDOPTS", ""),
-        is_script=bool(sys_path) and sys_path[0] not in ("", str(given.dir)),
+        is_script=Path(sysconfig.get_path("scripts")).resolve() in map(Path, sys_path),
     )
     if cache:
         _write(cache / _NAME, command)

@@ -74,6 +74,10 @@ def _places(clause: str, text: str) -> list[tuple[int, int]]:
     return [(found[n].start(), found[n + size - 1].end()) for n in starts]
 
 
+def says_something(passage: str) -> bool:
+    return any(word.casefold() not in _FILLERS for word in _WORD.findall(passage))
+
+
 def unquoted(clauses: Sequence[str], text: str) -> tuple[str, ...]:
     """List the passages of the text that no clause quotes."""
     passages = []
@@ -81,7 +85,7 @@ def unquoted(clauses: Sequence[str], text: str) -> tuple[str, ...]:
     places = sorted(place for clause in clauses for place in _places(clause, text))
     for start, end in [*places, (len(text), len(text))]:
         passage = text[position:start]
-        if {word.casefold() for word in _WORD.findall(passage)} - _FILLERS:
+        if says_something(passage):
             passages.append(" ".join(passage.split()).strip(" .,;:-*"))
         position = max(position, end)
     return tuple(passages)

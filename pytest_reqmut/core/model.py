@@ -117,7 +117,9 @@ class Trace:
     stray: tuple[StrayTag, ...] = ()
     untagged: tuple[str, ...] = ()
     stand_ins: bool = False
-    """No test has a tag, so each test file stands in for a requirement."""
+    """No test has a tag, so files stand in for requirements."""
+    unselected: int = 0
+    """Tests that plain pytest would run, and that this run's selection left out."""
     notes: tuple[Note, ...] = ()
 
 
@@ -309,6 +311,7 @@ class Result:
     stray: tuple[StrayTag, ...] = ()
     untagged: tuple[str, ...] = ()
     stand_ins: bool = False
+    unselected: int = 0
     notes: tuple[Note, ...] = ()
     scope: Scope = Scope()
     pending: int = 0

@@ -16,8 +16,6 @@ class Request:
     """It travels as a JSON file, whose path is in the variable REQMUT_REQUEST."""
 
     action: Literal["plan", "task", "answer"]
-    runs_tests: bool = False
-    """The user's own pytest process runs the tests first, to tell which fail only in a worker."""
     kind: str = ""
     """The kind of task. The next four fields shape the task, too."""
     ids: list[str] = field(default_factory=list)
@@ -26,6 +24,8 @@ class Request:
     code: list[str] = field(default_factory=list)
     """More code to show, each as `PATH` or `PATH::NAME`."""
     max_chars: int = MAX_CHARS
+    after_user_run: bool = False
+    """The user's own pytest process has run the tests, which tells if any fail only in a worker."""
     answer: dict[str, list[Any]] = field(default_factory=dict)
 
 

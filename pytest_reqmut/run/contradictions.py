@@ -6,71 +6,141 @@ import ast
 import posixpath
 import re
 import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pytest
+
 from pytest_reqmut.core.contradiction import Contradiction
-from pytest_reqmut.core.drafts import STATE, state_file
-from pytest_reqmut.core.model import Edit, Note
+from pytest_reqmut.core.drafts import STATE
+from pytest_reqmut.core.model import Edit, Note, Requirement
 from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.mutate.patches import KEPT
 from pytest_reqmut.own.mapfile import printable
+from pytest_reqmut.own.mapped import KnownIds
 
 if TYPE_CHECKING:
     from pytest_reqmut.verify.verifier import Failure, Run, Verifier
 
-_FOLDER = "contradictions"
-_HEAD = "# Contradicts {} as {}\n# Delete this file to dismiss it.\n"
-_READ_HEAD = re.compile(r"# Contradicts (.+) as (\w[^.\n]*(?:\.[^.\n]+)*\.py)$", re.MULTILINE)
-_TELLS_NOTHING = re.compile(r"<|^(len|sum|sorted|list|set|tuple|str|round|min|max)\(")
+_FOLDER = f"{KEPT}/contradictions"
+_IN_CACHE = f"{STATE}/contradictions"
+"""Where version 0.1 kept them."""
+_HEAD = re.compile(
+    r"# Contradicts (?P<id>.+) as (?P<path>\w[^.\n]*(?:\.[^.\n]+)*\.py)\n"
+    r"(?:# Clause: (?P<clause>.+)\n)?"
+)
+_FACTS = ("test", "input", "expected", "actual")
+_TELLS_NOTHING = re.compile(r"<(?!hidden>)|^(len|sum|sorted|list|set|tuple|str|round|min|max)\(")
 """A call whose arguments are objects or results, and so not the test's input."""
 _LONGEST = 400
 
 
-def keep(root: Path, requirement: str, file: Edit, run: Run) -> list[Contradiction]:
-    """Store the file if any of its tests failed by an assertion in this run."""
-    tests = sorted({_name(failure).partition("[")[0] for failure in _assertions(run)})
+@dataclass(frozen=True)
+class _Stored:
+    """A contradiction's file: a test module under a head of comments."""
+
+    place: str
+    text: str
+    requirement: str
+    test_path: str
+    clause: str
+
+
+def keep(
+    root: Path, requirement: str, file: Edit, run: Run, clause: str = "", name: str = ""
+) -> list[Contradiction]:
+    """Store the file in the repository, if any of its tests failed by an assertion in this run."""
+    tests = sorted({_name(failure) for failure in _assertions(run)})
     if not tests:
         return []
-    checksum = zlib.crc32(repr((requirement, file.path, tests)).encode())
-    name = f"{_FOLDER}/{Path(file.path).stem}-{checksum:08x}.py.txt"
-    found = _described(requirement, f"{STATE}/{name}", file.text, run)
-    head = _HEAD.format(requirement, file.path)
+    checksum = zlib.crc32(repr((requirement, clause or file.path, tests)).encode())
+    stem = "-".join(re.findall(r"[\w.]+", f"{requirement} {name or tests[0]}"))[:100].strip(".")
+    place = f"{_FOLDER}/{stem}-{checksum:08x}.py.txt"
+    found = _described(_Stored(place, file.text, requirement, file.path, clause), run)
+    head = [f"# Contradicts {requirement} as {file.path}"]
+    if clause:
+        head.append(f"# Clause: {clause}")
+    head.append("# Delete this file to dismiss it.")
     for each in found:
-        head += "#\n"
-        for fact in ("test", "input", "expected", "actual"):
-            head += f"# {fact}: {printable(getattr(each, fact))}\n"
-    state_file(root, name).write_bytes(f"{head}\n{file.text}".encode())
+        head += ["#", *(f"# {fact}: {printable(getattr(each, fact))}" for fact in _FACTS)]
+    _write(root, place, "\n".join([*head, "", file.text]))
     return found
 
 
+def _write(root: Path, place: str, text: str) -> None:
+    path = root / place
+    if path.resolve() != root.resolve() / place:
+        raise pytest.UsageError(f"cannot write {place}: a link lies on the way")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode("utf-8", "backslashreplace"))
+    except OSError as error:
+        raise pytest.UsageError(f"cannot write {place}: {error.strerror}") from None
+
+
+def move_into_repository(root: Path) -> None:
+    """Move what version 0.1 left in the cache. Its recorded values go: they may hold secrets."""
+    for old in sorted((root / _IN_CACHE).glob("*.txt")):
+        head, gap, source = old.read_text("utf-8-sig", "replace").partition("\n\n")
+        lines = head.split("\n")
+        kept = [line for line in lines if not re.match(r"# (input|expected|actual): ", line)]
+        place = f"{_FOLDER}/{old.name}"
+        while (root / place).exists():
+            place = f"{place.removesuffix('.py.txt')}-old.py.txt"
+        _write(root, place, "\n".join(kept) + gap + source)
+        old.unlink()
+
+
 def stored_files(root: Path) -> list[Path]:
-    return sorted(f for top in (STATE, KEPT) for f in (root / top / _FOLDER).glob("*.txt"))
+    return [file for top in (_IN_CACHE, _FOLDER) for file in sorted((root / top).glob("*.txt"))]
 
 
-def recheck(root: Path, verifier: Verifier) -> tuple[tuple[Contradiction, ...], tuple[Note, ...]]:
-    """The contradictions that still fail, and notes on the others."""
-    found: dict[tuple[str, str, str], Contradiction] = {}
-    passing, broken = [], []
-    for stored in stored_files(root):
-        place = stored.relative_to(root).as_posix()
-        text = stored.read_text("utf-8-sig", "replace")
-        if not (head := _READ_HEAD.match(text)):
+def _read(root: Path, file: Path) -> _Stored | None:
+    text = file.read_text("utf-8-sig", "replace")
+    if not (head := _HEAD.match(text)):
+        return None
+    place = file.relative_to(root).as_posix()
+    return _Stored(place, text, head["id"], head["path"], (head["clause"] or "").strip())
+
+
+def contradicted_clauses(root: Path, requirement: str) -> set[str]:
+    """The clauses for which a contradiction is stored under this ID. None of them is run."""
+    stored = (_read(root, file) for file in stored_files(root))
+    return {each.clause for each in stored if each and each.requirement == requirement}
+
+
+def recheck(
+    root: Path, verifier: Verifier, requirements: Sequence[Requirement] = ()
+) -> tuple[tuple[Contradiction, ...], tuple[Note, ...]]:
+    """Run the stored contradictions. Give those that still fail, and notes on the others."""
+    known = KnownIds(requirements)
+    found: dict[tuple[str, str, str, str], Contradiction] = {}
+    passing, broken, in_cache = [], [], []
+    for file in stored_files(root):
+        if not (stored := _read(root, file)):
+            place = file.relative_to(root).as_posix()
             broken.append(f"{place}: its first line must read `# Contradicts ID as PATH`")
             continue
+        if len(rows := known.matches(stored.requirement)) == 1:
+            stored = replace(stored, requirement=rows[0])
         # Under a name of its own, since the file's other tests may have been accepted since.
-        path = posixpath.join(posixpath.dirname(head[2]), "test_reqmut_contradiction.py")
-        run = verifier.run([Edit(path, 1, 0, text)], paths=[path], keep_going=True)
-        if failing := _described(head[1], place, text, run):
-            found.update({(each.requirement, each.test, each.actual): each for each in failing})
+        path = posixpath.join(posixpath.dirname(stored.test_path), "test_reqmut_contradiction.py")
+        run = verifier.run([Edit(path, 1, 0, stored.text)], paths=[path], keep_going=True)
+        if failing := _described(stored, run):
+            found.update({(c.requirement, c.clause, c.test, c.actual): c for c in failing})
+            if stored.place.startswith(_IN_CACHE):
+                in_cache.append(stored.place)
         elif run.status == "passed":
-            passing.append(place)
+            passing.append(stored.place)
         else:
             cause = run.failures[0].message.strip().rpartition("\n")[2] if run.failures else ""
-            broken.append(f"{place}: {cause or run.status}")
+            broken.append(f"{stored.place}: {cause or run.status}")
     notes = {
         "These contradictions pass now. Move their tests into the suite, or delete them": passing,
         "These contradictions no longer run": broken,
+        f"The next `reqmut answer` moves these from the cache to {_FOLDER}": in_cache,
     }
     return tuple(found.values()), tuple(
         Note("old-contradictions", text, tuple(items)) for text, items in notes.items() if items
@@ -84,17 +154,30 @@ def _assertions(run: Run) -> list[Failure]:
 
 
 def _name(failure: Failure) -> str:
-    return failure.test.partition("::")[2]
+    """The test's name. Its parameters are left out, since they can come from the environment."""
+    return failure.test.partition("::")[2].partition("[")[0]
 
 
-def _described(requirement: str, place: str, source: str, run: Run) -> list[Contradiction]:
+def _described(stored: _Stored, run: Run) -> list[Contradiction]:
     found = []
     for failure in _assertions(run):
         call, expected, actual = _compared(failure.message)
-        parts = (call or _steps(source, _name(failure)), expected, actual)
-        cut = [part if len(part) <= _LONGEST else f"{part[:_LONGEST]}…" for part in parts]
-        found.append(Contradiction(requirement, place, _name(failure), *cut))
+        found.append(
+            Contradiction(
+                stored.requirement,
+                stored.place,
+                _name(failure),
+                input=_cut(call or _steps(stored.text, _name(failure))),
+                expected=_cut(expected),
+                actual=_cut(actual),
+                clause=stored.clause,
+            )
+        )
     return found
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
 
 
 def _compared(message: str) -> tuple[str, str, str]:
@@ -119,12 +202,11 @@ def _compared(message: str) -> tuple[str, str, str]:
 
 
 def _steps(source: str, test: str) -> str:
-    """The test's parameters and statements, which are its input."""
-    name, _, parameters = test.partition("[")
+    """The test's statements, which are its input."""
     definitions = Outline(source).definitions
-    bodies = (each.node.body for each in definitions if each.name == name.replace("::", "."))
+    bodies = (each.node.body for each in definitions if each.name == test.replace("::", "."))
     steps = [ast.unparse(step) for step in next(bodies, []) if not _is_text(step)]
-    return " ".join(f"{'[' * bool(parameters)}{parameters} {'; '.join(steps)}".split())
+    return " ".join("; ".join(steps).split())
 
 
 def _is_text(step: ast.stmt) -> bool:

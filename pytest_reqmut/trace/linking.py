@@ -48,6 +48,7 @@ def link_tests(
         stray=linker.stray(requirements),
         untagged=untagged,
         stand_ins=stand_ins,
+        unselected=len(others),
         notes=(*specs.notes, *_notes(specs, requirements, tests), *in_headers),
     )
 

@@ -6,6 +6,7 @@ import re
 from agent import AT_75, answer, files, new_test, printed, reqmut, shipping
 from project import CASES, SHIPPING
 
+from pytest_reqmut.core.drafts import STATE
 from pytest_reqmut.core.model import Edit
 from pytest_reqmut.run import contradictions
 from pytest_reqmut.verify.verifier import Failure, Run
@@ -59,8 +60,7 @@ BAD_MUTANTS = [
     (mutant("same", FREE, FREE + "  # note"), "only comments"),
     (mutant("ignore", FREE, "    if order.total > 75:  # reqmut: ignore"), "Only a person"),
     (mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0"), "tests/test_weak.py::test_heavy"),
-    *[(mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0"), "Narrow it")] * 2,
-    (mutant("broad", "BASE_RATE = 10.0", "BASE_RATE = 11.0"), "3 times already"),
+    (mutant("often", "BASE_RATE = 10.0", "BASE_RATE = 12.0"), "3 times already"),
     (mutant("import", "FREE_FROM = 75", "FREE_FROM = missing"), "at import"),
     (mutant("test", "# R2", "x = 1", path="tests/test_weak.py"), "belongs to the tests"),
     (mutant("unknown", FREE, "    if False:", "R9"), "no R9"),
@@ -77,7 +77,7 @@ def test_what_does_not_hold_is_rejected_with_its_reason_and_nothing_is_written(p
     variant = mutant("", "BASE_RATE = 10.0", "BASE_RATE = EXTRA = 10.0")["diff"]
     owners = 'version = 1\n[owners]\n"shipping.py::PER_POUND" = ["R4"]\n'
     shipping(project).write({"reqmut-patches/extra.ok.patch": variant, "reqmut-map.toml": owners})
-    project.write({"conftest.py": HELPER})
+    project.write({"conftest.py": HELPER, f"{STATE}/too-broad/R1-often.patch.count": "..."})
     (tmp_path / "outside").mkdir()
     (project.root / "tests/link").symlink_to(tmp_path / "outside")
     before = files(project)
@@ -131,7 +131,7 @@ def test_survivors_are_swapped_into_one_collection_and_kills_at_import_count_too
     replies = printed(reqmut(shipping(project), "answer", path, "--", f"--reqmut-log={log}"))
 
     assert [reply["status"] for reply in replies["tests"]] == ["accepted"] * 2, replies
-    jobs = log.read_text().partition("checking tests/test_a.py")[2].partition("checking")[0]
+    jobs = log.read_text().partition("checking tests/test_a.py")[2].partition("tests/test_b")[0]
     assert re.search(r"failed in .*: shipping.py:\d+; .* route swap", jobs)
     assert jobs.count("route cold") == 2  # with the source disguised
 
@@ -192,7 +192,8 @@ def test_a_contradiction_is_shown_until_it_passes(project):
     before = files(project)
     (reply,) = answer(project, tests=[new_test("r1", AT_75)])["tests"]
     assert reply["status"] == "contradiction"
-    assert files(project) == before
+    assert files(project).keys() - before.keys() == {reply["file"]}
+    assert reply["file"].startswith("reqmut-patches/contradictions/")
     head = (project.root / reply["file"]).read_text().partition("\n\n")[0]
     assert "# input: shipping_cost(Order(total=75" in head
     assert head.endswith("# expected: 0\n# actual: 10.0")
@@ -204,7 +205,7 @@ def test_a_contradiction_is_shown_until_it_passes(project):
     assert "expected: 0\n" in run.out and "actual: 10.0\n" in run.out
 
     project.write({"shipping.py": (SHIPPING / "shipping.py").read_bytes()})
-    run = project.reqmut("--reqmut-plan")
+    run = project.reqmut("--reqmut-plan", "-v")
     assert "contradiction:" not in run.out and "pass now" in run.out
 
 

@@ -7,11 +7,10 @@ import sysconfig
 from pathlib import Path
 
 import jsonschema
-from agent import answer, files, reqmut, shipping, task
-from project import SHIPPING
+from agent import AT_75, answer, files, new_test, printed, reqmut, shipping, task
 
-from pytest_reqmut import cli
-from pytest_reqmut.agents.material import Material
+from pytest_reqmut.agents.tasks.material import Material, SourceFiles
+from pytest_reqmut.cli import common
 
 
 def test_a_tests_task_holds_the_requirement_its_code_tests_and_survivors(project):
@@ -25,10 +24,10 @@ def test_a_tests_task_holds_the_requirement_its_code_tests_and_survivors(project
     (survivor,) = first["survivors"]["shipping.py::shipping_cost"]
     assert "order.total > FREE_FROM" in survivor["change"]
     assert "FREE_FROM = 75" in found["files"]["shipping.py"]
-    assert "def test_large_courier_order_is_free" in found["files"]["tests/test_weak.py"]
-    assert "Stop when" in found["instructions"]
-    stored = json.loads((SHIPPING / "answers/3-tests.json").read_bytes())
-    jsonschema.validate(stored, found["answer_schema"])
+    assert "def test_large_courier_order_is_free():" in found["files"]["tests/test_weak.py"]
+    assert "Stop when" in str(found["instructions"])
+    jsonschema.validate({"tests": [new_test("r1", AT_75)]}, found["answer_schema"])
+    assert task(project, "tests", "(shared)")["requirements"][0]["id"] == "(shared)"
 
 
 def test_an_owners_task_gives_shortlists_and_no_verdicts(project):
@@ -37,16 +36,18 @@ def test_an_owners_task_gives_shortlists_and_no_verdicts(project):
     assert "surviv" not in json.dumps(found) and "killed" not in json.dumps(found)
 
 
-def test_owners_tasks_show_every_requirement_and_move_on_until_no_code_is_left(project):
-    padding = "    # " + "long " * 800 + "\n"
+def test_owners_tasks_fit_their_size_and_move_on_until_no_code_is_left(project):
+    padding = ("    # " + "long " * 10 + "\n") * 8
     code = "".join(f"def f{n}(x):\n{padding}    return x > {n}\n" for n in range(20))
     spec = "".join(f"- [R{n}] Rule {n} {'is long and ' * 15}holds.\n" for n in range(1, 301))
-    test = "import os, app\n# R1\ndef test_it():\n    assert 'REQMUT_WORKER' in os.environ"
-    test += " or open('ran', 'w')\n    assert app.f1(2)\n"
+    test = "import app\n# R1\ndef test_it():\n    assert app.f1(2)\n"
     project.write({"app.py": code, "SPEC.md": spec, "test_app.py": test})
 
-    first = task(project, "owners")
-    assert len(first["requirements"]) + len(first["other_requirements"]) == 300
+    run = reqmut(project, "task", "owners")
+    first = printed(run)
+    assert 25_000 < len(run.out) <= 30_000 and max(map(len, run.out.splitlines())) < 2000
+    texts = len(first["requirements"]) + len(first["other_requirements"])
+    assert texts + first["other_requirements_not_shown"] == 300
     owners = [{"code": each["code"], "requirements": []} for each in first["candidates"]]
     answer(project, owners=owners)
     second = task(project, "owners")
@@ -54,11 +55,10 @@ def test_owners_tasks_show_every_requirement_and_move_on_until_no_code_is_left(p
     assert second["candidates_not_shown"] == 0 < first["candidates_not_shown"]
     shown = [each["code"] for each in first["candidates"] + second["candidates"]]
     assert shown == [f"app.py::f{n}" for n in range(20)]
-    assert not (project.root / "ran").exists()  # only a worker has run the test
 
 
 def test_spec_tasks_move_past_the_tests_that_an_answer_left_untagged(project):
-    padding = "    # " + "long " * 800 + "\n"
+    padding = ("    # " + "long " * 10 + "\n") * 30
     tests = "".join(f"def test_{n}():\n{padding}    assert {n}\n" for n in range(20))
     first = task(project.write({"test_many.py": tests}), "spec")  # test_0 fails
     assert first["untagged_tests_not_shown"]
@@ -68,10 +68,10 @@ def test_spec_tasks_move_past_the_tests_that_an_answer_left_untagged(project):
 
 
 def test_progress_goes_to_a_log_now_and_then(monkeypatch, capsys):
-    monkeypatch.setattr(cli.time, "monotonic", iter([0, 1, 21, 22, 41]).__next__)
-    log = cli._log_progress()
-    for line in ("", "tests/test_a.py ..", "", "reqmut: mutants 3/9"):
-        log(line)
+    monkeypatch.setattr(common.time, "monotonic", iter([0, 1, 21, 21, 22, 41, 41]).__next__)
+    log = common._Log()
+    for line in ("", "", "", "reqmut: mutants 3/9"):
+        log.progress(line)
     monkeypatch.undo()
     lines = "reqmut: running the tests [21 s]\nreqmut: mutants 3/9 [41 s]\n"
     assert tuple(capsys.readouterr()) == ("", lines)
@@ -93,7 +93,7 @@ def test_a_spec_becomes_a_patch_that_adds_only_text(project):
     project.write({"calc.py": "def double(x):\n    return 2 * x\n", "README.md": "It doubles.\n"})
     project.write({"test_calc.py": tests + b"        assert double(2) == 4\r\n"})
     found = task(project, "spec")
-    assert found["docs"] == {"README.md": "It doubles.\n"}
+    assert found["docs"] == {"README.md": ["It doubles."]}
 
     before = files(project)
     rule = {"id": "R1", "text": "It doubles a number.", "tests": found["untagged_tests"]}
@@ -128,9 +128,21 @@ def test_material_follows_fixtures_and_imports_and_marks_its_gaps(project):
             "tests/test_cart.py": "def test_gross(price):\n    assert price\n",
         }
     )
-    material = Material(project.root)
+    material = Material(SourceFiles(project.root), 10_000)
     material.add("shop/cart.py", 4)
     material.add("tests/test_cart.py", 2)
     shown = material.excerpts()
-    assert shown["shop/rates.py"] == "# ... line 2:\nVAT = 0.2\n"
-    assert "def price" in shown["conftest.py"] and "def other" not in shown["conftest.py"]
+    assert shown["shop/rates.py"] == ["# ... line 2:", "VAT = 0.2"]
+    assert "def price():" in shown["conftest.py"] and "def other():" not in shown["conftest.py"]
+
+
+def test_material_holds_no_ignored_file_and_nothing_that_does_not_fit(project):
+    secret = "import pytest\n@pytest.fixture\ndef token():\n    return 'tok_1'\n"
+    app = "from local import KEY\ndef short():\n    return KEY\ndef long():\n" + "    pass\n" * 99
+    project.write({".gitignore": "local.py\nconftest.py\n", "app.py": app})
+    project.write({"local.py": "KEY = 'tok_2'\n", "conftest.py": secret})
+    material = Material(SourceFiles(project.root), 500)
+    material.add_fixtures(".")
+    material.add("local.py", 1)
+    assert material.add("app.py", 3) and not material.add("app.py", 5)
+    assert material.excerpts() == {"app.py": [*app.split("\n")[:3], "# ..."]}

@@ -47,7 +47,9 @@ def test_a_report_is_written_again_with_every_value(reqmut):
     kinds = [f"--reqmut-report={kind}:again.{kind}" for kind in REPORT_KINDS if kind != "github"]
     assert reqmut("merge", STORED / "report.json", *kinds)[0] == 0
     again = json.loads(Path("again.json").read_bytes())
-    assert leaves(REPORT).items() <= leaves(again).items()
+    dropped = {"weak_link", "reach", "in_lambda", "readers"}  # implied, or read only by a run
+    kept = {trail: value for trail, value in leaves(REPORT).items() if dropped.isdisjoint(trail)}
+    assert kept.items() <= leaves(again).items()
     assert all((m["owner_kind"] == "none") == (not m["requirements"]) for m in again["mutants"])
 
     old, new = (
@@ -97,7 +99,9 @@ def test_comments_in_the_source_still_count(today):
 
 def test_a_run_today_writes_every_released_field(today):
     def fields(document):
-        trails = (trail for trail in leaves(document) if "internal" not in trail)
+        trails = (
+            trail for trail in leaves(document) if {"internal", "weak_link"}.isdisjoint(trail)
+        )
         return {tuple(key for key in trail if isinstance(key, str)) for trail in trails}
 
     assert fields(REPORT) <= fields(today.report)

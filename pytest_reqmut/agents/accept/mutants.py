@@ -1,108 +1,335 @@
-"""Proposed mutants: patches that should each break one clause of a requirement."""
+"""Proposed mutants: patches that should each break one clause of a requirement.
+
+A mutant is confirmed by its witness, and then meets the suite as it was. If the suite misses it,
+the witness joins the suite.
+"""
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
 
-from pytest_reqmut.agents.accept.workspace import Workspace, each, refuse_directives, sentence
-from pytest_reqmut.agents.answers import ProposedMutant, Rejected, Reply, listed
-from pytest_reqmut.agents.files import check_new, write_new
+from pytest_reqmut.agents.accept.new_file import checked_source, witness_path
+from pytest_reqmut.agents.accept.reviews import OpenReviews
+from pytest_reqmut.agents.accept.trial import Trial, check_passes, contradiction
+from pytest_reqmut.agents.accept.witnesses import Witness, join_suite
+from pytest_reqmut.agents.answers import (
+    ProposedMutant,
+    Rejected,
+    Reply,
+    each,
+    listed,
+    refuse_directives,
+    sentence,
+    without_parameters,
+)
+from pytest_reqmut.agents.files import check_new, confirm_patch, file_name, write_new
+from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.core import ids
 from pytest_reqmut.core.diffs import unified_diff
 from pytest_reqmut.core.drafts import state_file
-from pytest_reqmut.core.model import Mutant, Requirement, Verdict
+from pytest_reqmut.core.model import Edit, Mutant, Requirement, Verdict
+from pytest_reqmut.core.outline import Outline
+from pytest_reqmut.core.sources import apply_edits
 from pytest_reqmut.mutate.patches import KEPT, UNCONFIRMED, PatchReader
 from pytest_reqmut.own.mapfile import printable
 
 BROAD_PERCENT = 20
 NARROWINGS = 3
 
-
-def accept_mutants(space: Workspace, items: Sequence[object]) -> list[Reply]:
-    reader = PatchReader(space.root, space.trace)
-
-    def parsed(item: ProposedMutant) -> Mutant:
-        return _parsed(space, reader, space.requirement(item.requirement), item)
-
-    # Together, so that all workers take part. Each is then answered from the cache.
-    found = {m.id: m for m in each("mutants", items, parsed) if isinstance(m, Mutant)}
-    space.judge(list(found.values()), every_killer=True)
-    return each("mutants", items, lambda item: _accept(space, item))
+_BROKEN_PATCH = re.compile(r"\s*(NameError|UnboundLocalError|ModuleNotFoundError)\b")
 
 
-def _accept(space: Workspace, item: ProposedMutant) -> Reply:
-    requirement = space.requirement(item.requirement)
-    reader = PatchReader(space.root, space.trace)
-    mutant = _parsed(space, reader, requirement, item)
-    path = f"{KEPT}/{mutant.name}"
-    check_new(space.root, path)
-    verdict = space.judge([mutant], every_killer=True)[mutant.id]
-    _check_narrow(space, requirement, mutant.name, verdict)
+@dataclass
+class _Proposal:
+    """One item on its way through the checks. Its reply ends that way."""
 
-    killed = verdict.status == "killed"
-    sources = {**space.result.sources, **reader.sources}
-    mutant = replace(mutant, verdict=verdict, unconfirmed=not killed)
-    head = [] if killed else [UNCONFIRMED]
-    head.append(f"# Breaks {requirement.id}. {printable(item.why)[:500]}".rstrip())
-    write_new(space.root, path, "\n".join([*head, unified_diff(mutant.edits, sources)]))
-    space.result = replace(space.result, mutants=(*space.result.mutants, mutant), sources=sources)
-    if killed:
-        return Reply("accepted", f"Killed by {listed(verdict.killed_by)}.", path)
-    reason = "It survives. Gates count it once a test kills it, or a person keeps it."
-    return Reply("accepted", reason, path)
+    item: ProposedMutant
+    requirement: Requirement
+    clause_text: str = ""
+    mutant: Mutant | None = None
+    """None for a witness that is sent alone, to show a contradiction."""
+    is_kept: bool = False
+    """The project has this patch already, so the suite is not blind to it."""
+    witness: Edit | None = None
+    verdict: Verdict = field(default_factory=lambda: Verdict("planned"))
+    reply: Reply | None = None
+
+    @property
+    def is_caught(self) -> bool:
+        return self.verdict.status == "killed"
 
 
-def _parsed(
-    space: Workspace, reader: PatchReader, requirement: Requirement, item: ProposedMutant
-) -> Mutant:
-    prefix = re.sub(r"[^\w.]+", "-", requirement.id.removesuffix(".py"))
-    words = "-".join(re.findall(r"[^\W_]+", item.name.removesuffix(".patch")))
-    words = words.removeprefix(f"{prefix}-")[:60] or "fault"
-    mutant = reader.parse(item.diff.encode(), f"{prefix}-{words}.patch")
-    if mutant.requirements != (requirement.id,):  # the name went on with another ID
-        mutant = reader.parse(item.diff.encode(), f"{prefix}-fault-{words}.patch")
-    if mutant.verdict:
-        reason = re.sub(r"^\S+?\.patch:(?:(\d+):)? ", _diff_line, mutant.verdict.reason)
-        raise Rejected(sentence(reason))
-    if mutant.requirements != (requirement.id,):
-        raise Rejected(f"No file name could tie a patch to {requirement.id} alone.")
-    for edit in mutant.edits:
-        old = reader.sources[edit.path].text
-        refuse_directives(re.sub("#.*", lambda m: "" if m[0] in old else m[0], edit.text))  # noqa: B023
-    for other in space.result.mutants:
-        if other.name and other.edits == mutant.edits and requirement.id in other.requirements:
-            raise Rejected(f"{other.name} makes the same change.")
-    return mutant
+def accept_mutants(space: Workspace, reviews: OpenReviews, items: Sequence[object]) -> list[Reply]:
+    return _Checker(space, reviews).accept(items)
+
+
+class _Checker:
+    def __init__(self, space: Workspace, reviews: OpenReviews) -> None:
+        self.space, self.reviews = space, reviews
+        self.reader = PatchReader(space.root, space.tree.trace)
+        self.proposals: list[_Proposal] = []
+
+    def accept(self, items: Sequence[object]) -> list[Reply]:
+        space = self.space
+        outcomes = each("mutants", items, self._read)
+        space.result = replace(
+            space.result, sources={**space.result.sources, **self.reader.sources}
+        )
+        self._confirm_by_witnesses()
+        self._try_the_suite()
+        joined = self._add_witnesses()
+        for proposal in self._open():
+            self._step(proposal, lambda one: self._keep(one, joined))
+        replies = [each if isinstance(each, Reply) else each.reply for each in outcomes]
+        return [reply for reply in replies if reply]
+
+    def _open(self) -> list[_Proposal]:
+        return [proposal for proposal in self.proposals if not proposal.reply]
+
+    def _step(self, proposal: _Proposal, check: Callable[[_Proposal], Reply | None]) -> None:
+        try:
+            proposal.reply = check(proposal)
+        except Rejected as rejection:
+            proposal.reply = Reply("rejected", str(rejection))
+
+    def _read(self, item: ProposedMutant) -> _Proposal:
+        """Make the checks that need no run."""
+        space = self.space
+        proposal = _Proposal(item, space.requirement(item.requirement))
+        if item.clause is not None:
+            clauses = self.reviews.current(proposal.requirement).clauses
+            if not 1 <= item.clause <= len(clauses):
+                name = proposal.requirement.id
+                raise Rejected(f"{name} has no clause {item.clause}. Clauses count from 1.")
+            proposal.clause_text = clauses[item.clause - 1]
+        elif self.reviews.is_started(proposal.requirement):
+            raise Rejected("It names no `clause`. Give the number of the one that it breaks.")
+        if item.diff.strip() or not item.witness.strip():
+            self._read_patch(proposal)
+        if item.witness.strip():
+            folder = item.folder or space.test_folder(proposal.requirement)
+            path = witness_path(space.settings, folder, f"reqmut_witness_{len(self.proposals) + 1}")
+            tag = space.tag_for(proposal.requirement)
+            try:
+                source = checked_source(path, item.witness, tag, proposal.clause_text)
+            except Rejected as rejection:
+                raise Rejected(f"Its witness is refused. {rejection}") from None
+            proposal.witness = Edit(path, 1, 0, source)
+        self.proposals.append(proposal)
+        return proposal
+
+    def _read_patch(self, proposal: _Proposal) -> None:
+        mutant = self._parsed(proposal.requirement, proposal.item)
+        for earlier in self.proposals:
+            if earlier.mutant and self._is_same(earlier.mutant, mutant):
+                raise Rejected(f"{earlier.mutant.name} of this answer makes the same change.")
+        for kept in self.space.mutants_of(proposal.requirement.id):
+            if kept.name and self._is_same(kept, mutant):
+                self.reviews.repeat(kept.name)
+                gains_a_clause = proposal.item.clause not in (None, self.reviews.clause_of(kept))
+                gains_a_witness = kept.unconfirmed and proposal.item.witness.strip()
+                if not (gains_a_clause or gains_a_witness):
+                    raise Rejected(f"{kept.name} makes the same change.")
+                proposal.mutant, proposal.is_kept = replace(kept, verdict=None), True
+                return
+        check_new(self.space.root, f"{KEPT}/{mutant.name}")
+        if any(other.mutant and other.mutant.name == mutant.name for other in self.proposals):
+            raise Rejected("An earlier item of this answer has the same name.")
+        proposal.mutant = mutant
+
+    def _parsed(self, requirement: Requirement, item: ProposedMutant) -> Mutant:
+        """Read the diff under a file name that ties it to this requirement alone."""
+        if not item.diff.strip():
+            raise Rejected("It has no `diff`.")
+        prefix = file_name(self.space.written_id(requirement).removesuffix(".py"))
+        words = "-".join(re.findall(r"[^\W_]+", item.name.removesuffix(".patch")))
+        words = words.removeprefix(f"{file_name(ids.bare(requirement.id))}-")[:60] or "fault"
+        mutant = self.reader.parse(item.diff.encode(), f"{prefix}-{words}.patch")
+        if mutant.requirements != (requirement.id,):  # the name went on with another ID
+            mutant = self.reader.parse(item.diff.encode(), f"{prefix}-fault-{words}.patch")
+        if mutant.verdict:
+            reason = re.sub(r"^\S+?\.patch:(?:(\d+):)? ", _diff_line, mutant.verdict.reason)
+            raise Rejected(sentence(reason))
+        if mutant.requirements != (requirement.id,):
+            raise Rejected(f"No file name could tie a patch to {requirement.id} alone.")
+        for edit in mutant.edits:
+            old = self.reader.sources[edit.path].text
+            for comment in re.findall("#.*", edit.text):
+                if comment not in old:
+                    refuse_directives(comment)
+        return mutant
+
+    def _is_same(self, first: Mutant, second: Mutant) -> bool:
+        """Whether two patches give the same program, whatever their comments and layout."""
+        paths = {edit.path for edit in first.edits}
+        if not paths or paths != {edit.path for edit in second.edits}:
+            return False
+        if abs(first.line - second.line) > 10:  # spares parsing a long file for every pair
+            return False
+        return all(self._patched(first, path) == self._patched(second, path) for path in paths)
+
+    def _patched(self, mutant: Mutant, path: str) -> str:
+        edits = [edit for edit in mutant.edits if edit.path == path]
+        return ast.dump(Outline(apply_edits(self.reader.sources[path].text, edits)).tree)
+
+    def _confirm_by_witnesses(self) -> None:
+        proposals = [proposal for proposal in self.proposals if proposal.witness]
+        if not proposals:
+            return
+        verifier = self.space.verifier
+        verifier.progress.stage("running the witnesses")
+        trial = Trial(self.space, [proposal.witness for proposal in proposals if proposal.witness])
+
+        def for_each(check: Callable[[Trial, _Proposal], Reply | None]) -> None:
+            waiting = [proposal for proposal in proposals if not proposal.reply]
+            waiting.sort(key=lambda one: not (one.mutant and verifier.can_swap(one.mutant)))
+            verifier.map(lambda one: self._step(one, partial(check, trial)), waiting)
+
+        # Runs in forks come first, since a worker that collects anew loses the shared collection.
+        for_each(self._passes_on_original)
+        for_each(self._fails_on_mutant)
+
+    def _passes_on_original(self, trial: Trial, proposal: _Proposal) -> Reply | None:
+        space, witness = self.space, proposal.witness
+        assert witness
+        try:
+            run = trial.on_original(witness)
+            found = contradiction(
+                space, proposal.requirement, witness, run, proposal.clause_text, proposal.item.name
+            )
+            if not found:
+                check_passes(space, run)
+        except Rejected as rejection:
+            raise Rejected(f"Its witness is refused. {rejection}") from None
+        return found
+
+    def _fails_on_mutant(self, trial: Trial, proposal: _Proposal) -> Reply | None:
+        witness = proposal.witness
+        assert witness
+        if not proposal.mutant:
+            raise Rejected("It has no `diff`, and its witness passes, so it contradicts nothing.")
+        run = trial.on_mutant(witness, proposal.mutant)
+        if run.status == "passed":
+            raise Rejected(
+                "Its witness passes on the mutant too. "
+                "Give the witness an input on which the mutant breaks the clause."
+            )
+        for failure in run.failures:
+            if failure.how == "import" or _BROKEN_PATCH.match(failure.message):
+                message = failure.message.strip()[-300:]
+                raise Rejected(f"The code fails at import or lacks a name with it: {message}")
+        return None
+
+    def _try_the_suite(self) -> None:
+        """Judge the mutants before any witness has joined the suite."""
+        mutants = [proposal.mutant for proposal in self._open() if proposal.mutant]
+        verdicts = self.space.tree.judge(mutants, every_killer=True) if mutants else {}
+        for proposal in self._open():
+            assert proposal.mutant
+            no_time = Verdict("error", reason="the time ran out")
+            proposal.verdict = verdicts.get(proposal.mutant.id, no_time)
+            self._step(proposal, self._check_subtle)
+
+    def _check_subtle(self, proposal: _Proposal) -> Reply | None:
+        space, requirement, verdict = self.space, proposal.requirement, proposal.verdict
+        if verdict.status in ("error", "skipped", "ignored"):
+            raise Rejected(f"It could not be run: {sentence(verdict.reason)}")
+        if verdict.status == "timeout" or verdict.how in ("import", "crash"):
+            what = {"import": "fails at import", "crash": "crashes"}.get(verdict.how or "", "hangs")
+            raise Rejected(f"The code {what} with it, which says nothing about {requirement.id}.")
+        related = {
+            test
+            for other in space.result.requirements
+            if requirement.id in (other.id, other.parent) or other.id == requirement.parent
+            for test in other.tests
+        }
+        unrelated = space.valid_tests.keys() - related
+        killers = [test for test in verdict.killed_by if test in unrelated]
+        if 100 * len(killers) > BROAD_PERCENT * len(unrelated):
+            raise Rejected(
+                f"It is blunt, or too broad: {len(killers)} of {len(unrelated)} tests that are not "
+                f"{requirement.id}'s kill it: {listed(map(without_parameters, killers))}. "
+                f"{self._advice_on_narrowing(proposal)}"
+            )
+        return None
+
+    def _advice_on_narrowing(self, proposal: _Proposal) -> str:
+        assert proposal.mutant
+        tally = state_file(self.space.root, f"too-broad/{proposal.mutant.name}.count")
+        with tally.open("ab") as file:
+            file.write(b".")
+        tries = tally.stat().st_size
+        if tries > NARROWINGS:
+            return f"It has gone back {NARROWINGS} times already, so drop it."
+        return f"Narrow it and send it under the same name ({tries} of {NARROWINGS})."
+
+    def _add_witnesses(self) -> dict[str, Witness]:
+        """Add the witnesses of missed mutants to the suite. The result is by mutant ID."""
+        witnesses = {
+            proposal.mutant.id: Witness(proposal.requirement, proposal.mutant, proposal.witness)
+            for proposal in self._open()
+            if proposal.mutant and proposal.witness and not proposal.is_caught
+        }
+        join_suite(self.space, list(witnesses.values()))
+        return witnesses
+
+    def _keep(self, proposal: _Proposal, witnesses: dict[str, Witness]) -> Reply:
+        assert proposal.mutant
+        witness = witnesses.get(proposal.mutant.id)
+        if witness and witness.problem:
+            raise Rejected(f"Its witness is refused. {witness.problem}")
+        path = self._write_patch(proposal, is_confirmed=proposal.is_caught or bool(witness))
+        if proposal.item.clause:
+            self.reviews.add(
+                proposal.requirement.id,
+                proposal.mutant.name,
+                proposal.item.clause,
+                self._first_try(proposal),
+                witness.tests if witness else (),
+            )
+        if proposal.is_caught:
+            killers = listed(map(without_parameters, proposal.verdict.killed_by), 3)
+            return Reply("accepted", f"Killed by {killers}.", path)
+        if witness:
+            reason = f"The suite missed it. Its witness is now {listed(witness.tests)}."
+            return Reply("accepted", reason, path, witness.warning, test_file=witness.path)
+        reason = "It survives. Gates count it once a test kills it, or a person keeps it."
+        return Reply("accepted", reason, path)
+
+    def _first_try(self, proposal: _Proposal) -> Literal["caught", "missed"] | None:
+        """A kill by a witness that an earlier answer gave for the same review is no catch."""
+        if proposal.is_kept:
+            return None
+        killers = set(map(without_parameters, proposal.verdict.killed_by))
+        if killers and killers <= self.reviews.witnesses(proposal.requirement.id):
+            return "missed"
+        return "caught" if proposal.is_caught else "missed"
+
+    def _write_patch(self, proposal: _Proposal, *, is_confirmed: bool) -> str:
+        space, item, mutant = self.space, proposal.item, proposal.mutant
+        assert mutant
+        path = f"{KEPT}/{mutant.name}"
+        if not proposal.is_kept:
+            head = [] if is_confirmed else [UNCONFIRMED]
+            broken = space.written_id(proposal.requirement)
+            head.append(f"# Breaks {broken}. {printable(item.why)[:500]}".rstrip())
+            if proposal.clause_text:
+                head.append(f"# Clause: {proposal.clause_text}")
+            diff = unified_diff(mutant.edits, space.result.sources)
+            write_new(space.root, path, "\n".join([*head, diff]))
+        elif is_confirmed:
+            confirm_patch(space.root, mutant)
+        verdict = Verdict("killed") if is_confirmed and not proposal.is_caught else proposal.verdict
+        judged = replace(mutant, verdict=verdict, unconfirmed=not is_confirmed)
+        others = [other for other in space.result.mutants if other.id != mutant.id]
+        space.result = replace(space.result, mutants=(*others, judged))
+        return path
 
 
 def _diff_line(match: re.Match[str]) -> str:
     return f"Line {match[1]} of the diff: " if match[1] else "The diff: "
-
-
-def _check_narrow(space: Workspace, requirement: Requirement, name: str, verdict: Verdict) -> None:
-    if verdict.status == "error":
-        raise Rejected(f"It could not be run: {sentence(verdict.reason)}")
-    if verdict.status == "timeout" or verdict.how in ("import", "crash"):
-        what = {"import": "fails at import", "crash": "crashes"}.get(verdict.how or "", "hangs")
-        raise Rejected(f"The code {what} with it, which says nothing about {requirement.id}.")
-    family = [
-        each
-        for each in space.result.requirements
-        if requirement.id in (each.id, each.parent) or each.id == requirement.parent
-    ]
-    related = {test for each in family for test in each.tests}
-    unrelated = set(space.valid(test.id for test in space.result.tests)) - related
-    killers = [test for test in verdict.killed_by if test in unrelated]
-    if 100 * len(killers) > BROAD_PERCENT * len(unrelated):
-        tally = state_file(space.root, f"too-broad/{name}.count")
-        with tally.open("ab") as file:
-            file.write(b".")
-        tries = tally.stat().st_size
-        advice = f"Narrow it and send it under the same name ({tries} of {NARROWINGS})."
-        if tries > NARROWINGS:
-            advice = f"It has gone back {NARROWINGS} times already, so drop it."
-        raise Rejected(
-            f"It is too broad: {len(killers)} of {len(unrelated)} tests that are not "
-            f"{requirement.id}'s kill it: {listed(killers)}. {advice}"
-        )

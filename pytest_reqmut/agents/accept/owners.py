@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pytest_reqmut.agents.accept.workspace import Workspace, each, sentence
-from pytest_reqmut.agents.answers import ProposedOwner, Rejected, Reply, listed
+from pytest_reqmut.agents.answers import ProposedOwner, Rejected, Reply, each, listed, sentence
+from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.model import Requirement
 from pytest_reqmut.own.address import Address, ProjectCode, covered
 from pytest_reqmut.own.mapfile import MAP_NAME, Entry, confirm, map_text, parse_map
@@ -29,9 +29,9 @@ def accept_owners(space: Workspace, items: Sequence[object]) -> list[Reply]:
         if problem := code.problem(address):
             raise Rejected(sentence(problem))
         owners = [space.requirement(name) for name in item.requirements]
-        names = [owner.id for owner in owners]
+        names = [space.written_id(owner) for owner in owners]
         if kept := by_people.get(address):
-            if set(names) == {space.requirement(name).id for name in kept.requirements}:
+            if set(owners) == {space.requirement(name) for name in kept.requirements}:
                 return Reply("accepted", "The map says so already.")
             given = listed(kept.requirements) or "no requirement"
             raise Rejected(
@@ -63,7 +63,7 @@ def _disagreement(
         lines[path] = {n for u in chosen if u.function >= 0 and u.kind != "def" for n in u.lines}
     runners = {
         test
-        for test, files in space.footprints.by_test.items()
+        for test, files in space.tree.footprints.by_test.items()
         if any(end in lines[path] for path in lines for _, end in files.get(path, ()))
     }
     if not runners:  # a constant, or untested code: coverage has no opinion

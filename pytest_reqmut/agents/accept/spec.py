@@ -9,10 +9,17 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from pytest_reqmut.agents.accept.workspace import Workspace, each, refuse_directives
-from pytest_reqmut.agents.answers import ProposedRequirement, Rejected, Reply, listed
+from pytest_reqmut.agents.answers import (
+    ProposedRequirement,
+    Rejected,
+    Reply,
+    each,
+    listed,
+    refuse_directives,
+)
 from pytest_reqmut.agents.files import write_new
-from pytest_reqmut.agents.tagging import tag_above
+from pytest_reqmut.agents.tagging import line_above
+from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.diffs import unified_diff
 from pytest_reqmut.core.drafts import STATE, state_file
@@ -107,7 +114,7 @@ def _tags_diff(space: Workspace, tags: Mapping[tuple[str, int], Sequence[str]]) 
         source = read_source(space.root / path)
         outline, lines = Outline(source.text), split_lines(source.text)
         edits = [
-            tag_above(path, lines, test, list(dict.fromkeys(names)))
+            line_above(path, lines, test, f"# {', '.join(dict.fromkeys(names))}")
             for (file, line), names in tags.items()
             if file == path and (test := outline.function_at(line))
         ]

@@ -33,8 +33,9 @@ def describe(item: pytest.Item) -> Description:
         line = (getattr(doctest, "lineno", None) or 0) + 1
         end_line = line + (getattr(doctest, "docstring", None) or "").count("\n")
         name = item.name.rpartition(f"{item.path.stem}.")[2]
+        is_example = bool(doctest) or module.endswith(".py")  # as Sybil finds them in docstrings
         return Description(
-            item.nodeid, module, line, end_line, module, name, (), markers, doctest=bool(doctest)
+            item.nodeid, module, line, end_line, module, name, (), markers, doctest=is_example
         )
 
     classes = tuple(
