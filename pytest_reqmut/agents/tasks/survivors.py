@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pytest_reqmut.agents.answers import MAX_REQUIREMENTS, Rejected
+from pytest_reqmut.agents.answers import MAX_REQUIREMENTS
 from pytest_reqmut.agents.tasks.common import (
     MOST_NEXT,
     entry,
@@ -22,7 +22,7 @@ from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.model import Mutant, Requirement
 from pytest_reqmut.core.request import Request
 from pytest_reqmut.report.excerpts import Excerpts
-from pytest_reqmut.report.figures import Figures, Row, verdict_of, weakest_first
+from pytest_reqmut.report.figures import Figures, Row, Tally, verdict_of, weakest_first
 from pytest_reqmut.report.formats.brief import never_together
 from pytest_reqmut.report.survivors import SurvivorGroup, fold
 from pytest_reqmut.report.text import clip, first_of, plural
@@ -78,9 +78,8 @@ def _measure(space: Workspace, rows: Sequence[str]) -> None:
 def _row(space: Workspace, requirement: Requirement) -> Row:
     mutants = tuple(mutant for mutant in space.mutants_of(requirement.id) if mutant.verdict)
     rows = Figures(replace(space.result, mutants=mutants)).rows
-    if found := next((row for row in rows if row.id == requirement.id), None):
-        return found
-    raise Rejected(f"{requirement.id} has no mutant.")
+    empty = Row(requirement.id, "unowned", (), Tally.of(()))
+    return next((row for row in rows if row.id == requirement.id), empty)
 
 
 def _describe(
