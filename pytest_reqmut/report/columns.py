@@ -122,7 +122,7 @@ def columns_of(figures: Figures) -> list[Column]:
     """Choose the columns that say something. The last holds the kill rate, or why there is none."""
     result, total = figures.result, figures.total
     columns = list(_COVERAGE)
-    if total.declared.run:
+    if total.declared.run and not figures.rows_are_modules:
         columns.append(_DECLARED)
     if result.scope.plan:
         return [*columns, *_PLAN]
@@ -152,7 +152,7 @@ def table_rows(
     """Choose at most `most` requirements and a third as many groups, and say what is left out."""
     requirements, groups, parts = order(figures.requirements), figures.groups, []
     if most is not None and len(requirements) > most:
-        parts.append(f"{most} of {len(requirements):,} requirements")
+        parts.append(f"{most} of {plural(len(requirements), figures.noun)}")
         # Requirements with no test are also listed as a gap, so they are the first left out.
         ranked = weakest_first(requirements)
         ranked.sort(key=lambda row: not (row.tests or row.contradictions or row.failed_clauses))

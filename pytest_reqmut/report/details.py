@@ -28,6 +28,7 @@ from pytest_reqmut.report.text import (
 
 
 def draw_details(screen: Screen, result: Result, name: str) -> None:
+    """Draw the mutant or the row that has this name."""
     figures = Figures(result)
     found = _find(figures, name)
     if isinstance(found, Row):
@@ -62,7 +63,7 @@ def _find(figures: Figures, name: str) -> Row | Mutant:
 
 
 def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
-    result, verdict = figures.result, verdict_of(mutant)
+    result = figures.result
     is_provisional = mutant in result.provisional
     screen.say(heading(mutant, "provisional" if is_provisional else ""), "bold")
     screen.gap()
@@ -73,8 +74,12 @@ def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
     for line in bare_lines(diff):
         screen.verbatim(line, styles.get(line[:1], ""))
     screen.gap()
+    _owners(screen, figures, mutant)
+    _verdict(screen, result, mutant)
 
-    if mutant in result.variants:
+
+def _owners(screen: Screen, figures: Figures, mutant: Mutant) -> None:
+    if mutant in figures.result.variants:
         screen.say("A correct program: the tests should accept it.")
     elif not mutant.requirements and mutant.rollup:
         screen.say(f"Owner: no single requirement; it counts in {mutant.rollup}")
@@ -93,8 +98,11 @@ def _mutant(screen: Screen, figures: Figures, mutant: Mutant) -> None:
     elif mutant.owner_kind != "none":
         screen.say(f"The owner is {mutant.owner_kind}.")
 
+
+def _verdict(screen: Screen, result: Result, mutant: Mutant) -> None:
+    verdict = verdict_of(mutant)
     screen.say(f"Verdict: {outcome_of(mutant)}")
-    if is_provisional:
+    if mutant in result.provisional:
         screen.say(PROVISIONAL)
     for test in verdict.killed_by:
         screen.say(test, indent=4)

@@ -22,6 +22,7 @@ _PROTECTED_SUFFIXES = (
 
 
 def write_whole(path: Path, text: str) -> None:
+    """Write a draft beside the file and rename it, so that no reader sees half of it."""
     data = text.encode("utf-8", "backslashreplace")
     if _is_stream(path):
         with path.open("ab") as stream:
@@ -40,7 +41,7 @@ def write_whole(path: Path, text: str) -> None:
 
 
 def obstacle(path: Path) -> str:
-    """Why a file could not be written there, as far as can be told without writing."""
+    """Say why a file could not be written there, as far as can be told without writing."""
     if _is_stream(path):
         return "" if os.access(path, os.W_OK) else "it is not writable"
     folder = next(each for each in Path(os.path.realpath(path)).parents if os.path.exists(each))
@@ -50,7 +51,7 @@ def obstacle(path: Path) -> str:
 
 
 def replaced_input(path: Path, inputs: Iterable[Path] = ()) -> str:
-    """What of the user's a file written there would replace: code, settings, or one of `inputs`."""
+    """Object if a file written there would replace code, settings, or one of `inputs`."""
     if not os.path.isfile(path):
         return ""
     if Path(os.path.realpath(path)).suffix.lower() in _PROTECTED_SUFFIXES:
@@ -63,6 +64,6 @@ def replaced_input(path: Path, inputs: Iterable[Path] = ()) -> str:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device must not be replaced, nor the log file that /dev/stdout leads to."""
+    """Whether it must not be replaced: a pipe, a device, or the log that /dev/stdout leads to."""
     special = not os.path.isfile(path) or path.parent.as_posix() in ("/dev", "/dev/fd")
     return special and os.path.exists(path)

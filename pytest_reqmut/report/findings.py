@@ -160,7 +160,7 @@ def findings(figures: Figures) -> list[Note]:
     above = {note.text for note in headlines(figures.result)}
     notes = [
         *_gaps(figures),
-        *_tags(figures.result),
+        *_tags(figures),
         *_programs(figures),
         *_matrix(figures),
         *_suggestions(figures.result),
@@ -175,7 +175,9 @@ def describe_stray(tag: StrayTag) -> str:
     text = f"{tag.id} at {tag.link.path}:{tag.link.line}"
     if not tag.candidates:
         return text
-    choices = " or ".join(first_of(tag.candidates, 2)).replace(" or and ", ", or one of ")
+    choices = " or ".join(tag.candidates)
+    if len(tag.candidates) > 3:
+        choices = f"{' or '.join(tag.candidates[:2])}, or one of {len(tag.candidates) - 2} more"
     return f"{text} (did you mean {choices}?)"
 
 
@@ -187,9 +189,9 @@ def _gaps(figures: Figures) -> Iterator[Note]:
     result = figures.result
     bare = [row for row in figures.requirements if not row.tests and not row.no_code]
     if untested := tuple(row.id for row in bare if not row.unselected):
-        yield Note("untested", f"{plural(len(untested), 'requirement')} with no test", untested)
+        yield Note("untested", f"{plural(len(untested), figures.noun)} with no test", untested)
     if unselected := tuple(row.id for row in bare if row.unselected):
-        text = f"{plural(len(unselected), 'requirement')} whose tests were not selected"
+        text = f"{plural(len(unselected), figures.noun)} whose tests were not selected"
         yield Note("unselected", text, unselected)
     apart = tuple(f"{pair.first}+{pair.second}" for pair in figures.pairs if not pair.tests)
     if apart and not result.stand_ins:
@@ -217,7 +219,8 @@ def _audit(result: Result) -> Iterator[Note]:
     yield Note("audit", text, items, broken=True)
 
 
-def _tags(result: Result) -> Iterator[Note]:
+def _tags(figures: Figures) -> Iterator[Note]:
+    result = figures.result
     for problem, text in (
         ("unknown", "that no spec defines"),
         ("ambiguous", "that several specs define"),
@@ -227,7 +230,7 @@ def _tags(result: Result) -> Iterator[Note]:
             fix = "; name the spec, or set reqmut_spec_map" if problem == "ambiguous" else ""
             yield Note(problem, f"{plural(len(items), 'tag')} {text}{fix}", items)
     if result.stand_ins and result.requirements:
-        unit = "module" if result.requirements[0].id in result.sources else "test file"
+        unit = "module" if figures.rows_are_modules else "test file"
         text = f"No test has a requirement tag, such as `# R1`, so each {unit} is a row."
         yield Note("stand-ins", text)
     elif result.untagged:
@@ -297,6 +300,7 @@ def _suggestions(result: Result) -> Iterator[Note]:
 
 def _left_out(figures: Figures) -> Iterator[Note]:
     result = figures.result
+    # A test that one of the run's own notes names, with the reason, needs no second note.
     named = {item.partition(" ")[0] for note in result.notes for item in note.items}
     named.update(item for note in result.notes for item in note.items)
     for state in ("skipped", "failing", "flaky"):

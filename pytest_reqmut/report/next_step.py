@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pytest_reqmut.core.model import Result
 from pytest_reqmut.report.figures import Figures, weakest_first
 from pytest_reqmut.report.findings import findings, out_of_budget, partial_reason
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.reviews import next_to_review
 from pytest_reqmut.report.survivors import SurvivorGroup
 from pytest_reqmut.report.text import visible
@@ -18,7 +18,7 @@ _QUIET = ("-q", "-qq", "--quiet")
 
 
 @dataclass(frozen=True)
-class Step:
+class NextStep:
     """What to do, and the command for it."""
 
     text: str
@@ -26,8 +26,8 @@ class Step:
 
 
 def next_step(
-    figures: Figures, outcomes: Sequence[Outcome], survivors: Sequence[SurvivorGroup]
-) -> Step | None:
+    figures: Figures, outcomes: Sequence[GateOutcome], survivors: Sequence[SurvivorGroup]
+) -> NextStep | None:
     """Choose the most pressing step. `survivors` are those on show, the best first."""
     step = _complete_the_run(figures) or _settle_a_contradiction(figures)
     if step:
@@ -64,39 +64,39 @@ def _reqmut(*words: str) -> str:
     return visible(shlex.join(["reqmut", *words]))
 
 
-def _complete_the_run(figures: Figures) -> Step | None:
+def _complete_the_run(figures: Figures) -> NextStep | None:
     """Until a run is sound and has verdicts, nothing else is worth doing."""
     result = figures.result
     again = rerun_command(result)
     broken = [note for note in findings(figures) if note.broken]
     for note in broken:
         if note.kind == "servers":
-            return Step(f"{note.text.rstrip('.:')}. Then run again", again)
+            return NextStep(f"{note.text.rstrip('.:')}. Then run again", again)
     if broken:
-        return Step("mend what is wrong above, and run again", again)
+        return NextStep("mend what is wrong above, and run again", again)
     if result.scope.plan:
-        return Step("run the mutants", again)
+        return NextStep("run the mutants", again)
     if result.scope.shard and not result.interrupted:
         return None  # its headline says to merge the shards
     if partial_reason(result) or (out_of_budget(result) and not figures.total.tally.mutants):
-        return Step("run again, to go on from here", again)
+        return NextStep("run again, to go on from here", again)
     return None
 
 
-def _settle_a_contradiction(figures: Figures) -> Step | None:
+def _settle_a_contradiction(figures: Figures) -> NextStep | None:
     for row in figures.requirements:
         if row.is_contradicted:
             text = f"decide whether the code or the test is wrong about {row.id}"
-            return Step(text, _reqmut("show", row.id))
+            return NextStep(text, _reqmut("show", row.id))
     return None
 
 
-def _pass_the_gate(figures: Figures, failed: Sequence[Outcome]) -> Step | None:
+def _pass_the_gate(figures: Figures, failed: Sequence[GateOutcome]) -> NextStep | None:
     result = figures.result
     if result.scope.shard:
         return None
     if result.pending:
-        return Step("run every mutant", f"{rerun_command(result)} --reqmut-budget=none")
+        return NextStep("run every mutant", f"{rerun_command(result)} --reqmut-budget=none")
     if result.comparison:
         return None  # each change for the worse says what it needs
     named = {name for outcome in failed for name in outcome.by_requirement}
@@ -105,13 +105,13 @@ def _pass_the_gate(figures: Figures, failed: Sequence[Outcome]) -> Step | None:
             continue
         if row.guess:
             if named:
-                return Step(f"declare the code of {row.id}", _reqmut("map"))
+                return NextStep(f"declare the code of {row.id}", _reqmut("map"))
         elif named or (row.has_findings and any(outcome.is_about_total for outcome in failed)):
             return _write_tests(row.id)
     return None
 
 
-def _strengthen(figures: Figures, survivors: Sequence[SurvivorGroup]) -> Step | None:
+def _strengthen(figures: Figures, survivors: Sequence[SurvivorGroup]) -> NextStep | None:
     result = figures.result
     if result.scope.shard:
         return None
@@ -121,19 +121,23 @@ def _strengthen(figures: Figures, survivors: Sequence[SurvivorGroup]) -> Step | 
             return _write_tests(row.id)
     if waiting := next_to_review(figures):
         text = f"have an agent try {waiting.id} against its own words"
-        return Step(text, _reqmut("task", "review", waiting.id))
+        return NextStep(text, _reqmut("task", "review", waiting.id))
     if survivors:
         name = survivors[0].first.id
-        return Step(f"add a test that kills [{name}], and check it", rerun_command(result, name))
+        return NextStep(
+            f"add a test that kills [{name}], and check it", rerun_command(result, name)
+        )
     for row in rows:
         if row.lacks_tests:
             return _write_tests(row.id)
     if result.pending:
-        return Step("run again, to go on from here", rerun_command(result))
+        return NextStep("run again, to go on from here", rerun_command(result))
     if rows and not any(row.text for row in rows):
-        return Step("have an agent write down the requirements", _reqmut("task", "spec"))
+        return NextStep("have an agent write down the requirements", _reqmut("task", "spec"))
     return None
 
 
-def _write_tests(name: str) -> Step:
-    return Step(f"have an agent write the tests that {name} lacks", _reqmut("task", "tests", name))
+def _write_tests(name: str) -> NextStep:
+    return NextStep(
+        f"have an agent write the tests that {name} lacks", _reqmut("task", "tests", name)
+    )

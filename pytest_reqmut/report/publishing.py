@@ -16,7 +16,7 @@ from pytest_reqmut.report import stored
 from pytest_reqmut.report.baseline import read_baseline
 from pytest_reqmut.report.figures import Figures
 from pytest_reqmut.report.files import obstacle, replaced_input, write_whole
-from pytest_reqmut.report.gates import Outcome, check_gates
+from pytest_reqmut.report.gates import GateOutcome, check_gates
 
 LAST_RUN = "last-run.json"
 
@@ -76,7 +76,7 @@ def publish(
 
 
 def _write_report(
-    kind: str, path: Path, figures: Figures, outcomes: Sequence[Outcome], root: Path
+    kind: str, path: Path, figures: Figures, outcomes: Sequence[GateOutcome], root: Path
 ) -> Note:
     """Write one report, and say where it is or why it could not be written."""
     result = figures.result
@@ -103,7 +103,7 @@ def remember(result: Result, folder: Path) -> None:
             (folder / LAST_RUN).unlink()
 
 
-def _render(kind: str, figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def _render(kind: str, figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     module = importlib.import_module(f"pytest_reqmut.report.formats.{kind}")
     text: str = module.render(figures, outcomes, root)
     return text

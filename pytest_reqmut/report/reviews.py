@@ -100,15 +100,17 @@ def next_to_review(figures: Figures) -> Row | None:
 
 
 def review_caveat(figures: Figures) -> str:
-    """Warn that rows with no current review say little, and name the next to review."""
+    """Warn that rows with no full review say little, and name the next to review."""
     rows = figures.requirements
-    count = sum(review_cell(row) in ("none", "stale") for row in rows)
+    count = sum(bool(review_gap(row.requirement)) for row in rows if row.requirement)
     if not count or figures.result.scope.plan:
         return ""
-    if count == len(rows):
-        subject = "No row is reviewed"
+    if any(map(has_review, rows)):
+        subject = (
+            f"{count:,} of {len(rows):,} rows {'lacks' if count == 1 else 'lack'} a full review"
+        )
     else:
-        subject = f"{count:,} of {len(rows):,} rows {'is' if count == 1 else 'are'} not reviewed"
+        subject = "No row is reviewed"
     if following := next_to_review(figures):
         subject += f" (next: {following.id})"
     return f"{subject}. With operators only, even 100% can hide faults."

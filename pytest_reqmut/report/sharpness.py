@@ -28,6 +28,8 @@ class Programs:
 
 @dataclass(frozen=True)
 class Matrix:
+    """What --reqmut-matrix found."""
+
     killed: int
     killed_by_one: int
     blunt: list[str]
@@ -36,6 +38,7 @@ class Matrix:
 
 
 def judge_programs(figures: Figures) -> Programs | None:
+    """Count the correct and the wrong programs that the suite accepts. None without patches."""
     result = figures.result
     wrong = Tally.of([mutant for mutant in result.mutants if mutant.operator == "patch"])
     variants = Tally.of(result.variants)
@@ -55,6 +58,7 @@ def judge_programs(figures: Figures) -> Programs | None:
 
 
 def read_matrix(figures: Figures) -> Matrix | None:
+    """Find blunt mutants and idle tests. None unless the run looked for every killer."""
     if not figures.result.scope.matrix:
         return None
     own = {each.id: figures.valid.intersection(each.tests) for each in figures.result.requirements}
@@ -65,7 +69,9 @@ def read_matrix(figures: Figures) -> Matrix | None:
             verdict = verdict_of(mutant)
             related = set().union(*(own.get(owner, ()) for owner in mutant.requirements))
             unrelated = len(figures.valid) - len(related)
-            killers = unrelated if verdict.how == "import" else len({*verdict.killed_by} - related)
+            killers = len(set(verdict.killed_by) - related)
+            if verdict.how == "import":  # every test fails, though none is on record
+                killers = unrelated
             if 100 * killers > BLUNT_PERCENT * unrelated:
                 blunt.append(mutant.id)
 

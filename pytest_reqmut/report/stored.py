@@ -79,7 +79,7 @@ def _counts(row: Row) -> dict[str, Any]:
         "kill_rate": row.exact_rate,
         "declared": row.declared.run,
         "pending": row.pending,
-        "interval": span and [float(span.low), float(span.high)],
+        "interval": [float(span.low), float(span.high)] if span else None,
     }
 
 

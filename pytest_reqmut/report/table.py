@@ -40,7 +40,7 @@ def draw_rows(
         numbers = "".join(cell.rjust(width) for cell, width in zip(cells, widths, strict=True))
         return label + " " * (room - cell_len(label)) + numbers
 
-    screen.put(line(_HEADING, [column.name for column in columns]), "bold")
+    screen.put(line(figures.noun, [column.name for column in columns]), "bold")
     for row, (label, below) in zip(rows, labels, strict=True):
         if not label:
             screen.say(row.id)

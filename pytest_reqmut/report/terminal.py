@@ -13,7 +13,7 @@ from pytest_reqmut.report.digest import digest, is_always_shown
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import MISSED, Figures, Row
 from pytest_reqmut.report.findings import COUNTED, INLINE, findings, headlines, scope_of
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.next_step import next_step
 from pytest_reqmut.report.owned import code_of
 from pytest_reqmut.report.reviews import review_caveat
@@ -62,7 +62,11 @@ class Summary:
     """Draws a result for the terminal. `written` has a line for each report file."""
 
     def __init__(
-        self, figures: Figures, outcomes: Sequence[Outcome], written: Sequence[Note], verbose: bool
+        self,
+        figures: Figures,
+        outcomes: Sequence[GateOutcome],
+        written: Sequence[Note],
+        verbose: bool,
     ) -> None:
         self._figures, self._result = figures, figures.result
         self._outcomes, self._written, self._verbose = outcomes, written, verbose
@@ -153,7 +157,7 @@ class Summary:
             screen.say(f"{left_out}; -v shows all.", "dim")
         if caveat := review_caveat(self._figures):
             screen.say(caveat)
-        if self._result.scope.plan:
+        if self._result.scope.plan and not self._figures.rows_are_modules:
             self._owned_code(screen, rows)
 
     def _owned_code(self, screen: Screen, rows: Sequence[Row]) -> None:

@@ -28,7 +28,7 @@ def test_a_missed_clause_leads_the_table_and_other_rows_are_marked():
         "R2 1/1 100%",
         "    1 of 1 clause caught; first try: 0 of 1 fault caught",
     ]
-    assert "1 of 3 rows is not reviewed (next: R1)" in table[8]
+    assert "1 of 3 rows lacks a full review (next: R1)" in table[8]
 
 
 def test_only_a_row_whose_clauses_are_all_caught_is_green():

@@ -76,6 +76,13 @@ def test_too_small_a_sample_shows_its_counts_and_no_estimate():
     assert re.search(r"^total .* 9/9 .* 500 +1-100% +9 of 9$", out, re.MULTILINE)
 
 
+def test_a_reviews_mutants_run_first_and_so_say_nothing_of_the_others():
+    run = sampled(R1=(20, 0, 20))
+    written = tuple(replace(each, clause=1) for each in run.mutants)
+    assert Figures(run).total.interval.low > 0.8
+    assert Figures(replace(run, mutants=written)).total.interval.low == Fraction(1, 2)
+
+
 def test_provisional_survivors_are_shown_and_leave_no_rate_that_flatters():
     run = unsettled()
     out = shown(run)

@@ -135,5 +135,12 @@ def test_the_next_step(run, gates, command):
     assert shown(run, **gates).endswith(f":\n    {command}\n")
 
 
+def test_rows_that_are_modules_are_called_so():
+    run = untagged(mutant("ab", "planned", "shop.py", owner_kind="declared"))
+    out = shown(replace(run, scope=model.Scope(plan=True)))
+    assert re.search(r"^module +tests +lines +branches +mutants +state$", out, re.MULTILINE)
+    assert "Owned code" not in out
+
+
 def test_a_change_that_passes_has_no_next_step():
     assert "Next:" not in shown(compared())

@@ -30,7 +30,9 @@ class Interval:
 
 
 def interval(killed: int, run: int, pending: int, strata: Sequence[Stratum]) -> Interval:
-    """Only the pending mutants are uncertain, so the interval closes as they are run.
+    """Estimate and bound the kill rate of all the mutants, from the `run` that have a verdict.
+
+    Only the pending mutants are uncertain, so the interval closes as they are run.
 
     Rows take turns, so small rows are over-represented among the verdicts: each stratum is
     weighted by its pending mutants instead. Those of a stratum with no verdict could go either way.
@@ -39,7 +41,8 @@ def interval(killed: int, run: int, pending: int, strata: Sequence[Stratum]) -> 
     weight = sum(each.pending for each in sampled)
     unseen = min(sum(each.pending for each in strata if not each.run), pending)
     left, whole = pending - unseen, run + pending
-    rate, least, most = killed / run if run else 0.0, 0, left
+    rate = killed / run if run else 0.0
+    least, most = 0, left
     if weight and left:
         rate = sum(each.pending * each.killed / each.run for each in sampled) / weight
         # Kish's effective sample size: one plain sample this large would say as much.
@@ -58,7 +61,7 @@ def _whole(number: float) -> int:
 
 
 def _fewest_left(hits: int, size: int, left: int) -> int:
-    """The exact (hypergeometric) lower bound on the hits among the `left` that were not drawn."""
+    """Give the exact (hypergeometric) lower bound on the hits among the `left` not drawn."""
 
     def chance_of_so_many(more: int) -> float:
         good, bad = hits + more, size - hits + left - more

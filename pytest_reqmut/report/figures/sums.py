@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from pytest_reqmut.core.model import Mutant, Pair, Result, Share
@@ -142,27 +142,41 @@ class Figures:
         return list(dict.fromkeys([name, *measured]))
 
     def _interval(
-        self, tally: Tally, pending: int, provisional: int, owners: Iterable[str]
+        self, tally: Tally, pending: int, provisional: int, owners: Collection[str]
     ) -> Interval | None:
         """Bound a row's final kill rate. Its provisional survivors may still go either way."""
         if not pending or not self._pending:
             return None
-        samples = {owner: Tally.of(self._owned[owner]) for owner in owners}
         provisional = min(provisional, pending)
 
-        def bounds(share_killed: int) -> Interval:
-            strata = []
-            for owner, sample in samples.items():
-                tried = min(len(self._provisional[owner]), self._pending[owner])
-                killed = sample.killed + share_killed * tried
-                strata.append(Stratum(killed, sample.mutants + tried, self._pending[owner] - tried))
-            killed = tally.killed + share_killed * provisional
+        def bounds(they_are_killed: bool) -> Interval:
+            strata = [self._stratum(owner, they_are_killed) for owner in owners]
+            killed = tally.killed + provisional if they_are_killed else tally.killed
             return interval(killed, tally.mutants + provisional, pending - provisional, strata)
 
-        if_they_survive = bounds(share_killed=0)
+        if_they_survive = bounds(they_are_killed=False)
         if not provisional:
             return if_they_survive
-        return replace(if_they_survive, high=bounds(share_killed=1).high)
+        return replace(if_they_survive, high=bounds(they_are_killed=True).high)
+
+    def _stratum(self, owner: str, provisional_are_killed: bool) -> Stratum:
+        """Count an owner's random sample. A review's mutants run first, so they are not in it."""
+        final = Tally.of([mutant for mutant in self._owned[owner] if not mutant.clause])
+        waiting = sum(not mutant.clause for mutant in self._provisional[owner])
+        killed = final.killed + waiting if provisional_are_killed else final.killed
+        untried = max(self._pending[owner] - len(self._provisional[owner]), 0)
+        return Stratum(killed, final.mutants + waiting, untried)
+
+    @property
+    def rows_are_modules(self) -> bool:
+        """Whether no test has a tag, and the source's modules stand in for requirements."""
+        result = self.result
+        return result.stand_ins and any(each.id in result.sources for each in result.requirements)
+
+    @property
+    def noun(self) -> str:
+        """What to call one of the `requirements`."""
+        return "module" if self.rows_are_modules else "requirement"
 
     @property
     def rows(self) -> list[Row]:

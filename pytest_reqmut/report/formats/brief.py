@@ -11,7 +11,7 @@ from pytest_reqmut.core.model import Result
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row, verdict_of, weakest_first
 from pytest_reqmut.report.findings import findings, headlines
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.instructions import instructions
 from pytest_reqmut.report.markup import bullets, code, document, escape, fenced, note_list
 from pytest_reqmut.report.next_step import rerun_command
@@ -32,7 +32,7 @@ _MISSING = {"threshold": "Threshold", "items": "List", "combination": "Combinati
 _SAID_PER_REQUIREMENT = ("untested", "pairs", "stand-ins")
 
 
-def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     return document(_blocks(figures, outcomes))
 
 
@@ -53,13 +53,16 @@ def never_together(result: Result) -> defaultdict[str, list[str]]:
     return apart
 
 
+def _template(name: str) -> str:
+    return (files("pytest_reqmut.report") / "templates" / name).read_text("utf-8").strip()
+
+
 def _prose(name: str, kind: str) -> str:
     """Read a part of the brief, around the method of the task of this kind."""
-    text = (files("pytest_reqmut.report") / "templates" / name).read_text("utf-8").strip()
-    return text.replace("{method}", instructions(kind, method_only=True))
+    return _template(name).replace("{method}", instructions(kind, method_only=True))
 
 
-def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _blocks(figures: Figures, outcomes: Sequence[GateOutcome]) -> Iterator[str]:
     result, tally = figures.result, figures.total.tally
     apart = never_together(result)
     faulted = {name for outcome in outcomes for name in outcome.by_requirement}
@@ -100,7 +103,7 @@ def _blocks(figures: Figures, outcomes: Sequence[Outcome]) -> Iterator[str]:
         for row in work[start : start + PER_SECTION]:
             yield from _task(figures, row, apart[row.id], excerpts)
 
-    yield _prose("brief-patches.md", "mutants")
+    yield _template("brief-patches.md")
 
 
 def _task(figures: Figures, row: Row, apart: list[str], excerpts: Excerpts) -> Iterator[str]:

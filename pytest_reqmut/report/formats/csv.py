@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pytest_reqmut.report.evidence import evidence_of, has_evidence
 from pytest_reqmut.report.figures import Figures, Row
 from pytest_reqmut.report.findings import caveats, scope_of
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.reviews import basis, clause_line, worst_clauses_first
 from pytest_reqmut.report.text import clip, paragraphs
+from pytest_reqmut.report.traceability import is_in_matrix, traceability_of
 
 # Scripts may read columns by position, so new ones go at the end.
 _COLUMNS = (
@@ -25,13 +25,13 @@ _COLUMNS = (
 _LONGEST_CELL = 32_000  # Excel holds 32,767 characters
 
 
-def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     run = {"warning": "; ".join(caveats(figures)), "scope": scope_of(figures.result)}
     if made := figures.result.provenance:
         clean = "" if made.clean is None else str(made.clean).lower()
         run.update(commit=made.commit, clean=clean, time=made.time, version=made.version)
         run.update(selection=shlex.join(made.selection))
-    lines = [line for row in figures.rows if has_evidence(row) for line in _lines(figures, row)]
+    lines = [line for row in figures.rows if is_in_matrix(row) for line in _lines(figures, row)]
     output = io.StringIO()
     writer = csv.DictWriter(output, _COLUMNS)
     writer.writeheader()
@@ -44,7 +44,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
 
 
 def _lines(figures: Figures, row: Row) -> Iterator[dict[str, object]]:
-    requirement, tally, evidence = row.requirement, row.tally, evidence_of(figures, row)
+    requirement, tally, evidence = row.requirement, row.tally, traceability_of(figures, row)
     cells: dict[str, object] = {
         "requirement": row.id,
         "text": row.text,

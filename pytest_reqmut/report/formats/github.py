@@ -10,7 +10,7 @@ from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, owners_of
 from pytest_reqmut.report.findings import about_run, caveats, unfit_reasons
 from pytest_reqmut.report.formats.places import within_repository
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.reviews import review_lines
 from pytest_reqmut.report.survivors import SurvivorGroup, fold, ranked_survivors
 from pytest_reqmut.report.text import (
@@ -39,7 +39,7 @@ class Annotation:
     line: int = 0
 
 
-def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     result = figures.result
     failed = [outcome for outcome in outcomes if not outcome.passed]
     found = [Annotation("error", "reqmut", [o.line, *first_of(o.items, 20)]) for o in failed]
@@ -56,6 +56,12 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
         found += _clauses(figures)
         found += _survivors(figures, failed)
 
+    folder = within_repository(root)
+    return "".join(f"{_command(annotation, folder)}\n" for annotation in _within_limits(found))
+
+
+def _within_limits(found: Sequence[Annotation]) -> list[Annotation]:
+    """Keep the annotations that GitHub will show, and add one that counts the others."""
     seen: Counter[str] = Counter()
     shown = []
     for annotation in found:
@@ -68,8 +74,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     if rest := len(found) - len(shown):
         text = f"Findings on {plural(rest, 'more line')} are not annotated; -v lists them."
         shown.append(Annotation("notice", "reqmut", [text]))
-    folder = within_repository(root)
-    return "".join(f"{_command(annotation, folder)}\n" for annotation in shown)
+    return shown
 
 
 def _changes(figures: Figures) -> Iterator[Annotation]:
@@ -95,7 +100,7 @@ def _clauses(figures: Figures) -> Iterator[Annotation]:
             yield Annotation("warning", title, review_lines(row), path, line)
 
 
-def _survivors(figures: Figures, failed: Sequence[Outcome]) -> Iterator[Annotation]:
+def _survivors(figures: Figures, failed: Sequence[GateOutcome]) -> Iterator[Annotation]:
     """Annotate each line that has survivors, starting with those that fail a gate."""
     excerpts = Excerpts(figures.result.sources)
     texts = {row.id: clip(one_line(row.text), 300) for row in figures.requirements if row.text}
@@ -118,17 +123,18 @@ def _describe(group: SurvivorGroup, excerpts: Excerpts) -> list[str]:
 
 def _command(annotation: Annotation, folder: PurePosixPath) -> str:
     message = clip("\n".join(visible(line) for line in annotation.lines if line), LONGEST_MESSAGE)
-    properties = {
-        "file": annotation.path and str(folder / annotation.path),
-        "line": annotation.path and str(annotation.line or ""),
-        "title": clip(annotation.title, 200),
-    }
-    fields = ",".join(
-        f"{name}={_escape(visible(value)).replace(':', '%3A').replace(',', '%2C')}"
-        for name, value in properties.items()
-        if value
-    )
+    properties = {}
+    if annotation.path:
+        properties["file"] = str(folder / annotation.path)
+        if annotation.line:
+            properties["line"] = str(annotation.line)
+    properties["title"] = clip(annotation.title, 200)
+    fields = ",".join(f"{name}={_escape_property(value)}" for name, value in properties.items())
     return f"::{annotation.level} {fields}::{_escape(message)}"
+
+
+def _escape_property(text: str) -> str:
+    return _escape(visible(text)).replace(":", "%3A").replace(",", "%2C")
 
 
 def _escape(text: str) -> str:

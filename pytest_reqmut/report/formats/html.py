@@ -15,11 +15,10 @@ from pytest_reqmut.core.model import Clause, Mutant, Requirement
 from pytest_reqmut.report import glossary
 from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.columns import Column, caption, columns_of, reading_order
-from pytest_reqmut.report.evidence import evidence_of, has_evidence
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row, owners_of, verdict_of
 from pytest_reqmut.report.findings import findings, headlines
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.reviews import (
     basis,
     clause_line,
@@ -39,11 +38,12 @@ from pytest_reqmut.report.text import (
     place,
     visible,
 )
+from pytest_reqmut.report.traceability import is_in_matrix, traceability_of
 
 MOST_DIFF_LINES = 60
 
 
-def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     environment = Environment(
         loader=PackageLoader("pytest_reqmut.report"),
         autoescape=True,
@@ -62,6 +62,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     return environment.get_template("report.html").render(
         project=root.name,
         about=glossary.ROWS,
+        noun=figures.noun,
         plan=result.scope.plan,
         columns=columns,
         words=words,
@@ -160,7 +161,7 @@ class _PageData:
             "tests": tests,
             "mutants": list(dict.fromkeys(mutant.id for mutant in mutants)),
             "contradictions": [contradiction_lines(found) for found in row.contradictions],
-            "evidence": asdict(evidence_of(self._figures, row)) if has_evidence(row) else None,
+            "evidence": asdict(traceability_of(self._figures, row)) if is_in_matrix(row) else None,
         }
 
     def _clause(self, row: Row, clause: Clause) -> dict[str, Any]:

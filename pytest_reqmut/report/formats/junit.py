@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row
 from pytest_reqmut.report.findings import about_run, caveats, unfit_reasons, with_reasons
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.reviews import review_lines
 from pytest_reqmut.report.survivors import fold
 from pytest_reqmut.report.text import (
@@ -22,7 +22,7 @@ from pytest_reqmut.report.text import (
 MOST_SURVIVORS = 50
 
 
-def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     excerpts = Excerpts(figures.result.sources)
     suite = Element("testsuite", name="reqmut", time=f"{figures.result.seconds:.3f}")
     suite.extend([_case(row, outcomes, excerpts) for row in figures.requirements])
@@ -30,7 +30,9 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     # What is wrong with the run as a whole gets a case too, or a failed job would look green.
     names = {row.id for row in figures.requirements}
     failed = [outcome for outcome in outcomes if not outcome.passed]
-    unplaced = [each for each in failed if not names.issuperset(each.by_requirement or [""])]
+    unplaced = [
+        each for each in failed if not each.by_requirement or each.by_requirement.keys() - names
+    ]
     reasons = unfit_reasons(figures)
     if reasons or unplaced:
         case = SubElement(suite, "testcase", classname="reqmut", name="(whole run)")
@@ -50,7 +52,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(suites, encoding="unicode")}\n'
 
 
-def _case(row: Row, outcomes: Sequence[Outcome], excerpts: Excerpts) -> Element:
+def _case(row: Row, outcomes: Sequence[GateOutcome], excerpts: Excerpts) -> Element:
     case = Element("testcase", classname="reqmut", name=visible(row.id))
     errors = with_reasons(row.mutants, "error")
     faults = [each.by_requirement[row.id] for each in outcomes if row.id in each.by_requirement]
@@ -60,7 +62,12 @@ def _case(row: Row, outcomes: Sequence[Outcome], excerpts: Excerpts) -> Element:
         _problem(case, "failure", faults)
     elif row.obstacle:
         SubElement(case, "skipped", message=row.rate)
+    SubElement(case, "system-out").text = _output(row, excerpts)
+    return case
 
+
+def _output(row: Row, excerpts: Excerpts) -> str:
+    """Describe a requirement: its text, its review, its figures and what is still open."""
     counts = f"{row.tally.killed}/{row.tally.mutants} killed, {row.valid}/{row.tests} tests valid"
     if row.pending:
         counts += f", {row.pending} not run"
@@ -79,8 +86,7 @@ def _case(row: Row, outcomes: Sequence[Outcome], excerpts: Excerpts) -> Element:
     skipped = [f"skipped: {one_line(line)}" for line in with_reasons(row.mutants, "skipped")]
     blocks.append("\n".join(first_of(skipped, MOST_SURVIVORS)))
     blocks += first_of(survivors, MOST_SURVIVORS)
-    SubElement(case, "system-out").text = "\n\n".join(filter(None, blocks))
-    return case
+    return "\n\n".join(filter(None, blocks))
 
 
 def _problem(case: Element, tag: str, lines: Sequence[str]) -> None:

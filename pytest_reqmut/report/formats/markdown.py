@@ -9,7 +9,7 @@ from pytest_reqmut.report.columns import caption, columns_of, reading_order, tab
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import MISSED, Figures, Row
 from pytest_reqmut.report.findings import findings, headlines, scope_of
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.markup import bullets, document, escape, fenced, note_list
 from pytest_reqmut.report.owned import code_of
 from pytest_reqmut.report.reviews import review_caveat, review_summary
@@ -27,14 +27,14 @@ MOST_BYTES = 65_000
 MOST_ROWS = 128
 
 
-def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     most = MOST_ROWS
     while len((text := document(_blocks(figures, outcomes, most))).encode()) > MOST_BYTES and most:
         most //= 2
     return text
 
 
-def _blocks(figures: Figures, outcomes: Sequence[Outcome], most: int) -> Iterator[str]:
+def _blocks(figures: Figures, outcomes: Sequence[GateOutcome], most: int) -> Iterator[str]:
     """Write the blocks of a summary with `most` table rows. Every other list shrinks with it."""
     result, total = figures.result, figures.total
     excerpts = Excerpts(result.sources)
@@ -109,7 +109,7 @@ def _survivor(group: SurvivorGroup, excerpts: Excerpts) -> Iterator[str]:
 
 def _table(figures: Figures, rows: Sequence[Row]) -> str:
     columns = columns_of(figures)
-    lines = [["requirement", *(each.name for each in columns)], [":--", *["--:"] * len(columns)]]
+    lines = [[figures.noun, *(each.name for each in columns)], [":--", *["--:"] * len(columns)]]
     for row in rows:
         name = f"**{escape(row.id)}** {escape(caption(row), 80)}".strip()
         if figures.result.scope.plan and (code := code_of(figures, row)):

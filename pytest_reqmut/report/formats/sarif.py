@@ -18,7 +18,7 @@ from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import Figures, Row, is_unconfirmed, verdict_of
 from pytest_reqmut.report.findings import about_run, caveats, unfit_reasons
 from pytest_reqmut.report.formats.places import Position, Span, changed_span, within_repository
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.reviews import basis
 from pytest_reqmut.report.survivors import SurvivorGroup, ranked_survivors
 from pytest_reqmut.report.text import clip, contradiction_lines, plural, visible
@@ -89,7 +89,7 @@ class Finding:
     """In place of the rule's."""
 
 
-def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     result = figures.result
     found = list(_Finder(figures, outcomes).findings())
     placed = [finding for finding in found if finding.path]
@@ -124,7 +124,7 @@ def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
 class _Finder:
     """Lists what a result has to report, the most pressing first."""
 
-    def __init__(self, figures: Figures, outcomes: Sequence[Outcome]) -> None:
+    def __init__(self, figures: Figures, outcomes: Sequence[GateOutcome]) -> None:
         self._figures, self._result = figures, figures.result
         self._excerpts = Excerpts(self._result.sources)
         self._lines = {path: split_lines(each.text) for path, each in self._result.sources.items()}

@@ -19,7 +19,7 @@ from pytest_reqmut.report.figures import (
 )
 from pytest_reqmut.report.findings import about_run, caveats
 from pytest_reqmut.report.formats.places import Span, changed_span, position_after
-from pytest_reqmut.report.gates import Outcome
+from pytest_reqmut.report.gates import GateOutcome
 from pytest_reqmut.report.reviews import has_review, review_lines
 from pytest_reqmut.report.survivors import SurvivorGroup
 from pytest_reqmut.report.text import advice, contradiction_lines
@@ -36,7 +36,7 @@ _STATUS = {
 }
 
 
-def render(figures: Figures, outcomes: Sequence[Outcome], root: Path) -> str:
+def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     result = figures.result
     files: dict[str, dict[str, Any]] = {}
     lines = {path: split_lines(source.text) for path, source in result.sources.items()}

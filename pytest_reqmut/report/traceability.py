@@ -12,7 +12,7 @@ from pytest_reqmut.report.text import contradiction_lines
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Traceability:
     """What an auditor files for one row, as lines of text. Its parts have rows of their own."""
 
     owner_kinds: list[str]
@@ -26,7 +26,7 @@ class Evidence:
     contradictions: list[str]
 
 
-def has_evidence(row: Row) -> bool:
+def is_in_matrix(row: Row) -> bool:
     """Whether the matrix lists a row: it does if the row owns code, or sets mutants aside."""
     if row.kind in ("parent", "spec"):
         return bool(row.own_mutants)
@@ -37,7 +37,7 @@ def _survivor(mutant: Mutant) -> str:
     return f"{label(mutant)} (unconfirmed)" if is_unconfirmed(mutant) else label(mutant)
 
 
-def evidence_of(figures: Figures, row: Row) -> Evidence:
+def traceability_of(figures: Figures, row: Row) -> Traceability:
     tests = row.requirement.tests if row.requirement else ()
     kills: dict[str, list[str]] = {test: [] for test in tests}
     other_kills = []
@@ -50,7 +50,7 @@ def evidence_of(figures: Figures, row: Row) -> Evidence:
                 other_kills.append(": ".join((label(mutant), *verdict.killed_by[:1])))
     code = code_of(figures, row)
     kinds = {each.kind for each in code} | {mutant.owner_kind for mutant in row.own_mutants}
-    return Evidence(
+    return Traceability(
         sorted(kinds - {"none"}),
         [each.in_full for each in code],
         kills,
