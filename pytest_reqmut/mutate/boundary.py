@@ -22,6 +22,7 @@ _AMOUNTS = {"Decimal", "D", "Fraction", "timedelta"}
 
 
 def comparison(node: cst.Comparison, tree: SourceTree) -> Iterator[Replacement]:
+    """Move the edge of each ordering comparison, and step the literals beside it."""
     left = node.left
     for target in node.comparisons:
         operator, right = target.operator, target.comparator
@@ -42,12 +43,15 @@ def comparison(node: cst.Comparison, tree: SourceTree) -> Iterator[Replacement]:
 def _literal_steps(
     threshold: cst.BaseExpression, value: cst.BaseExpression, upper: bool, tree: SourceTree
 ) -> Iterator[Replacement]:
+    """Step a threshold both ways. `upper` says that it counts with the values above it."""
     shown = quoted(tree.code(threshold))
     for up, old, new in steps(threshold):
         crosses_itself = up == upper
         if called_name(value) == "len" and (crosses_itself or isinstance(new, cst.UnaryOperation)):
             continue  # for a count, this is the other edge again, or out of range
-        place = "exactly on" if crosses_itself else "just above" if up else "just below"
+        place = "just above" if up else "just below"
+        if crosses_itself:
+            place = "exactly on"
         advice = f"Try {quoted(tree.code(value))} {place} {shown}, and check the outcome."
         yield Replacement("boundary", old, new, advice, "threshold")
 
@@ -55,6 +59,7 @@ def _literal_steps(
 def constant(
     node: cst.Assign | cst.AnnAssign | cst.Param, tree: SourceTree
 ) -> Iterator[Replacement]:
+    """Step a constant or default. Planning keeps this only if something is compared with it."""
     name: cst.CSTNode
     if isinstance(node, cst.Param):
         name, value = node.name, node.default
@@ -67,7 +72,7 @@ def constant(
 
 
 def steps(node: cst.CSTNode | None) -> Iterator[tuple[bool, cst.CSTNode, cst.BaseExpression]]:
-    """A literal amount made one unit of its last digit smaller, then larger."""
+    """Make a literal amount one unit of its last digit smaller, and then larger."""
     if isinstance(node, cst.Call) and called_name(node) in _AMOUNTS and len(node.args) == 1:
         node = node.args[0].value
     elif isinstance(node, cst.SimpleString):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from itertools import pairwise
 
 import libcst as cst
@@ -14,18 +12,19 @@ from pytest_reqmut.mutate.advice import UNMEASURED
 from pytest_reqmut.mutate.analysis import Candidate
 from pytest_reqmut.mutate.comments import Comments
 from pytest_reqmut.mutate.compiling import Compiled, Compiler
+from pytest_reqmut.mutate.ids import MutantIds
 from pytest_reqmut.mutate.replacement import Replacement
 from pytest_reqmut.mutate.tree import SourceTree
 from pytest_reqmut.mutate.unit import NOWHERE
 from pytest_reqmut.mutate.units import Units
 
-_ID_BYTES = 6
 _Edit = tuple[int, int, str]
-_Splice = tuple[int, int, str]
+"""The first and last line that are replaced, and their new text."""
 _WHOLE = (cst.BaseStatement, cst.BaseSuite, cst.MatchCase, cst.Else, cst.Finally, cst.Module)
 
 
 def _common_start(one: str, other: str) -> int:
+    """Count the characters with which both texts start."""
     differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differing, min(len(one), len(other)))
 
@@ -45,7 +44,7 @@ class CandidateMaker:
         self.path, self.lines, self.traced = path, lines, traced
         self.tree, self.file, self.comments = tree, file, comments
         self.compiler = Compiler(tree)
-        self._places = self._name_lines()
+        self._ids = MutantIds(path, file, comments)
         self._has_lambdas = "lambda" in tree.text
         self._reaches: dict[int, tuple[int, ...]] = {}
 
@@ -55,8 +54,8 @@ class CandidateMaker:
     def make(
         self, change: Replacement, skipped: set[int], custom: bool
     ) -> tuple[Candidate, Hashable] | None:
-        """The candidate, and a key that is equal for mutants with the same effect."""
-        tree, file = self.tree, self.file
+        """Make the candidate, and a key that is equal for mutants with the same effect."""
+        tree = self.tree
         code = tree.render(change.old, change.new)
         splices = [(*tree.span(change.old), code)]
         other, unit = change.rules
@@ -66,8 +65,9 @@ class CandidateMaker:
             return None
         if change.also:
             splices.insert(0, (*tree.span(change.also[0]), tree.render(*change.also)))
-            if splices[0][1] == splices[1][0]:
-                splices = [(splices[0][0], splices[1][1], splices[0][2] + code)]
+            (begin, middle, earlier), (start, stop, _) = splices
+            if middle == start:  # the two touch, so they make one edit
+                splices = [(begin, stop, earlier + code)]
         edits = tuple(edit for splice in splices if (edit := self._edit(*splice)))
         compiled = Compiled(edits)
         if other == NOWHERE:
@@ -76,29 +76,32 @@ class CandidateMaker:
             compiled = checked
         if not edits:
             return None
-        ignored_at = [
-            edits[0][0],
-            *(file.units[i].start for i in change.rules if i != NOWHERE),
-        ]
-        names = (change.operator, change.alias or change.operator)
-        reasons = (self.comments.reason(name, line) for line in ignored_at for name in names)
         candidate = Candidate(
-            id=self._id(edits),
+            id=self._ids.of(edits),
             operator=change.operator,
             edits=edits,
             unit=unit,
             reach=self._reach(change, unit, compiled),
             hint=f"{UNMEASURED} {change.advice}".rstrip(),
             missing=change.missing,
-            ignored=next(filter(None, reasons), ""),
+            ignored=self._reason_to_ignore(change, edits[0][0]),
             other=other,
             if_threshold=change.if_threshold,
             in_lambda=0 if custom or compiled.resuspends else self._lambda_line(change),
         )
         return candidate, compiled.key
 
+    def _reason_to_ignore(self, change: Replacement, first_line: int) -> str:
+        """Find the reason in an ignore comment on the change, or on either of its two rules."""
+        rules = (self.file.units[index].start for index in change.rules if index != NOWHERE)
+        for line in (first_line, *rules):
+            for name in (change.operator, change.alias or change.operator):
+                if reason := self.comments.reason(name, line):
+                    return reason
+        return ""
+
     def _lambda_line(self, change: Replacement) -> int:
-        """Where the lambda starts, if all that changes is its body."""
+        """Give the line where a lambda starts, if all that changes is its body."""
         old, new = change.old, change.new
         if not self._has_lambdas:
             return 0
@@ -112,6 +115,7 @@ class CandidateMaker:
         return 0
 
     def _changed_unit(self, begin: int, stop: int, code: str) -> int:
+        """Find the smallest unit that holds all that differs when `code` replaces this span."""
         old = self.tree.text[begin:stop]
         head = _common_start(old, code)
         if old[:1].isspace():  # a block, in which only one statement may differ
@@ -122,6 +126,7 @@ class CandidateMaker:
         return self.file.unit_at(min(begin + head, stop - 1), stop - tail)
 
     def _edit(self, begin: int, stop: int, code: str) -> _Edit | None:
+        """Turn a replaced span into whole lines, leaving out those that stay the same."""
         file = self.file
         first, last = file.line_at(begin), file.line_at(max(stop - 1, begin))
         last = min(last, len(file.lines))
@@ -136,59 +141,14 @@ class CandidateMaker:
             last -= 1
         text = "".join(new)
         if last >= len(self.lines) and not self.lines[-1].endswith(("\n", "\r")):
+            # The file has no final newline, and neither does its mutant.
             if not old:
                 first, text = last, file.lines[last - 1] + text
             text = text.removesuffix("\n").removesuffix("\r")
         return (first, last, text) if old or new else None
 
-    def _bare(self, lines: Iterable[str], first: int, last: int) -> str:
-        """The code in these lines, without indentation or the comments of lines first to last."""
-        remarks = [self.comments.by_line.get(line, "") for line in range(first, last + 1)]
-        bare = []
-        for line in map(str.strip, lines):
-            for remark in filter(None, remarks):
-                line = line.removesuffix(remark.rstrip())
-            bare.append(line.rstrip())
-        return "\n".join(filter(None, bare))
-
-    def _name_lines(self) -> list[str]:
-        """A name for each line that edits elsewhere leave alone.
-
-        It is the line's code, the functions and classes around it, and the line that it hangs from.
-        Twins are counted off.
-        """
-        file = self.file
-        codes = [self._bare([text], n, n) for n, text in enumerate(file.lines, 1)]
-        contexts = [""] * len(codes)
-        scopes: dict[int, str] = {NOWHERE: ""}
-        for index, unit in enumerate(file.units):
-            scope = scopes[unit.parent]
-            if unit.kind in ("def", "class"):
-                scope += "." + getattr(file.nodes[index], "name", "")
-            scopes[index] = scope
-            if unit.kind != "part":
-                above = file.units[unit.parent] if unit.arm == "then" else None
-                context = f"{scope}\n{codes[above.start - 1] if above else ''}"
-                contexts[unit.start - 1] = context
-                for line in unit.lines[1:]:
-                    contexts[line - 1] = f"{context}\n{codes[unit.start - 1]}"
-        counts: Counter[tuple[str, str]] = Counter()
-        names = []
-        for place in zip(contexts, codes, strict=True):
-            counts[place] += 1
-            names.append(f"{place[0]}\n{place[1]}\n{counts[place]}")
-        return [*names, ""]
-
-    def _id(self, edits: tuple[_Edit, ...]) -> str:
-        pieces = [self.path]
-        for first, last, text in edits:
-            new = self._bare(split_lines(text), first, last)
-            old = self._bare(self.file.lines[first - 1 : last], first, last)
-            pieces += [self._places[first - 1], old, new]
-        data = "\0".join(pieces).encode(errors="surrogatepass")
-        return hashlib.blake2b(data, digest_size=_ID_BYTES).hexdigest()
-
     def _reach(self, change: Replacement, index: int, compiled: Compiled) -> tuple[int, ...]:
+        """List the lines of which one must run for the mutant to act, if there are any."""
         file = self.file
         if compiled.resuspends:
             return ()  # calling a generator runs none of its lines
@@ -206,7 +166,7 @@ class CandidateMaker:
         return tuple(sorted({*lines, *spread})) if spread else lines
 
     def _statement_lines(self, index: int) -> tuple[int, ...]:
-        """Its lines or, where the compiler leaves none of them to trace, those around it too."""
+        """List a statement's lines, and those around it if none of its own has bytecode."""
         if index not in self._reaches:
             lines = set(self.file.units[index].lines)
             for above in self.file.ancestors(index):

@@ -64,6 +64,7 @@ def _usage_error(text: str) -> Exception:
 
 
 def choose_operators(wanted: Sequence[str], hook: Any) -> Operators:
+    """Turn the user's names of operators and groups into the operators of a run."""
     offered = _offered(hook)
     known = (*BUILT_IN, *sorted(offered), NOISE)
     groups = {**GROUPS, "default": (*GROUPS["default"], *offered), "all": known}
@@ -81,6 +82,7 @@ def choose_operators(wanted: Sequence[str], hook: Any) -> Operators:
 
 
 def _offered(hook: Any) -> dict[str, UserOperator]:
+    """Collect and check the operators that plugins and conftest.py files define."""
     where = "pytest_reqmut_operators"
     try:
         tables = hook.pytest_reqmut_operators()

@@ -18,7 +18,7 @@ def is_equivalent(change: Replacement, tree: SourceTree) -> bool:
 
 
 def _tie(change: Replacement, tree: SourceTree) -> bool:
-    """`>` or `>=` in `a if a > b else b`, or in `if a > b: b = a`."""
+    """Recognise `>=` for `>` in `a if a > b else b`, or in `if a > b: b = a`."""
     if change.operator != "boundary" or not isinstance(change.old, cst.BaseCompOp):
         return False
     _, test, holder, *_ = tree.ancestors(change.old)
@@ -42,7 +42,7 @@ def only_statement(line: cst.CSTNode) -> cst.CSTNode:
 
 
 def _first_addition(change: Replacement, tree: SourceTree) -> bool:
-    """`total = x` for `total += x`, on the line after `total = 0`."""
+    """Recognise `total = x` for `total += x`, on the line after `total = 0`."""
     old = change.old
     if change.operator != "augmented" or not isinstance(old, cst.AugAssign):
         return False
@@ -56,7 +56,7 @@ def _first_addition(change: Replacement, tree: SourceTree) -> bool:
 
 
 def _first_part(change: Replacement, tree: SourceTree) -> bool:
-    """One more split in `text.split(sep, 1)[0]`, or in `text.rsplit(sep, 1)[-1]`."""
+    """Recognise one more split in `text.split(sep, 1)[0]`, or in `text.rsplit(sep, 1)[-1]`."""
     if change.operator != "number":
         return False
     argument, call, item, *_ = tree.ancestors(change.old)
@@ -68,7 +68,7 @@ def _first_part(change: Replacement, tree: SourceTree) -> bool:
 
 
 def _neutral(change: Replacement, tree: SourceTree) -> bool:
-    """`x / 1.0` for `x * 1.0`, and `x - 0` for `x + 0`."""
+    """Recognise `x / 1.0` for `x * 1.0`, and `x - 0` for `x + 0`."""
     old = change.old
     if change.operator != "operator" or not isinstance(old, cst.BinaryOperation):
         return False
@@ -77,7 +77,7 @@ def _neutral(change: Replacement, tree: SourceTree) -> bool:
 
 
 def _empty_text(change: Replacement, tree: SourceTree) -> bool:
-    """Without `not s` in `not s or not s.strip()`: the empty string fails the next check too."""
+    """Recognise `not s` left out of `not s or not s.strip()`, whose second check covers it."""
     old = change.old
     if change.operator != "drop-rule" or not isinstance(old, cst.BooleanOperation):
         return False
@@ -88,7 +88,7 @@ def _empty_text(change: Replacement, tree: SourceTree) -> bool:
 
 
 def _one_item(change: Replacement, tree: SourceTree) -> bool:
-    """Only the first item of a literal that has no second."""
+    """Recognise `first-only` on a literal that has no second."""
     old = change.old
     if change.operator != "first-only" or not isinstance(old, cst.List | cst.Tuple):
         return False

@@ -21,6 +21,7 @@ _LOOPS = (cst.For, cst.While)
 def guard(
     node: cst.If | cst.IfExp | cst.CompIf | cst.While, tree: SourceTree
 ) -> Iterator[Replacement]:
+    """Force a condition to false and to true."""
     if not isinstance(node.test, cst.Name) or node.test.value not in ("True", "False"):
         yield from _forced(node.test, tree, also_true=not isinstance(node, cst.While))
 
@@ -38,6 +39,7 @@ def _forced(test: cst.BaseExpression, tree: SourceTree, also_true: bool) -> Iter
 
 
 def case(node: cst.MatchCase, tree: SourceTree) -> Iterator[Replacement]:
+    """Disable a `case`, or force its guard."""
     if node.guard:
         yield from _forced(node.guard, tree, also_true=True)
     else:
@@ -52,6 +54,7 @@ def case(node: cst.MatchCase, tree: SourceTree) -> Iterator[Replacement]:
 def handler(
     node: cst.ExceptHandler | cst.ExceptStarHandler, tree: SourceTree
 ) -> Iterator[Replacement]:
+    """Let an `except` catch nothing."""
     if node.type:
         advice = (
             f"Try a case that raises {quoted(tree.code(node.type))} here, and check the outcome."
@@ -60,6 +63,7 @@ def handler(
 
 
 def operand(node: cst.BooleanOperation, tree: SourceTree) -> Iterator[Replacement]:
+    """Leave out one side of `and` or `or`."""
     both = isinstance(node.operator, cst.And)
     for dropped, kept in ((node.left, node.right), (node.right, node.left)):
         if isinstance(dropped, cst.BooleanOperation) and type(dropped.operator) is type(
@@ -77,7 +81,7 @@ def operand(node: cst.BooleanOperation, tree: SourceTree) -> Iterator[Replacemen
 
 
 def _is_condition(node: cst.BooleanOperation, tree: SourceTree) -> bool:
-    """Whether only its truth matters, so that an operand can give way to True or False."""
+    """Say whether only its truth matters, so that an operand can give way to True or False."""
     above = next(a for a in tree.ancestors(node) if not isinstance(a, cst.BooleanOperation))
     tests = (cst.Comparison, cst.UnaryOperation)
     return isinstance(above, cst.If | cst.While | cst.CompIf) or any(
@@ -86,6 +90,7 @@ def _is_condition(node: cst.BooleanOperation, tree: SourceTree) -> bool:
 
 
 def clamp(node: cst.Call, tree: SourceTree) -> Iterator[Replacement]:
+    """Leave out one side of `min` or `max`."""
     plain = not any(arg.keyword or arg.star for arg in node.args)
     if called_name(node) in ("min", "max", "minimum", "maximum") and len(node.args) == 2 and plain:
         whole = isinstance(tree.parent(node), cst.BaseSmallStatement | cst.Arg)
@@ -97,6 +102,7 @@ def clamp(node: cst.Call, tree: SourceTree) -> Iterator[Replacement]:
 
 
 def statement(node: cst.BaseSmallStatement, tree: SourceTree) -> Iterator[Replacement]:
+    """Remove a statement."""
     code = tree.code(node)
     if "yield" in code or not _is_removable(node, tree):
         return
@@ -113,7 +119,7 @@ def statement(node: cst.BaseSmallStatement, tree: SourceTree) -> Iterator[Replac
 
 
 def _is_removable(node: cst.BaseSmallStatement, tree: SourceTree) -> bool:
-    """A first assignment is not: without it, any test at all fails on an unbound name."""
+    """Say whether removing it tells something. Without a first assignment, every test fails."""
     if isinstance(node, cst.Expr):
         return isinstance(node.value, cst.Call | cst.Await)
     if isinstance(node, cst.Assign):
@@ -140,7 +146,7 @@ def _is_variable(name: cst.Name, tree: SourceTree) -> bool:
 
 
 def _is_last(node: cst.CSTNode, holders: tuple[type, ...], tree: SourceTree) -> bool:
-    """Whether nothing would follow it in its function or loop anyway."""
+    """Say whether nothing would follow it in its function or loop anyway."""
     for above in tree.ancestors(node):
         if isinstance(above, holders):
             return True
@@ -156,7 +162,7 @@ def _is_last(node: cst.CSTNode, holders: tuple[type, ...], tree: SourceTree) -> 
 
 
 def _is_whole_rule(node: cst.CSTNode, tree: SourceTree) -> bool:
-    """Whether removing it is the same as forcing its guard to false."""
+    """Say whether removing it is the same as forcing its guard to false."""
     for above in tree.ancestors(node):
         if not isinstance(above, cst.BaseSuite | cst.SimpleStatementLine):
             return isinstance(above, cst.If) and not above.orelse
@@ -166,6 +172,7 @@ def _is_whole_rule(node: cst.CSTNode, tree: SourceTree) -> bool:
 
 
 def first_only(node: cst.For | cst.CompFor, tree: SourceTree) -> Iterator[Replacement]:
+    """Let a loop handle only its first item, or only its last."""
     if node.asynchronous or called_name(node.iter) in ("count", "cycle", "repeat"):
         return  # these cannot be listed
     shown = quoted(tree.code(node.iter))
@@ -178,6 +185,7 @@ def first_only(node: cst.For | cst.CompFor, tree: SourceTree) -> Iterator[Replac
 
 
 def no_value(node: cst.CSTNode, tree: SourceTree) -> Iterator[Replacement]:
+    """Put None for a value. It is kept only on a line with no other mutant."""
     value = getattr(node, "value", None)
     if not isinstance(value, cst.BaseExpression) or getattr(node, "star", None):
         return

@@ -22,15 +22,17 @@ class Replacement(NamedTuple):
     spare: bool = False
     """Worth running only where its line would have no mutant otherwise."""
     if_threshold: bool = False
+    """It steps a constant, and stands only if some file compares a value with that."""
     also: tuple[cst.CSTNode, cst.CSTNode] | None = None
     """A second replacement, on earlier lines."""
     rules: tuple[int, int] = (NOWHERE, NOWHERE)
+    """For a mutant about two rules, their units."""
     alias: str = ""
     """Another operator under whose name an ignore comment covers it."""
 
 
 def bracketed(node: cst.BaseExpression) -> cst.BaseExpression:
-    """The expression, safe to put beside any operator."""
+    """Make an expression safe to put beside any operator."""
     atoms = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseNumber, cst.BaseString)
     if node.lpar or isinstance(node, atoms):
         return node
@@ -43,7 +45,7 @@ def in_place_of(old: cst.BaseExpression, new: cst.BaseExpression) -> cst.BaseExp
 
 
 def called_name(node: cst.CSTNode | None) -> str:
-    """`f` for both `f(x)` and `a.f(x)`."""
+    """Give `f` for both `f(x)` and `a.f(x)`."""
     func = node.func if isinstance(node, cst.Call) else None
     func = func.attr if isinstance(func, cst.Attribute) else func
     return func.value if isinstance(func, cst.Name) else ""

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import libcst as cst
 
 from pytest_reqmut.mutate.advice import quoted
+from pytest_reqmut.mutate.exclusive import Constants, are_exclusive
 from pytest_reqmut.mutate.replacement import Replacement, bracketed
 from pytest_reqmut.mutate.syntax import name_of
 from pytest_reqmut.mutate.tree import SourceTree
@@ -20,19 +19,9 @@ from pytest_reqmut.mutate.units import Units
 # A rule is paired with this many before it, so that a long function does not cost its square.
 NEIGHBOURS = 8
 _FLAG = "applied_"
-_RULES = (ast.If, ast.Assign, ast.AugAssign)
-_HOLDS: dict[type, Any] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Is: operator.eq,
-    ast.IsNot: operator.ne,
-    ast.In: lambda a, b: a in b,
-    ast.NotIn: lambda a, b: a not in b,
-}
+_ASSIGNMENTS = (ast.Assign, ast.AugAssign)
+_FAMILIES = {ast.Add: "sum", ast.Sub: "sum", ast.Mult: "scale", ast.Div: "scale", ast.BitOr: "or"}
+"""Steps of one family give the same result in either order."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +50,7 @@ class RulePair:
 
 
 def meetings(tree: SourceTree, file: Units, skipped: set[int]) -> Iterator[RulePair]:
+    """Find the pairs of rules in each block of a function that work on the same value."""
     constants = {
         name_of(node.targets[0]): node.value
         for node in file.tree.body
@@ -77,12 +67,8 @@ def meetings(tree: SourceTree, file: Units, skipped: set[int]) -> Iterator[RuleP
             for before in range(at - 1, max(at - NEIGHBOURS, 0) - 1, -1):
                 first = rules[before]
                 between |= first.writes
-                if (
-                    all(_is_rule(rule) and rule.unit not in skipped for rule in (first, second))
-                    and not first.exits
-                    and first.writes & (second.writes | second.reads)
-                    and not _exclude(first.node, second.node, constants)
-                ):
+                is_mutated = first.unit not in skipped and second.unit not in skipped
+                if is_mutated and _can_meet(first, second, constants):
                     yield RulePair(first, second, between, adjacent=before == at - 1)
 
 
@@ -90,11 +76,12 @@ def _rule(statement: cst.BaseStatement, tree: SourceTree, file: Units) -> RuleSt
     leading = getattr(statement, "leading_lines", ())
     begin, stop = tree.span(statement)
     begin = tree.span(leading[-1])[1] if leading else begin
-    begin += len(code := tree.text[begin : begin + 200]) - len(code.lstrip())
+    head = tree.text[begin : begin + 200]
+    begin += len(head) - len(head.lstrip())  # past its indentation
     index = file.unit_at(begin, stop)
     inner = range(index, file.unit_at(stop - 1, stop - 1) + 1)
     units = [file.units[i] for i in inner]
-    assigning = (file.units[i] for i in inner if isinstance(file.nodes[i], _RULES[1:]))
+    assigning = (file.units[i] for i in inner if isinstance(file.nodes[i], _ASSIGNMENTS))
     node = file.nodes[index]
     assert isinstance(node, ast.stmt)
     return RuleStatement(
@@ -109,97 +96,40 @@ def _rule(statement: cst.BaseStatement, tree: SourceTree, file: Units) -> RuleSt
 
 
 def _is_rule(rule: RuleStatement) -> bool:
-    """A condition, or a step that changes a value that is already there."""
+    """Say whether it is a condition, or a step that changes a value that is already there."""
     if isinstance(rule.node, ast.Assign | ast.AugAssign):
         return bool(rule.writes & rule.reads) and len(getattr(rule.statement, "body", ())) == 1
     return isinstance(rule.node, ast.If)
 
 
-def _exclude(first: ast.stmt, second: ast.stmt, constants: dict[str, ast.Constant]) -> bool:
-    """Whether two conditions plainly cannot both hold."""
-    if not isinstance(first, ast.If) or not isinstance(second, ast.If):
+def _can_meet(first: RuleStatement, second: RuleStatement, constants: Constants) -> bool:
+    """Say whether both can apply in one call, and the second then uses what the first wrote."""
+    if not (_is_rule(first) and _is_rule(second)) or first.exits:
         return False
-    demands = [list(_demands(node.test, True, constants)) for node in (first, second)]
-    return any(a[0] == b[0] and not _can_both_hold(a, b) for a in demands[0] for b in demands[1])
-
-
-_Demand = tuple[str, Any, Any, bool]
-"""An expression, a test of it against a value, and the outcome that is asked for."""
-
-
-def _demands(test: ast.expr, wanted: bool, constants: dict[str, ast.Constant]) -> Iterator[_Demand]:
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        yield from _demands(test.operand, not wanted, constants)
-    elif isinstance(test, ast.BoolOp):
-        if isinstance(test.op, ast.And) == wanted:
-            for value in test.values:
-                yield from _demands(value, wanted, constants)
-    elif isinstance(test, ast.Compare):
-        for left, op, right in zip(
-            [test.left, *test.comparators], test.ops, test.comparators, strict=False
-        ):
-            holds = _HOLDS[type(op)]
-            if wanted or len(test.ops) == 1:
-                if not isinstance(left, ast.Constant):
-                    yield ast.dump(left), holds, _value(right, constants), wanted
-                if isinstance(left, ast.Constant) or name_of(left) in constants:
-                    flipped = lambda a, b, holds=holds: holds(b, a)  # noqa: E731
-                    yield ast.dump(right), flipped, _value(left, constants), wanted
-    else:
-        yield ast.dump(test), lambda a, _: bool(a), True, wanted
-
-
-def _value(node: ast.expr, constants: dict[str, ast.Constant]) -> Any:
-    """A literal's value. Named constants, such as enum members, are taken to differ."""
-    node = constants.get(name_of(node), node)
-    if isinstance(node, ast.Tuple | ast.List | ast.Set):
-        return tuple(_value(item, constants) for item in node.elts)
-    if isinstance(node, ast.Constant):
-        return node.value
-    return name_of(node).encode() if name_of(node).rpartition(".")[2].isupper() else ...
-
-
-def _can_both_hold(*demands: _Demand) -> bool:
-    values = [v for _, _, value, _ in demands for v in (value if type(value) is tuple else [value])]
-    if ... in values:
-        return True
-    numbers = [v for v in values if isinstance(v, int | float) and abs(v) < 1e15]
-    named = any(isinstance(v, bytes) for v in values)
-    trials = [*values, *(n + step for n in numbers for step in (-1e-3, 1e-3))]
-    trials += [0] if numbers else ["", "\0"] if not named else []
-    plain = (_HOLDS[op] for op in (ast.Eq, ast.In))
-    if named and not {demand[1] for demand in demands} <= set(plain):
-        return True
-    for trial in trials:
-        try:
-            if all(holds(trial, value) == wanted for _, holds, value, wanted in demands):
-                return True
-        except TypeError:
-            if trial is not None:
-                return True
-    return False
+    if first.writes.isdisjoint(second.writes | second.reads):
+        return False
+    if isinstance(first.node, ast.If) and isinstance(second.node, ast.If):
+        return not are_exclusive(first.node.test, second.node.test, constants)
+    return True
 
 
 def order(pair: RulePair, tree: SourceTree) -> Iterator[Replacement]:
+    """Swap two neighbouring rules that assign to the same variable."""
     first, second = pair.first, pair.second
-    if pair.adjacent and first.assigns & second.assigns and not _commute(first, second):
-        if first.assigns & second.reads - first.reads and not _is_optional(first):
-            return  # the first rule only sets the value up
-        one, two = first.statement, second.statement
-        both = " and ".join(quoted(_gist(each, tree)) for each in (one, two))
-        advice = f"Try a case in which both rules apply and their order shows: {both}."
-        # Blank lines stay where they are; comments move with their rule.
-        gaps = [getattr(statement, "leading_lines", ()) for statement in (one, two)]
-        if not any(line.comment for gap in gaps for line in gap):
-            one, two = (
-                one.with_changes(leading_lines=gaps[1]),
-                two.with_changes(leading_lines=gaps[0]),
-            )
-        also = (first.statement, two)
-        rules = (first.unit, second.unit)
-        yield Replacement(
-            "order", second.statement, one, advice, "combination", also=also, rules=rules
-        )
+    if not pair.adjacent or first.assigns.isdisjoint(second.assigns) or _commute(first, second):
+        return
+    if first.assigns & (second.reads - first.reads) and not _is_optional(first):
+        return  # the first rule only sets the value up
+    one, two = first.statement, second.statement
+    both = " and ".join(quoted(_gist(each, tree)) for each in (one, two))
+    advice = f"Try a case in which both rules apply and their order shows: {both}."
+    # Blank lines stay where they are; comments move with their rule.
+    above_one, above_two = (getattr(each, "leading_lines", ()) for each in (one, two))
+    if not any(line.comment for line in (*above_one, *above_two)):
+        one = one.with_changes(leading_lines=above_two)
+        two = two.with_changes(leading_lines=above_one)
+    also, rules = (first.statement, two), (first.unit, second.unit)
+    yield Replacement("order", second.statement, one, advice, "combination", also=also, rules=rules)
 
 
 def _gist(rule: cst.CSTNode, tree: SourceTree) -> str:
@@ -210,6 +140,7 @@ def _gist(rule: cst.CSTNode, tree: SourceTree) -> str:
 
 
 def _is_optional(rule: RuleStatement) -> bool:
+    """Say whether it is an `if` with no final `else`."""
     node: ast.stmt = rule.node
     while isinstance(node, ast.If) and len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If):
         node = node.orelse[0]
@@ -217,45 +148,56 @@ def _is_optional(rule: RuleStatement) -> bool:
 
 
 def _commute(first: RuleStatement, second: RuleStatement) -> bool:
-    """Whether both only add to the value, or both only scale it, or they fill different keys."""
-    shared, kinds, targets = first.assigns & second.assigns, set(), []
-    names = {name.rpartition(":")[2].lstrip(".") for name in shared}
-    for rule in (first, second):
-        targets.append(set[str]())
-        for node in ast.walk(rule.node):
-            name = getattr(node, "id", None) or getattr(node, "attr", None)
-            if isinstance(node, ast.AugAssign):
-                textual = isinstance(node.value, ast.JoinedStr | ast.List) or isinstance(
-                    getattr(node.value, "value", None), str
-                )
-                kinds.add("other" if textual else _FAMILIES.get(type(node.op), "other"))
-                targets[-1].add(ast.unparse(node.target))
-            elif isinstance(node, ast.Assign):
-                kinds.add("other")
-                targets[-1].update(
-                    ast.unparse(part) for t in node.targets for part in getattr(t, "elts", [t])
-                )
-            elif name in names and isinstance(getattr(node, "ctx", None), ast.Load):
-                kinds.add("other")
-    return not targets[0] & targets[1] or (len(kinds) == 1 and "other" not in kinds)
+    """Say whether both only add to the value, or both only scale it, or they fill other keys."""
+    if _targets(first).isdisjoint(_targets(second)):
+        return True
+    names = _plain_names(first.assigns & second.assigns)
+    families = {_family(node, names) for rule in (first, second) for node in ast.walk(rule.node)}
+    families.discard("")
+    return len(families) == 1 and "other" not in families
 
 
-_FAMILIES = {ast.Add: "sum", ast.Sub: "sum", ast.Mult: "scale", ast.Div: "scale", ast.BitOr: "or"}
+def _targets(rule: RuleStatement) -> set[str]:
+    targets: list[ast.expr] = []
+    for node in ast.walk(rule.node):
+        if isinstance(node, ast.AugAssign):
+            targets.append(node.target)
+        elif isinstance(node, ast.Assign):
+            targets += [part for each in node.targets for part in getattr(each, "elts", [each])]
+    return set(map(ast.unparse, targets))
+
+
+def _family(node: ast.AST, names: set[str]) -> str:
+    """Name a node's kind of step. A plain assignment, or a read of `names`, is "other"."""
+    if isinstance(node, ast.AugAssign):
+        is_text = isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+        appends = is_text or isinstance(node.value, ast.JoinedStr | ast.List)
+        return "other" if appends else _FAMILIES.get(type(node.op), "other")
+    if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+        name = node.id if isinstance(node, ast.Name) else node.attr
+        return "other" if name in names else ""
+    return "other" if isinstance(node, ast.Assign) else ""
+
+
+def _plain_names(references: frozenset[str]) -> set[str]:
+    """Give `rate` for a unit's references `7:rate` and `.rate`."""
+    return {name.rpartition(":")[2].lstrip(".") for name in references}
 
 
 def combination(pair: RulePair, tree: SourceTree) -> Iterator[Replacement]:
+    """Skip the second rule when the first has applied."""
     first, second = pair.first.statement, pair.second.statement
     if not isinstance(first, cst.If) or not isinstance(second, cst.If):
         return
     inside = tree.inside(first.test)
-    written = {name.rpartition(":")[2].lstrip(".") for name in pair.between}
+    written = _plain_names(pair.between)
     repeatable = "\n" not in tree.code(first.test) and not any(
         isinstance(node, cst.Call | cst.NamedExpr | cst.Await | cst.Yield)
         or (isinstance(node, cst.Name) and node.value in written)
         for node in inside
     )
     applied, also = bracketed(first.test), None
-    if not repeatable:
+    if not repeatable:  # so its outcome is kept in a variable
         also = (first.test, cst.NamedExpr(cst.Name(_FLAG), applied))
         applied = cst.Name(_FLAG)
     own = second.test

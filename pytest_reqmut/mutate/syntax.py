@@ -23,7 +23,7 @@ class Facts:
 
 
 def name_of(node: ast.AST) -> str:
-    """The variable or attribute that an expression is, or is an item of."""
+    """Name the variable or attribute that an expression is, or is an item of."""
     while isinstance(node, ast.Subscript):
         node = node.value
     if isinstance(node, ast.Attribute):
@@ -33,7 +33,7 @@ def name_of(node: ast.AST) -> str:
 
 
 def facts(node: ast.AST, expressions: Sequence[ast.AST]) -> Facts:
-    """What `node` does in these expressions of its own; its body is left out."""
+    """Collect the names that `node` uses in these expressions of its own, and not in its body."""
     found = Facts()
     if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
         found.writes.append(node.name)
@@ -63,14 +63,14 @@ def _note(node: ast.AST, found: Facts) -> None:
 
 
 def _thresholds(sides: list[ast.expr]) -> list[str]:
-    """In `weight > LIMIT` or `weight > 40`, `weight` is what is measured, not a threshold."""
+    """Name a comparison's thresholds. Beside `LIMIT` or `40`, a variable such as `kg` is none."""
     names = [name_of(side) for side in sides if isinstance(side, ast.Name | ast.Attribute)]
     fixed = [name for name in names if name.rpartition(".")[2].isupper()]
     return fixed if fixed or any(isinstance(side, ast.Constant) for side in sides) else names
 
 
 def parts(nodes: Iterable[ast.AST]) -> Iterator[Sequence[ast.AST]]:
-    """The outermost pieces under these nodes that may each serve another requirement."""
+    """Yield the outermost pieces under these nodes that may each serve another requirement."""
     for node in nodes:
         if isinstance(node, ast.Name | ast.Constant | ast.JoinedStr):
             continue

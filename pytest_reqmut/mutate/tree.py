@@ -74,7 +74,7 @@ class SourceTree:
         return fields
 
     def span(self, node: cst.CSTNode) -> tuple[int, int]:
-        """Offsets of the node, with the parentheses, comments and indentation that it holds."""
+        """Give a node's offsets, with the parentheses, comments and indentation that it holds."""
         place = self._places[id(node)]
         return self._offsets[place.first_token], self._offsets[place.stop_token]
 
@@ -87,7 +87,7 @@ class SourceTree:
         return above.node if above else None
 
     def ancestors(self, node: cst.CSTNode) -> list[cst.CSTNode]:
-        """Innermost first."""
+        """List the nodes that hold this one, innermost first."""
         found, place = [], self._places[id(node)]
         while place.parent is not None:
             place = place.parent
@@ -95,7 +95,7 @@ class SourceTree:
         return found
 
     def inside(self, node: cst.CSTNode) -> list[cst.CSTNode]:
-        """The node and all under it."""
+        """List the node and all under it."""
         place = self._places[id(node)]
         return self.nodes[place.first_node : place.stop_node]
 
@@ -117,7 +117,7 @@ class SourceTree:
         return before + code + after
 
     def _one_argument_changed(self, old: cst.Call, new: cst.CSTNode) -> str:
-        """A table may be one call of many arguments. Writing all out for each would be slow."""
+        """Write only the changed argument of a long call, since a table can be one such call."""
         if not isinstance(new, cst.Call) or len(old.args) < _MANY_ARGUMENTS:
             return ""
         gone = [argument for argument in old.args if argument not in new.args]
