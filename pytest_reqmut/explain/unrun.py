@@ -14,7 +14,7 @@ class UnrunCode:
 
     def __init__(self, suite: Suite, result: Result) -> None:
         self._suite, mutants = suite, result.mutants
-        self.no_test = "No selected test" if suite.deselected else "No test"
+        self.no_test = "No selected test" if result.unselected else "No test"
         self._blind_spots = {mutant.path for mutant in mutants if self._was_run_unseen(mutant)}
         self._blind_spots.update(suite.readers)
         for test, state in enumerate(suite.states):
