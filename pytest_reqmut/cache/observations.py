@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.store import Store, digest
-from pytest_reqmut.core.launch import UserRun
+from pytest_reqmut.core.harmless import harmless_in
+from pytest_reqmut.core.launch import Launch, UserRun
 from pytest_reqmut.observe.baseline import Baseline
 from pytest_reqmut.observe.suite import Suite
 
@@ -30,8 +32,8 @@ class _Stored:
 class ObservationCache:
     """The stored observation. `setup` stands for the settings that bear on it."""
 
-    def __init__(self, store: Store, inputs: Inputs, env: Mapping[str, str], setup: object) -> None:
-        self._store, self._inputs, self._env, self._setup = store, inputs, env, setup
+    def __init__(self, store: Store, inputs: Inputs, launch: Launch, setup: object) -> None:
+        self._store, self._inputs, self._launch, self._setup = store, inputs, launch, setup
 
     def load(self, user: UserRun) -> Baseline | None:
         """Return the observation, unless the user's own tests have now ended otherwise."""
@@ -60,11 +62,15 @@ class ObservationCache:
         return digest(self._setup, self._inputs.everything(usage))
 
     def _shows_environment(self, data: bytes, variables: Iterable[str]) -> bool:
-        """Tell whether the data holds a variable's value, other than a list of paths."""
+        """Tell whether the data holds a variable's value that is not plainly harmless."""
         for name in variables:
-            value = self._env.get(name, "")
+            value = self._launch.env.get(name, "")
+            if len(value) < _SHORTEST_SECRET or os.fsencode(value) not in data:
+                continue
             is_path = any(map(os.path.exists, value.split(os.pathsep)))
-            if len(value) >= _SHORTEST_SECRET and not is_path and os.fsencode(value) in data:
+            if is_path or name == "PYTEST_PLUGINS":
+                continue
+            if harmless_in(Path(self._launch.root)).text(value) != value:
                 return True
         return False
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from pathlib import PurePosixPath
 
 from pytest_reqmut.core.testcode import TestCode
@@ -17,6 +15,7 @@ _SUPPORT_NAME = re.compile(
 _IMPORTS_TEST_LIBRARY = re.compile(
     r"(?m)^(from|import) (pytest|unittest|mock|hypothesis|factory|(django|rest_framework)\.test)\b"
 )
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from +(\.*)([\w.]*) +)?import +(\([^)]*\)|.*)")
 _TEST_CASE = re.compile(r"(?m)^class \w+\([^)]*TestCase\b")
 
 
@@ -33,11 +32,9 @@ def find_test_code(
     by_module = _by_module_name(paths, files)
     while unread and helpers:
         importer = unread.pop()
-        text = read(importer)
-        if any(_last_name(helper) in text for helper in helpers):  # spares most files the parser
-            imported = helpers.intersection(_imported_files(importer, text, by_module))
-            helpers -= imported
-            unread += imported
+        imported = helpers.intersection(_imported_files(importer, read(importer), by_module))
+        helpers -= imported
+        unread += imported
     return certain | helpers
 
 
@@ -54,10 +51,6 @@ def _supports_tests(path: str, read: Callable[[str], str]) -> bool:
 def _module_parts(path: str) -> tuple[str, ...]:
     file = PurePosixPath(path)
     return file.parent.parts if file.stem == "__init__" else (*file.parent.parts, file.stem)
-
-
-def _last_name(path: str) -> str:
-    return "".join(_module_parts(path)[-1:])
 
 
 def _by_module_name(paths: Iterable[str], files: Collection[str]) -> dict[str, list[str]]:
@@ -79,13 +72,12 @@ def _imported_files(path: str, text: str, by_module: dict[str, list[str]]) -> It
 
 
 def _imported_names(path: str, text: str) -> Iterator[str]:
+    """Yield each dotted name that an import statement may load. A parser would be much slower."""
     folder = PurePosixPath(path).parent.parts
-    with suppress(SyntaxError, ValueError, RecursionError):
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                package = folder[: len(folder) - node.level + 1] if node.level else ()
-                module = [*package, node.module] if node.module else [*package]
-                yield ".".join(module)
-                yield from (".".join([*module, alias.name]) for alias in node.names)
+    for dots, module, names in _IMPORT.findall(text):
+        package = list(folder[: len(folder) - len(dots) + 1]) if dots else []
+        if module:
+            package.append(module)
+        yield ".".join(package)
+        for entry in re.sub(r"#.*|[()]", "", names).split(","):
+            yield ".".join([*package, *entry.split()[:1]])

@@ -33,7 +33,7 @@ def with_audit(tree: Tree, result: Result, count: int) -> Result:
 
 def with_contradictions(tree: Tree, result: Result) -> Result:
     """Run the tests that are known to contradict a requirement, and list those that still do."""
-    contradictions, notes = recheck(tree.root, tree.verifier)
+    contradictions, notes = recheck(tree.root, tree.verifier, tree.trace.requirements)
     return replace(result, notes=(*result.notes, *notes), contradictions=contradictions)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pytest_reqmut import select
@@ -11,6 +11,8 @@ from pytest_reqmut.core.model import Mutant, Result, Verdict
 from pytest_reqmut.run.tree import Tree
 
 _LONG_SECONDS = 60
+_ESTIMATED = 1000
+"""The most mutants whose cost is worked out one by one."""
 _LEAST_SAMPLE = 8
 """So many mutants get verdicts under any budget that covers one pass over the suite."""
 
@@ -18,7 +20,7 @@ _LEAST_SAMPLE = 8
 def estimate_plan(tree: Tree, result: Result) -> Result:
     """Mark the mutants as planned, and guess how long they would take."""
     mutants, every_killer = _to_judge(tree, result)
-    seconds = tree.verifier.estimate(tree.cache.open(mutants, every_killer))
+    seconds = _estimate(tree, tree.unjudged(mutants, every_killer))
     tree.verdicts.update({mutant.id: Verdict("planned") for mutant in result.mutants})
     return replace(result, scope=replace(result.scope, plan=True), expected_seconds=seconds)
 
@@ -26,8 +28,8 @@ def estimate_plan(tree: Tree, result: Result) -> Result:
 def judge_plan(tree: Tree, result: Result, say: Callable[[str], None]) -> None:
     """Judge as many mutants as the budget allows. The verdicts gather in `tree`."""
     mutants, every_killer = _to_judge(tree, result)
-    waiting, budget = tree.cache.open(mutants, every_killer), tree.context.budget
-    if not budget and (seconds := tree.verifier.estimate(waiting)) > _LONG_SECONDS:
+    waiting, budget = tree.unjudged(mutants, every_killer), tree.context.budget
+    if not budget and (seconds := _estimate(tree, waiting)) > _LONG_SECONDS:
         say(
             f"{len(waiting)} mutants for {len(result.requirements)} rows, at a guess "
             f"{seconds / 60:.0f} min. Ctrl-C shows what is done. To shorten it: "
@@ -35,11 +37,27 @@ def judge_plan(tree: Tree, result: Result, say: Callable[[str], None]) -> None:
         )
     tree.judge(mutants, every_killer)
     if budget and budget.covers_one_pass:
-        open_ids = {mutant.id for mutant in waiting}
-        first = [m for m in select.in_turns(mutants) if m.id in open_ids][:_LEAST_SAMPLE]
+        first = _fair_start(mutants, {mutant.id for mutant in waiting})
         if missing := [mutant for mutant in first if mutant.id not in tree.verdicts]:
             with tree.beyond_budget():
                 tree.judge(missing, every_killer)
+
+
+def _fair_start(mutants: Sequence[Mutant], unjudged: set[str]) -> Iterator[Mutant]:
+    """Yield the mutants in turns, until a few that have no stored verdict are among them."""
+    left = _LEAST_SAMPLE
+    for mutant in select.in_turns(mutants):
+        if mutant.id in unjudged:
+            if not left:
+                return
+            left -= 1
+        yield mutant
+
+
+def _estimate(tree: Tree, mutants: Sequence[Mutant]) -> float:
+    """Guess the seconds that these mutants take, from an even sample if they are many."""
+    sample = mutants[:: len(mutants) // _ESTIMATED + 1]
+    return tree.verifier.estimate(sample) * len(mutants) / len(sample) if sample else 0.0
 
 
 def _to_judge(tree: Tree, result: Result) -> tuple[list[Mutant], set[str]]:

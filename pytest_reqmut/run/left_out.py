@@ -42,7 +42,7 @@ def selection_note(selected: int, unselected: int, dropped: int = 0) -> Note:
     return Note("selection", f"{text}.")
 
 
-def without_unreached(result: Result, suite: Suite, unselected: int) -> Result:
+def without_unreached(result: Result, suite: Suite) -> Result:
     """Drop the mutants that no selected test reaches, since the other tests may well do so."""
 
     def is_reached(mutant: Mutant) -> bool:
@@ -57,7 +57,7 @@ def without_unreached(result: Result, suite: Suite, unselected: int) -> Result:
 
     kept = tuple(filter(is_reached, result.mutants))
     rows = {row for mutant in kept for row in mutant.requirements}
-    note = selection_note(len(result.tests), unselected, len(result.mutants) - len(kept))
+    note = selection_note(len(result.tests), result.unselected, len(result.mutants) - len(kept))
     return replace(
         result,
         requirements=tuple(r for r in result.requirements if r.id in rows or not result.stand_ins),

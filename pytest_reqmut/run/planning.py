@@ -50,11 +50,6 @@ class Planner:
         paths = self._chooser.choose(mapped=project_map.files).paths
         return modules.with_module_rows(trace, paths, suite, settings, project_map)
 
-    @property
-    def unselected(self) -> int:
-        """How many tests the user's selection left out. A conftest.py's own choice is not one."""
-        return getattr(self.trace, "unselected", 0) if self._context.invocation.may_select else 0
-
     def plan(
         self, extra: Collection[str], only: Collection[str] | None, keep: Collection[str]
     ) -> Planned:
@@ -76,8 +71,10 @@ class Planner:
 
         notes = [*trace.notes, *chosen.notes, *files.notes, *plan.notes, *patches.notes]
         notes += left_out_notes(chosen.left_out, analyses)
-        if self.unselected and tests:
-            notes.append(selection_note(len(tests), self.unselected))
+        # Test files that a conftest.py keeps from being collected are no selection of the user's.
+        unselected = trace.unselected if self._context.invocation.may_select else 0
+        if unselected and tests:
+            notes.append(selection_note(len(tests), unselected))
         result = Result(
             requirements=plan.requirements,
             mutants=mutants,
@@ -93,6 +90,7 @@ class Planner:
             stray=trace.stray,
             untagged=trace.untagged,
             stand_ins=trace.stand_ins,
+            unselected=unselected,
             notes=tuple(notes),
             scope=Scope(self._context.operators, planned=len(mutants), matrix=settings.matrix),
         )

@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_reqmut import select
+from pytest_reqmut.cache.explanations import ExplanationCache
 from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.observations import OBSERVATION, ObservationCache
 from pytest_reqmut.cache.snapshots import SNAPSHOTS, Snapshot, Snapshots
@@ -144,7 +145,7 @@ class Tree:
         """The work tree's stored observation. Another version has none, nor has a partial one."""
         store = Store(None) if self._is_base or self.leave_out else self.context.store
         setup = self.project.copies, self.settings.disposable
-        return ObservationCache(store, self.inputs, self.context.invocation.launch.env, setup)
+        return ObservationCache(store, self.inputs, self.context.invocation.launch, setup)
 
     @cached_property
     def suite(self) -> Suite:
@@ -244,8 +245,8 @@ class Tree:
 
     def narrow(self, result: Result) -> Result:
         """Keep what --reqmut-only and the like select."""
-        if self.shows_only_reached and self._planner.unselected:
-            result = without_unreached(result, self.suite, self._planner.unselected)
+        if self.shows_only_reached and result.unselected:
+            result = without_unreached(result, self.suite)
         plan = Plan(result.requirements, result.mutants, pairs=result.pairs)
         plan, scope = select.narrow(
             plan, self.trace, result.tests, result.sources, self.context.operators, self.settings
@@ -269,6 +270,13 @@ class Tree:
     def cache(self) -> VerdictCache:
         store, name = self.context.store, FILES[self._is_base]
         return VerdictCache(store, name, self.verifier, self.inputs, self.usage)
+
+    def unjudged(self, mutants: Sequence[Mutant], every_killer: Collection[str]) -> list[Mutant]:
+        """Pick the mutants for which no stored verdict holds."""
+        folder = self.context.store.folder
+        if not (folder and any((folder / name).exists() for name in FILES)):
+            return list(mutants)  # spares a plan the digests of all functions
+        return self.cache.open(mutants, every_killer)
 
     def judge(
         self,
@@ -298,9 +306,19 @@ class Tree:
 
     def explain(self, result: Result) -> Result:
         """Measure why the survivors survived, as far as the budget allows."""
+        context = self.context
+        store = Store(None) if self._is_base or self.suite.servers else context.store
+        stored = ExplanationCache(store, self.inputs.everything(self.usage))
+        # A report also wants the notes that come with measuring, which are not stored.
+        if context.invocation.request and (known := stored.load(result)):
+            return known
         self._enforce_budget()
         deadline = self._budget.work_stops if self._budget else None
-        return explain(result, self.footprints, self.verifier, deadline)
+        result = explain(result, self.footprints, self.verifier, deadline)
+        may_be_cut_short = deadline and any(note.kind == "unprobed" for note in result.notes)
+        if not (may_be_cut_short or result.comparison):  # the gate measures only new survivors
+            stored.save(result)
+        return result
 
     # Storing
 
