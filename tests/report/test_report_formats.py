@@ -8,6 +8,7 @@ import random
 import re
 import shlex
 import stat
+import typing
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -55,6 +56,11 @@ def test_every_format_tells_of_a_broken_or_partial_run(kind, tmp_path):
     note = model.Note("collection", "nothing was collected", broken=True)
     assert "nothing was collected" in written(model.Result(notes=(note,)), kind, tmp_path)
     assert "interrupted" in written(shop(interrupted=True), kind, tmp_path)
+
+
+def test_the_page_can_explain_every_operator_and_status():
+    assert set(BUILT_IN) <= glossary.OPERATORS.keys()
+    assert set(typing.get_args(model.Status)) <= glossary.STATUSES.keys()
 
 
 def test_markdown(tmp_path):
