@@ -75,8 +75,7 @@ def try_inputs(
     settings: Settings,
 ) -> Found:
     """Searches with an answer to the `inputs` task, for tests that would lie at `path`."""
-    mutants = tuple(mutant for mutant in result.mutants if requirement in mutant.requirements)
-    found = _find(replace(result, mutants=mutants), footprints, verifier, settings, path, source)
+    found = _find(result, footprints, verifier, settings, path, source)
     if found.problem:
         return Found(problem=f"It cannot be used: {found.problem}.")
     if not found.tests:

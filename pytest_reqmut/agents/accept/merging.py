@@ -9,10 +9,10 @@ from itertools import count
 
 import libcst as cst
 
-from pytest_reqmut.agents.syntax import bound_name, defines, is_fixture, last_line, uses
 from pytest_reqmut.core.imports import import_block
 from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.core.sources import split_lines
+from pytest_reqmut.core.syntax import defines, is_fixture, last_line, single_imports, uses
 
 _ACT_ON_EVERY_TEST = {
     *("pytestmark", "pytest_plugins", "pytest_generate_tests", "setUpModule", "tearDownModule"),
@@ -41,7 +41,7 @@ class _Module:
         self.imports: dict[str, str] = {}
         """For each import of one name, the name that it binds."""
         while self.statements and self._is_plain_import(self.statements[0]):
-            self.imports.update(_single_imports(self.statements[0]))
+            self.imports.update(single_imports(self.statements[0]))
             self.imports_end = last_line(self.statements.pop(0))
         self.definitions = {name: node for node in self.statements for name in defines(node)}
 
@@ -183,11 +183,3 @@ def _has_effect(node: ast.stmt) -> bool:
     if not names or isinstance(node, ast.Import | ast.ImportFrom):
         return True
     return not _ACT_ON_EVERY_TEST.isdisjoint(names) or is_fixture(node, "autouse")
-
-
-def _single_imports(node: ast.stmt) -> dict[str, str]:
-    assert isinstance(node, ast.Import | ast.ImportFrom)
-    start = ""
-    if isinstance(node, ast.ImportFrom):
-        start = f"from {'.' * node.level}{node.module or ''} "
-    return {f"{start}import {ast.unparse(alias)}": bound_name(alias) for alias in node.names}

@@ -44,13 +44,18 @@ class Candidate:
 
 
 def accept_tests(space: Workspace, items: Sequence[object]) -> list[Reply]:
+    judge_named_rows(space, items)
+    checker = Checker(space)
+    return checker.keep(each("tests", items, checker.check))
+
+
+def judge_named_rows(space: Workspace, items: Sequence[object]) -> None:
+    """Find the survivors of every row that these proposed files name."""
     rows = set()
     for item in items:
         with suppress(Rejected):
             rows.add(space.row(typed("tests", item).requirement).id)
     space.judge_rows(rows)
-    checker = Checker(space)
-    return checker.keep(each("tests", items, checker.check))
 
 
 class Checker:

@@ -13,10 +13,10 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.agents.answers import json_text
-from pytest_reqmut.agents.syntax import bound_name, defines, is_fixture, last_line, uses
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.outline import Function, Outline
 from pytest_reqmut.core.sources import read_source, split_lines
+from pytest_reqmut.core.syntax import bound_name, defines, is_fixture, last_line, uses
 from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.report.text import clip
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pytest_reqmut.agents.syntax import defines, last_line
 from pytest_reqmut.agents.tasks.material import SourceFiles
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.model import OwnerKind, Requirement
 from pytest_reqmut.core.outline import Function
+from pytest_reqmut.core.syntax import defines, last_line
 from pytest_reqmut.trace.words import language_of, stems
 
 _WEIGHTS = {"declared": 4.0, "inferred": 1.0, "guess": 0.5, "none": 0.0}

@@ -45,3 +45,12 @@ def uses(tree: ast.AST) -> set[str]:
 def is_fixture(node: ast.stmt, word: str = "fixture") -> bool:
     """Whether this is a function with the word in a decorator."""
     return isinstance(node, Function) and any(word in ast.unparse(d) for d in node.decorator_list)
+
+
+def single_imports(node: ast.stmt) -> dict[str, str]:
+    """Split an import into statements of one name each, and give the name that each binds."""
+    assert isinstance(node, ast.Import | ast.ImportFrom)
+    start = ""
+    if isinstance(node, ast.ImportFrom):
+        start = f"from {'.' * node.level}{node.module or ''} "
+    return {f"{start}import {ast.unparse(alias)}": bound_name(alias) for alias in node.names}
