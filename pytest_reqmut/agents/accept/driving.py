@@ -155,7 +155,7 @@ class DriveSearch:
     def _killers(
         self, cases: Sequence[Case], fixtures: Sequence[str], survivors: Sequence[Mutant]
     ) -> dict[Mutant, Case]:
-        """Find a case that kills each survivor. Earlier killers go first, so that few are needed."""
+        """Find a case that kills each survivor. Earlier killers go first, so that few are kept."""
         if not cases:
             return {}
         file = self._file(self._module.searching_file(cases, fixtures))
