@@ -49,6 +49,14 @@ def is_always_shown(note: Note) -> bool:
     return note.broken or note.kind in _ALWAYS_SHOWN
 
 
+def folded_notes(notes: Sequence[Note]) -> list[Note]:
+    """List the notes that the one line stands for."""
+    folded = [note for note in notes if not is_always_shown(note)]
+    if any(note.kind == "left-out" for note in notes):  # which already counts the noise
+        return [note for note in folded if note.kind != "noise"]
+    return folded
+
+
 def digest(notes: Sequence[Note], width: int) -> str:
     """Give the notes one line: a single one whole if it fits, or else the topics that fit."""
     if len(notes) == 1:

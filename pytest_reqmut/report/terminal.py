@@ -9,7 +9,7 @@ from pytest_reqmut.core.contradiction import Contradiction
 from pytest_reqmut.core.model import Note
 from pytest_reqmut.report.changes import sections
 from pytest_reqmut.report.columns import table_rows
-from pytest_reqmut.report.digest import digest, is_always_shown
+from pytest_reqmut.report.digest import digest, folded_notes, is_always_shown
 from pytest_reqmut.report.excerpts import Excerpts
 from pytest_reqmut.report.figures import MISSED, Figures, Row
 from pytest_reqmut.report.findings import COUNTED, INLINE, findings, headlines, scope_of
@@ -214,7 +214,7 @@ class Summary:
         for note in self._notes:
             if is_always_shown(note) and not note.broken:
                 _draw_note(screen, note, room)
-        if folded := [note for note in self._notes if not is_always_shown(note)]:
+        if folded := folded_notes(self._notes):
             screen.say(digest(folded, screen.width))
         for note in self._notes:
             if note.broken and note.kind != "servers":  # that one is the next step
@@ -243,8 +243,10 @@ def draw_links(screen: Screen, figures: Figures, row: Row) -> None:
 def draw_survivor(
     screen: Screen, group: SurvivorGroup, excerpts: Excerpts, indent: int = 0
 ) -> None:
-    owners = ", ".join(first_of(group.owners, 3))
-    screen.say(f"{owners}  {group.heading}", "bold", indent, hang=4)
+    heading = group.heading
+    if group.owners != (group.first.path,):  # a module's row would only repeat the path
+        heading = f"{', '.join(first_of(group.owners, 3))}  {heading}"
+    screen.say(heading, "bold", indent, hang=4)
     screen.diff(excerpts.change(group.first, MOST_DIFF_LINES), indent + 4)
     fits = len(group.advice) + indent + 4 <= screen.width
     for part in [group.advice] if fits else group.advice_parts:

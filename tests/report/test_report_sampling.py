@@ -74,6 +74,7 @@ def test_a_threshold_passes_only_if_the_interval_clears_it(gate):
 def test_too_small_a_sample_shows_its_counts_and_no_estimate():
     out = shown(sampled(R1=(9, 0, 0), R2=(0, 0, 500)))
     assert re.search(r"^total .* 9/9 .* 500 +1-100% +9 of 9$", out, re.MULTILINE)
+    assert Figures(sampled(R1=(50, 0, 50))).total.rate == "50 of 50"
 
 
 def test_a_reviews_mutants_run_first_and_so_say_nothing_of_the_others():

@@ -25,7 +25,7 @@ HIGH_PERCENT = 80
 LOW_PERCENT = 60
 FEW_MUTANTS = 5
 """A row with fewer shows its counts in place of a percentage."""
-WIDEST_INTERVAL = 0.4
+WIDEST_INTERVAL = 0.3
 """A sample with a wider interval shows its counts in place of an estimate."""
 
 RowKind = Literal["requirement", "parent", "spec", "unowned", "total"]
@@ -177,6 +177,8 @@ class Row:
         """Whether too few of its mutants were run for a percentage to mean much."""
         if self.interval and self.interval.high - self.interval.low > WIDEST_INTERVAL:
             return True
+        if self.interval and self.interval.estimate in (0, 1):  # a sample cannot show "all"
+            return True
         return self.tally.mutants < FEW_MUTANTS
 
     @property
@@ -187,8 +189,7 @@ class Row:
         if self._is_vague:
             return f"{self.tally.killed} of {self.tally.mutants}"
         if self.interval:
-            # While a mutant is pending, nobody knows that all are killed, or that none is.
-            return f"~{percent(min(max(self.interval.estimate, 0.01), 0.99), 1)}"
+            return f"~{percent(self.interval.estimate, 1)}"
         return percent(self.tally.killed, self.tally.mutants)
 
     @property
