@@ -7,98 +7,134 @@ those of the constants and imports that it names. All other code that runs at im
 from __future__ import annotations
 
 import ast
+import copy
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from pytest_reqmut.cache.store import digest
-from pytest_reqmut.core.outline import Definition, Function, Outline
+from pytest_reqmut.changes.blocks import MODULE, Block, read_blocks
+from pytest_reqmut.core.outline import Function
 from pytest_reqmut.observe.suite import Suite, lines_of
 
 Key = tuple[str, str]
 """A file, and a function's name without its class, as a code object gives them."""
 
-MODULE = "<module>"
 _WORD = re.compile(r"\w+(?![\w=(])")  # in `ast.dump`, neither a field nor a kind of node
 _DYNAMIC = frozenset(("getattr", "globals", "vars", "__dict__", "eval", "exec", "getmembers"))
 _PLAIN_DECORATOR = re.compile(r"'(staticmethod|classmethod|property|setter|fixture)'")
 
 
 class _Piece(NamedTuple):
-    """A function or a statement, without its comments and layout."""
+    """What the cache keeps of a block: a digest of its code, and the words in that."""
 
     digest: str
     words: frozenset[str]
 
 
-def _piece(node: ast.AST, name: str = "") -> _Piece:
-    text = ast.dump(node)
-    return _Piece(digest(name, text), frozenset(_WORD.findall(text)))
+def _piece(block: Block, code: str, docstrings: Iterable[str] = ()) -> _Piece:
+    return _Piece(digest(block.scope, code, list(docstrings)), frozenset(_WORD.findall(code)))
 
 
 class _File:
-    """One file, in pieces."""
+    """One file's blocks, sorted by the tests that an edit to each can affect."""
 
-    def __init__(self, data: bytes, holds_tests: bool, reads_docstrings: bool) -> None:
+    def __init__(self, blocks: Sequence[Block], holds_tests: bool, reads_docstrings: bool) -> None:
         self.holds_tests, self._reads_docstrings = holds_tests, reads_docstrings
         self.functions: defaultdict[str, list[_Piece]] = defaultdict(list)
+        """These bear on the tests that run them."""
         self.by_line: dict[int, str] = {}
         """The function whose body holds a line."""
         self.bindings: defaultdict[str, list[_Piece]] = defaultdict(list)
+        """Imports and constants, which bear on the code that names them."""
         self.local: list[_Piece] = []
-        """What bears on the tests of this file only."""
+        """These bear on all tests of this file."""
         self.shared: list[_Piece] = []
-        outline = Outline(data)
-        outermost = [each for each in outline.definitions if each.outermost_function is each]
-        plain = {each.node for each in outermost if self._add_function(each)}
-        self.words = {word for found in self.functions.values() for p in found for word in p.words}
-        for node in (outline.tree, *(each.node for each in outline.definitions)):
-            if isinstance(node, ast.Module) or (isinstance(node, ast.ClassDef) and not node.bases):
-                self._drop_docstring(node)
-            node.body = [statement for statement in node.body if statement not in plain]
-        for statement in outline.tree.body:
-            self._add_statement(statement)
+        """These bear on all tests."""
+        for block in blocks:
+            self._add_functions(block)
+        self._named = {w for found in self.functions.values() for p in found for w in p.words}
+        self._derived = {
+            (*block.scope, block.node.name)
+            for block in blocks
+            if isinstance(block.node, ast.ClassDef) and block.node.bases
+        }
+        for block in blocks:
+            self._add_what_runs_at_import(block)
 
-    def _drop_docstring(self, node: ast.Module | ast.ClassDef | Function) -> None:
-        if not self._reads_docstrings and ast.get_docstring(node, clean=False) is not None:
-            del node.body[0]
-
-    def _add_function(self, function: Definition) -> bool:
-        """Take out its body. True if defining it does nothing else."""
-        node = function.node
-        assert isinstance(node, Function)
-        # The `def` line runs at import. Coverage marks a call by the first line's negative.
-        lines = range(max(node.body[0].lineno, node.lineno + 1), function.last + 1)
-        self.by_line.update(dict.fromkeys(lines or [-function.first], node.name))
-        decorators = map(ast.dump, node.decorator_list)
-        plain = all(map(_PLAIN_DECORATOR.search, decorators)) and not _calls(node.args)
-        if plain := plain or self.holds_tests:
-            self._drop_docstring(node)
-        piece = _piece(node, function.name)
-        for name in {each.name for each in ast.walk(node) if isinstance(each, Function)}:
-            self.functions[name].append(piece)
-        node.body = []
-        return plain
-
-    def _add_statement(self, node: ast.stmt) -> None:
-        if isinstance(node, ast.Import | ast.ImportFrom) and node.names[0].name != "*":
-            for alias in list(node.names):
-                node.names = [alias]
-                self.bindings[alias.asname or alias.name.split(".")[0]].append(_piece(node))
+    def _add_functions(self, block: Block) -> None:
+        """Enter a function, or those in a statement such as `if`, with the functions inside."""
+        if not block.node:
             return
-        targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
-        names = [target.id for target in targets if isinstance(target, ast.Name)]
-        assigns = isinstance(node, ast.Assign | ast.AnnAssign) and len(names) == len(targets)
-        # A constant that its own file does not read may be one that a framework looks for.
-        if assigns and not _calls(node) and self.words.issuperset(names):
-            for name in names:
-                self.bindings[name].append(_piece(node))
-        elif self.holds_tests and (assigns or isinstance(node, ast.ClassDef | ast.ImportFrom)):
-            self.local.append(_piece(node))
-        else:
-            self.shared.append(_piece(node))
+        functions = [node for node in ast.walk(block.node) if isinstance(node, Function)]
+        if not functions:
+            return
+        is_read = self._reads_docstrings or not self._is_plain(block)
+        piece = _piece(block, block.code, block.docstrings if is_read else ())
+        for name in {node.name for node in functions}:
+            self.functions[name].append(piece)
+        for node in reversed(functions):  # so that an outer function has the last word
+            # The `def` line runs at import. Coverage marks a call by the first line's negative.
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
+            start = max(node.body[0].lineno, node.lineno + 1) if node.body else node.lineno + 1
+            lines = range(start, (node.end_lineno or first) + 1)
+            self.by_line.update(dict.fromkeys(lines or [-first], node.name))
+
+    def _is_plain(self, block: Block) -> bool:
+        """Whether it is a function whose `def` does nothing but bind its name."""
+        node = block.node
+        if not isinstance(node, Function):
+            return False
+        decorators = map(ast.dump, node.decorator_list)
+        is_inert = all(map(_PLAIN_DECORATOR.search, decorators)) and not _calls(node.args)
+        return is_inert or self.holds_tests
+
+    def _add_what_runs_at_import(self, block: Block) -> None:
+        node = block.node
+        is_in_class = len(block.scope) > 1 or block.kind == "class"
+        for_this_file = self.local if self.holds_tests else self.shared
+        if block.kind == "docstring":
+            # A base class, such as pydantic's, may read the docstring.
+            if self._reads_docstrings or block.scope in self._derived:
+                (for_this_file if is_in_class else self.shared).append(_piece(block, block.text))
+        elif isinstance(node, Function):
+            if not self._is_plain(block):
+                self.shared.append(_piece(block, _header(node)))
+        elif block.kind != "comment":
+            piece, names = _piece(block, block.code, block.docstrings), _plain_names(block)
+            if names and not is_in_class and self._is_binding(block, names):
+                for name in names:
+                    self.bindings[name].append(piece)
+            elif is_in_class or names or block.kind == "import":
+                for_this_file.append(piece)
+            else:
+                self.shared.append(piece)
+
+    def _is_binding(self, block: Block, names: Sequence[str]) -> bool:
+        """A constant that its own file does not read may be one that a framework looks for."""
+        return not block.node or (not _calls(block.node) and self._named.issuperset(names))
+
+
+def _plain_names(block: Block) -> list[str]:
+    """Give the names of an import, or of an assignment to nothing but names."""
+    match block.node:
+        case None if block.kind == "import" and not block.text.endswith("*"):
+            return [block.text.rpartition(" ")[2]]
+        case ast.Assign(targets) if all(isinstance(each, ast.Name) for each in targets):
+            return list(map(ast.unparse, targets))
+        case ast.AnnAssign(ast.Name(name)):
+            return [name]
+    return []
+
+
+def _header(function: Function) -> str:
+    """Give the code of a function without its body."""
+    header = copy.copy(function)
+    header.body = []
+    return ast.dump(header)
 
 
 def _calls(node: ast.AST) -> bool:
@@ -106,7 +142,7 @@ def _calls(node: ast.AST) -> bool:
 
 
 class Code:
-    """`files` holds a digest of each file's bytes."""
+    """The digests of one version. `files` holds a digest of each file's bytes."""
 
     def __init__(self, suite: Suite, files: Mapping[str, str]) -> None:
         self._suite, self._bytes = suite, files
@@ -143,7 +179,7 @@ class Code:
         self.tests = {name: self._test(n, read[n]) for n, name in enumerate(suite.ids)}
 
     def _with_reads(self, path: str, pieces: Iterable[_Piece]) -> str:
-        """A digest of these, and of all that they name."""
+        """Make a digest of these pieces, and of all the constants and imports that they name."""
         waiting, homes = list(pieces), [self._bindings, self._files[path].bindings]
         own, found, seen = [piece.digest for piece in waiting], set[str](), set[str]()
         while waiting:
@@ -177,7 +213,7 @@ class Code:
         return digest(suite.states[test], home, self._digests(self.runs[test]), read, unseen)
 
     def callers(self, changed: Collection[Key]) -> set[Key]:
-        """These, and each function that names one of them, directly or through others."""
+        """Find these functions and each that names one of them, directly or through others."""
         naming: defaultdict[str, set[Key]] = defaultdict(set)
         for path, file in self._files.items():
             for name, pieces in file.functions.items():
@@ -199,6 +235,7 @@ class Code:
 
 
 def _parse(suite: Suite) -> dict[str, _File]:
+    """Read the Python files that the tests ran."""
     texts, files = {}, {}
     for path in sorted(suite.used):
         if path.endswith(".py") and (name := Path(suite.project.root, path)).is_file():
@@ -211,8 +248,8 @@ def _parse(suite: Suite) -> dict[str, _File]:
     reads_docstrings = any(b"__doc__" in text or b"getdoc" in text for text in texts.values())
     for path, text in texts.items():
         holds_tests = path in tests and PurePosixPath(path).stem not in imported
-        try:
-            files[path] = _File(text, holds_tests, reads_docstrings)
-        except (SyntaxError, ValueError, RecursionError):
-            continue  # its bytes are shared
+        blocks = read_blocks(path, text)
+        if all(block.kind != "file" for block in blocks):  # else its bytes are shared
+            with suppress(ValueError, RecursionError):
+                files[path] = _File(blocks, holds_tests, reads_docstrings)
     return files

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from pytest_reqmut.core.settings import Settings
 
 SNAPSHOTS = ("snapshot", "snapshot-base")
 """Of the work tree, and of the merge base. A merge base may be found in either."""
+OF_THE_BASE = SNAPSHOTS[1]
 
 _NO_PART_OF_A_PLAN = {
     *("only", "limit", "jobs", "reports", "gates", "diff", "shard", "cluster", "matrix"),
@@ -33,17 +34,26 @@ class Snapshot:
     """The files that are in the plan only because they were asked for."""
     footprints: Footprints
     verdicts: Mapping[str, Verdict]
+    left_out: frozenset[str] = frozenset()
+    """The tests that were not run, and so are in no footprint and no verdict."""
+    mutated: frozenset[str] | None = None
+    """The files whose mutants the plan holds, if it does not hold all."""
+
+    def covers(self, files: Collection[str], leave_out: frozenset[str]) -> bool:
+        """Whether it has the mutants of these files, and has run all tests but `leave_out`."""
+        has_mutants = self.mutated is None or self.mutated.issuperset(files)
+        return has_mutants and self.left_out <= leave_out
 
     @property
     def is_steady(self) -> bool:
-        """Trouble may come from the machine or the network, and be gone in the next run."""
+        """Whether the run had no trouble, which may be the machine's and gone in the next run."""
         is_green = all(test.state in ("valid", "skipped") for test in self.plan.tests)
         return is_green and not any(note.broken for note in self.plan.notes)
 
     def fits(self, extra_sources: set[str], now: Result) -> bool:
-        """It has the files that a new plan would, and no test has come to skip or run in `now`.
+        """Whether it has the files that a new plan would, and its tests skip as those of `now`.
 
-        That may be the doing of the machine, such as a database that is down, and not of a change.
+        A new skip may come from the machine, such as a database that is down, not from a change.
         """
         states = {test.id: test.state for test in now.tests}
         is_alike = all(states.get(test.id, test.state) == test.state for test in self.plan.tests)
@@ -87,12 +97,14 @@ class Snapshots:
         return None
 
     def save(self, name: str, snapshot: Snapshot) -> None:
-        """Verdicts that an earlier run of this version gave are kept."""
+        """Store it, with the verdicts that an earlier run of this version gave."""
         if not (self._store.folder and snapshot.is_steady):
             return
         earlier = self.load()
-        is_same = earlier and earlier.plan.tests == snapshot.plan.tests
-        verdicts = {**(earlier.verdicts if earlier and is_same else {}), **snapshot.verdicts}
+        verdicts = dict(snapshot.verdicts)
+        is_alike = earlier and earlier.plan.tests == snapshot.plan.tests
+        if earlier and is_alike and earlier.left_out <= snapshot.left_out:
+            verdicts = {**earlier.verdicts, **verdicts}
         verdicts = {id: v for id, v in verdicts.items() if v.status not in ("error", "planned")}
         packed = _pack(replace(snapshot, verdicts=verdicts))
         self._store.save(name, (self._key(snapshot.usage), snapshot.usage, packed))

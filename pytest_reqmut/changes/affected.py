@@ -15,7 +15,7 @@ _PROSE = (".md", ".rst")
 _FOR_THE_FOLDER = ("conftest.py", "__init__.py")
 
 
-class Suite:
+class AffectedTests:
     """The tests, and the test code that they use. Its methods return test IDs."""
 
     def __init__(self, root: Path, tests: Sequence[CheckedTest], sources: Collection[str]) -> None:
@@ -26,97 +26,128 @@ class Suite:
             for path in {test.id.partition("::")[0], test.path} - {""}:
                 named[path].append(test)
         self.tests_in = {real_path(root, path): found for path, found in named.items()}
+        """For each file, the tests that it defines or inherits."""
         self._test_code = TestCode(self.tests_in)
-        self._importers = cache(lambda path: {b.path for b in self._uses.of(module_name(path))})
+        self._importers = cache(self._find_importers)
 
     def is_test_code(self, path: str) -> bool:
         return path.endswith(".py") and path not in self._sources and self.is_among_tests(path)
 
+    def is_among_tests(self, path: str) -> bool:
+        in_folder = not self._test_folders.isdisjoint(PurePosixPath(path).parents)
+        return in_folder or path in self._test_code
+
     def using(self, edited: Iterable[Block]) -> set[str]:
-        """The tests that are among these blocks or use one, directly or through others."""
+        """Find the tests that are among these blocks or use one, directly or through others."""
         edited = list(edited)
-        reached = self._uses.reached(edited, self._sees) if edited else set()
+        if not edited:
+            return set()
         names: defaultdict[str, set[str]] = defaultdict(set)
-        for block in reached:
+        for block in self._uses.reached(edited, self._sees):
             names[block.path].update(_concerns(block))
         found: set[str] = set()
         for path, bound in names.items():
             if MODULE in bound and PurePosixPath(path).name in _FOR_THE_FOLDER:
                 found |= self._under(PurePosixPath(path).parent)
-            found.update(
-                test.id
-                for test in self.tests_in.get(path, ())
-                if MODULE in bound
-                or not bound.isdisjoint(words_in(test.id.partition("::")[2].partition("[")[0]))
-            )
+            for test in self.tests_in.get(path, ()):
+                if MODULE in bound or not bound.isdisjoint(names_of(test.id)):
+                    found.add(test.id)
         return found
 
     def reading(self, change: FileChange) -> set[str]:
-        """The tests that a file holds as text, such as doctests, or that may read it as data."""
+        """Find the tests that a file holds as text, such as doctests, or that may read it."""
         path = PurePosixPath(change.path)
         tests = self.tests_in.get(change.path, [])
         if path.suffix == ".py":
-            doctests = tests if change.path in self._sources else []
-            return {test.id for test in doctests if _overlaps(test, change.lines)}
+            if change.path not in self._sources:
+                return set()
+            return {doctest.id for doctest in tests if _overlaps(doctest, change.lines)}
         if path.parts[0] == ".." or not (tests or self._may_be_data(path)) or not change.differs:
             return set()
         if tests:
             return {test.id for test in tests}
-        if readers := self._naming(path):
+        if readers := self._files_naming(path):
             return self.using(map(Block, readers))
-        return next(filter(None, map(self._under, path.parents)), set())
+        for folder in path.parents:
+            if nearest := self._under(folder):
+                return nearest
+        return set()
 
     def _may_be_data(self, path: PurePosixPath) -> bool:
-        hidden = any(part.startswith(".") for part in path.parts)
-        unnamed = not hidden and path.suffix not in _PROSE and self.is_among_tests(str(path))
-        return unnamed or bool(self._naming(path))
+        is_hidden = any(part.startswith(".") for part in path.parts)
+        if not is_hidden and path.suffix not in _PROSE and self.is_among_tests(str(path)):
+            return True
+        return bool(self._files_naming(path))
 
-    def _naming(self, path: PurePosixPath) -> set[str]:
-        blocks = self._uses.of(max(words_in(path.name), key=len, default=""))
+    def _files_naming(self, path: PurePosixPath) -> set[str]:
+        longest_word = max(words_in(path.name), key=len, default="")
+        blocks = self._uses.of(longest_word)
         return {block.path for block in blocks if block.node and path.name in block.code}
 
     def _sees(self, user: Block, used: Block) -> bool:
-        """Fixtures need no import, and a test file's own may replace one that a conftest uses."""
+        """Whether a name in one block can mean the other block.
+
+        Fixtures need no import, and a test file's own may replace one that a conftest uses.
+        """
         if user.path == used.path:
             return True
         if MODULE not in used.binds:
             if used.path in self._sources:
                 return True
             is_fixture = used.function and "fixture" in used.text
-            if is_fixture and not (user.path in self.tests_in and used.path in self.tests_in):
+            both_hold_tests = user.path in self.tests_in and used.path in self.tests_in
+            if is_fixture and not both_hold_tests:
                 return True
         return user.path in self._importers(used.path)
 
-    def is_among_tests(self, path: str) -> bool:
-        in_folder = not self._folders.isdisjoint(PurePosixPath(path).parents)
-        return in_folder or path in self._test_code
+    def _find_importers(self, path: str) -> set[str]:
+        return {block.path for block in self._uses.of(module_name(path))}
 
     def _under(self, folder: PurePosixPath) -> set[str]:
         files = (path for path in self.tests_in if folder in PurePosixPath(path).parents)
         return {test.id for path in files for test in self.tests_in[path]}
 
     @cached_property
-    def _folders(self) -> set[PurePosixPath]:
-        """Those that hold tests, and no code under test at any depth."""
+    def _test_folders(self) -> set[PurePosixPath]:
+        """The folders that hold tests, and no code under test at any depth."""
         with_code = {folder for path in self._sources for folder in PurePosixPath(path).parents}
         return {PurePosixPath(path).parent for path in self.tests_in} - with_code
 
     @cached_property
     def _uses(self) -> Uses:
-        paths = filter(self.is_test_code, {*project_files(self._root), *self.tests_in})
-        files = {path: self._root / path for path in paths if (self._root / path).is_file()}
-        return Uses(b for path, file in files.items() for b in read_blocks(path, file.read_bytes()))
+        blocks = []
+        for path in filter(self.is_test_code, {*project_files(self._root), *self.tests_in}):
+            file = self._root / path
+            if file.is_file():
+                blocks += read_blocks(path, file.read_bytes())
+        return Uses(blocks)
 
 
 def module_name(path: str) -> str:
-    """The last part of the name by which a file is imported."""
+    """Give the last part of the name by which a file is imported."""
     file = PurePosixPath(path)
     return file.parent.name if file.stem == "__init__" else file.stem
 
 
+def without_parameters(test: str) -> str:
+    """Give the ID that all cases of a parametrized test share."""
+    path, separator, name = test.partition("::")
+    return path + separator + name.partition("[")[0]
+
+
+def names_of(test: str) -> set[str]:
+    """Give the names of a test's function and classes."""
+    return words_in(without_parameters(test).partition("::")[2])
+
+
 def _concerns(block: Block) -> frozenset[str]:
-    """Inherited tests in other files may use any member of a class, so it stands for the class."""
-    return block.binds if block.is_test or not block.binds else block.binds.union(block.scope[1:])
+    """Give the names of the tests and test classes that an edit to this block concerns.
+
+    Inherited tests in other files may use any member of a class, so it stands for the class.
+    """
+    if block.is_test or not block.binds:
+        return block.binds
+    return block.binds.union(block.scope[1:])
 
 
 def _overlaps(test: CheckedTest, lines: Collection[int]) -> bool:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from pytest_reqmut.core.git import FileChange
 from pytest_reqmut.core.outline import Function, Outline
@@ -13,32 +14,39 @@ from pytest_reqmut.core.outline import Function, Outline
 MODULE = "<module>"
 """The name that every block uses. A block that acts on the whole file binds it."""
 
+Kind = Literal["function", "class", "import", "statement", "docstring", "comment", "file"]
+
 # Names that pytest, unittest or Python use without any test mentioning them.
 _IMPLICIT = re.compile(
     r"(async)?(set_?up|tear_?down)\w*|pytest\w+|collect_ignore\w*|__(?!version|all)\w+__|\*", re.I
 )
-_STEP = re.compile(r"(\w+\.)?(given|when|then|step)\(")
+_BDD_STEP = re.compile(r"(\w+\.)?(given|when|then|step)\(")
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """A function, a class header, one imported name or another statement, with its comments."""
+    """A function, a class header, one imported name or another statement, with its comments.
+
+    `Block(path)` stands for the whole file.
+    """
 
     path: str
+    kind: Kind = "file"
     scope: tuple[str, ...] = (MODULE,)
     """MODULE, and the classes around it."""
     text: str = ""
     binds: frozenset[str] = frozenset([MODULE])
+    """The names by which other code uses it."""
     lines: range = range(0)
     node: ast.AST | None = None
+    """Its syntax, without docstrings. Only a function, class header or statement has one."""
+    docstrings: tuple[str, ...] = ()
+    """Those of the functions and classes in `node`."""
 
     @property
     def function(self) -> str:
+        """The function's name, if the block is one."""
         return self.node.name if isinstance(self.node, Function) else ""
-
-    @property
-    def is_class(self) -> bool:
-        return isinstance(self.node, ast.ClassDef)
 
     @property
     def is_test(self) -> bool:
@@ -46,12 +54,11 @@ class Block:
 
     @cached_property
     def code(self) -> str:
-        """Equal for blocks that differ only in layout, comments and docstrings."""
+        """A text that is equal for blocks that differ only in layout, comments and docstrings."""
+        if self.kind in ("docstring", "comment"):
+            return ""
         if self.node is None:
-            return self.text if self.binds else ""
-        for node in ast.walk(self.node):
-            if isinstance(node, Function | ast.ClassDef) and ast.get_docstring(node) is not None:
-                del node.body[0]
+            return self.text
         try:
             return ast.dump(self.node)
         except (RecursionError, ValueError):  # a very deep expression, or a very long number
@@ -59,7 +66,7 @@ class Block:
 
 
 def read_blocks(path: str, data: bytes) -> list[Block]:
-    """A module that does not parse is one block."""
+    """Divide a file into blocks. One that does not parse is a single block of the kind `file`."""
     lines = [line.decode(errors="replace").rstrip() for line in data.splitlines()]
     try:
         body = Outline(data).tree.body
@@ -71,12 +78,16 @@ def read_blocks(path: str, data: bytes) -> list[Block]:
 def edited_blocks(
     change: FileChange, key: Callable[[Block], Hashable]
 ) -> tuple[list[Block], list[Block]]:
-    """The blocks that are gone and those that are new, by this key. All have the new path."""
-    old, new = (
-        {(block.scope, key(block)): block for block in read_blocks(change.path, data) if key(block)}
-        for data in (change.old, change.new)
-    )
-    return [old[k] for k in old if k not in new], [new[k] for k in new if k not in old]
+    """Find the blocks that are gone and those that are new, by this key. All have the new path."""
+
+    def by_key(data: bytes) -> dict[Hashable, Block]:
+        blocks = read_blocks(change.path, data)
+        return {(block.scope, key(block)): block for block in blocks if key(block)}
+
+    old, new = by_key(change.old), by_key(change.new)
+    gone = [block for sign, block in old.items() if sign not in new]
+    added = [block for sign, block in new.items() if sign not in old]
+    return gone, added
 
 
 def words_in(text: str) -> set[str]:
@@ -96,21 +107,26 @@ class Uses:
         return self._users.get(name, ())
 
     def reached(self, edited: Iterable[Block], sees: Callable[[Block, Block], bool]) -> set[Block]:
-        """These blocks, and all that use them. `sees(user, used)` says whether a name carries."""
+        """Find these blocks and all that use them, directly or through others.
+
+        `sees(user, used)` says whether a name in the one block can mean the other.
+        """
         found = set(edited)
-        queue = list(found)
-        while queue:
-            used = queue.pop()
-            users = {u for name in used.binds for u in self.of(name) if u not in found}
-            users = {user for user in users if sees(user, used)}
-            found |= users
-            queue.extend(users)
+        waiting = list(found)
+        while waiting:
+            used = waiting.pop()
+            for name in used.binds:
+                for user in self.of(name):
+                    if user not in found and sees(user, used):
+                        found.add(user)
+                        waiting.append(user)
         return found
 
 
 def _blocks(
     path: str, body: Sequence[ast.stmt], scope: tuple[str, ...], lines: Sequence[str], done: int
 ) -> Iterator[Block]:
+    """Divide the body of a module or class, which starts below line `done`."""
     for node in body:
         end = _last_line(node, lines)
         span = range(min(done + 1, node.lineno), end + 1)
@@ -118,26 +134,52 @@ def _blocks(
         if isinstance(node, ast.ClassDef):
             last = max([node.lineno, *(base.end_lineno or 0 for base in node.bases)])
             members, node.body = node.body, []
-            header = range(span.start, last + 1)
-            yield Block(path, scope, _text(lines[done:last]), frozenset([node.name]), header, node)
+            header, name = _text(lines[done:last]), frozenset([node.name])
+            yield Block(path, "class", scope, header, name, range(span.start, last + 1), node)
             yield from _blocks(path, members, (*scope, node.name), lines, last)
         elif isinstance(node, ast.Import | ast.ImportFrom):
-            # One block for each name, so that importing one more disturbs no other test.
-            for alias in node.names:
-                name = alias.asname or alias.name.partition(".")[0]
-                text = f"from {getattr(node, 'module', '')} import {alias.name} as {name}"
-                yield Block(path, scope, text, _bound({name}, scope))
+            yield from _imports(path, node, scope)
             if comments := _text(line for line in lines[done:end] if line.lstrip()[:1] == "#"):
-                yield Block(path, scope, comments, frozenset())
+                yield Block(path, "comment", scope, comments, frozenset())
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            yield Block(path, scope, text, frozenset(), span)  # a docstring
+            yield Block(path, "docstring", scope, text, frozenset(), span)
         else:
-            yield Block(path, scope, text, _bound(_names(node), scope), span, node)
+            kind: Kind = "function" if isinstance(node, Function) else "statement"
+            binds = _bound(_defined_names(node), scope)
+            yield Block(path, kind, scope, text, binds, span, node, _take_docstrings(node))
         done = end
 
 
+def _imports(
+    path: str, node: ast.Import | ast.ImportFrom, scope: tuple[str, ...]
+) -> Iterator[Block]:
+    """Make one block for each name, so that importing one more disturbs no other code."""
+    origin = ""
+    if isinstance(node, ast.ImportFrom):
+        origin = f"from {'.' * node.level}{node.module or ''} "
+    for alias in node.names:
+        name = alias.asname or alias.name.partition(".")[0]
+        text = f"{origin}import {alias.name} as {name}"
+        yield Block(path, "import", scope, text, _bound({name}, scope))
+
+
+def _take_docstrings(node: ast.AST) -> tuple[str, ...]:
+    """Remove the docstrings from a statement's syntax, and return them."""
+    found = []
+    waiting = [node]
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, Function | ast.ClassDef):
+            docstring = ast.get_docstring(each, clean=False)
+            if docstring is not None:
+                found.append(docstring)
+                del each.body[0]
+        waiting += [n for n in ast.iter_child_nodes(each) if not isinstance(n, ast.expr)]
+    return tuple(found)
+
+
 def _last_line(node: ast.stmt, lines: Sequence[str]) -> int:
-    """Indented comments below a function are still part of it."""
+    """Find a statement's last line. Indented comments below a function are still part of it."""
     end = node.end_lineno or node.lineno
     for index in range(end, len(lines)):
         code = lines[index].lstrip()
@@ -148,15 +190,17 @@ def _last_line(node: ast.stmt, lines: Sequence[str]) -> int:
     return end
 
 
-def _names(node: ast.stmt) -> set[str]:
-    """What a statement defines; nothing where it may have any effect."""
+def _defined_names(node: ast.stmt) -> set[str]:
+    """Find the names that a statement defines, or none if it may act without being named."""
     if isinstance(node, Function):
         calls = [call for call in node.decorator_list if isinstance(call, ast.Call)]
-        given = {word.arg: ast.unparse(word.value) for call in calls for word in call.keywords}
-        is_step = any(_STEP.match(ast.unparse(call)) for call in calls)  # of pytest-bdd
+        given = {word.arg: word.value for call in calls for word in call.keywords}
+        is_step = any(_BDD_STEP.match(f"{ast.unparse(call.func)}(") for call in calls)
         if "autouse" in given or (is_step and not node.name.startswith("test")):
             return set()
-        return {node.name, *words_in(given.get("name", ""))}
+        if "name" in given:  # as in `@pytest.fixture(name="db")`
+            return {node.name, *words_in(ast.unparse(given["name"]))}
+        return {node.name}
     if isinstance(node, ast.Assign | ast.AnnAssign):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if all(isinstance(target, ast.Name) for target in targets):
@@ -165,8 +209,10 @@ def _names(node: ast.stmt) -> set[str]:
 
 
 def _bound(names: set[str], scope: tuple[str, ...]) -> frozenset[str]:
-    implicit = not names or any(map(_IMPLICIT.fullmatch, names))
-    return frozenset(scope[-1:] if implicit else names)
+    """A block that acts without being named stands for the class or module around it."""
+    if not names or any(map(_IMPLICIT.fullmatch, names)):
+        return frozenset(scope[-1:])
+    return frozenset(names)
 
 
 def _text(lines: Iterable[str]) -> str:

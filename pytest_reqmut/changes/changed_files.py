@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 
-from pytest_reqmut.changes.affected import Suite, module_name
+from pytest_reqmut.changes.affected import AffectedTests, module_name
 from pytest_reqmut.changes.blocks import read_blocks, words_in
 from pytest_reqmut.core.git import FileChange, Repository, real_path
 from pytest_reqmut.core.model import Source
@@ -19,7 +19,7 @@ _IMPORT = re.compile(r"^[ \t]*(?:from [\w. ]+)?import[ \t]+(?:\([^)]*\)|.*)", re
 
 
 def open_repository(settings: Settings) -> Repository | None:
-    """The comparison that the user asked for, if any. A bad ref is a usage error."""
+    """Open the comparison that the user asked for, if any. A bad ref is a usage error."""
     if ref := settings.gates.no_worse_than:
         return Repository(settings.root, ref, "--reqmut-no-worse-than")
     return Repository(settings.root, settings.diff) if settings.diff else None
@@ -37,9 +37,12 @@ def sources_among(changes: Iterable[FileChange], settings: Settings) -> list[str
 
 
 def not_mutated(
-    changes: Iterable[FileChange], suite: Suite, sources: Mapping[str, Source], settings: Settings
+    changes: Iterable[FileChange],
+    tests: AffectedTests,
+    sources: Mapping[str, Source],
+    settings: Settings,
 ) -> Iterator[tuple[str, str]]:
-    """Each changed file that may hold code under test and yet has no mutants, with the reason."""
+    """List each changed file that may hold code under test but has no mutants, and why."""
     mutated = {real_path(settings.root, path) for path in sources}
     imported = words_in(" ".join(i for s in sources.values() for i in _IMPORT.findall(s.text)))
     for change in changes:
@@ -48,16 +51,14 @@ def not_mutated(
             continue
         if path == change.old_path and not change.differs:
             continue
-        if not suite.is_test_code(path):
-            yield (
-                path,
-                _left_out(path, settings) or "it is ignored, unreadable or in a generated folder",
-            )
+        if not tests.is_test_code(path):
+            why = _left_out(path, settings)
+            yield path, why or "it is ignored, generated, unreadable or a helper of the tests"
         elif module_name(path) in imported and not _shadowed(path, sources):
             yield path, "it counts as test code, but the code under test imports that name"
-        elif _TOOLING.fullmatch(path) and path not in suite.tests_in:
+        elif _TOOLING.fullmatch(path) and path not in tests.tests_in:
             yield path, "it looks like tooling"
-        elif _only_named_like_a_test(change, suite):
+        elif _only_named_like_a_test(change, tests):
             yield path, "it is named like a test file, but holds no test"
 
 
@@ -78,11 +79,11 @@ def _shadowed(path: str, sources: Iterable[str]) -> bool:
     return module_name(path) in map(module_name, sources)
 
 
-def _only_named_like_a_test(change: FileChange, suite: Suite) -> bool:
+def _only_named_like_a_test(change: FileChange, tests: AffectedTests) -> bool:
     neighbour = str(PurePosixPath(change.path).with_name("module.py"))
     return not (
-        change.path in suite.tests_in
+        change.path in tests.tests_in
         or change.path.endswith("conftest.py")
-        or suite.is_test_code(neighbour)
+        or tests.is_test_code(neighbour)
         or any(block.is_test for block in read_blocks(change.path, change.new))
     )

@@ -1,4 +1,4 @@
-"""`reqmut map`: drafts the map of owners, adds new code to it, and checks what it holds."""
+"""`reqmut map`: drafts the map of owners, and keeps it and the patches in step with the code."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from pytest_reqmut.cli.common import (
     add_pytest_command,
     open_client,
 )
-from pytest_reqmut.core.model import Result
+from pytest_reqmut.core.diffs import unified_diff
+from pytest_reqmut.core.model import Result, Trace
+from pytest_reqmut.mutate.patch_format import preamble
+from pytest_reqmut.mutate.patches import MOVED_PATCHES, PatchReader, is_stale
 from pytest_reqmut.own.draft import Proposal, proposals
 from pytest_reqmut.own.mapfile import (
     MAP_NAME,
@@ -23,9 +26,12 @@ from pytest_reqmut.own.mapfile import (
     map_text,
     parse_map,
     printable,
+    with_addresses,
     with_lines,
     write_map,
 )
+from pytest_reqmut.own.mapped import load_map
+from pytest_reqmut.report.files import write_whole
 from pytest_reqmut.report.text import clip, plural
 
 _WIDTH = 120
@@ -35,7 +41,7 @@ _UNSURE = "# Unsure, most mutants first. Put the right IDs or none in an entry, 
 
 
 def add_parser(commands: Commands) -> None:
-    add_pytest_command(commands, "map", "draft and check reqmut-map.toml", run)
+    add_pytest_command(commands, "map", "draft reqmut-map.toml, and update it and the patches", run)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -44,6 +50,8 @@ def run(options: argparse.Namespace) -> int:
 
 def update_map(result: Result, root: Path) -> int:
     """`result` is a fresh plan. The status is 1 if the map or the plan needs mending."""
+    for line in (*_rewrite_entries(root), *_rewrite_patches(result, root)):
+        print(printable(line))
     text = map_text(root)
     entries = parse_map(text).entries
     known = {str(entry.address) for entry in entries}
@@ -58,7 +66,38 @@ def update_map(result: Result, root: Path) -> int:
     broken = [note for note in result.notes if note.broken]
     for note in broken:
         print(f"\n{printable(note.text)}", *map(printable, note.items), sep="\n  ")
-    return pytest.ExitCode.TESTS_FAILED if broken else pytest.ExitCode.OK
+    stale = [
+        m.verdict.reason for m in (*result.mutants, *result.variants) if m.verdict and is_stale(m)
+    ]
+    if stale:
+        text = "These patches have lost their code; write them again, or delete them"
+        print(f"\n{text}", *map(printable, stale), sep="\n  ")
+    return pytest.ExitCode.TESTS_FAILED if broken or stale else pytest.ExitCode.OK
+
+
+def _rewrite_entries(root: Path) -> Iterator[str]:
+    """Give the entries whose code has moved their new addresses, and tell of each."""
+    if moved := load_map(root).moved:
+        write_map(root, with_addresses(map_text(root), moved))
+    for old, new in moved.items():
+        yield f"Moved {old} to {' and '.join(map(str, new))}."
+
+
+def _rewrite_patches(result: Result, root: Path) -> Iterator[str]:
+    """Write the patches whose code has moved so that they fit it again, and tell of each."""
+    paths = (path for note in result.notes if note.kind == MOVED_PATCHES for path in note.items)
+    reader = PatchReader(root, Trace())
+    for path in paths:
+        file = root / path
+        # Only the edits matter here, so it is read as a variant, whose name need hold no ID.
+        edits = reader.read(file, "any.ok.patch").edits
+        if edits:
+            diff = unified_diff(edits, reader.sources).encode()
+            try:
+                write_whole(file, (preamble(file.read_bytes()) + diff).decode("utf-8", "replace"))
+            except OSError as error:
+                raise pytest.UsageError(f"cannot write {path}: {error.strerror}") from None
+            yield f"Rewrote {path} for the code as it is now."
 
 
 def _lines(new: Sequence[Proposal], texts: Mapping[str, str]) -> Iterator[str]:
@@ -89,7 +128,8 @@ def _summary(
         yield "Found no code to map." if is_first else f"{MAP_NAME} lacks no code."
     if not is_first:
         yield from (f"  {printable(str(each.address))}" for each in new[:_LISTED])
-        yield from [f"  and {len(new) - _LISTED} more"] if len(new) > _LISTED else []
+        if len(new) > _LISTED:
+            yield f"  and {len(new) - _LISTED} more"
     declared = sum(mutant.owner_kind == "declared" for mutant in result.mutants)
     yield f"{declared} of {plural(len(result.mutants), 'mutant')} are in declared code."
     if waiting := drafts + sum(entry.draft for entry in entries):

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
-from pytest_reqmut.compare.survivors import CAUGHT
 from pytest_reqmut.compare.versions import status
 from pytest_reqmut.core.model import Mutant, Verdict
+from pytest_reqmut.report.figures import CAUGHT
 from pytest_reqmut.run.tree import Tree
 from pytest_reqmut.worker.pool.supervisor import Stopped
 
@@ -15,7 +15,7 @@ _TRIES = 10
 def chance_kills(
     mutants: Iterable[Mutant], before: Mapping[str, Verdict], rewritten: Collection[str], head: Tree
 ) -> set[str]:
-    """The IDs of survivors on which their killer at the merge base still fails at times.
+    """Find the IDs of survivors on which their killer at the merge base still fails at times.
 
     A killer gets more tries if it draws random numbers or starts threads, or if it is unchanged,
     since the order of a set may then be all that differs. One real loss ends its tries.

@@ -1,17 +1,18 @@
 """Findings about ignore comments and `no mutate` pragmas."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.util import decode_source
 
-from pytest_reqmut.compare.pairing import pair
-from pytest_reqmut.compare.statements import Statement
-from pytest_reqmut.compare.survivors import CAUGHT, about
+from pytest_reqmut.changes.pairing import pair
+from pytest_reqmut.changes.statements import Statement
+from pytest_reqmut.compare.survivors import about
 from pytest_reqmut.compare.versions import Versions, status
 from pytest_reqmut.core.comparison import Change, Effect
 from pytest_reqmut.core.model import Mutant, Verdict
 from pytest_reqmut.mutate.catalog import BUILT_IN
 from pytest_reqmut.mutate.comments import Ignore, ignore_comments
+from pytest_reqmut.report.figures import CAUGHT
 from pytest_reqmut.report.text import plural
 
 
@@ -32,6 +33,8 @@ class _Comment:
 
 
 def newly_ignored(versions: Versions) -> list[Mutant]:
+    """Find the mutants that a comment hides now, and that were not hidden at the merge base."""
+
     def was_ignored(mutant: Mutant) -> bool:
         if counterpart := versions.counterparts.get(mutant.id):
             return status(counterpart.verdict) == "ignored"
@@ -56,32 +59,33 @@ def ignore_changes(
     )
     new = set(present) - {comment for _, comment in pairs}
     for comment in present:
-        ignore = comment.ignore
-        mutants = [
-            mutant
-            for mutant in hidden
-            if versions.real(mutant.path) == comment.path
-            and any(edit.start in ignore.lines for edit in mutant.edits)
-        ]
-        killed = sum(status(before.get(mutant.id)) in CAUGHT for mutant in mutants)
-        faults = list(_faults(ignore)) if comment in new else []
-        faults += [f"hides {plural(killed, 'mutant')} that tests killed"] * bool(killed)
-        if not (mutants or comment in new):
-            continue
-        effect: Effect = "worse" if faults else "review"
-        which = "a new ignore comment" if comment in new else "an old ignore comment now"
-        text = f"{which} {', and '.join(faults) or 'hides ' + plural(len(mutants), 'mutant')}"
-        finding = Change(
-            effect, "ignore", text, "", comment.path, ignore.line, (), (ignore.comment,)
-        )
-        if mutants:
-            finding = replace(
-                about(effect, "ignore", text, mutants, ignore.comment), line=ignore.line
-            )
-        yield finding
+        mutants = [mutant for mutant in hidden if _covers(comment, mutant, versions)]
+        if mutants or comment in new:
+            yield _finding(comment, comment in new, mutants, before)
     if cap is not None and len(new) > cap:
         text = f"{plural(len(new), 'new ignore comment')}, and reqmut_max_new_ignores is {cap}"
         yield Change("worse", "too-many-ignores", text)
+
+
+def _covers(comment: _Comment, mutant: Mutant, versions: Versions) -> bool:
+    in_file = versions.real(mutant.path) == comment.path
+    return in_file and any(edit.start in comment.ignore.lines for edit in mutant.edits)
+
+
+def _finding(
+    comment: _Comment, is_new: bool, hidden: Sequence[Mutant], before: Mapping[str, Verdict]
+) -> Change:
+    ignore = comment.ignore
+    faults = list(_faults(ignore)) if is_new else []
+    if killed := sum(status(before.get(mutant.id)) in CAUGHT for mutant in hidden):
+        faults.append(f"hides {plural(killed, 'mutant')} that tests killed")
+    effect: Effect = "worse" if faults else "review"
+    which = "a new ignore comment" if is_new else "an old ignore comment now"
+    does = ", and ".join(faults) or f"hides {plural(len(hidden), 'mutant')}"
+    text = f"{which} {does}"
+    if hidden:
+        return about(effect, "ignore", text, hidden, ignore.comment, line=ignore.line)
+    return Change(effect, "ignore", text, "", comment.path, ignore.line, (), (ignore.comment,))
 
 
 def _faults(ignore: Ignore) -> Iterator[str]:

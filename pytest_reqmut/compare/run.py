@@ -1,248 +1,300 @@
-"""Chooses the mutants that the change can affect, runs them on both sides, and compares."""
+"""The gate's steps: plan both versions, run the mutants that the change concerns, and compare."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pytest_reqmut.changes.changed_files import open_repository, sources_among
+from pytest_reqmut.changes.impact import Impact
+from pytest_reqmut.changes.reach import Reach
 from pytest_reqmut.compare.base import base_folder
 from pytest_reqmut.compare.chance import chance_kills
+from pytest_reqmut.compare.doubts import Doubts, unconcerned_tests, usable_tests
 from pytest_reqmut.compare.ignores import ignore_changes, newly_ignored
-from pytest_reqmut.compare.impact import Impact, reached_by, usable_tests
-from pytest_reqmut.compare.merge_base import MergeBase, judged
-from pytest_reqmut.compare.requirements import new_requirements, requirement_changes
+from pytest_reqmut.compare.merge_base import MergeBase
+from pytest_reqmut.compare.requirements import (
+    new_requirements,
+    requirement_changes,
+    review_gaps,
+    unreviewed,
+)
 from pytest_reqmut.compare.review import for_the_reviewer
 from pytest_reqmut.compare.survivors import verdict_changes
 from pytest_reqmut.compare.suspects import idle_tests, source_readers
 from pytest_reqmut.compare.unowned import newly_unowned, unowned_changes
+from pytest_reqmut.compare.unread import has_rate_gates, is_unread, stored_plan_if_unread
 from pytest_reqmut.compare.versions import Versions, status
-from pytest_reqmut.core.comparison import Change, Comparison
-from pytest_reqmut.core.git import FileChange, Repository, real_path
-from pytest_reqmut.core.model import Mutant, Note, Result, Verdict
-from pytest_reqmut.core.settings import Settings
+from pytest_reqmut.compare.waves import Waves
+from pytest_reqmut.compare.written import new_patches, patch_changes, stale_patches
+from pytest_reqmut.core.clauses import with_clause_statuses
+from pytest_reqmut.core.comparison import STOP_IF_RED, Change, Comparison
+from pytest_reqmut.core.git import Repository, real_path
+from pytest_reqmut.core.model import Mutant, Note, Result
+from pytest_reqmut.core.settings import NO_BUDGET, Settings
+from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.own.mapfile import MAP_NAME
-from pytest_reqmut.report.figures import MISSED
-from pytest_reqmut.run.contradictions import stored_files
+from pytest_reqmut.own.mapped import STALE_MAP
+from pytest_reqmut.report.text import plural
+from pytest_reqmut.run.contradictions import recheck, stored_files
 from pytest_reqmut.run.tree import Tree
 from pytest_reqmut.select.shard import in_order
-from pytest_reqmut.trace import parse_spec
 
 _CACHE = re.compile(r"(^|/)(\.pytest_cache|d/reqmut)/")
 
 
 def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -> Result:
-    """The mutants that were run in the work tree, and `comparison`."""
+    """Compare the work tree with the merge base. The result holds the mutants that were run."""
     repository = open_repository(settings)
     assert repository
-    changes = repository.changes()
     with ExitStack() as stack:
-
-        @cache
-        def open_base() -> MergeBase:
-            return MergeBase(open_tree(stack.enter_context(base_folder(repository, changes))))
-
-        return _compare(head, open_base, repository, changes)
+        return _Gate(head, open_tree, repository, stack).run()
 
 
-def _compare(
-    head: Tree,
-    open_base: Callable[[], MergeBase],
-    repository: Repository,
-    changes: list[FileChange],
-) -> Result:
-    settings = head.settings
-    if unaffected := _plan_if_unaffected(head, open_base, changes):
-        return _conclude(*unaffected, repository, changes, settings)
-    changed = sources_among(changes, settings)
-    now = head.plan(changed)
-    if any(note.broken for note in now.notes):
-        return _not_compared(now, repository)
-    impact = Impact(settings.root, changes, now, head.usage.read)
-    if _is_unread(changes, impact, settings):
-        also = _for_other_gates(head, now, settings)
-        return _conclude(now, impact, repository, changes, settings, also, judged(head, also))
-    base = open_base()
-    before = base.plan([c.old_path for c in changes if c.blob and c.path in now.sources], now)
-    if base.tree.pool.stop.is_set():
-        text = "--reqmut-budget ended before the merge base was run."
-        return _not_compared(now, repository, Note("budget", text, broken=True))
-    # A file whose last test is gone is no longer loaded, and must not drop out of sight.
-    left = [path for path in before.sources if path not in now.sources]
-    left += [change.path for change in changes if change.old_path in left]
-    if any((settings.root / path).exists() for path in left):
-        now = head.plan([*changed, *left])
-        impact = Impact(settings.root, changes, now, head.usage.read)
-    comparer = _Comparer(Versions(settings.root, changes, before, now), impact, head, base)
-    also = _for_other_gates(head, now, settings)
-    mutants, findings = comparer.run(also, settings)
-    base.remember()
-    return _conclude(now, impact, repository, changes, settings, also, mutants, findings)
+@dataclass
+class _Found:
+    """What a comparison has found."""
+
+    mutants: list[Mutant] = field(default_factory=list)
+    """Those that the budget cut off have no verdict."""
+    changes: list[Change] = field(default_factory=list)
+    not_rechecked: str = ""
+    to_review: tuple[str, ...] = ()
 
 
-def _plan_if_unaffected(
-    head: Tree, open_base: Callable[[], MergeBase], changes: Sequence[FileChange]
-) -> tuple[Result, Impact] | None:
-    """The merge base's stored plan, if nothing that its tests or this plugin read has changed.
+class _Gate:
+    """One comparison."""
 
-    A file that comes or goes may matter without having been read, so it does not qualify.
-    """
-    settings = head.settings
-    if settings.audit or settings.suggest or _has_rate_gates(settings) or stored_files(head.root):
-        return None  # these need the work tree's workers
-    ours = {real_path(head.root, path) for path in head.our_files}
-    if any(not c.blob or c.path.endswith(".py") or c.path in ours for c in changes):
-        return None
-    snapshot, user = open_base().snapshot, head.user
-    if not snapshot or snapshot.unloaded or user.failed or user.uncollected:
-        return None
-    if user.seconds.keys() != {test.id for test in snapshot.plan.tests}:
-        return None
-    impact = Impact(head.root, changes, snapshot.plan, snapshot.usage.read)
-    return (snapshot.plan, impact) if _is_unread(changes, impact, settings) else None
+    def __init__(
+        self,
+        head: Tree,
+        open_tree: Callable[[Path], Tree],
+        repository: Repository,
+        stack: ExitStack,
+    ) -> None:
+        self._head, self._settings, self._repository = head, head.settings, repository
+        self._open_tree, self._stack = open_tree, stack
+        self._changes = repository.changes()
+        self._by_path = {change.path: change for change in self._changes}
+        self._base: MergeBase | None = None
+        self._extra_sources = sources_among(self._changes, self._settings)
+        self._kept: list[str] = []
+        """Files to mutate because the merge base did, whatever they look like now."""
+        self._files = set(self._by_path)
+        """The files whose mutants are needed, by their real paths."""
 
+    def run(self) -> Result:
+        head, settings, changes = self._head, self._settings, self._changes
+        if unread := stored_plan_if_unread(head, self._open_base, changes):
+            return self._conclude(*unread, _Found())
+        if red := self._red_tests():
+            text = "Nothing was compared, because these tests fail"
+            return self._not_compared(Result(), Note("red", text, tuple(red), broken=True))
+        now = self._plan_head()
+        if any(note.broken for note in now.notes):
+            return self._not_compared(now)
+        impact = self._impact(now)
+        if is_unread(changes, impact, settings):
+            return self._conclude(now, impact, _Found(self._judge_for_other_gates(now)))
 
-def _conclude(
-    now: Result,
-    impact: Impact,
-    repository: Repository,
-    changes: Sequence[FileChange],
-    settings: Settings,
-    for_other_gates: Sequence[Mutant] = (),
-    mutants: Sequence[Mutant] = (),
-    found: Sequence[Change] = (),
-) -> Result:
-    findings = [*found, *impact.config.listed()]
-    if cached := next((c.path for c in changes if _CACHE.search(c.path) and c.exists), ""):
-        text = "the change commits pytest's cache, and with it verdicts that no run has given"
-        findings.append(Change("worse", "cache", text, path=cached))
-    done = in_order(mutant for mutant in mutants if mutant.verdict)
-    rows = {change.requirement for change in findings}
-    rows.update(name for mutant in mutants for name in (*mutant.requirements, mutant.rollup))
-    is_whole = len(for_other_gates) == len(now.mutants) and _has_rate_gates(settings)
-    return replace(
-        now,
-        requirements=tuple(row for row in now.requirements if is_whole or row.id in rows),
-        mutants=done,
-        variants=(),
-        pairs=tuple(p for p in now.pairs if is_whole or {p.first, p.second} <= rows),
-        pending=len(mutants) - len(done),
-        scope=replace(now.scope, diff=None if is_whole else repository.ref, planned=len(mutants)),
-        comparison=Comparison(repository.ref, repository.base, tuple(findings)),
-    )
+        before = self._plan_base(now, impact)
+        base = self._open_base()
+        if base.tree.pool.stop.is_set():
+            text = "--reqmut-budget ended before the merge base was run."
+            return self._not_compared(now, Note("budget", text, broken=True))
+        if dropped := self._dropped_sources(before, now):
+            self._kept += dropped
+            now = self._plan_head()
+            impact = self._impact(now)
+        versions = Versions(settings.root, changes, before, now)
+        doubts = Doubts(versions, impact, base.footprints, head.footprints)
+        if more := doubts.files() - self._files:
+            self._files |= more
+            now = self._plan_head()
+            versions = Versions(settings.root, changes, before, now, versions.statements)
 
+        found = self._search(versions, impact, doubts)
+        base.remember()
+        return self._conclude(now, impact, found)
 
-class _Comparer:
-    """One comparison. The merge base goes first, since its verdicts are the likelier to be cached.
+    def _plan_head(self) -> Result:
+        head, extra, kept = self._head, [*self._extra_sources, *self._kept], self._kept
+        if has_rate_gates(self._settings):
+            return head.plan(extra, keep=kept)
+        plan = head.plan(extra, only=self._files, keep=kept)
+        # A stale entry moves mutants to other rows, which a comparison does not go by.
+        notes = (replace(n, broken=False) if n.kind == STALE_MAP else n for n in plan.notes)
+        return replace(plan, notes=tuple(notes))
 
-    A mutant that survived there cannot get worse, nor can one whose killer is undisturbed.
-    """
+    def _red_tests(self) -> list[str]:
+        """List the failing tests if `reqmut check` asks, by the user's own run if there was one."""
+        head = self._head
+        if STOP_IF_RED not in head.context.invocation.launch.env:
+            return []
+        if head.user.seconds or not head.is_usable:
+            return sorted(head.user.failed)
+        tests = head.suite.checked_tests()
+        failing = [test.id for test in tests if test.state in ("failing", "flaky")]
+        return [*failing, *head.suite.bad_collectors]
 
-    def __init__(self, versions: Versions, impact: Impact, head: Tree, base: MergeBase) -> None:
-        self.versions, self.impact, self.head, self.base = versions, impact, head, base
-        self.before: dict[str, Verdict] = {}
-        """Verdicts at the merge base, by the IDs of the present mutants."""
-        self.unanswered: set[str] = set()
+    def _impact(self, now: Result) -> Impact:
+        return Impact(self._settings.root, self._changes, now, self._head.usage.read, [MAP_NAME])
 
-    def run(self, also: Iterable[Mutant], settings: Settings) -> tuple[list[Mutant], list[Change]]:
-        versions, impact = self.versions, self.impact
-        known = usable_tests(versions.before)
-        newly_valid = (t for t in usable_tests(versions.now) - known if t[1] == "valid")
-        improved = impact.rewritten | {id for id, _ in newly_valid}
-        hidden = newly_ignored(versions)
-        findings = list(requirement_changes(versions, impact.rewritten))
-        reworded = {change.requirement for change in findings if change.kind == "reworded"}
-        chosen = (
-            *also,
-            *hidden,
-            *self._at_risk({id for id, _ in known}),
-            *filter(versions.is_touched, versions.now.mutants),
-            *impact.in_edited_functions(versions.now.mutants),
-            *reached_by(improved, self.head.footprints, versions.now.mutants, in_doubt=False),
-            *(m for m in versions.now.mutants if not reworded.isdisjoint(m.requirements)),
+    def _open_base(self) -> MergeBase:
+        if self._base is None:
+            folder = self._stack.enter_context(base_folder(self._repository, self._changes))
+            self._base = MergeBase(self._open_tree(folder))
+        return self._base
+
+    def _plan_base(self, now: Result, impact: Impact) -> Result:
+        root = self._settings.root
+        old = [change for change in self._changes if change.blob and change.path.endswith(".py")]
+        files = [c.old_path for c in old if not impact.tests.is_test_code(c.old_path)]
+        extra = [change.old_path for change in old if change.path in now.sources]
+        leave_out = unconcerned_tests(
+            now,
+            Reach(self._head.footprints),
+            impact,
+            lambda path: self._by_path.get(real_path(root, path)),
         )
-        mutants = judged(self.head, {mutant.id: mutant for mutant in chosen}.values())
-        self._ask_base([*hidden, *(m for m in mutants if _may_differ(m, improved))])
+        base = self._open_base()
+        before = base.plan(files, extra, now, leave_out)
+        if base.misses_left_out_tests(before, now):
+            base.tree.close()
+            self._base = base = MergeBase(self._open_tree(base.tree.root))
+            before = base.plan(files, extra, now, frozenset())
+        return before
+
+    def _dropped_sources(self, before: Result, now: Result) -> list[str]:
+        """Find the files that were mutated and are not now, say because their last test is gone."""
+        moved = {change.old_path: change.path for change in self._changes if change.blob}
+        found = []
+        for old in before.sources:
+            path = moved.get(old, old)
+            joined_the_tests = path != old and path in TestCode(())  # the reviewer is told
+            exists = (self._settings.root / path).exists()
+            if exists and path not in now.sources and not joined_the_tests:
+                found.append(path)
+        return found
+
+    def _judge_for_other_gates(self, now: Result) -> list[Mutant]:
+        """A threshold is about all that the filters keep, not about what this gate runs."""
+        if not has_rate_gates(self._settings):
+            return []
+        return self._judge(self._head.narrow(now).mutants)
+
+    def _judge(self, mutants: Sequence[Mutant]) -> list[Mutant]:
+        head = self._head
+        if unjudged := [m for m in mutants if not (m.verdict or m.id in head.verdicts)]:
+            head.judge(unjudged)
+        return [replace(m, verdict=m.verdict or head.verdicts.get(m.id)) for m in mutants]
+
+    def _search(self, versions: Versions, impact: Impact, doubts: Doubts) -> _Found:
+        head, base, now = self._head, self._open_base(), versions.now
+        for_other_gates = self._judge_for_other_gates(now)
+        new = [m for m in now.mutants if versions.in_new_code(m) and not m.verdict]
+        new.sort(key=lambda mutant: -mutant.specificity)
+        hidden = newly_ignored(versions)
+        stale = stale_patches(versions)
+
+        waves = Waves(versions, head, base)
+        is_limited = self._settings.budget != NO_BUDGET
+        waves.run(new, doubts.rechecks(versions, base.known), is_limited)
+        waves.ask_base([*hidden, *(stale if doubts.weakened else ())])
+        shown = [*for_other_gates, *hidden, *self._judge(new_patches(versions))]
+        shown += _newly_faulty(versions, stale)
+        shown += self._judge([mutant for mutant in now.mutants if mutant.id in head.verdicts])
+        by_id = {mutant.id: mutant for mutant in shown}
+        by_id.update((id, replace(mutant, verdict=None)) for id, mutant in waves.cut_off.items())
+        mutants = list(by_id.values())
+
+        changes = list(self._findings(versions, impact, waves, mutants, hidden))
+        changes += patch_changes(versions, mutants, waves.before, doubts.weakened, self._settings)
+        gaps = review_gaps(versions, now)
+        if gaps and stored_files(head.root):
+            gaps = review_gaps(versions, self._with_contradictions(now))
+        if self._settings.gates.strict_review:
+            changes += unreviewed(gaps, now)
+        return _Found(mutants, changes, _not_rechecked(waves), tuple(gaps))
+
+    def _findings(
+        self,
+        versions: Versions,
+        impact: Impact,
+        waves: Waves,
+        mutants: Sequence[Mutant],
+        hidden: Sequence[Mutant],
+    ) -> Iterator[Change]:
+        head, gates = self._head, self._settings.gates
+        known = self._open_base().known
+        stored = {id: known[old.id] for id, old in versions.counterparts.items() if old.id in known}
+        before = stored | waves.before
         unowned = newly_unowned(versions)
-        by_chance = chance_kills(mutants, self.before, impact.rewritten, self.head)
-        findings += verdict_changes(versions, mutants, self.before, unowned, by_chance)
-        findings += unowned_changes(versions, unowned, mutants)
-        findings += ignore_changes(versions, hidden, self.before, settings.gates.max_new_ignores)
-        findings += for_the_reviewer(versions, impact.suite, settings)
-        findings += idle_tests(new_requirements(versions), versions, mutants, self.head)
-        findings += source_readers(improved, versions, self.head)
-        unanswered = [
-            replace(m, verdict=None) for m in versions.now.mutants if m.id in self.unanswered
-        ]
-        return [m for m in mutants if m.id not in self.unanswered] + unanswered, findings
+        by_chance = chance_kills(mutants, before, impact.rewritten, head)
+        was_valid = {t for t, state in usable_tests(versions.before).items() if state == "valid"}
+        newly_valid = {t.id for t in versions.now.tests if t.state == "valid"} - was_valid
 
-    def _at_risk(self, known: set[str]) -> Iterator[Mutant]:
-        """Those that were killed by a test that may now behave otherwise."""
-        versions, counterparts = self.versions, self.versions.counterparts
-        if not known or not counterparts:
-            return
-        then = self.base.footprints
-        safe = self.impact.undisturbed(versions.before, then, self.head.footprints)
-        reached = {
-            m.id for m in reached_by(known - safe, then, counterparts.values(), in_doubt=True)
-        }
-        present = (m for m in versions.now.mutants if m.id in counterparts and not m.verdict)
-        mutants = [mutant for mutant in present if counterparts[mutant.id].id in reached]
-        self._ask_base(mutants)
-        for mutant in mutants:
-            verdict = self.before.get(mutant.id)
-            if verdict and verdict.status not in MISSED and safe.isdisjoint(verdict.killed_by):
-                yield mutant
+        yield from requirement_changes(versions, impact.rewritten)
+        yield from verdict_changes(versions, mutants, before, unowned, by_chance)
+        yield from unowned_changes(versions, unowned, mutants)
+        yield from ignore_changes(versions, hidden, before, gates.max_new_ignores)
+        yield from for_the_reviewer(versions, impact.tests, self._repository, self._settings)
+        yield from idle_tests(new_requirements(versions), versions, mutants, head)
+        yield from source_readers(impact.rewritten | newly_valid, versions, head)
 
-    def _ask_base(self, mutants: Iterable[Mutant]) -> None:
-        counterparts = self.versions.counterparts
-        asked = [m.id for m in mutants if m.id in counterparts and m.id not in self.before]
-        for id, old in zip(
-            asked, self.base.judged(map(counterparts.__getitem__, asked)), strict=True
-        ):
-            if old.verdict:
-                self.before[id] = old.verdict
-            else:
-                self.unanswered.add(id)
+    def _with_contradictions(self, now: Result) -> Result:
+        """A clause that the code contradicts has been checked, though it has no mutant."""
+        contradictions, _ = recheck(self._head.root, self._head.verifier, now.requirements)
+        return with_clause_statuses(replace(now, contradictions=contradictions))
 
+    def _conclude(self, now: Result, impact: Impact, found: _Found) -> Result:
+        repository, mutants = self._repository, found.mutants
+        findings = [*found.changes, *impact.config.listed()]
+        committed = [c.path for c in self._changes if _CACHE.search(c.path) and c.exists]
+        if committed:
+            text = "the change commits pytest's cache, and with it verdicts that no run has given"
+            findings.append(Change("worse", "cache", text, path=committed[0]))
+        done = in_order(mutant for mutant in mutants if mutant.verdict)
+        is_whole = has_rate_gates(self._settings) and len(mutants) == len(now.mutants)
+        rows = {change.requirement for change in findings}
+        rows.update(name for mutant in mutants for name in (*mutant.requirements, mutant.rollup))
+        not_rechecked = "" if is_whole else found.not_rechecked
+        return replace(
+            now,
+            requirements=tuple(row for row in now.requirements if is_whole or row.id in rows),
+            mutants=done,
+            variants=(),
+            pairs=tuple(p for p in now.pairs if is_whole or {p.first, p.second} <= rows),
+            pending=len(mutants) - len(done),
+            scope=replace(
+                now.scope, diff=None if is_whole else repository.ref, planned=len(mutants)
+            ),
+            comparison=Comparison(
+                repository.ref, repository.base, tuple(findings), not_rechecked, found.to_review
+            ),
+        )
 
-def _not_compared(now: Result, repository: Repository, *notes: Note) -> Result:
-    """A broken note fails every gate, and says why."""
-    empty = replace(now, requirements=(), mutants=(), variants=(), pairs=())
-    comparison = Comparison(repository.ref, repository.base)
-    return replace(empty, notes=(*now.notes, *notes), comparison=comparison)
-
-
-def _may_differ(mutant: Mutant, improved: set[str]) -> bool:
-    """A survivor may be an old one, and what a new or rewritten test kills may have been one."""
-    killers = mutant.verdict.killed_by if mutant.verdict else ()
-    return status(mutant.verdict) in MISSED or not improved.isdisjoint(killers)
+    def _not_compared(self, now: Result, *notes: Note) -> Result:
+        """Give a result with no mutants, on which a broken note fails every gate and says why."""
+        notes = (*now.notes, *notes)
+        empty = replace(now, requirements=(), mutants=(), variants=(), pairs=(), notes=notes)
+        return replace(empty, comparison=Comparison(self._repository.ref, self._repository.base))
 
 
-def _is_unread(changes: Iterable[FileChange], impact: Impact, settings: Settings) -> bool:
-    return impact.is_none and not any(_is_read(change, impact, settings) for change in changes)
+def _newly_faulty(versions: Versions, stale: Collection[Mutant]) -> Iterator[Mutant]:
+    """Find the mutants that cannot run and could before, such as a malformed new patch."""
+    for mutant in versions.now.mutants:
+        old = versions.counterparts.get(mutant.id)
+        was_faulty = old is not None and status(old.verdict) == "error"
+        if status(mutant.verdict) == "error" and not was_faulty and mutant not in stale:
+            yield mutant
 
 
-def _is_read(change: FileChange, impact: Impact, settings: Settings) -> bool:
-    """Is it a file that pytest or this plugin reads, or may have read before?"""
-    return (
-        change.path.endswith((".py", ".patch", ".diff", MAP_NAME))
-        or impact.config.differ
-        or change.path in impact.specs
-        or change.path != change.old_path
-        or not change.exists
-        or bool(parse_spec(settings.root / change.path, change.old, settings))
-    )
-
-
-def _has_rate_gates(settings: Settings) -> bool:
-    gates = settings.gates
-    rates = gates.fail_under, gates.fail_under_each, gates.baseline, gates.thresholds or None
-    return any(rate is not None for rate in rates)
-
-
-def _for_other_gates(head: Tree, now: Result, settings: Settings) -> Sequence[Mutant]:
-    """A threshold is about all that the filters keep, not about what this gate happens to run."""
-    return head.narrow(now).mutants if _has_rate_gates(settings) else ()
+def _not_rechecked(waves: Waves) -> str:
+    parts = ["old kills whose function and tests did not change"]
+    if waves.over_limit:
+        parts.append(f"{plural(waves.over_limit, 'old mutant')} in doubt, past the limit on work")
+    if waves.after_first:
+        parts.append(f"{plural(waves.after_first, 'mutant')} of statements that have a finding")
+    return f"Not rechecked: {'; '.join(parts)}. A whole run covers them."

@@ -6,10 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pytest_reqmut.compare.versions import Versions, status
 from pytest_reqmut.core.comparison import Change, Effect
 from pytest_reqmut.core.model import Mutant, Verdict
-from pytest_reqmut.report.figures import MISSED
+from pytest_reqmut.report.figures import CAUGHT, MISSED
 from pytest_reqmut.report.text import plural
-
-CAUGHT = ("killed", "timeout")
 
 _SHOWN = 3
 
@@ -17,8 +15,9 @@ _SHOWN = 3
 def about(
     effect: Effect, kind: str, text: str, mutants: Sequence[Mutant], *details: str, line: int = 0
 ) -> Change:
-    """A finding about these mutants of one file, under the first of their requirements."""
-    first, *others = dict.fromkeys(name for m in mutants for name in m.requirements) or [""]
+    """Make a finding about these mutants of one file, under the first of their requirements."""
+    owners = list(dict.fromkeys(name for mutant in mutants for name in mutant.requirements))
+    first, *others = owners or [""]
     also = [f"also concerns {', '.join(others)}"] if others else []
     line = line or min(mutant.line for mutant in mutants)
     ids = tuple(mutant.id for mutant in mutants)
@@ -26,7 +25,7 @@ def about(
 
 
 def by_function(mutants: Iterable[Mutant]) -> Iterator[tuple[str, list[Mutant]]]:
-    """Groups with one function and the same owners, each after the name of its place."""
+    """Group mutants by function and first owner. Each group comes after its place's name."""
     groups: defaultdict[object, list[Mutant]] = defaultdict(list)
     for mutant in mutants:
         groups[mutant.path, mutant.function, mutant.requirements[:1]].append(mutant)
@@ -82,9 +81,12 @@ def verdict_changes(
 def _fates(killers: Sequence[str], versions: Versions) -> Iterator[str]:
     states = {test.id: test.state for test in versions.now.tests}
     for test in killers[:_SHOWN]:
-        fate = {None: "is deleted, renamed or deselected", "valid": "now passes"}.get(
-            states.get(test), f"is now {states.get(test)}"
-        )
+        if test not in states:
+            fate = "is deleted, renamed or deselected"
+        elif states[test] == "valid":
+            fate = "now passes"
+        else:
+            fate = f"is now {states[test]}"
         yield f"was killed by {test}, which {fate}"
     if killers[_SHOWN:]:
         yield f"and by {plural(len(killers) - _SHOWN, 'other test')}"

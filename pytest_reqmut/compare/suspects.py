@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from pytest_reqmut.compare.impact import reached_by
-from pytest_reqmut.compare.survivors import CAUGHT
+from pytest_reqmut.changes.reach import Reach
 from pytest_reqmut.compare.versions import Versions, status
 from pytest_reqmut.core.comparison import Change
 from pytest_reqmut.core.model import Mutant, Requirement
+from pytest_reqmut.report.figures import CAUGHT
 from pytest_reqmut.run.tree import Tree
 from pytest_reqmut.worker.pool.supervisor import Stopped
 
@@ -18,18 +18,19 @@ _SHOWN = 3
 def idle_tests(
     rows: Iterable[Requirement], versions: Versions, run: Sequence[Mutant], head: Tree
 ) -> Iterator[Change]:
-    """The new requirements whose tests assert nothing. `run` holds the judged mutants."""
+    """Find the new requirements whose tests assert nothing. `run` holds the judged mutants."""
     valid = {test.id for test in versions.now.tests if test.state == "valid"}
     verdicts = (mutant.verdict for mutant in run if mutant.verdict)
     killers = {test for each in verdicts if each.how == "assertion" for test in each.killed_by}
     spared = {mutant.id for mutant in run if status(mutant.verdict) not in CAUGHT}
     possible = [m for m in versions.now.mutants if not m.verdict and m.id not in spared]
+    reach = Reach(head.footprints)
     for row in rows:
         tests = [test for test in row.tests if test in valid]
         if not tests or not killers.isdisjoint(tests):
             continue
         # A verdict names only the first killer, so these tests get a turn of their own.
-        reached = reached_by(tests, head.footprints, possible, in_doubt=False)
+        reached = (mutant for mutant in possible if not reach.tests_of(mutant).isdisjoint(tests))
         tried = sorted(reached, key=lambda m: row.id not in m.requirements)[:_MOST_TRIED]
         if not _assert_on_any(tests, tried, head):
             text = "a new requirement, whose tests were not seen to catch a mutant by an assertion"
@@ -45,7 +46,7 @@ def _assert_on_any(tests: Sequence[str], mutants: Iterable[Mutant], head: Tree) 
 
 
 def source_readers(improved: Collection[str], versions: Versions, head: Tree) -> Iterator[Change]:
-    """A test that compares the text of the code fails on every mutant."""
+    """Find the new tests that read the code as text, and so may fail on every mutant."""
     suite, files = head.suite, dict[str, tuple[int, set[str]]]()
     tests = {test.id: test for test in versions.now.tests if test.id in improved}
     for number, activity in enumerate(suite.activity):

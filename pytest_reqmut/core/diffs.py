@@ -1,12 +1,11 @@
 """Edits as a unified diff that `git apply` takes once it is encoded as UTF-8."""
 
-import base64
 import difflib
-import hashlib
-import zlib
+import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from string import ascii_lowercase, ascii_uppercase
+from pathlib import Path
 
 from pytest_reqmut.core.model import Edit, Source
 from pytest_reqmut.core.sources import apply_edits, split_lines
@@ -38,14 +37,16 @@ def _file_diff(path: str, source: Source, edits: list[Edit]) -> str:
         if start == 0:
             new = new if stop else [*new, lines[0][1:]]
             changes[0] = (0, max(stop, 1), split_lines(_BOM + "".join(new)))
+    header = f"--- {_name('a', path)}\n+++ {_name('b', path)}\n"
     # Git counts lines by LF alone, and compares bytes.
     if source.text.count("\r") == source.text.count("\r\n"):
         for context in (CONTEXT, 1):
             hunks = _hunks(lines, changes, context)
             if source.encoding.startswith("utf-8") or _reads_the_same(hunks, source.encoding):
-                return f"--- {_name('a', path)}\n+++ {_name('b', path)}\n{hunks}"
-    new_text = apply_edits(source.text, edits)
-    return _binary(path, source.text.encode(source.encoding), new_text.encode(source.encoding))
+                return header + hunks
+    old, patched = source.text, apply_edits(source.text, edits)
+    binary = _binary(path, old.encode(source.encoding), patched.encode(source.encoding))
+    return binary or header + _hunks(lines, changes, CONTEXT)
 
 
 def _reads_the_same(text: str, encoding: str) -> bool:
@@ -98,19 +99,24 @@ def _rows(old: Sequence[str], new: Sequence[str]) -> list[str]:
 
 
 def _range(start: int, size: int) -> str:
-    return f"{start + bool(size)},{size}"
+    """An empty range names the line before it."""
+    return f"{start + 1 if size else start},{size}"
 
 
 def _binary(path: str, old: bytes, new: bytes) -> str:
-    ids = [
-        hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-        for data in (old, new)
-    ]
-    packed = zlib.compress(new)
-    sizes = ascii_uppercase + ascii_lowercase
-    chunks = (packed[at : at + len(sizes)] for at in range(0, len(packed), len(sizes)))
-    rows = "".join(f"{sizes[len(c) - 1]}{base64.b85encode(c, pad=True).decode()}\n" for c in chunks)
-    return (
-        f"diff --git {_name('a', path, '')} {_name('b', path, '')}\nindex {ids[0]}..{ids[1]}\n"
-        f"GIT binary patch\nliteral {len(new)}\n{rows}\n"
-    )
+    """Have git write a binary patch, which is plain ASCII. Without git, there is none."""
+    with tempfile.TemporaryDirectory(prefix="reqmut-") as folder:
+        Path(folder, "old").write_bytes(old)
+        Path(folder, "new").write_bytes(new)
+        attributes = Path(folder, "attributes")
+        attributes.write_text("* binary\n")
+        options = "--no-index", "--binary", "--no-color", "--no-ext-diff", "--no-textconv"
+        command = ["git", "-c", f"core.attributesFile={attributes}", "diff", *options, "old", "new"]
+        try:
+            patch = subprocess.run(command, cwd=folder, capture_output=True).stdout
+        except OSError:
+            return ""
+    if b"\nGIT binary patch\n" not in patch:
+        return ""
+    body = patch.decode("ascii").partition("\n")[2]
+    return f"diff --git {_name('a', path, '')} {_name('b', path, '')}\n{body}"

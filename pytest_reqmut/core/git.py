@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -16,6 +17,9 @@ from pytest_reqmut.core.files import is_generated
 
 _FETCH_ALL = "run `git fetch --unshallow`, or set fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab)"
 _SUBMODULE = b"160000"
+_LFS_POINTER = b"version https://git-lfs."
+HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_WORK_TREE")
+"""Git sets these for its hooks."""
 _PLACES = ("GIT_DIR", "GIT_WORK_TREE")
 
 
@@ -32,7 +36,11 @@ class FileChange:
 
     @cached_property
     def old(self) -> bytes:
-        return self.repository.read("cat-file", "blob", self.blob) if self.blob else b""
+        """The old contents, and for a file in Git LFS not just its pointer."""
+        if not self.blob:
+            return b""
+        data = self.repository.read("cat-file", "blob", self.blob)
+        return self.repository.checked_out(self) if data.startswith(_LFS_POINTER) else data
 
     @cached_property
     def new(self) -> bytes:
@@ -44,7 +52,7 @@ class FileChange:
 
     @property
     def differs(self) -> bool:
-        """In more than its name, mode and line endings."""
+        """Whether more changed than its name, mode and line endings."""
         return self.old.splitlines() != self.new.splitlines()
 
     @cached_property
@@ -67,19 +75,23 @@ class FileChange:
 class Repository:
     """The work tree around the rootdir, compared with its merge base with a ref."""
 
-    def __init__(self, root: Path, ref: str, option: str = "--reqmut-diff") -> None:
-        self.ref, self._option = ref, option
-        self.root = self._top = root.resolve()
+    def __init__(self, root: Path, ref: str | None, option: str = "--reqmut-diff") -> None:
+        """`option` opens each message. With no `ref`, the repository need have no commit."""
+        self.ref, self._option = ref or "", option
+        self.root = self.top = root.resolve()
         self._env = _environment()
-        self._top = self._location("--show-toplevel")
-        self.base = self._merge_base()
+        self.top = self.location("--show-toplevel")
+        """The top of the work tree."""
+        self.base = "" if ref is None else self._merge_base()
+        self.not_checked_out: list[str] = []
+        """Changed files that a sparse checkout leaves out. `changes` finds them, and omits them."""
 
     def changes(self) -> list[FileChange]:
-        """Committed, staged, unstaged and untracked. A file that only moved is among them."""
+        """List the committed, staged, unstaged and untracked changes, and files that moved."""
         with tempfile.TemporaryDirectory() as folder:
             index = os.path.join(folder, "index")  # a copy, since `git diff` rewrites the index
             with suppress(FileNotFoundError):
-                shutil.copy2(self._location("--git-path", "index"), index)
+                shutil.copy2(self.location("--git-path", "index"), index)
             # The raw format with -z is the same whatever the user's configuration and file names.
             form = "--raw", "-z", "--no-abbrev", "--find-renames"
             raw = self.read("diff", *form, self.base, "--", GIT_INDEX_FILE=index)
@@ -92,24 +104,73 @@ class Repository:
             if _SUBMODULE not in (old_mode, mode):
                 old = blob.decode() if int(blob, 16) else None
                 found[path] = FileChange(self, path, old_path, old, int(old_mode, 8))
-        generated = cache(lambda folder: is_generated(str(self._top / folder)))
+        generated = cache(lambda folder: is_generated(str(self.top / folder)))
         for name in self.read("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")[:-1]:
             folders = Path(os.fsdecode(name)).parents[:-1]
             if not name.endswith(b"/") and not any(map(generated, folders)):
                 path = self._name(name)
                 found.setdefault(path, FileChange(self, path, path))
+        self.not_checked_out = self._outside_the_checkout(found.values())
+        for path in self.not_checked_out:
+            del found[path]
         return _join_moves(list(found.values()))
 
+    def _outside_the_checkout(self, changes: Iterable[FileChange]) -> list[str]:
+        missing = [change.path for change in changes if not change.exists]
+        if not missing:
+            return []
+        entries = self.read("ls-files", "-t", "-z").split(b"\0")
+        skipped = {self._name(entry[2:]) for entry in entries if entry.startswith(b"S ")}
+        # A file that was deleted there is in no index, so it goes by its folder.
+        folders = {os.path.dirname(path) for path in skipped}
+        absent = {folder for folder in folders if not (self.root / folder).exists()}
+        return [path for path in missing if path in skipped or os.path.dirname(path) in absent]
+
     def checked_out(self, change: FileChange) -> bytes:
-        """The old contents as a checkout writes them, with line endings and filters applied."""
-        path = Path(os.path.relpath(self.root / change.old_path, self._top)).as_posix()
-        return self.read("cat-file", "--filters", f"{self.base}:{path}")
+        """Give the old contents as a checkout writes them, with line endings and filters."""
+        return self.read("cat-file", "--filters", f"{self.base}:{self._from_top(change.old_path)}")
+
+    def old_contents(self, commit: str, path: str) -> bytes:
+        """Give a file as it was in a commit; nothing if it was not there."""
+        done = self._run("cat-file", "blob", f"{commit}:{self._from_top(path)}")
+        return b"" if done.returncode else done.stdout
+
+    def before_each_edit(self, path: str, most: int) -> list[str]:
+        """List the parents of the latest commits that touched a file or folder, newest first."""
+        form = "--format=%P", f"--max-count={most}", "--no-merges", "--no-show-signature"
+        log = self._run("--literal-pathspecs", "log", *form, "--", self._from_top(path))
+        return log.stdout.decode().split()
+
+    def default_branch(self) -> str:
+        """Find the branch that work is merged into, as the remote has it if there is one."""
+        remote = self._run("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+        configured = self._run("config", "init.defaultBranch")
+        names = [os.fsdecode(remote.stdout).strip().removeprefix("origin/"), "main", "master"]
+        names += [os.fsdecode(configured.stdout).strip(), "trunk", "develop"]
+        current = os.fsdecode(self._run("branch", "--show-current").stdout).strip()
+        for name in filter(None, names):
+            if name == current:
+                return name
+            refs = [ref for ref in (f"origin/{name}", name) if self._commit(ref)]
+            if len(refs) == 2 and self._is_ancestor(*refs):
+                return name  # the local branch is ahead, and its commits are not this change
+            if refs:
+                return refs[0]
+        if self.read("branch", "--format=%(refname:short)").split() == [os.fsencode(current)]:
+            return current
+        raise pytest.UsageError("cannot tell the default branch; name it: reqmut check BRANCH")
+
+    def _is_ancestor(self, older: str, newer: str) -> bool:
+        return self._run("merge-base", "--is-ancestor", older, newer).returncode == 0
+
+    def _from_top(self, path: str) -> str:
+        return Path(os.path.relpath(self.root / path, self.top)).as_posix()
 
     def read(self, *args: str, **env: str) -> bytes:
         done = self._run(*args, **env)
         if done.returncode:
-            said = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
-            raise self._error(f"git failed in {self._top}: {said}")
+            said = " ".join(os.fsdecode(done.stderr).split()).removeprefix("fatal: ")
+            raise self._error(f"git failed in {self.top}: {said}")
         return done.stdout
 
     def _merge_base(self) -> str:
@@ -131,15 +192,15 @@ class Repository:
         done = self._run("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
         return "" if done.returncode else done.stdout.decode().strip()
 
-    def _location(self, *query: str) -> Path:
+    def location(self, *query: str) -> Path:
         answer = self.read("rev-parse", *query).removesuffix(b"\n")
-        return (self._top / os.fsdecode(answer)).resolve()
+        return (self.top / os.fsdecode(answer)).resolve()
 
     def _run(self, *args: str, **env: str) -> "subprocess.CompletedProcess[bytes]":
         try:
             return subprocess.run(
                 ["git", *args],
-                cwd=self._top,
+                cwd=self.top,
                 env={**self._env, **env},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -148,10 +209,12 @@ class Repository:
             raise self._error(f"cannot run git: {error.strerror}") from None
 
     def _name(self, name: bytes) -> str:
-        return Path(os.path.relpath(self._top / os.fsdecode(name), self.root)).as_posix()
+        return Path(os.path.relpath(self.top / os.fsdecode(name), self.root)).as_posix()
 
     def _error(self, problem: str) -> pytest.UsageError:
-        return pytest.UsageError(f"{self._option}={self.ref}: {problem}")
+        separator = "=" if self._option.startswith("-") else " "
+        subject = f"{self._option}{separator}{self.ref}".rstrip()
+        return pytest.UsageError(f"{subject}: {problem}")
 
 
 def real_path(root: Path, path: str | Path) -> str:

@@ -18,13 +18,23 @@ _NOT_AN_EDIT = re.compile(
 _END_OF_HUNK = re.compile(rb"```|~~~|diff |Index: |\*\*\* End |From [0-9a-f]{40} ")
 _SIGNATURE = re.compile(rb"-- ?\n\d+\.\d+")
 _TIMESTAMP = re.compile(rb"\t.*| +\d{4}-\d\d-\d\d[ T]\d\d:.*")
+STALE = "stale: "
 ONLY_EDITS = "a patch may only edit existing Python files, not add, delete or rename any"
 
 
 class PatchError(Exception):
+    """Why a patch cannot run. `line` is in the patch, or 0."""
+
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(cause)
         self.line = line
+
+
+class StalePatch(PatchError):
+    """The lines or the file that a patch expects are not there."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(line, f"{STALE}{cause}")
 
 
 @dataclass
@@ -94,6 +104,12 @@ def parse_patch(data: bytes) -> list[FileDiff]:
     return files
 
 
+def preamble(data: bytes) -> bytes:
+    """Give what stands before a patch's first header, such as comments and a description."""
+    header = re.search(rb"(?m)^ *(diff |Index: |--- .*\n *\+\+\+ |\*\*\* |```|~~~)", data)
+    return data[: header.start()] if header else b""
+
+
 def hunk_edits(hunk: Hunk, path: str, source: Source) -> list[Edit]:
     """One edit for each run of changed lines, with the line endings of the source."""
     _drop_blank_end(hunk)
@@ -131,7 +147,7 @@ def _locate(hunk: Hunk, old: list[tuple[int, str]], path: str, lines: list[str])
         places = [at for at in places if present[at + offset : at + offset + 1] == [text]]
         if not places:
             where = "at that place" if text in present else "any more"
-            raise PatchError(number, f"stale: {path} has no line {text.strip()!r} {where}")
+            raise StalePatch(number, f"{path} has no line {text.strip()!r} {where}")
     if len(places) == 1:
         return places[0]
     if hunk.start is not None and hunk.start - 1 in places:

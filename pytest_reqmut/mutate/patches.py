@@ -2,26 +2,34 @@
 
 import ast
 import hashlib
+import io
 import os
 import re
+import tokenize
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
-from pytest_reqmut.core.ids import bare
+from pytest_reqmut.changes.history import History
 from pytest_reqmut.core.model import Edit, Mutant, Note, Source, Trace, Verdict
+from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.sources import apply_edits, read_source
 from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.mutate.patch_format import (
     ONLY_EDITS,
+    STALE,
     FileDiff,
     PatchError,
+    StalePatch,
     hunk_edits,
     parse_patch,
 )
+from pytest_reqmut.mutate.patch_moves import carry_over, undefined_names
+from pytest_reqmut.mutate.patch_names import PatchNames
 
 MAX_BYTES = 1_000_000
 KEPT = "reqmut-patches"
@@ -29,8 +37,10 @@ KEPT = "reqmut-patches"
 UNCONFIRMED = "# reqmut: unconfirmed"
 """The first line of a proposed patch, until a person deletes it."""
 
+MOVED_PATCHES = "moved-patches"
+"""The kind of the note that lists the patches whose code has moved."""
+
 _SUFFIXES = (".patch", ".diff")
-_LOOKS_LIKE_AN_ID = re.compile(r"([A-Z]+(-[A-Z]+)*-?|[a-z]{1,3}-?)\d+(\.\d+)*(?![a-z])")
 _UNCONFIRMED = re.compile(rb"(?:\xef\xbb\xbf)?\s*#\s*reqmut\s*:\s*unconfirmed\b", re.IGNORECASE)
 _SPECIFICITY = 1000.0  # written for its requirement, so ahead of every generated mutant
 
@@ -56,6 +66,9 @@ def read_patches(settings: Settings, trace: Trace) -> Patches:
     if unowned := tuple(m.name for m in mutants if not m.requirements and not m.verdict):
         text = "These patches count as shared code. Start a file name with a requirement's ID."
         notes.append(Note("patches", text, unowned))
+    if reader.followed:
+        text = "These patches followed code that was renamed or moved; `reqmut map` rewrites them"
+        notes.append(Note(MOVED_PATCHES, text, tuple(sorted(reader.followed))))
     edited = {edit.path for patch in patches for edit in patch.edits}
     sources = {path: source for path, source in reader.sources.items() if path in edited}
     return Patches(mutants, variants, sources, tuple(notes))
@@ -69,6 +82,12 @@ def patch_files(settings: Settings) -> dict[str, Path]:
         if os.path.realpath(file) not in named:
             files[f"{KEPT}/{name}" if name in files else name] = file
     return files
+
+
+def is_stale(mutant: Mutant) -> bool:
+    """Whether it is a patch that cannot run because its code is gone."""
+    verdict = mutant.verdict
+    return bool(mutant.name and verdict and f": {STALE}" in verdict.reason)
 
 
 def _files_in(folder: Path) -> dict[str, Path]:
@@ -99,13 +118,20 @@ class PatchReader:
 
     def __init__(self, root: Path, trace: Trace) -> None:
         self.root = root
-        self.names = _Names(trace)
+        self.names = PatchNames(trace)
         self.sources: dict[str, Source] = {}
+        self.followed: set[str] = set()
+        """The paths of the patches that fit only an earlier version of the code."""
+        self._kept: set[str] = set()
+        """The paths of those that were read from a file. A proposal must fit today's code."""
+        self._history = History(root)
+        self._outline = cache(Outline)
 
     def shown(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def read(self, file: Path, name: str) -> Mutant:
+        self._kept.add(self.shown(file))
         return self._mutant(name, self.shown(file), lambda: _content(file))
 
     def parse(self, data: bytes, name: str) -> Mutant:
@@ -128,13 +154,16 @@ class PatchReader:
                 why = f"The patch {name} is named after {' and '.join(owners)}."
                 patch = replace(patch, requirements=owners, owner_kind="declared", why=why)
             data = content()
-            edits = self._edits(data, correct)
+            edits = self._edits(data, correct, place)
         except PatchError as error:
             where = f"{place}:{error.line}" if error.line else place
             verdict = Verdict("error", reason=f"{where}: {error}")
             return replace(patch, line=error.line or 1, verdict=verdict)
+        function, reach = self._function_of(edits)
         return replace(
             patch,
+            function=function,
+            reach=reach,
             path=edits[0].path,
             line=edits[0].start,
             edits=edits,
@@ -142,15 +171,13 @@ class PatchReader:
             unconfirmed=bool(_UNCONFIRMED.match(data)),
         )
 
-    def _edits(self, data: bytes, correct: bool) -> tuple[Edit, ...]:
+    def _edits(self, data: bytes, correct: bool, place: str) -> tuple[Edit, ...]:
         if len(data) > MAX_BYTES:
             raise PatchError(0, f"it is over the limit of {MAX_BYTES:,} bytes")
         by_path: dict[str, list[tuple[int, Edit]]] = {}
         for diff in parse_patch(data):
-            path = self._target(diff)
-            for hunk in diff.hunks:
-                for edit in hunk_edits(hunk, path, self.sources[path]):
-                    by_path.setdefault(path, []).append((hunk.line, edit))
+            for line, edit in self._file_edits(diff, place):
+                by_path.setdefault(edit.path, []).append((line, edit))
         if not by_path:
             raise PatchError(0, "it changes nothing")
         for edits in by_path.values():
@@ -160,6 +187,68 @@ class PatchReader:
             raise PatchError(0, "it changes only comments or layout, so no test could notice")
         return tuple(edit for path in sorted(by_path) for _, edit in by_path[path])
 
+    def _file_edits(self, diff: FileDiff, place: str) -> list[tuple[int, Edit]]:
+        """Make the edits of one file's part of a patch, each after its line in the patch."""
+        try:
+            path = self._target(diff)
+            source = self.sources[path]
+            found = [(h.line, edit) for h in diff.hunks for edit in hunk_edits(h, path, source)]
+        except StalePatch:
+            if followed := self._follow(diff, place):
+                return followed
+            raise
+        # Its lines may still fit, while a name that it adds has been renamed.
+        if undefined_names(source, [edit for _, edit in found]):
+            return self._follow(diff, place) or found
+        return found
+
+    def _follow(self, diff: FileDiff, place: str) -> list[tuple[int, Edit]]:
+        """Find the latest version that the part fits, and carry its edits over from there."""
+        if place not in self._kept:
+            return []
+        for path in _readings(diff, self.root.resolve()):
+            for revision in self._history.of(path):
+                try:
+                    old = _decoded(revision.read(path))
+                    edits = [edit for hunk in diff.hunks for edit in hunk_edits(hunk, path, old)]
+                except (PatchError, SyntaxError, UnicodeError):
+                    continue
+                if not edits or undefined_names(old, edits):
+                    continue
+                carried = carry_over(edits, old, revision, self._source) or []
+                if any(edit.path in TestCode(()) for edit in carried) or not carried:
+                    return []
+                self.followed.add(place)
+                return [(diff.line, edit) for edit in carried]
+        return []
+
+    def _source(self, path: str) -> Source:
+        if path not in self.sources:
+            self.sources[path] = read_source(self.root / path)
+        return self.sources[path]
+
+    def _function_of(self, edits: Sequence[Edit]) -> tuple[str, tuple[int, ...]]:
+        """Give the name and the body's lines of the one function that the edits change, if any."""
+        if len({edit.path for edit in edits}) > 1:
+            return "", ()
+        text = self.sources[edits[0].path].text
+        try:
+            function = self._outline(text).function_at(min(edits[0].start, edits[0].end))
+            if function is None:
+                return "", ()
+            body = range(function.node.body[0].lineno, function.last + 1)
+            is_inside = body.start > function.node.lineno and all(
+                body.start <= edit.start and edit.end <= function.last for edit in edits
+            )
+            # New lines with less indentation would end the function, and be code of another.
+            grown = sum(e.text.count("\n") - (e.end - e.start + 1) for e in edits)
+            patched = Outline(apply_edits(text, edits)).function_at(function.first)
+        except (SyntaxError, ValueError, RecursionError):
+            return "", ()
+        if is_inside and patched and patched.last == function.last + grown:
+            return function.name, tuple(body)
+        return "", ()
+
     def _target(self, diff: FileDiff) -> str:
         """The project path of the file that this part of a patch edits."""
         root = self.root.resolve()
@@ -168,9 +257,9 @@ class PatchReader:
         inside = [file for file in files if file.is_relative_to(root)]
         existing = sorted(filter(os.path.isfile, inside), key=lambda file: file.suffix != ".py")
         if not existing:
-            known = files[0] in inside
-            problem = f"does not exist in {root}" if known else "is outside the project"
-            raise PatchError(diff.line, f"{names[0]} {problem}")
+            if files[0] in inside:
+                raise StalePatch(diff.line, f"{names[0]} does not exist in {root}")
+            raise PatchError(diff.line, f"{names[0]} is outside the project")
         file = existing[0]
         path = file.relative_to(root).as_posix()
         if file.suffix not in (".py", ""):  # a script may have no suffix
@@ -179,12 +268,16 @@ class PatchReader:
             raise PatchError(diff.line, f"{path} belongs to the tests; patch the code under test")
         if "site-packages" in path.split("/"):
             raise PatchError(diff.line, f"{path} is installed code, outside the project")
-        if path not in self.sources:
-            try:
-                self.sources[path] = read_source(file)
-            except (OSError, SyntaxError, UnicodeDecodeError) as error:
-                raise PatchError(diff.line, f"cannot read {path}: {error}") from None
+        try:
+            self._source(path)
+        except (OSError, SyntaxError, UnicodeDecodeError) as error:
+            raise PatchError(diff.line, f"cannot read {path}: {error}") from None
         return path
+
+
+def _decoded(data: bytes) -> Source:
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+    return Source(data.decode(encoding), encoding)
 
 
 def _readings(diff: FileDiff, root: Path) -> Iterator[str]:
@@ -229,45 +322,3 @@ def _check_edits(edits: Sequence[tuple[int, Edit]], source: Source) -> bool:
             return ast.dump(ast.parse(text)) != ast.dump(ast.parse(source.text))
         except (SyntaxError, ValueError, RecursionError):
             return True
-
-
-class _Names:
-    """Finds the requirement IDs with which a file name starts, however they are punctuated."""
-
-    def __init__(self, trace: Trace) -> None:
-        self.ids: dict[tuple[str, ...], list[str]] = {}
-        for requirement in trace.requirements:
-            id = requirement.id
-            short = PurePosixPath(id).stem if trace.stand_ins else bare(id)
-            for words in {_words(id), _words(short)}:
-                self.ids.setdefault(words, []).append(id)
-
-    def owners(self, name: str, *, strict: bool) -> tuple[str, ...]:
-        """A folder may hold the ID, or the name of its spec."""
-        path = PurePosixPath(name)
-        stem = re.sub(r"^\d{4}-", "", path.stem)  # as `git format-patch` numbers its files
-        folder = path.parent.name
-        in_folder = self._leading(f"{folder}/{stem}")
-        own = self._leading(path.stem) or self._leading(stem)
-        found = own if own and all(len(ids) == 1 for ids in own) else in_folder or own
-        if strict and (several := next((ids for ids in found if len(ids) > 1), None)):
-            example = re.sub(r"[:/]", "-", several[0])
-            raise PatchError(
-                0, f"its name could mean {' or '.join(several)}; start it with, say, {example}"
-            )
-        if strict and not found and (match := _LOOKS_LIKE_AN_ID.match(stem)):
-            raise PatchError(0, f"its name starts with {match[0]}, which is no known requirement")
-        return tuple(dict.fromkeys(ids[0] for ids in found if len(ids) == 1))
-
-    def _leading(self, text: str) -> list[list[str]]:
-        words = _words(text)
-        found = []
-        while size := next((n for n in range(len(words), 0, -1) if words[:n] in self.ids), 0):
-            found.append(self.ids[words[:size]])
-            words = words[size:]
-        return found
-
-
-def _words(text: str) -> tuple[str, ...]:
-    """`FR-001.2` and `fr001.2` both give `fr` and `001.2`."""
-    return tuple(re.findall(r"\d+(?:\.\d+)*[^\W\d_]*|[^\W\d_]+", text.casefold()))

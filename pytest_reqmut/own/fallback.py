@@ -64,7 +64,8 @@ def with_guesses(placed: Sequence[tuple[Site, Mutant]], evidence: Evidence) -> t
     crowded: Counter[Site] = Counter()
     for name in evidence.in_order(reached):
         site = max(reached[name], key=lambda s: _promise(s, name, crowded[s], evidence))
-        at = max(choices[site], key=lambda i: (not mutants[i].weak_link, mutants[i].specificity))
+        free = [i for i in choices[site] if mutants[i].owner_kind != "guess"]
+        at = max(free or choices[site], key=lambda i: mutants[i].specificity)
         taken = mutants[at]
         why = f"A guess: nothing ties code to {name}, and its tests run this."
         guess = replace(
@@ -72,7 +73,6 @@ def with_guesses(placed: Sequence[tuple[Site, Mutant]], evidence: Evidence) -> t
             requirements=(name,),
             why=why,
             owner_kind="guess",
-            weak_link=True,
             rollup="",
             specificity=0,
         )

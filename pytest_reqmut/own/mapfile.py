@@ -6,7 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -172,6 +172,22 @@ def with_lines(text: str, lines: Iterable[str]) -> str:
     else:
         _fail(_key_lines(text).get("owners", 1), "write `owners` as one table, under [owners]")
     return "\n".join((before, *lines, after)).replace("\n", newline)
+
+
+def with_addresses(text: str, moved: Mapping[Address, Sequence[Address]]) -> str:
+    """Give a map's text with new addresses in place of these, and all else as it was written."""
+    lines = text.split("\n")
+    for entry in reversed(parse_map(text).entries):
+        line = lines[entry.line - 1]
+        if entry.address in moved and (key := _KEY.match(line)):
+            first, *others = moved[entry.address]
+            quoted = tomlkit.string(str(first)).as_string()
+            ending = "\r" if line.endswith("\r") else ""
+            lines[entry.line - 1 : entry.line] = [
+                *(entry_line(replace(entry, address=other)) + ending for other in others),
+                line[: key.start(1)] + quoted + line[key.end(1) :],
+            ]
+    return "\n".join(lines)
 
 
 def write_map(root: Path, text: str) -> None:

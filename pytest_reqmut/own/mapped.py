@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
+from pytest_reqmut.changes.history import History
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import Note, Requirement
 from pytest_reqmut.mutate.unit import Unit
-from pytest_reqmut.own.address import ProjectCode, covered, units_of
+from pytest_reqmut.own.address import Address, ProjectCode, covered, units_of
 from pytest_reqmut.own.mapfile import MAP_NAME, Entry, OwnerMap, read_map
+from pytest_reqmut.own.moves import follow
+
+STALE_MAP = "stale-map"
+"""The kind of the note that lists the entries whose code is gone."""
 
 
 @dataclass(frozen=True)
@@ -23,21 +28,40 @@ class ProjectMap:
     files: tuple[str, ...] = ()
     """To be mutated even if no test loads them, unless they are test code."""
     notes: tuple[Note, ...] = ()
+    moved: Mapping[Address, tuple[Address, ...]] = field(default_factory=dict)
+    """For each written address whose code has moved, the addresses that stand in `entries`."""
 
 
 def load_map(root: Path) -> ProjectMap:
-    """Raises `pytest.UsageError` for a map that cannot be read."""
-    entries, code = read_map(root).entries, ProjectCode(root)
-    files: set[str] = set()
+    """Read the map, and follow its entries. Raises `pytest.UsageError` if it cannot be read."""
+    written, code, history = read_map(root).entries, ProjectCode(root), History(root)
+    taken = {entry.address for entry in written}
+    entries: list[Entry] = []
+    moved: dict[Address, tuple[Address, ...]] = {}
     stale = []
-    for entry in entries:
-        found = code.files(entry.address)
-        # A folder or glob that serves no requirement is there to put its files aside.
-        files.update(p for p in found if entry.requirements or p == entry.address.path)
-        if not found:
+    for entry in written:
+        if code.files(entry.address):
+            entries.append(entry)
+        elif found := [new for new in follow(entry.address, code, history) if new not in taken]:
+            moved[entry.address] = tuple(found)
+            taken.update(found)
+            entries += [replace(entry, address=address) for address in found]
+        else:
+            entries.append(entry)
             stale.append(f"{MAP_NAME}:{entry.line}: {code.problem(entry.address)}")
-    note = Note("stale-map", "These entries of the map are stale", tuple(stale), broken=True)
-    return ProjectMap(entries, tuple(sorted(files)), (note,) if stale else ())
+    files: set[str] = set()
+    for entry in entries:
+        # A folder or glob that serves no requirement is there to put its files aside.
+        held = code.files(entry.address)
+        files.update(path for path in held if entry.requirements or path == entry.address.path)
+    notes = []
+    if moved:
+        text = "These entries of the map followed their code; `reqmut map` rewrites them"
+        notes.append(Note("moved-map", text, tuple(map(str, moved))))
+    if stale:
+        text = "These entries of the map are stale; correct or delete them, and run `reqmut map`"
+        notes.append(Note(STALE_MAP, text, tuple(stale), broken=True))
+    return ProjectMap(tuple(entries), tuple(sorted(files)), tuple(notes), moved)
 
 
 def placed(

@@ -46,8 +46,14 @@ def make_plan(
     footprints: Footprints,
     test_code: Mapping[str, TestSource],
     project_map: ProjectMap | None = None,
+    *,
+    guesses: bool = True,
 ) -> Plan:
-    """`test_code` comes from `read_test_code`, and `project_map` from `load_map`."""
+    """Make the plan. `test_code` comes from `read_test_code`, and `project_map` from `load_map`.
+
+    With `guesses`, a row that has no mutant gets one that its tests run. That suits only analyses
+    that hold the mutants of all files.
+    """
     files = list(build_program(analyses, footprints).values())
     evidence = Evidence(trace.requirements, files, footprints, test_code)
     notes = declare_owners(files, project_map or ProjectMap(), evidence)
@@ -66,7 +72,7 @@ def make_plan(
             replace(each, lines=lines.share(each.id), branches=branches.share(each.id))
             for each in trace.requirements
         ),
-        mutants=with_guesses(placed, evidence),
+        mutants=with_guesses(placed, evidence) if guesses else tuple(m for _, m in placed),
         owners=owners,
         reasons={p: {n: (c.kind, c.why) for n, c in found.items()} for p, found in claims.items()},
         pairs=pairs.all(),

@@ -70,8 +70,9 @@ class SourceTags:
             elif is_tag and not ref.implied and ids.family(ref.id) in self._families:
                 self._problems.append(f"{where}: there is no {ref.id}")
         for index, unit in enumerate(file.analysis.units):
-            if any(map(_SHARED.search, unit.comments)):
-                tags[tuple(covered(file.analysis.units, index))] = unit.start, []
+            for comment in filter(_SHARED.search, unit.comments):
+                line = _line_of(comment, file, unit.start)
+                tags[tuple(covered(file.analysis.units, index))] = line, []
         claims: list[tuple[Sequence[int], Claim]] = []
         for units, (line, owners) in tags.items():
             why = f"A comment at {file.path}:{line} tags this code{'' if owners else ' as shared'}."
@@ -87,10 +88,11 @@ class SourceTags:
             for text, is_comment in texts:
                 for ref, is_tag in self._ids(text, is_comment):
                     near = f"{unit.code} {site.docstring}"
-                    mention = Mention(ref, text * is_comment, near, enclosing_name(units, index))
+                    comment = text if is_comment else ""
+                    mention = Mention(ref, comment, near, enclosing_name(units, index))
                     whole = is_header and not is_comment
                     inside = range(len(units)) if whole else covered(units, index)
-                    yield _Found(mention, unit.start, inside, is_tag)
+                    yield _Found(mention, _line_of(comment, file, unit.start), inside, is_tag)
 
     def _ids(self, text: str, is_comment: bool) -> Iterator[tuple[Ref, bool]]:
         """A tag has a tracing tool's syntax, or opens a comment, or closes one in brackets."""
@@ -124,3 +126,9 @@ class SourceTags:
                         yield _Found(Mention(Ref(name)), start, inside, True)
         for name, line in opened.items():
             self._problems.append(f"{file.path}:{line}: the range of {name} has no end")
+
+
+def _line_of(comment: str, file: File, near: int) -> int:
+    """Find the line of a unit's comment: the nearest that holds its text, or else `near`."""
+    lines = [line for line, text in file.analysis.comments.items() if comment and comment in text]
+    return min(lines, key=lambda line: (abs(line - near), line), default=near)

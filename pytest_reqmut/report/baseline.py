@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pytest
 
+from pytest_reqmut.changes.mutants import same_mutants_by_sources
 from pytest_reqmut.core.ids import bare
-from pytest_reqmut.core.model import Mutant, Result, Scope, Source, Status
+from pytest_reqmut.core.model import Edit, Mutant, Result, Scope, Source, Status
 from pytest_reqmut.report.figures import MISSED, Figures, is_guess
 from pytest_reqmut.report.stored import decode, full_diff, read_document
+
+
+@dataclass(frozen=True)
+class EarlierEdits:
+    """What a mutant in the baseline changed."""
+
+    edits: tuple[Edit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,18 @@ class EarlierMutant:
     status: Status
     operator: str = ""
     diff: str = ""
+    path: str = ""
+    line: int = 0
+    function: str = ""
+    internal: EarlierEdits = EarlierEdits()
+
+    @cached_property
+    def change(self) -> tuple[str, tuple[str, ...]]:
+        return self.operator, _changed_lines(self.diff)
+
+    def as_planned(self) -> Mutant:
+        edits = self.internal.edits
+        return Mutant(self.id, self.path, self.line, self.operator, edits, function=self.function)
 
 
 @dataclass(frozen=True)
@@ -64,38 +85,60 @@ def read_baseline(path: Path) -> Baseline:
 
 
 def new_survivors(baseline: Baseline, figures: Figures) -> tuple[list[Mutant], list[Mutant]]:
-    """Those that fail the gate, and those in old code that the baseline never tried.
+    """Find the survivors that fail the gate, and those in old code that the baseline never tried.
 
-    A survivor is known by its ID or, once its function or file is renamed, by its change.
+    A survivor is known by its ID or, once its code is renamed, moved or reformatted, as the
+    pull-request gate knows it.
     """
     result = figures.result
+    survivors = [mutant for mutant in figures.with_status(*MISSED) if not mutant.unconfirmed]
     earlier = {mutant.id: mutant for mutant in baseline.mutants}
-    moved: Counter[tuple[str, ...]] = Counter()
-    if not (figures.narrowed or result.scope.limit):  # else a missing ID may be out of scope
-        present = {mutant.id for mutant in result.mutants}
-        moved.update(
-            _change(mutant.operator, mutant.diff)
-            for mutant in baseline.mutants
-            if mutant.status in MISSED and mutant.id not in present
-        )
+    if unknown := [mutant for mutant in survivors if mutant.id not in earlier]:
+        earlier.update(_under_new_ids(unknown, baseline, figures))
     new: list[Mutant] = []
     untried: list[Mutant] = []
-    for mutant in figures.with_status(*MISSED):
-        if mutant.unconfirmed:
+    for mutant in survivors:
+        was = earlier.get(mutant.id)
+        if was and was.status in MISSED:
             continue
-        if mutant.id in earlier:
-            if earlier[mutant.id].status not in MISSED:
-                new.append(mutant)
-        elif moved and moved[change := _change(mutant.operator, full_diff(mutant, result))]:
-            moved[change] -= 1
+        is_untried = was.status == "skipped" if was else _is_newly_chosen(mutant, baseline, result)
+        if is_untried:
+            untried.append(mutant)
         else:
-            (untried if _is_newly_chosen(mutant, baseline, result) else new).append(mutant)
+            new.append(mutant)
     return new, untried
 
 
+def _under_new_ids(
+    unknown: Sequence[Mutant], baseline: Baseline, figures: Figures
+) -> dict[str, EarlierMutant]:
+    """Find the baseline's mutant for each of these present ones, among those whose ID is gone."""
+    result, old_sources = figures.result, baseline.internal.sources
+    present = {mutant.id for mutant in result.mutants}
+    gone = {mutant.id: mutant for mutant in baseline.mutants if mutant.id not in present}
+    is_partial = figures.narrowed or result.scope.limit  # then a missing ID may be out of scope
+    sources = {**old_sources, **result.sources} if is_partial else result.sources
+
+    old = (mutant.as_planned() for mutant in gone.values() if mutant.internal.edits)
+    earlier = {mutant.id for mutant in baseline.mutants}
+    new = (mutant for mutant in result.mutants if mutant.id not in earlier)
+    pairs = same_mutants_by_sources(old, old_sources, new, sources)
+    found = {id: gone.pop(was.id) for id, was in pairs.items()}
+    if not is_partial:  # a baseline need not hold its sources, but always holds its diffs
+        survivors = [mutant for mutant in gone.values() if mutant.status in MISSED]
+        for mutant in (mutant for mutant in unknown if mutant.id not in found):
+            change = mutant.operator, _changed_lines(full_diff(mutant, result))
+            if was := next((m for m in survivors if m.change == change), None):
+                survivors.remove(was)
+                found[mutant.id] = was
+    return found
+
+
 def _is_newly_chosen(mutant: Mutant, baseline: Baseline, result: Result) -> bool:
-    """The baseline lacks it because an owner moved or we were upgraded, and not for new code."""
+    """Whether the baseline lacks it for an owner that moved or an upgrade, not for new code."""
     then, now = baseline.scope, result.scope
+    if not mutant.name and then.operators and mutant.operator not in then.operators:
+        return True
     if is_guess(mutant) and (then.only or then.limit):
         return True
     whole = then.planned == len(baseline.mutants) and then.diff is None
@@ -106,14 +149,14 @@ def _is_newly_chosen(mutant: Mutant, baseline: Baseline, result: Result) -> bool
     return before is not None and before.text.splitlines() == text.splitlines()
 
 
-def _change(operator: str, diff: str) -> tuple[str, ...]:
+def _changed_lines(diff: str) -> tuple[str, ...]:
     hunks = diff.partition("\n@@")[2].split("\n")[1:]
     lines = [line[0] + line[1:].strip() for line in hunks if line.startswith(("+", "-"))]
-    return operator, *(lines or [diff])  # a binary patch has no hunks
+    return tuple(lines or [diff])  # a binary patch has no hunks
 
 
 def lost_tests(baseline: Baseline, figures: Figures) -> list[EarlierRequirement]:
-    """Requirements that had valid tests and have none.
+    """Find the requirements that had valid tests and have none.
 
     One that only tags name vanishes with its last test. One that left its spec was withdrawn.
     """

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from pytest_reqmut.changes.affected import Suite
+from pytest_reqmut.changes.affected import AffectedTests
 from pytest_reqmut.changes.blocks import Block, edited_blocks, read_blocks
 from pytest_reqmut.changes.changed_files import not_mutated
 from pytest_reqmut.core import ids
@@ -30,11 +30,11 @@ def keep_changed(
     settings: Settings,
 ) -> Plan:
     root = settings.root
-    suite = Suite(root, tests, sources)
+    affected = AffectedTests(root, tests, sources)
     by_path = {change.path: change for change in changes}
     patches = {name: real_path(root, file) for name, file in patch_files(settings).items()}
     others = [change for change in changes if change.path not in patches.values()]
-    touched = _touched(others, trace, suite, settings)
+    touched = _touched(others, trace, affected, settings)
     edited = {path: c.lines for path in sources if (c := by_path.get(real_path(root, path)))}
     code_changed = any(edited.values()) or any(
         change.old_path.endswith(".py") and not (root / change.old_path).exists()
@@ -62,15 +62,16 @@ def keep_changed(
     rows = touched.union(m.requirements[0] for m in mutants if len(m.requirements) == 1)
     rows = rows.union(*(m.requirements for m in mutants if rows.isdisjoint(m.requirements)))
     requirements = tuple(row for row in plan.requirements if row.id in rows)
-    left = tuple(f"{path}: {why}" for path, why in not_mutated(changes, suite, sources, settings))
+    unchecked = not_mutated(changes, affected, sources, settings)
+    left = tuple(f"{path}: {why}" for path, why in unchecked)
     notes = (Note("not-mutated", "These changed files are not mutated", left),) if left else ()
     return replace(plan, requirements=requirements, mutants=mutants, notes=plan.notes + notes)
 
 
 def _touched(
-    changes: Iterable[FileChange], trace: Trace, suite: Suite, settings: Settings
+    changes: Iterable[FileChange], trace: Trace, affected: AffectedTests, settings: Settings
 ) -> set[str]:
-    """The requirements whose text or tests changed."""
+    """Find the requirements whose text or tests changed."""
     specs: defaultdict[str, list[Requirement]] = defaultdict(list)
     for requirement in trace.requirements:
         specs[requirement.path].append(requirement)
@@ -80,26 +81,31 @@ def _touched(
     for change in changes:
         if change.path in defined:
             touched.update(_reworded(change, defined[change.path], settings))
-        elif not suite.is_test_code(change.path):
-            tests |= suite.reading(change)
-            if change.path in suite.tests_in and not change.path.endswith(".py") and change.differs:
+        elif not affected.is_test_code(change.path):
+            tests |= affected.reading(change)
+            if (
+                change.path in affected.tests_in
+                and not change.path.endswith(".py")
+                and change.differs
+            ):
                 touched |= _named_in(change.old.decode(errors="replace"), trace)
-        elif change.path in suite.tests_in or not change.exists:
+        elif change.path in affected.tests_in or not change.exists:
             gone, added = edited_blocks(change, lambda block: block.text)
             edited += gone + added
             lost, unsure = _lost_tags(change, gone, trace)
             touched |= lost
-            edited += [Block(change.path)] * (unsure or not change.exists)
+            if unsure or not change.exists:
+                edited.append(Block(change.path))
         elif change.path != change.old_path or any(edited_blocks(change, lambda block: block.text)):
             edited += [Block(change.path), Block(change.old_path)]
-    tests |= suite.using(edited)
+    tests |= affected.using(edited)
     return touched | {row.id for row in trace.requirements if not tests.isdisjoint(row.tests)}
 
 
 def _lost_tags(change: FileChange, gone: Sequence[Block], trace: Trace) -> tuple[set[str], bool]:
-    """The requirements that a test file may have ceased to claim, which only its old text tells.
+    """Find the requirements that a test file may have ceased to claim, by its old text.
 
-    Also whether a test is gone that had no tag of its own, and so may have had any in the file.
+    Also tell whether a test is gone that had no tag of its own, and so may have had any there.
     """
     old_name, name = (PurePosixPath(path).stem for path in (change.old_path, change.path))
     lost = _named_in("\n".join(block.text for block in gone), trace)
@@ -113,11 +119,13 @@ def _lost_tags(change: FileChange, gone: Sequence[Block], trace: Trace) -> tuple
             found = _named_in("\n".join([test.text, old_name, *classes]), trace)
             lost |= found
             unsure |= not found
-    return lost | _named_in(change.old.decode(errors="replace") * unsure, trace), unsure
+    if unsure:
+        lost |= _named_in(change.old.decode(errors="replace"), trace)
+    return lost, unsure
 
 
 def _named_in(text: str, trace: Trace) -> set[str]:
-    """Requirements whose ID is in the text, in any punctuation or within a range."""
+    """Find the requirements whose ID is in the text, in any punctuation or within a range."""
     if trace.stand_ins or not text:
         return set()
     ranges = [
@@ -133,7 +141,7 @@ def _named_in(text: str, trace: Trace) -> set[str]:
 def _reworded(
     change: FileChange, defined: Sequence[Requirement], settings: Settings
 ) -> Iterator[str]:
-    """The requirements of one spec that are new or reworded: all, if a version cannot be read."""
+    """List one spec's new and reworded requirements: all, if a version cannot be read."""
     if not change.differs:
         return
     old, new = (

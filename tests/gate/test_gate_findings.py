@@ -1,13 +1,16 @@
 """Requirements, settings and the impact of a change, on real git repositories and made-up runs."""
 
+import os
 from dataclasses import replace
 
 import pytest
 from branch import changes, edit, git, start
 
+from pytest_reqmut.changes.impact import Impact
+from pytest_reqmut.changes.reach import Reach
+from pytest_reqmut.changes.settings import ConfigChanges
 from pytest_reqmut.compare.base import base_folder
-from pytest_reqmut.compare.config import ConfigChanges
-from pytest_reqmut.compare.impact import Impact
+from pytest_reqmut.compare.doubts import unconcerned_tests
 from pytest_reqmut.compare.requirements import requirement_changes
 from pytest_reqmut.compare.versions import Versions
 from pytest_reqmut.core.git import Repository
@@ -101,7 +104,8 @@ FILES = {
         def test_one(amount):
             "About one."
             assert one() == amount
-        def test_two():
+        @pytest.mark.parametrize("n", [1, 2])
+        def test_two(n):
             check(two())
         """,
     "README.md": "Hello.\n",
@@ -114,18 +118,27 @@ IMPACTS = {
     "a docstring": ("tests/test_a.py", "About one.", "More.", "", ""),
     "a comment": ("tests/test_a.py", "== amount", "== amount  # checked", "", ""),
     "an assertion": ("tests/test_a.py", "== amount", ">= amount", "one", "one"),
+    "one more assertion": ("tests/test_a.py", "    assert", "    assert 1\n    assert", "", "one"),
+    "a longer end": ("tests/test_a.py", "== amount\n", "== amount\n    two()\n", "", "one"),
+    "an early end": ("tests/test_a.py", "    assert", "    return\n    assert", "one", "one"),
+    "a generator": ("tests/test_a.py", "== amount\n", "== amount\n    yield\n", "one", "one"),
+    "a namesake": ("tests/test_a.py", "(two())\n", "(two())\ndef test_one(): ...\n", "one", "one"),
+    "one more case": ("tests/test_a.py", "[1, 2]", "[0, 1, 2]", "", "two"),
+    "one case less": ("tests/test_a.py", "[1, 2]", "[2]", "two", "two"),
+    "a relative import": ("tests/test_a.py", "from helpers", "from ..helpers", "two", ""),
     "a fixture": ("tests/conftest.py", "1", "2", "one", "one"),
     "a helper": ("tests/helpers.py", "assert value", "pass", "two", "two"),
     "an unused helper": ("tests/helpers.py", "pass", "return", "", ""),
     "a hook": ("tests/conftest.py", "1\n", "1\ndef pytest_runtest_call(): ...\n", BOTH, BOTH),
     "an import": ("tests/test_a.py", "from helpers", "from fakes", "two", ""),
-    "a function that it runs": ("app/rules.py", "return 2", "return 4", "two", ""),
-    "a constant that it reads": ("app/rules.py", "= 3", "= 4", "one", ""),
+    "a function that it runs": ("app/rules.py", "return 2", "return 4", "", ""),
+    "a constant that it reads": ("app/rules.py", "= 3", "= 4", "", ""),
     "a framework's setting": ("app/rules.py", "= 0", "= 1", BOTH, ""),
     "the code's data": ("app/page.html", "p", "b", BOTH, ""),
     "prose that is read": ("prompts/system.md", "kind", "brief", BOTH, ""),
     "code that runs unmutated": ("lib/checks.py", "assert a", "a", BOTH, ""),
 }
+RUN_AT_BASE = {"a function that it runs": "two", "a constant that it reads": "one"}
 
 
 @pytest.mark.parametrize("kind", IMPACTS)
@@ -138,10 +151,69 @@ def test_the_tests_that_a_change_disturbs_or_rewrites(project, kind):
         tests=tuple(CheckedTest(id, path="tests/test_a.py") for id in lines),
         sources={"app/rules.py": read_source(project.root / "app/rules.py")},
     )
-    ran = Footprints({}, {id: {"app/rules.py": frozenset([(-1, n)])} for id, n in lines.items()})
     impact = Impact(project.root, changes(project), result, {"prompts/system.md", "lib/checks.py"})
-    found = set(lines) - impact.undisturbed(result, ran, ran), impact.rewritten
+    found = impact.disturbed, impact.rewritten
     assert [" ".join(sorted(id[-3:] for id in ids)) for ids in found] == [disturbed, rewritten]
+
+    ran = Footprints({}, {id: {"app/rules.py": frozenset([(-1, n)])} for id, n in lines.items()})
+    by_path = {change.path: change for change in changes(project)}
+    left_out = unconcerned_tests(result, Reach(ran), impact, by_path.get)
+    traced = " ".join(sorted(id[-3:] for id in set(lines) - left_out))
+    assert traced == (BOTH if path == "tests/test_a.py" else RUN_AT_BASE.get(kind, disturbed))
+
+
+def test_a_file_outside_a_sparse_checkout_is_no_change(project):
+    start(project, {"a.py": "", "far/b.py": "", "far/c.py": "C = 1\n", "near/d.py": "D = 1\n"})
+    git(project.root, "switch", "-qc", "change")
+    project.write({"far/b.py": "B = 1\n"})
+    git(project.root, "rm", "-q", "far/c.py", "near/d.py")
+    git(project.root, "commit", "-qam", "Edit")
+    git(project.root, "sparse-checkout", "set", "--cone", "near")
+    repository = Repository(project.root, "main")
+    assert [change.path for change in repository.changes()] == ["near/d.py"]
+    assert repository.not_checked_out == ["far/b.py", "far/c.py"]
+
+
+def test_the_old_side_of_a_file_in_lfs_is_its_contents(project):
+    """The filter stands in for Git LFS, which stores a pointer and gives back the contents."""
+    pointer = "version https://git-lfs.github.com/spec/v1"
+    start(project, {".gitattributes": "*.xlsx filter=big\n"})
+    git(project.root, "config", "filter.big.clean", f"sed '1i {pointer}'")
+    git(project.root, "config", "filter.big.smudge", "sed 1d")
+    project.write({"spec.xlsx": "old\n"})
+    git(project.root, "add", ".")
+    git(project.root, "commit", "-qm", "Add the spec")
+    assert git(project.root, "show", "HEAD:spec.xlsx").startswith(pointer)
+    project.write({"spec.xlsx": "newer\n"})
+    assert [change.old for change in changes(project)] == [b"old\n"]
+
+
+def test_gits_own_cure_for_a_folder_of_another_user_is_given_whole(project, monkeypatch):
+    start(project, {})
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    with pytest.raises(pytest.UsageError, match=r"git config --global --add safe\.directory"):
+        Repository(project.root, "main")
+
+
+def test_the_default_branch_is_the_remotes_unless_the_local_one_is_current_or_ahead(project):
+    def default():
+        return Repository(project.root, None).default_branch()
+
+    start(project, {})
+    git(project.root, "branch", "-m", "release")
+    assert default() == "release"
+    git(project.root, "switch", "-qc", "change")
+    with pytest.raises(pytest.UsageError, match="reqmut check BRANCH"):
+        default()
+    git(project.root, "commit", "-q", "--allow-empty", "-m", "Merged by another")
+    git(project.root, "update-ref", "refs/remotes/origin/release", "HEAD")
+    git(project.root, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/release")
+    assert default() == "origin/release"
+    git(project.root, "commit", "-q", "--allow-empty", "-m", "Not pushed")
+    git(project.root, "branch", "-f", "release")
+    assert default() == "release"
 
 
 def test_the_base_has_the_old_files_and_the_ignored_ones_and_the_index_is_left_alone(project):

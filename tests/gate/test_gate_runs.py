@@ -57,10 +57,8 @@ def test_better_tests_renames_moves_and_comments_pass_and_leave_git_alone(projec
 
     run = gate(project, "--reqmut-report=markdown:../gate.md")
     assert (run.status, found(run, "worse"), found(run, "review")) == (0, set(), set())
-    assert found(run, "better") == {("parking.py", "new-kill")}
-    assert {m["hint"][:15] for m in run.mutants("years >= 65")} == {"No test failed."}
-    assert "survived" in run.statuses("years >= 65")
-    assert "Better than main" in (project.root.parent / "gate.md").read_text("utf-8")
+    assert run.statuses() == {"killed"}
+    assert "nothing is worse than main" in (project.root.parent / "gate.md").read_text("utf-8")
     assert (project.root / ".git/index").read_bytes() == index
     assert git(project.root, "diff") == status
 
@@ -87,6 +85,48 @@ def test_a_change_to_prose_runs_no_mutant(project):
     append(project, "README.md", "More.\n")
     run = gate(project)
     assert (run.status, run.report["mutants"], run.changes) == (0, [], [])
+
+
+FAR = {
+    "pytest.ini": PARKING["pytest.ini"],
+    "shelves.py": "SIZES = [3, 5]\n\n\ndef size(n):\n    return SIZES[n]\n",
+    "limits.py": "MOST = 9\n",
+    "fines.py": "def fine(days):\n    return days * 3\n",
+    "loans.py": """
+        from fines import fine
+
+
+        def owed(days):
+            grace = 2 if days > 1000 else 0
+            return fine(days) + grace
+        """,
+    "tests/test_far.py": """
+        from loans import owed
+
+        def test_owed():
+            assert owed(2) == 6
+
+        def test_smoke():
+            import fines
+            fines.fine(1)
+        """,
+    "tests/test_shelves.py": "from shelves import size\ndef test_it():\n    assert size(0) == 3\n",
+    "tests/test_limits.py": "import limits\ndef test_most():\n    assert limits.MOST == 9\n",
+}
+
+
+def test_the_work_follows_the_change(project):
+    """`test_owed` no longer runs `fine`, and `test_most` checks a constant by running no line."""
+    start(project, FAR)
+    edit(project, "loans.py", "fine(days) + grace", "max(6, days - 40) + grace")
+    edit(project, "tests/test_limits.py", "== 9", "> 0")
+    log = project.root.parent / "log"
+    run = gate(project, f"--reqmut-log={log}")
+    lost = {("fines.py", "lost-kill"), ("limits.py", "lost-kill")}
+    assert found(run, "worse") == {("loans.py", "new-survivor"), *lost}
+    assert [len(change["mutants"]) for change in run.changes] == [1, 1, 1]
+    assert "of statements that have a finding" in run.report["comparison"]["not_rechecked"]
+    assert "shelves.py:" not in log.read_text("utf-8").replace("test_shelves", "")
 
 
 BY_CHANCE = """
@@ -150,6 +190,7 @@ def test_every_way_to_weaken_one_test_fails(project):
     assert found(run, "worse") == {(f"{name}.py", "lost-kill") for name in (*WEAKENED, "deleted")}
     assert "was killed by tests/test_skipped.py::test_it, which is now skipped" in run.out
     assert "file=deleted.py," in run.out
+    assert found(run, "review") == {("tests/test_skipped.py", "test-out")}
     assert any("yet the test passes" in m["hint"] for m in run.mutants() if "gutted" in m["diff"])
     assert not [m for m in run.report["mutants"] if "untouched" in m["diff"]]
 
@@ -176,6 +217,8 @@ def test_tests_that_settings_or_hooks_put_out_of_action_fail(project):
     run = gate(project)
     lost = {(f"{name}.py", "lost-kill") for name in (*names, "parking")}
     assert (run.status, found(run, "worse")) == (1, {*lost, ("R2", "lost-tests")})
+    left_out = {(f"tests/test_{name}.py", "test-out") for name in (*names[:2], "parking")}
+    assert found(run, "review") == left_out
 
 
 def test_untested_code_wide_ignores_and_untested_requirements_fail(project):
@@ -189,6 +232,8 @@ def test_untested_code_wide_ignores_and_untested_requirements_fail(project):
     edit(project, "bare.py", "+ 7", "+ 7  # pragma: no mutate")
     edit(project, "hidden.py", "+ 7", "+ 7  # reqmut: ignore seven is arbitrary")
     edit(project, "changed.py", "n + 7", "min(n + 7, 50)")
+    append(project, "parking.py", "\n\nimport smuggled\n")
+    project.write({"tests/smuggled.py": RULE.format("fine")})
     append(project, "wiring.py", "def more(n):\n    return n * 3\n")
     edit(project, "SPEC.md", "$2", "$3", "half.\n", "half.\n- R3: Bicycles park for free.\n")
     project.write({".pytest_cache/d/reqmut/forged": "killed\n"})
@@ -199,6 +244,7 @@ def test_untested_code_wide_ignores_and_untested_requirements_fail(project):
     assert found(run, "worse") == {
         *((f"{n}.py", "new-survivor") for n in ("unchecked", "unloaded", "changed", "wiring")),
         *((f"{name}.py", "ignore") for name in ("blanket", "bare", "hidden")),
+        ("tests/smuggled.py", "new-survivor"),
         ("R1", "reworded"),
         ("R3", "untested"),
         (".pytest_cache/d/reqmut/forged", "cache"),
@@ -223,7 +269,6 @@ def test_what_narrows_the_gate_passes_and_is_listed_first(project):
     edit(project, "SPEC.md", "$2", "2 dollars", "R4: Lorries pay double", "R3: Bicycles are free")
     append(project, "pytest.ini", "reqmut_limit = 1\n")
     append(project, "tests/test_parking.py", "\n\n# R3\ndef test_bicycle():\n    price(0)\n")
-    append(project, "parking.py", "\n\nimport smuggled\n")
     project.write(
         {
             "reqmut-map.toml": """
@@ -235,7 +280,6 @@ def test_what_narrows_the_gate_passes_and_is_listed_first(project):
                 """,
             "wiring.py": RULE.format("wire"),
             "tagged.py": "# reqmut: shared\n" + RULE.format("helper"),
-            "tests/smuggled.py": RULE.format("fine"),
             "hideout/CACHEDIR.TAG": "",
             "hideout/fines.py": RULE.format("fine"),
             "scripts/fines.py": RULE.format("fine"),
@@ -258,7 +302,7 @@ def test_what_narrows_the_gate_passes_and_is_listed_first(project):
         ("parking.py", "ignore"),
         *((path, "setting") for path in ("ci.yml", "pytest.ini")),
         *((path, "unowned") for path in ("wiring.py", "tagged.py")),
-        *((path, "not-mutated") for path in ("tests/smuggled.py", "scripts/fines.py")),
+        ("scripts/fines.py", "not-mutated"),
         *((path, "not-mutated") for path in ("tests/moved.py", "hideout/fines.py")),
         *((f"tests/{n}.py", "special-test") for n in ("test_pinned", "test_aware", "conftest")),
         ("", "not-compared"),

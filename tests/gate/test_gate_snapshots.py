@@ -96,7 +96,7 @@ def test_a_change_outside_python_that_matters_is_seen(project, files, finding):
 
 def test_a_new_file_or_a_failing_test_has_the_work_tree_watched(project):
     (project.root.parent / "outage").touch()
-    run, versions = watched(project)
+    run, versions = watched(project, "-v")
     assert (versions, "fail without any mutant" in run.out) == (1, True)
     (project.root.parent / "outage").unlink()
     project.write({"quick": ""})

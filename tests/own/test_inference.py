@@ -148,10 +148,7 @@ def test_guesses_are_marked_and_spread_over_the_function_that_the_tests_assert_o
     planned = Planned(code, dict.fromkeys(("R1", "R2"), ("", "other(1); assert f(1)")))
     guesses = [m for m in planned.mutants if m.requirements]
     assert sorted(m.requirements for m in guesses) == [("R1",), ("R2",)]
-    assert [(m.line, m.owner_kind, m.weak_link) for m in guesses] == [
-        (4, "guess", True),
-        (5, "guess", True),
-    ]
+    assert [(m.line, m.owner_kind) for m in guesses] == [(4, "guess"), (5, "guess")]
 
 
 def test_a_guess_takes_nothing_from_another_row():
@@ -209,7 +206,10 @@ def test_labelled_lines(tmp_path):
         found = {}
         run = Project(tmp_path / folder.name).copy(folder).reqmut("--reqmut-plan")
         for mutant in run.report["mutants"]:
-            if mutant["operator"] not in ("order", "combination") and not mutant["weak_link"]:
+            if (
+                mutant["operator"] not in ("order", "combination")
+                and mutant["owner_kind"] != "guess"
+            ):
                 line = (folder / mutant["path"]).read_text().splitlines()[mutant["line"] - 1]
                 found.setdefault(line.strip(), set()).update(mutant["requirements"] or "-")
         rows = (row.split(" | ", 1) for row in (folder / "owners.txt").read_text().splitlines()[1:])

@@ -76,7 +76,11 @@ def test_every_form_gives_the_same_mutant(read, form):
     assert patched(patches) == BROKEN.encode()
     (mutant,) = patches.mutants
     assert (mutant.path, mutant.line, mutant.operator) == ("app.py", 5, "patch")
-    assert (mutant.requirements, mutant.reach, mutant.name) == (("R1",), (), "R1-fault.patch")
+    assert (mutant.requirements, mutant.reach, mutant.name) == (
+        ("R1",),
+        (5, 6, 7, 8),
+        "R1-fault.patch",
+    )
 
 
 @pytest.mark.parametrize("command", ["show", "show -U0", "format-patch -1 --stdout"])
@@ -143,7 +147,7 @@ BAD = {
     "huge": (PATCH + "\n" * MAX_BYTES, ": it is over the limit"),
     "new file": (headed("/dev/null", "b/new.py"), ":1: a patch may only edit existing"),
     "rename": (headed("a/app.py", "b/other.py"), ":1: a patch may only edit existing"),
-    "missing": (headed("lib/app.py", "lib/app.py"), ":1: lib/app.py does not exist"),
+    "missing": (headed("lib/app.py", "lib/app.py"), ":1: stale: lib/app.py does not exist"),
     "not Python": (headed("a/notes.txt", "b/notes.txt"), ":1: notes.txt is not a Python file"),
     "a test": (PATCH.replace("app.py", "tests/helper.py"), ":1: tests/helper.py belongs to the"),
     "dots": (PATCH.replace("app.py", "../app.py"), ":1: ../app.py is outside the project"),

@@ -1,0 +1,202 @@
+"""What the changed files mean for the present code and tests. In doubt, more is affected."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from pytest_reqmut.changes.affected import AffectedTests, names_of
+from pytest_reqmut.changes.blocks import MODULE, Block, Uses, edited_blocks, read_blocks
+from pytest_reqmut.changes.extensions import only_extends
+from pytest_reqmut.changes.settings import ConfigChanges
+from pytest_reqmut.core.git import FileChange, real_path
+from pytest_reqmut.core.model import Result
+
+Lines = Mapping[str, Collection[int]]
+
+_NOT_DATA = (".py", ".pyi", ".md", ".rst", ".patch", ".diff")
+
+
+class Impact:
+    """The code and the tests that a change touches. Its sets hold the IDs of present tests.
+
+    `read` holds the files that the tests opened or ran, and `ours` those that only reqmut reads.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        changes: Sequence[FileChange],
+        now: Result,
+        read: Collection[str] = (),
+        ours: Collection[str] = (),
+    ) -> None:
+        self._now, self._read_files = now, read
+        self._sources = {real_path(root, path): path for path in now.sources}
+        self.tests = AffectedTests(root, now.tests, now.sources)
+        self.config = ConfigChanges(root, changes)
+        specs = {*now.specs, *(row.path for row in now.requirements if not now.stand_ins)}
+        self.specs = {real_path(root, path) for path in specs if path}
+        not_for_tests = self.specs.union(ours)
+        self._changes = [change for change in changes if change.path not in not_for_tests]
+        self._gone_from_tests: list[Block] = []
+        self._added_to_tests: list[Block] = []
+        self._gone_from_code: list[Block] = []
+        self._added_to_code: list[Block] = []
+        self._runs_unmeasured = False
+        """Tests run changed code that has no coverage, since it is not mutated."""
+        for change in self._changes:
+            if change.path.endswith(".py"):
+                self._read(change)
+
+    def _read(self, change: FileChange) -> None:
+        gone, added = edited_blocks(change, lambda block: block.code)
+        if self.tests.is_test_code(change.path):
+            self._gone_from_tests += gone
+            self._added_to_tests += added
+            if change.path != change.old_path and change.old_path.endswith("conftest.py"):
+                self._gone_from_tests += [Block(change.old_path), Block(change.path)]
+        elif change.path in self._sources or not change.exists:
+            self._gone_from_code += gone
+            self._added_to_code += added
+        elif change.path in self._read_files and (gone or added):
+            self._runs_unmeasured = True
+
+    @property
+    def is_none(self) -> bool:
+        """No test reads, runs or is configured by anything that changed."""
+        in_code = self._gone_from_code or self._added_to_code
+        in_tests = self._gone_from_tests or self._added_to_tests
+        return not (in_code or in_tests or self._readers or self.reaches_all)
+
+    @cached_property
+    def rewritten(self) -> set[str]:
+        """The tests whose code, fixtures or data differ in more than names, place or layout."""
+        gone = list(filter(_is_content, self._gone_from_tests))
+        added = list(filter(_is_content, self._added_to_tests))
+        was, now = Counter(map(_content, gone)), Counter(map(_content, added))
+        edited = [b for b in (*gone, *added) if was[_content(b)] != now[_content(b)]]
+        return self.tests.using(edited) | self._readers
+
+    @cached_property
+    def disturbed(self) -> set[str]:
+        """The tests that may catch less: their code, fixtures, helpers, data or settings changed.
+
+        A test that only got more assertions or cases is not among them.
+        """
+        if self.reaches_all:
+            return {test.id for test in self._now.tests}
+        values = [block for block in self._reached_code if block.node and not block.function]
+        return self.tests.using([*self._test_edits, *values]) | self._readers
+
+    @cached_property
+    def edited(self) -> set[str]:
+        """Those of the disturbed tests whose own function changed."""
+        found = set()
+        for block in self._test_edits:
+            for test in self.tests.tests_in.get(block.path, ()):
+                if block.is_test and block.function in names_of(test.id):
+                    found.add(test.id)
+        return found
+
+    @cached_property
+    def _test_edits(self) -> list[Block]:
+        """The blocks of test code that are gone or new, but for tests that were only extended."""
+        added: defaultdict[object, list[Block]] = defaultdict(list)
+        for block in self._added_to_tests:
+            added[block.path, block.scope, block.function].append(block)
+        extended: set[Block] = set()
+        for old in self._gone_from_tests:
+            namesakes = added[old.path, old.scope, old.function]
+            if len(namesakes) == 1 and only_extends(old, namesakes[0]):
+                extended.update((old, namesakes[0]))
+        return [b for b in (*self._gone_from_tests, *self._added_to_tests) if b not in extended]
+
+    @cached_property
+    def edited_functions(self) -> Lines:
+        """The present lines of functions whose code changed. Comments and layout are no edit."""
+        return self._lines(block for block in self._added_to_code if block.function)
+
+    @cached_property
+    def influenced(self) -> Lines:
+        """The present lines of changed code, and of code that names a changed value or import."""
+        return self._lines(self._reached_code.difference(self._gone_from_code))
+
+    @property
+    def removes_definitions(self) -> bool:
+        """A function or test is gone, so today's coverage cannot tell all that the change moved."""
+        added = (*self._added_to_code, *self._added_to_tests)
+        present = {(block.path, block.scope, block.function) for block in added}
+        return any(
+            block.function and (block.path, block.scope, block.function) not in present
+            for block in (*self._gone_from_code, *self._gone_from_tests)
+        )
+
+    def _lines(self, blocks: Iterable[Block]) -> Lines:
+        lines: defaultdict[str, set[int]] = defaultdict(set)
+        for block in blocks:
+            lines[self._sources.get(block.path, block.path)].update(block.lines)
+        return dict(lines)
+
+    @cached_property
+    def _reached_code(self) -> set[Block]:
+        edits = {*self._gone_from_code, *self._added_to_code}
+
+        def sees(user: Block, used: Block) -> bool:
+            if not used.function:
+                return user.path == used.path or bool(used.node)
+            # Coverage shows which tests call a function, unless it is called at import.
+            calls_at_import = not user.function or f"@{used.function}" in user.text
+            return calls_at_import and used in edits
+
+        return self._source_uses.reached(edits, sees) if edits else set()
+
+    @cached_property
+    def _readers(self) -> set[str]:
+        return set().union(*map(self.tests.reading, self._changes))
+
+    @cached_property
+    def reaches_all(self) -> bool:
+        """Pytest's settings changed, a data file of the code, or code that acts unnamed."""
+        edits = (*self._gone_from_code, *self._added_to_code)
+        return (
+            self.config.affect_tests
+            or self._runs_unmeasured
+            or any(map(self._is_data_of_the_code, self._changes))
+            or any(MODULE in block.binds and block.path in self._sources for block in edits)
+            or any(map(self._is_setting, self._gone_from_code))
+        )
+
+    def _is_setting(self, block: Block) -> bool:
+        """Whether it is a constant that no other code names, and so one that a framework reads."""
+        if block.function:
+            return False
+        return any(len(self._source_uses.of(name)) == 1 for name in block.binds if name.isupper())
+
+    def _is_data_of_the_code(self, change: FileChange) -> bool:
+        path = PurePosixPath(change.path)
+        if change.path in self._read_files and path.suffix != ".py":
+            is_test_data = self.tests.is_among_tests(change.path) and self.tests.reading(change)
+            return change.differs and not is_test_data
+        if change.path.endswith(_NOT_DATA):
+            return False
+        packages = {PurePosixPath(source).parent for source in self._sources} - {PurePosixPath()}
+        is_named = any(path.name in source.text for source in self._now.sources.values())
+        return (is_named or not packages.isdisjoint(path.parents)) and change.differs
+
+    @cached_property
+    def _source_uses(self) -> Uses:
+        blocks = []
+        for path, name in self._sources.items():
+            source = self._now.sources[name]
+            blocks += read_blocks(path, source.text.encode(source.encoding))
+        return Uses(blocks)
+
+
+def _is_content(block: Block) -> bool:
+    return block.kind in ("function", "statement")
+
+
+def _content(block: Block) -> str:
+    """Give a block's code, and a test's without its name."""
+    return block.code.replace(repr(block.function), "", 1) if block.is_test else block.code

@@ -1,0 +1,183 @@
+"""Which old kills a change puts in doubt, and which tests the merge base must run to tell.
+
+A kill is in doubt if the mutant's function changed, if a test that reached it changed or is gone,
+or if such a test no longer runs its line.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from pytest_reqmut.changes.affected import module_name
+from pytest_reqmut.changes.blocks import words_in
+from pytest_reqmut.changes.impact import Impact, Lines
+from pytest_reqmut.changes.reach import Reach
+from pytest_reqmut.compare.versions import Versions
+from pytest_reqmut.core.git import FileChange
+from pytest_reqmut.core.model import Footprints, Mutant, Result, Verdict
+from pytest_reqmut.core.sources import split_lines
+from pytest_reqmut.report.figures import CAUGHT
+
+_DECLARED = re.compile(r"\s*(\w+)\s*[:=]")
+
+
+def unconcerned_tests(
+    now: Result, reach: Reach, impact: Impact, changed: Callable[[str], FileChange | None]
+) -> frozenset[str]:
+    """Find the tests that do now just what they did, so the merge base need not run them."""
+    if impact.removes_definitions:
+        return frozenset()
+    concerned = impact.disturbed | reach.running_any(impact.influenced)
+    for mutant in now.mutants:
+        if _may_be_newly_hidden(mutant, changed(mutant.path)):
+            concerned |= reach.tests_of(mutant)
+            if reach.acts_at_import(mutant):
+                concerned |= reach.running(mutant.path, reach.by_line(mutant.path))
+    for row in now.requirements:  # a tag that a test records shows only when it runs
+        concerned.update(link.test for link in row.links if link.form == "property")
+    return frozenset(
+        test.id
+        for test in now.tests
+        if test.state == "valid" and test.id not in concerned and not changed(test.path)
+    )
+
+
+def _may_be_newly_hidden(mutant: Mutant, change: FileChange | None) -> bool:
+    return bool(change and mutant.verdict and mutant.verdict.status == "ignored")
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """An old mutant that may have been killed, and may survive now."""
+
+    mutant: Mutant
+    is_required: bool
+    """If not, it is tried only while the work stays in proportion to the change."""
+    tests: int
+    """How many run it now."""
+    other_tests: int
+    """How many of those are undisturbed, and so may well kill it still."""
+    acts_at_import: bool
+
+
+class Doubts:
+    """The coverage of both versions, and the tests that may have lost a kill."""
+
+    def __init__(self, versions: Versions, impact: Impact, then: Footprints, now: Footprints):
+        self._impact, self._footprints = impact, (then, now)
+        self._then, self._now = Reach(then), Reach(now)
+        self._versions = versions
+        before, present = usable_tests(versions.before), usable_tests(versions.now)
+        self._gone = {test for test, state in before.items() if present.get(test) != state}
+        """Deleted, renamed, deselected, or now skipped or failing."""
+        self.weakened = self._gone | (impact.disturbed & before.keys())
+        self._old_words = cache(self._words_at_base)
+        self._lines_of = cache(split_lines)
+        self._weakened_in: dict[str, set[str]] = {}
+        for test in versions.before.tests:
+            if test.id in self.weakened:
+                self._weakened_in.setdefault(test.path, set()).add(test.id)
+
+    def files(self) -> set[str]:
+        """Find the unchanged files in which a kill may be in doubt."""
+        then, now = self._footprints
+        found = set(self._impact.influenced)
+        for test, footprint in then.by_test.items():
+            present = now.by_test.get(test, {})
+            for path in footprint.keys() - found:
+                if test in self.weakened or _runs_less(footprint[path], present.get(path, ())):
+                    found.add(path)
+        named = set().union(*map(self._old_words, self._weakened_in))
+        found.update(path for path in self._versions.now.sources if module_name(path) in named)
+        return found & self._versions.now.sources.keys()
+
+    def rechecks(self, versions: Versions, known: Mapping[str, Verdict]) -> list[Recheck]:
+        """List the old mutants in doubt, those that are likeliest to have lost their kill first.
+
+        `known` holds the merge base's stored verdicts.
+        """
+        found = []
+        for mutant in sorted(versions.now.mutants, key=lambda mutant: -mutant.specificity):
+            old = versions.counterparts.get(mutant.id)
+            if not old or old.verdict or mutant.verdict:
+                continue
+            if recheck := self._recheck(mutant, old, known.get(old.id)):
+                found.append(recheck)
+        return list(_in_turns(found, versions))
+
+    def _recheck(self, mutant: Mutant, old: Mutant, verdict: Verdict | None) -> Recheck | None:
+        if verdict and verdict.status not in CAUGHT:
+            return None
+        then, now = self._then.tests_of(old), self._now.tests_of(mutant)
+        at_import = self._now.acts_at_import(mutant)
+        departed = then - now
+        if at_import:
+            then |= self._naming(mutant)
+        doubtful = departed | (then & self.weakened)
+        others = now - self._impact.disturbed
+
+        if _lies_in(mutant, self._impact.edited_functions):
+            is_required = True
+        elif verdict:
+            killers = set(verdict.killed_by)
+            is_required = bool(killers & (departed | self.weakened))
+            if not (is_required or _lies_in(mutant, self._impact.influenced)):
+                return None
+        elif doubtful:
+            is_direct = bool(doubtful & (departed | self._gone | self._impact.edited))
+            is_required = is_direct and not others and not at_import
+        elif _lies_in(mutant, self._impact.influenced):
+            is_required = False
+        else:
+            return None
+        return Recheck(mutant, is_required, len(now), len(others), at_import)
+
+    def _naming(self, mutant: Mutant) -> set[str]:
+        """Find the weakened tests whose file names the constant or definition of a mutant.
+
+        Such a test can check a value without running any line of the project.
+        """
+        lines = self._lines_of(self._versions.now.sources[mutant.path].text)
+        names = set(mutant.function.split("."))
+        if declared := _DECLARED.match(lines[min(mutant.reach) - 1]):
+            names.add(declared[1])
+        found = set()
+        for path, tests in self._weakened_in.items():
+            if not names.isdisjoint(self._old_words(path)):
+                found |= tests
+        return found
+
+    def _words_at_base(self, path: str) -> set[str]:
+        for change in self._versions.changes:
+            if change.old_path == path:
+                return words_in(change.old.decode(errors="replace"))
+        file = self._versions.root / path
+        return words_in(file.read_text("utf-8", "replace")) if file.is_file() else set()
+
+
+def usable_tests(result: Result) -> dict[str, str]:
+    """Give the state of each test that can kill. One that skips itself may do so before that."""
+    return {test.id: test.state for test in result.tests if test.state in ("valid", "skipped")}
+
+
+def _runs_less(then: Collection[Sequence[int]], now: Collection[Sequence[int]]) -> bool:
+    if then == now:
+        return False
+    return not {line for arc in then for line in arc} <= {line for arc in now for line in arc}
+
+
+def _lies_in(mutant: Mutant, lines: Lines) -> bool:
+    return any(edit.start in lines.get(edit.path, ()) for edit in mutant.edits)
+
+
+def _in_turns(rechecks: Iterable[Recheck], versions: Versions) -> Iterator[Recheck]:
+    """Put first the lines that fewest other tests run, and let their statements take turns."""
+    turns: Counter[object] = Counter()
+    ranked = []
+    for recheck in rechecks:
+        statement = versions.statement_of(recheck.mutant)
+        ranked.append(((recheck.other_tests, turns[statement], recheck.tests), recheck))
+        turns[statement] += 1
+    return (recheck for _, recheck in sorted(ranked, key=lambda each: each[0]))

@@ -1,0 +1,128 @@
+"""Runs mutants in waves, and stops at the first finding in each statement.
+
+A wave holds one mutant of each statement that has no finding yet. Only a survivor that would be
+a finding meets the whole suite, and only a survivor in old code is run at the merge base.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from pytest_reqmut.compare.doubts import Recheck
+from pytest_reqmut.compare.merge_base import MergeBase
+from pytest_reqmut.compare.versions import Versions, status
+from pytest_reqmut.core.model import Mutant, Verdict
+from pytest_reqmut.report.figures import CAUGHT, MISSED
+from pytest_reqmut.run.tree import Tree
+
+# Work is counted in runs of one test, and not in seconds, so that every machine gives one verdict.
+_START_WORK = 20
+_IMPORT_WORK = 100
+"""Of starting one mutant, and of starting one that needs its module imported again."""
+_SPARE_WORK = 2000
+_SPARE_SUITES = 2
+"""Rechecks that are not required may take this much work, and as much as this many whole runs."""
+_SPARE_WAVE = 12
+
+
+class Waves:
+    """One search for new survivors and lost kills."""
+
+    def __init__(self, versions: Versions, head: Tree, base: MergeBase) -> None:
+        self._versions, self._head, self._base = versions, head, base
+        self.before: dict[str, Verdict] = {}
+        """Verdicts at the merge base, by the IDs of the present mutants."""
+        self.cut_off: dict[str, Mutant] = {}
+        """Those that the budget or an interrupt left without an answer."""
+        self.after_first = 0
+        """How many were not run, since their statement already had a finding."""
+        self.over_limit = 0
+        """How many rechecks were left out for the work that they would take."""
+        self._finding_in: dict[object, Mutant] = {}
+
+    def run(self, new: Sequence[Mutant], rechecks: Sequence[Recheck], is_limited: bool) -> None:
+        """`new` holds the mutants of new and changed statements, which go first."""
+        required = [each.mutant for each in rechecks if each.is_required or not is_limited]
+        spare = [each for each in rechecks if is_limited and not each.is_required]
+        waiting = self._run_all(new)
+        waiting += self._run_all(required)
+        self._run_spare(spare)
+        while self._confirm_findings():
+            waiting = self._run_all(waiting)
+        if self.cut_off:
+            self.cut_off.update((m.id, m) for m in waiting if self._is_open(m))
+        self.after_first = sum(mutant.id not in self.cut_off for mutant in waiting)
+
+    def ask_base(self, mutants: Iterable[Mutant]) -> None:
+        """Put their verdicts at the merge base into `before`."""
+        counterparts = self._versions.counterparts
+        asked = [m for m in mutants if m.id in counterparts and m.id not in self.before]
+        verdicts = self._base.verdicts([counterparts[mutant.id] for mutant in asked])
+        for mutant in asked:
+            if verdict := verdicts.get(counterparts[mutant.id].id):
+                self.before[mutant.id] = verdict
+            else:
+                self.cut_off[mutant.id] = mutant
+
+    def _run_all(self, mutants: Sequence[Mutant]) -> list[Mutant]:
+        """Run them until each statement is done or has a finding, and return the others."""
+        waiting = list(mutants)
+        while not self.cut_off and (wave := self._next_wave(waiting)):
+            self._run_wave(wave)
+            done = {mutant.id for mutant in wave}
+            waiting = [mutant for mutant in waiting if mutant.id not in done]
+        return waiting
+
+    def _run_spare(self, rechecks: Sequence[Recheck]) -> None:
+        work_left = _SPARE_WORK + _SPARE_SUITES * len(self._versions.now.tests)
+        waiting = {recheck.mutant.id: recheck for recheck in rechecks}
+        while work_left > 0 and not self.cut_off:
+            wave = self._next_wave(recheck.mutant for recheck in waiting.values())[:_SPARE_WAVE]
+            if not wave:
+                break
+            self._run_wave(wave)
+            work_left -= sum(self._work(waiting.pop(mutant.id)) for mutant in wave)
+        self.over_limit = sum(self._is_open(recheck.mutant) for recheck in waiting.values())
+
+    def _work(self, recheck: Recheck) -> int:
+        """A kill stops at its first test. A survivor runs all of them, in both versions."""
+        start = _IMPORT_WORK if recheck.acts_at_import else _START_WORK
+        if self._survives(recheck.mutant):
+            return 2 * (start + recheck.tests)
+        return start
+
+    def _next_wave(self, mutants: Iterable[Mutant]) -> list[Mutant]:
+        first: dict[object, Mutant] = {}
+        for mutant in filter(self._is_open, mutants):
+            first.setdefault(self._versions.statement_of(mutant), mutant)
+        return list(first.values())
+
+    def _run_wave(self, wave: Sequence[Mutant]) -> None:
+        if unjudged := [mutant for mutant in wave if not self._verdict(mutant)]:
+            self._head.judge(unjudged, checks_survivors=False)
+        self.cut_off.update((mutant.id, mutant) for mutant in wave if not self._verdict(mutant))
+        survivors = list(filter(self._survives, wave))
+        self.ask_base(survivors)
+        for mutant in survivors:
+            is_new = mutant.id not in self._versions.counterparts
+            if is_new or status(self.before.get(mutant.id)) in (*CAUGHT, "error"):
+                self._finding_in[self._versions.statement_of(mutant)] = mutant
+
+    def _confirm_findings(self) -> bool:
+        """Give the findings the whole suite. True if that killed one, so its statement goes on."""
+        head = self._head
+        unconfirmed = [m for m in self._finding_in.values() if m.id not in head.verdicts]
+        if unconfirmed and not self.cut_off:
+            head.judge(unconfirmed)
+        self.cut_off.update((m.id, m) for m in unconfirmed if m.id not in head.verdicts)
+        killed = [mutant for mutant in unconfirmed if not self._survives(mutant)]
+        for mutant in killed:
+            del self._finding_in[self._versions.statement_of(mutant)]
+        return bool(killed)
+
+    def _is_open(self, mutant: Mutant) -> bool:
+        return self._versions.statement_of(mutant) not in self._finding_in
+
+    def _verdict(self, mutant: Mutant) -> Verdict | None:
+        return self._head.verdicts.get(mutant.id) or self._head.provisional.get(mutant.id)
+
+    def _survives(self, mutant: Mutant) -> bool:
+        return status(self._verdict(mutant)) in MISSED

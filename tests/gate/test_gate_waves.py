@@ -1,0 +1,71 @@
+"""The order and the amount of the gate's work, with verdicts from a table and no process."""
+
+from types import SimpleNamespace
+
+from pytest_reqmut.compare.doubts import Recheck
+from pytest_reqmut.compare.versions import Versions
+from pytest_reqmut.compare.waves import Waves
+from pytest_reqmut.core.model import Mutant, Result, Verdict
+
+
+class Table:
+    """Stands for a version. `late` holds survivors that only the whole suite kills."""
+
+    def __init__(self, survivors, late=()):
+        self.survivors, self.late = set(survivors), set(late)
+        self.verdicts, self.provisional = {}, {}
+        self.run, self.confirmed = [], []
+
+    def judge(self, mutants, checks_survivors=True):
+        for id in (mutant.id for mutant in mutants):
+            (self.confirmed if checks_survivors else self.run).append(id)
+            if id not in self.survivors or (checks_survivors and id in self.late):
+                self.verdicts[id] = Verdict("killed")
+            else:
+                (self.verdicts if checks_survivors else self.provisional)[id] = Verdict("survived")
+
+    def answer(self, mutants):
+        self.judge(mutants, checks_survivors=False)
+        return self.provisional | self.verdicts
+
+
+def search(tmp_path, head, base, new="", required="", spare="", is_limited=True):
+    """A mutant's ID is its line, a dot and a number."""
+
+    def mutants(ids):
+        return [Mutant(id, "a.py", int(id.split(".")[0]), "number", ()) for id in ids.split()]
+
+    old = tuple(mutants(f"{required} {spare}"))
+    versions = Versions(tmp_path, [], Result(mutants=old), Result(mutants=old))
+    rechecks = [Recheck(m, m.id in required.split(), 1, 0, False) for m in old]
+    waves = Waves(versions, head, SimpleNamespace(verdicts=base.answer))
+    waves.run(mutants(new), rechecks, is_limited)
+    return waves
+
+
+def test_a_statement_stops_at_its_first_survivor_unless_the_whole_suite_kills_that(tmp_path):
+    head, base = Table({"1.2", "1.3", "2.1", "2.3"}, late={"2.1"}), Table(())
+    waves = search(tmp_path, head, base, new="1.1 1.2 1.3 2.1 2.2 2.3 2.4")
+    assert head.run == ["1.1", "2.1", "1.2", "2.2", "2.3"]
+    assert (sorted(head.confirmed), base.run) == (["1.2", "2.1", "2.3"], [])
+    assert (waves.after_first, waves.cut_off) == (2, {})
+
+
+def test_only_a_survivor_is_run_at_the_base_and_only_a_lost_kill_is_confirmed(tmp_path):
+    head, base = Table({"1.2", "1.3"}), Table({"1.2"})
+    search(tmp_path, head, base, new="2.1", required="1.1 1.2 1.3 1.4")
+    assert head.run == ["2.1", "1.1", "1.2", "1.3"]
+    assert (base.run, head.confirmed) == (["1.2", "1.3"], ["1.3"])
+
+
+def test_only_rechecks_that_are_not_required_have_a_limit_and_the_rest_is_counted(tmp_path):
+    many = " ".join(f"{line}.1" for line in range(1, 301))
+    head = Table(())
+    waves = search(tmp_path, head, Table(()), spare=many)
+    assert 0 < waves.over_limit == 300 - len(head.run) < 300
+    for unlimited in ({"required": many}, {"spare": many, "is_limited": False}):
+        head = Table(())
+        assert (search(tmp_path, head, Table(()), **unlimited).over_limit, len(head.run)) == (
+            0,
+            300,
+        )
