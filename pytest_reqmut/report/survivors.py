@@ -122,6 +122,8 @@ def best_survivors(figures: Figures, failing: Sequence[Mutant] = ()) -> list[Sur
     for group in ranked_survivors(figures) + provisional_survivors(figures):
         if any(mutant.id in failing_ids for mutant in group.mutants):
             urgent.append(group)
+        elif figures.result.unselected and verdict_of(group.first).status == "uncovered":
+            continue  # a test that was not selected may well run it
         elif tier(group.first) == Tier.MINOR:
             minor.append(group)
         else:

@@ -103,6 +103,13 @@ def test_a_line_gets_one_finding_and_minor_ones_wait_until_no_other_is_left():
     assert findings_of(minor) == ["a"]
 
 
+def test_nothing_is_called_untested_that_the_rest_of_the_suite_may_cover():
+    out = shown(shop(unselected=3))
+    assert "[bb0003]" in out
+    assert "No test runs this code" not in out
+    assert "never tested together" not in out
+
+
 def test_the_change_in_a_long_statement_stays_in_view():
     table = "".join(f"    {n},\n" for n in range(200))
     edit = model.Edit("shop.py", 1, 200, table.replace(" 100,", " 999,"))

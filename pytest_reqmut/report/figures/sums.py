@@ -185,6 +185,8 @@ class Figures:
     @property
     def pairs(self) -> list[Pair]:
         """The pairs, without untested ones whose test may only have been left out of this run."""
+        if self.result.unselected:
+            return [pair for pair in self.result.pairs if pair.tests]
         absent = {row.id for row in self.requirements if row.unselected and not row.tests}
         pairs = self.result.pairs
         return [
