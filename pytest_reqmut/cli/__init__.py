@@ -1,4 +1,4 @@
-"""The `reqmut` command: stored results, the map, and work for agents and models."""
+"""The `reqmut` command: the check, stored results, the map, and work for agents and models."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from typing import NoReturn
 
 import pytest
 
-from pytest_reqmut.cli import answer, harden, map, mcp, merge, show, task
+from pytest_reqmut.cli import answer, check, harden, init, map, mcp, merge, show, task
 from pytest_reqmut.report.text import paragraphs
 
-_COMMANDS = (show, merge, map, task, answer, mcp, harden)
+_COMMANDS = (check, init, show, merge, map, task, answer, mcp, harden)
 
 
 class _Parser(argparse.ArgumentParser):

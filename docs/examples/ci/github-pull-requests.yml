@@ -1,18 +1,23 @@
-# Fails a pull request on what it makes worse. Runs on main fill the cache that it starts from.
+# Fails a pull request on what it makes worse. A push to the default branch checks everything,
+# and fills the cache that pull requests start from.
 name: requirements
 on:
   push:
-    branches: [main]
+    branches:
+      - main
   pull_request:
+  merge_group:
 permissions:
   contents: read
 env:
-  # Replace with the git URL or the path of your copy of pytest-reqmut.
+  # The git URL or the path of your copy of pytest-reqmut.
   REQMUT: git+https://git.example.com/pytest-reqmut.git
 
 jobs:
   reqmut:
     runs-on: ubuntu-latest
+    env:
+      BASE: ${{ github.event.merge_group.base_sha || format('origin/{0}', github.base_ref) }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -20,24 +25,22 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
+      # Change this to whatever installs your project and its tests' packages.
       - run: pip install -e . "$REQMUT"
       - uses: actions/cache/restore@v5
         with:
           path: .pytest_cache
-          key: reqmut-main-${{ github.event.pull_request.base.sha || github.sha }}
-          restore-keys: reqmut-main-
-      - if: github.event_name == 'pull_request'
-        run: >-
-          pytest --reqmut --reqmut-no-worse-than="origin/$GITHUB_BASE_REF"
-          --reqmut-report=github
-          --reqmut-report=markdown:reqmut.md
+          key: reqmut-${{ github.sha }}
+          restore-keys: reqmut-
+      - if: github.event_name != 'push'
+        run: python -m pytest --reqmut --reqmut-no-worse-than="$BASE" --reqmut-report=github --reqmut-report="markdown:$RUNNER_TEMP/reqmut.md"
       - if: github.event_name == 'push'
-        run: pytest --reqmut --reqmut-report=markdown:reqmut.md
-      - if: ${{ !cancelled() && github.event_name == 'push' }}
+        run: python -m pytest --reqmut --reqmut-report="markdown:$RUNNER_TEMP/reqmut.md"
+      - if: ${{ !cancelled() }}
         uses: actions/cache/save@v5
         with:
           path: .pytest_cache
-          key: reqmut-main-${{ github.sha }}
+          key: reqmut-${{ github.sha }}-${{ github.run_attempt }}
       # This step fails if pytest ended without a report.
       - if: ${{ !cancelled() }}
-        run: cat reqmut.md >> "$GITHUB_STEP_SUMMARY"
+        run: cat "$RUNNER_TEMP/reqmut.md" >> "$GITHUB_STEP_SUMMARY"
