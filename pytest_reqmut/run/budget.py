@@ -10,8 +10,8 @@ from pytest_reqmut.core.settings import NO_BUDGET, Settings
 
 _LEAST_DEFAULT = 60
 _PASSES_BY_DEFAULT = 10
-_PASSES_TO_EXPLAIN = 1.5
-_MOST_SHARE_TO_EXPLAIN = 0.2
+_PASSES_TO_EXPLAIN = 0.5
+_MOST_SHARE_TO_EXPLAIN = 0.1
 _GRACE = 0.1
 """The share of the budget by which work that is under way may pass it."""
 
