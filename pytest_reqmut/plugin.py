@@ -20,7 +20,7 @@ from pytest_reqmut.core.launch import WORKER_PLUGIN
 _OPTIONS = (
     ("spec", "PATH", "spec file, folder or glob; repeatable (default: the usual places)"),
     ("source", "PATH", "code to mutate; repeatable (default: the project's files that tests use)"),
-    ("only", "IDS", "only these requirements or mutants, such as R3,FR-0*"),
+    ("only", "IDS", "only these rows or mutants, such as R3,FR-0*"),
     ("limit", "N", "at most N mutants per requirement, the most specific first"),
     ("operators", "LIST", "operator or group names, such as boundary,mutmut"),
     ("jobs", "N", "worker processes (default: usable cores)"),
@@ -73,6 +73,7 @@ _SWITCHES = (
 )
 
 _START = pytest.StashKey[tuple[dict[str, str], list[str], Any]]()
+"""The environment and `sys.path` at the start, and the link to the controller."""
 
 
 class _OwnModules:
@@ -104,9 +105,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
-    """Our processes start from things as they were before any conftest.py changed them."""
+    """Start the controller, and note the environment, before any conftest.py can change it."""
     env, remote = dict(os.environ), None
     if _is_on(early_config, early_config.known_args_namespace) and "PYTEST_XDIST_WORKER" not in env:
+        _import_without_rewriting(early_config)
         from pytest_reqmut.app.remote import start
 
         remote = start(early_config, env)
@@ -115,13 +117,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 
 def _is_on(config: pytest.Config, options: Any) -> bool:
-    is_on = (
-        options.reqmut and not options.help and not config.pluginmanager.has_plugin(WORKER_PLUGIN)
-    )
-    if is_on and _OwnModules not in sys.meta_path:
+    """Tell whether this process is the user's own, with --reqmut."""
+    is_worker = config.pluginmanager.has_plugin(WORKER_PLUGIN)
+    return bool(options.reqmut) and not options.help and not is_worker
+
+
+def _import_without_rewriting(config: pytest.Config) -> None:
+    if _OwnModules not in sys.meta_path:
         sys.meta_path.insert(0, _OwnModules)
         config.add_cleanup(lambda: sys.meta_path.remove(_OwnModules))
-    return bool(is_on)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -131,6 +135,7 @@ def pytest_configure(config: pytest.Config) -> None:
             if name.startswith("reqmut_") and value is not None:
                 raise pytest.UsageError(f"--{name.replace('_', '-')} needs --reqmut")
     elif _is_on(config, config.option):
+        _import_without_rewriting(config)
         from pytest_reqmut.app.session import attach
 
         attach(config, *config.stash.get(_START, (dict(os.environ), list(sys.path), None)))

@@ -56,7 +56,7 @@ def run_on_cluster(settings: Settings, launch: Launch) -> Result:
 
 
 def _other_inputs(settings: Settings) -> set[str]:
-    """Named specs and all that git tracks, but for the reports that this run will replace."""
+    """List named specs and all that git tracks, but for the reports that this run will replace."""
     paths = {spec for spec in settings.specs if spec.is_file()}
     with suppress(OSError):
         listed = subprocess.run(["git", "ls-files", "-z"], cwd=settings.root, capture_output=True)
@@ -81,7 +81,7 @@ def _connect(address: str | None) -> Any:
 
 
 def _run_shards(client: Any, job: ClusterRun, finished: list[tuple[str, Result]]) -> None:
-    """Dask runs the shard of a lost worker again on another one."""
+    """Run a shard on each worker. Dask runs that of a lost worker again on another."""
     workers = _workers(client, CONNECT_SECONDS, "the scheduler has no workers")
     count = len(workers)
     running = {
@@ -115,7 +115,7 @@ def _workers(client: Any, seconds: float, problem: str) -> list[str]:
 
 
 def _fetch(name: str, future: Any) -> Result | None:
-    """None when the worker was lost together with its finished report."""
+    """Read a shard's result, or None if its worker was lost together with the report."""
     try:
         data = future.result(timeout=CONNECT_SECONDS)
     except asyncio.TimeoutError:

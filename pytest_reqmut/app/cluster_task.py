@@ -36,14 +36,14 @@ class ClusterRun:
 
 
 def checkout_digests(root: Path, also: Iterable[str]) -> dict[str, str]:
-    """Code, configuration and patches below the root, and `also` these files."""
+    """Digest the code, configuration and patches below the root, and `also` these files."""
     own = (path for path in project_files(root) if not path.startswith(_BUILT))
     paths = {*also, *(path for path in own if path.endswith(_CHECKED))}
     return {path: file_digest(root / path) for path in paths}
 
 
 def shard_task(job: ClusterRun, number: int, count: int) -> bytes:
-    """Dask cannot stop a running task, so the task watches for its own cancellation."""
+    """Run a shard as a Dask task. Dask cannot stop one, so it watches for its own cancellation."""
     from distributed import Reschedule, get_worker
 
     worker = get_worker()
@@ -60,7 +60,7 @@ def shard_task(job: ClusterRun, number: int, count: int) -> bytes:
 def run_shard(
     job: ClusterRun, number: int, count: int, cancelled: Callable[[], bool]
 ) -> bytes | None:
-    """The shard's JSON report, or None once it is cancelled."""
+    """Run pytest on the shard, and return its JSON report, or None once it is cancelled."""
     root = str(_find_checkout(job))
     with tempfile.TemporaryDirectory(prefix="reqmut-shard-") as folder:
         report, log = Path(folder, "report.json"), Path(folder, "log")
@@ -94,7 +94,7 @@ def run_shard(
 
 
 def _find_checkout(job: ClusterRun) -> Path:
-    """At the same path as on the first machine, or at the worker's current folder."""
+    """Find the project at the first machine's path, or in the worker's current folder."""
     problem = f"it has no checkout at {job.root} or in its current folder, {Path.cwd()}"
     for root in (Path(job.root), Path.cwd()):
         if not any((root / path).exists() for path in job.digests):

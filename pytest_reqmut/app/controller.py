@@ -39,7 +39,7 @@ Exit = pytest.ExitCode
 
 
 class Controller:
-    """Answers two questions: `prepare` before the user's tests, and `finish` after them."""
+    """Serves the user's pytest, which calls `prepare` before its tests and `finish` after."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class Controller:
             self._likely_sources = _likely_sources(loaded, settings)
 
     def _check_only(self) -> None:
-        """For a requirement's ID that takes a collection, and for a mutant's a plan."""
+        """Refuse an unknown ID. To know the rows takes a collection, and the mutants a plan."""
         settings = self.settings
         names_mutants = any(map(_is_hex, settings.only)) and not settings.cluster
         with Tree(self.context, UserRun(), run_tests=names_mutants) as tree:
@@ -114,9 +114,10 @@ class Controller:
         screen: dict[str, Any],
         wants_json: bool,
     ) -> tuple[str, Exit, object]:
-        """The text to show, the exit status, and the report for the hook."""
-        settings, invocation, started = self.settings, self.invocation, time.monotonic()
-        user = user and replace(user, start_seconds=self._start_seconds)
+        """Do the run, and return the text to show, the exit status and the hook's report."""
+        invocation, started = self.invocation, time.monotonic()
+        if user:
+            user = replace(user, start_seconds=self._start_seconds)
         if invocation.request:
             self._serve(invocation.request, user or UserRun())
             return "", Exit.OK, None
@@ -133,25 +134,23 @@ class Controller:
             command=invocation.command,
             seconds=time.monotonic() - started,
         )
-        lines: list[str] = []
-        passed = report.publish(
-            result,
-            settings.reports,
-            settings.gates,
-            root=settings.root,
-            write=lines.append,
-            **screen,
-        )
-        if result.mutants and invocation.cache:
-            report.remember(result, invocation.cache)
-        status = (
-            Exit.INTERRUPTED if result.interrupted else Exit.OK if passed else Exit.TESTS_FAILED
-        )
+        text, status = self._publish(result, screen)
         if not wants_json:
-            return "".join(lines), status, None
+            return text, status, None
         from pytest_reqmut.report.stored import to_json
 
-        return "".join(lines), status, to_json(result)
+        return text, status, to_json(result)
+
+    def _publish(self, result: Result, screen: dict[str, Any]) -> tuple[str, Exit]:
+        """Write the reports and check the gates."""
+        settings, lines = self.settings, list[str]()
+        reports, gates, root = settings.reports, settings.gates, settings.root
+        passed = report.publish(result, reports, gates, root=root, write=lines.append, **screen)
+        if result.mutants and self.invocation.cache:
+            report.remember(result, self.invocation.cache)
+        if result.interrupted:
+            return "".join(lines), Exit.INTERRUPTED
+        return "".join(lines), Exit.OK if passed else Exit.TESTS_FAILED
 
     def _run(self, user: UserRun) -> Result:
         settings, progress = self.settings, self.context.progress
@@ -211,6 +210,7 @@ def _log_to(path: Path) -> None:
 
 
 def main() -> None:
+    """Answer the user's pytest until it ends, and then remove the workers' folders."""
     folder, host, controller = os.getcwd(), Host(), None
     warnings.simplefilter("ignore")
     gc.set_threshold(200_000)  # planning makes many objects, and few cycles

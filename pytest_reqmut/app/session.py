@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -24,12 +25,14 @@ from pytest_reqmut.core.model import Note
 
 Exit = pytest.ExitCode
 
+_ERASE_LINE = "\r\x1b[K"
 _RUNS_NO_TESTS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
 def attach(
     config: pytest.Config, env: dict[str, str], sys_path: list[str], remote: Remote | None
 ) -> None:
+    """Check the settings, and register the plugins that this process needs."""
     settings = read_settings(config)
     if config.getoption("xmlpath", None):
         from pytest_reqmut.app.junit import JUnitProperties
@@ -45,7 +48,7 @@ def attach(
 
 
 class Session:
-    """A pytest plugin."""
+    """The pytest plugin that records the user's own run, and prints the controller's report."""
 
     def __init__(self, config: pytest.Config, invocation: Invocation, remote: Remote) -> None:
         self.config = config
@@ -74,18 +77,20 @@ class Session:
         return found and [(str(name), str(text), int(line)) for name, text, line in found]
 
     def _show_progress(self, text: str, place: str) -> None:
-        """`place` is terminal, where one line keeps changing, or log, or both."""
+        """Print a line of progress. `place` is terminal, where it is overwritten, log, or both."""
         stream = sys.stdout
         if not self._terminal() or (place == "terminal" and not stream.isatty()):
             return
         if text and not self.shows_progress:
-            stream.write("\n")
-        self.shows_progress |= bool(text)
-        text, erase = text and f"reqmut: {text}", "\r\x1b[K" * stream.isatty()
-        if erase and place != "both":
-            stream.write(erase + text[: self.config.get_terminal_writer().fullwidth - 1])
+            stream.write("\n")  # ends pytest's line of dots
+            self.shows_progress = True
+        line = f"reqmut: {text}" if text else ""
+        if not stream.isatty():
+            stream.write(f"{line}\n")
+        elif place == "both":
+            stream.write(f"{_ERASE_LINE}{line}\n")
         else:
-            stream.write(f"{erase}{text}\n")
+            stream.write(_ERASE_LINE + line[: self.config.get_terminal_writer().fullwidth - 1])
         stream.flush()
 
     def _terminal(self) -> Any:
@@ -103,16 +108,14 @@ class Session:
             self.skipped.add(report.nodeid)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        """Pytest also interrupts itself: after collection errors, and for -x under xdist."""
+        """Note a Ctrl-C. Pytest's own `Interrupted`, as after a collection error, is not one."""
         self.interrupted = excinfo.typename != "Interrupted"
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
-        """Bad input is refused before any test runs."""
+        """Have the controller refuse bad input before any test runs."""
         holding_tests = {str(item.path) for item in session.items}
-        modules = (module for module in list(sys.modules.values()) if type(module) is type(sys))
-        files = (vars(module).get("__file__") for module in modules)
-        loaded = [name for name in files if type(name) is str and name not in holding_tests]
+        loaded = [name for name in _imported_files() if name not in holding_tests]
         with self._interruptible():
             self.remote.prepare(loaded, bool(self.uncollected))
         if self.interrupted:
@@ -152,10 +155,9 @@ class Session:
         self.output = [text] if text else []
         if data is not None:
             config.hook.pytest_reqmut_result(config=config, result=data)
-        status = Exit.INTERRUPTED if self.interrupted else status
-        is_green = session.exitstatus in (Exit.OK, Exit.NO_TESTS_COLLECTED)
-        if status and (is_green or status != Exit.TESTS_FAILED):
-            session.exitstatus = status
+        if self.interrupted:
+            status = Exit.INTERRUPTED
+        session.exitstatus = _exit_status(session.exitstatus, status)
 
     def _notes(self) -> Iterator[Note]:
         if self.uncollected:
@@ -169,7 +171,7 @@ class Session:
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
-        """Ctrl-C or SIGTERM has the controller report what it has. A second one does not wait."""
+        """Pass Ctrl-C or SIGTERM on, so that the controller reports. A second one ends the wait."""
 
         def interrupt(number: int, frame: object) -> None:
             if self.interrupted:
@@ -195,6 +197,21 @@ class Session:
             terminalreporter.write(self.output.pop())
 
     def pytest_unconfigure(self) -> None:
-        """Under --no-summary, the table is still wanted."""
+        """Print the report if pytest left its summary out, as under --no-summary."""
         if terminal := self._terminal():
             self.pytest_terminal_summary(terminal)
+
+
+def _imported_files() -> Iterator[str]:
+    """Yield the file of each loaded module, without waking a lazy module or a mock."""
+    for module in list(sys.modules.values()):
+        if type(module) is ModuleType and type(file := vars(module).get("__file__")) is str:
+            yield file
+
+
+def _exit_status(of_pytest: int, ours: int) -> int:
+    """Combine the two statuses. A failed gate never hides what went wrong in pytest's own run."""
+    is_green = of_pytest in (Exit.OK, Exit.NO_TESTS_COLLECTED)
+    if ours == Exit.OK or (ours == Exit.TESTS_FAILED and not is_green):
+        return of_pytest
+    return ours

@@ -22,14 +22,17 @@ _PRESENTATION = (
     *("cacheclear", "basetemp", "durations", "maxfail", "numprocesses", "dist", "tx"),
     *_OUTPUT_OPTIONS,
 )
-_ONE_RUN_ONLY = (
-    *("report", "fail-under", "min-tests", "baseline", "no-worse-than", "shard", "cluster"),
-    *("suggest", "plan", "budget", "audit", "log"),
-)
+_ONE_RUN_ONLY = {
+    *("--reqmut-report", "--reqmut-fail-under", "--reqmut-fail-under-each", "--reqmut-min-tests"),
+    *("--reqmut-baseline", "--reqmut-no-worse-than", "--reqmut-shard", "--reqmut-cluster"),
+    *("--reqmut-suggest", "--reqmut-plan", "--reqmut-budget", "--reqmut-audit", "--reqmut-log"),
+}
 
 
 @dataclass(frozen=True)
 class Invocation:
+    """How pytest was started."""
+
     settings: Settings
     launch: Launch
     selection: tuple[str, ...]
@@ -54,10 +57,11 @@ class Invocation:
         """The arguments that repeat this run."""
         kept, words = [], iter(self.launch.args)
         for word in words:
-            if not word.startswith(tuple(f"--reqmut-{name}" for name in _ONE_RUN_ONLY)):
+            name, equals, _ = word.partition("=")
+            if name not in _ONE_RUN_ONLY:
                 kept.append(word)
-            elif "=" not in word and word != "--reqmut-plan":
-                next(words, None)
+            elif not equals and name != "--reqmut-plan":
+                next(words, None)  # its value
         return tuple(kept)
 
 
@@ -76,30 +80,32 @@ def read_invocation(
     named = (config.getoption(name, None) for name in _OUTPUT_OPTIONS)
     outputs = [settings.log, settings.gates.baseline, *(each.path for each in settings.reports)]
     outputs += [given.dir / name for name in named if name]
+    options = _pytest_options(config), launch.cwd, launch.sys_path, launch.flags, settings.engine
     return Invocation(
-        settings,
-        launch,
-        tuple(selected_by(config)),
-        _cache_folder(config),
-        ascii((_told(config), launch.cwd, launch.sys_path, launch.flags, settings.engine)),
-        tuple(filter(None, outputs)),
-        os.environ.pop(_REQUEST, None),
-        bool(os.environ.pop(_NO_OWN_RUN, "")),
+        settings=settings,
+        launch=launch,
+        selection=tuple(selected_by(config)),
+        cache=_cache_folder(config),
+        options=ascii(options),
+        outputs=tuple(filter(None, outputs)),
+        request=os.environ.pop(_REQUEST, None),
+        skips_tests=bool(os.environ.pop(_NO_OWN_RUN, "")),
     )
 
 
-def _told(config: pytest.Config) -> object:
-    told = {
+def _pytest_options(config: pytest.Config) -> object:
+    """Collect the options that can change a test's outcome, for the cache's keys."""
+    options = {
         name: value
         for name, value in vars(config.known_args_namespace).items()
         if not name.startswith("reqmut") and name not in _PRESENTATION
     }
-    told["override_ini"] = [
-        t for t in told.get("override_ini") or () if not t.startswith("reqmut_")
-    ]
+    overrides = options.get("override_ini") or ()
+    options["override_ini"] = [text for text in overrides if not text.startswith("reqmut_")]
     ini = config.inipath
-    is_outside = ini and not ini.is_relative_to(config.rootpath)
-    return sorted(told.items()), ini and is_outside and ini.read_bytes()
+    if ini and not ini.is_relative_to(config.rootpath):  # the project's digests do not cover it
+        options["ini_file"] = ini.read_bytes()
+    return sorted(options.items())
 
 
 def _cache_folder(config: pytest.Config) -> Path | None:

@@ -170,8 +170,10 @@ def _usable_cores() -> int:
 
 
 class _Reader:
-    """An option wins over its ini key. Option paths start at the current folder, ini paths at the
-    rootdir."""
+    """Reads a setting from its option, or else from its ini key, and checks it with a parser.
+
+    Paths in options start at the current folder, and those in the ini file at the rootdir.
+    """
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
@@ -211,6 +213,7 @@ class _Reader:
 
 
 def read_settings(config: pytest.Config) -> Settings:
+    """Read all settings. A bad value raises `pytest.UsageError`, which names it."""
     read = _Reader(config)
     settings = Settings(
         root=config.rootpath,

@@ -23,7 +23,7 @@ _SWITCHES = {"lf": "--last-failed", "stepwise": "--stepwise"}
 
 
 def read_provenance(settings: Settings, selection: tuple[str, ...]) -> Provenance:
-    """Call it before the tests run: they may leave files behind."""
+    """Describe the checkout. Call it before the tests run, since they may leave files behind."""
     try:
         repository = Repository(settings.root, "HEAD")
         commit, clean = repository.base, not any(_changed_files(repository, settings))
@@ -34,7 +34,7 @@ def read_provenance(settings: Settings, selection: tuple[str, ...]) -> Provenanc
 
 
 def _changed_files(repository: Repository, settings: Settings) -> Iterator[Path]:
-    """Modified or untracked, other than bytecode and the files that this run writes again."""
+    """Yield the modified and untracked files, other than bytecode and this run's own output."""
     outputs = (settings.log, *(report.path for report in settings.reports))
     ours = {path.resolve() for path in outputs if path and path != settings.gates.baseline}
     top = Path(os.fsdecode(repository.read("rev-parse", "--show-toplevel").removesuffix(b"\n")))
@@ -46,7 +46,7 @@ def _changed_files(repository: Repository, settings: Settings) -> Iterator[Path]
 
 
 def selected_by(config: pytest.Config) -> Iterator[str]:
-    """From the command line and from `addopts` alike."""
+    """Yield the arguments that choose tests, from the command line and from `addopts` alike."""
     if config.args_source == pytest.Config.ArgsSource.ARGS:
         yield from config.args
     for name, option in _FILTERS.items():

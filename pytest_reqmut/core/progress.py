@@ -6,11 +6,13 @@ from collections.abc import Callable
 
 
 class Progress:
+    """The present stage and its count. `str` gives the line."""
+
     def __init__(self) -> None:
         self.stage("starting")
 
     def stage(self, name: str, count: int = 0, left: Callable[[], float] | None = None) -> None:
-        """A stage has `count` items to show. `left` gives its seconds, where items are unlike."""
+        """Begin a stage of `count` items. `left` guesses its seconds, if items differ in cost."""
         logging.getLogger(__name__).info("stage %s", name)
         self._name, self._count, self._left = name, count, left
         self._counted, self._since = 0, time.monotonic()
@@ -29,5 +31,6 @@ class Progress:
             text += ", checking the survivors against the whole suite"
         if spent < 1 or self._counted <= self._count / 10:
             return text
-        left = round(self._left() if self._left else spent * (self._count / self._counted - 1))
+        at_this_pace = spent * (self._count / self._counted - 1)
+        left = round(self._left() if self._left else at_this_pace)
         return f"{text}, about {left // 60}:{left % 60:02} left" if left else text

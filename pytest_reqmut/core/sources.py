@@ -9,14 +9,14 @@ from pytest_reqmut.core.model import Edit, Source
 
 
 def read_source(path: Path) -> Source:
-    """Raise SyntaxError or UnicodeDecodeError where Python could not decode the file either."""
+    """Decode a file as Python does. Like Python, it may raise SyntaxError or UnicodeError."""
     data = path.read_bytes()
     encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
     return Source(data.decode(encoding), encoding)
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as Python counts them: `str.splitlines` also breaks at form feeds."""
+    """Split into lines as Python counts them: `str.splitlines` also breaks at form feeds."""
     return io.StringIO(text, newline="").readlines()
 
 

@@ -38,7 +38,10 @@ class Compiler:
         self._originals: dict[tuple[cst.CSTNode, bool], CodeType | None] = {}
 
     def check(self, old: cst.CSTNode, code: str, anything: bool = False) -> Compiled | None:
-        """`anything` is for a change from an operator that may do what ours never do."""
+        """Compile the change, and return None if it is invalid or makes no difference.
+
+        With `anything`, the change may be of any kind, as a user's operator can make it.
+        """
         above = self.tree.ancestors(old)
         piece = None if anything else self._piece(old, above)
         if piece is not None and self._is_plain(old, above[0], code):
@@ -46,13 +49,14 @@ class Compiler:
         if piece is not None and self._original(piece, alone=True):
             return self._compare(piece, True, old, code)
         functions = [node for node in above if isinstance(node, cst.FunctionDef)]
-        for holder in (*functions[-1:], *[old, *above][-2:]):
+        outermost_function, top_statement_and_module = functions[-1:], [old, *above][-2:]
+        for holder in (*outermost_function, *top_statement_and_module):
             if self._original(holder, alone=False):
                 return self._compare(holder, False, old, code)
         return None
 
     def _is_plain(self, old: cst.CSTNode, parent: cst.CSTNode, code: str) -> bool:
-        """Whether it must be valid and new: work left out, or a literal that is not folded."""
+        """Tell whether it is surely valid and new: work left out, or a literal left unfolded."""
         if code in ("pass", "None", "True", "False") and type(old) in _WORK:
             return True
         if isinstance(parent, cst.BinaryOperation | cst.Attribute | cst.If | cst.While):
@@ -62,6 +66,7 @@ class Compiler:
         return isinstance(old, cst.Integer) and code.isdigit()
 
     def _piece(self, old: cst.CSTNode, above: list[cst.CSTNode]) -> cst.CSTNode | None:
+        """Find a short expression or statement around the change that compiles by itself."""
         code = self.tree.code(old)
         if isinstance(old, cst.Break | cst.Continue) or "yield" in code or ":=" in code:
             return None
@@ -95,8 +100,8 @@ class Compiler:
             return None
         if alone:
             return Compiled((begin, stop, key))
-        flags, names = zip(_scopes(before), _scopes(after), strict=True)
-        return Compiled((begin, stop, key), names[0] != names[1], flags[0] != flags[1])
+        (old_flags, old_names), (new_flags, new_names) = _scopes(before), _scopes(after)
+        return Compiled((begin, stop, key), old_names != new_names, old_flags != new_flags)
 
 
 def _compile(holder: cst.CSTNode, alone: bool, text: str) -> CodeType | None:
@@ -119,13 +124,14 @@ def _key(code: CodeType) -> Hashable:
 
 
 def _typed(value: object) -> Hashable:
-    """1, 1.0 and True are equal, but are not the same constant."""
+    """Pair a constant with its type, since 1, 1.0 and True are equal but not the same."""
     if isinstance(value, tuple | frozenset):
         return type(value)(map(_typed, value))
     return type(value), repr(value) if isinstance(value, float | complex | slice) else value
 
 
 def _scopes(code: CodeType) -> tuple[list[int], list[set[str]]]:
+    """List the generator flags and the local names of this code and the functions in it."""
     flags, names = [], [{*code.co_varnames, *code.co_cellvars}]
     if code.co_flags & _SUSPENDS and code.co_name != "<genexpr>":
         flags.append(code.co_flags & _SUSPENDS)

@@ -39,22 +39,22 @@ _SQL_COMPARISON = re.compile(r"(?<![<>-])[<>]=?(?![<>])")
 
 
 def bounds(call: cst.Call, tree: SourceTree) -> Iterator[Replacement]:
-    """Each bound one step down and one step up, and an open one closed or the reverse."""
+    """Move each bound one step down and one step up, and close an open one or the reverse."""
     name = called_name(call)
     for argument in call.args:
         keyword = argument.keyword.value if argument.keyword else ""
         if name == "CheckConstraint" and not keyword:
             yield from _sql_edges(argument.value)
-        if argument.star or not (
-            _BOUND.fullmatch(keyword) if keyword else _BOUNDED.fullmatch(name)
-        ):
+        is_bound = _BOUND.fullmatch(keyword) if keyword else _BOUNDED.fullmatch(name)
+        if argument.star or not is_bound:
             continue
         shown = quoted(tree.code(argument if keyword else call).strip().rstrip(","))
         advice = f"Try values on the bound {shown} and one step to either side."
         is_size = re.fullmatch(f"{_SIZE}|{_SIZED}", keyword or name)
         for up, old, new in [*steps(argument.value), *_named_steps(argument.value)]:
             if not (is_size and isinstance(new, cst.UnaryOperation)):  # no size is negative
-                yield Replacement("boundary", old, new, advice, "threshold", alias="number" * up)
+                alias = "number" if up else ""  # that operator makes the same step
+                yield Replacement("boundary", old, new, advice, "threshold", alias=alias)
         field, lookup, edge = keyword.rpartition("__")
         other = (_OTHER_LOOKUP if lookup else _OTHER_EDGE).get(edge)
         if argument.keyword and other and not _is_for_integers(call, tree):
@@ -72,7 +72,7 @@ def _named_steps(
 
 
 def _is_for_integers(call: cst.Call, tree: SourceTree) -> bool:
-    """Then `gt=3` is the same as `ge=4`, which a step has made already."""
+    """Tell whether the field is an integer, for which `gt=3` only repeats the step to `ge=4`."""
     for above in tree.ancestors(call):
         if isinstance(above, cst.AnnAssign | cst.Param | cst.Assign):
             return bool(re.search(r"\b(con)?int\b", tree.code(above)))
@@ -91,7 +91,7 @@ def _sql_edges(text: cst.BaseExpression) -> Iterator[Replacement]:
 
 
 def constraints(call: cst.Call, tree: SourceTree) -> Iterator[Replacement]:
-    """A field without one of its constraints. `Annotated` passes over metadata such as None."""
+    """Drop one of a field's constraints. `Annotated` passes over metadata such as None."""
     name = called_name(call)
     if _VALIDATOR.fullmatch(name) and isinstance(tree.parent(call), cst.Index):
         yield Replacement("drop-rule", call, cst.Name("None"), _try_breaking(tree.code(call)))
@@ -107,7 +107,7 @@ def constraints(call: cst.Call, tree: SourceTree) -> Iterator[Replacement]:
 
 
 def checking_decorator(node: cst.Decorator, tree: SourceTree) -> Iterator[Replacement]:
-    """A validator or an access check is taken off its function."""
+    """Take a validator or an access check off its function."""
     code = tree.code(node.decorator)
     if _CHECKING.fullmatch(code.partition("(")[0].rpartition(".")[2]):
         nothing = cst.parse_expression("(lambda function: function)")
@@ -119,7 +119,7 @@ def _try_breaking(rule: str) -> str:
 
 
 def default(argument: cst.Arg, tree: SourceTree) -> Iterator[Replacement]:
-    """A default that is a name, such as `Status.NEW`. Other operators change literal ones."""
+    """Put None for a default such as `Status.NEW`. Other operators change literal ones."""
     value = argument.value
     if (
         argument.keyword

@@ -12,7 +12,7 @@ from pytest_reqmut.mutate.units import Units
 
 
 def measure(file: Units) -> tuple[Measurable, set[int]]:
-    """Also give the lines that have bytecode, and so can show in a footprint."""
+    """Find the lines and branches that coverage counts, and the lines that have bytecode."""
     text = "".join(line.rstrip("\r\n") + "\n" for line in file.lines).replace("\f", " ")
     parser = PythonParser(text=text or "\n", exclude=_any_of(DEFAULT_EXCLUDE))
     try:

@@ -24,6 +24,7 @@ _CLEAN_UP = re.compile(
 _CONFIGURES = re.compile(
     r"[\w.]*\.(config(\[|\.(from_|update|setdefault))|secret_key\b)|load_dotenv\("
 )
+_READS_VARIABLE = re.compile(r"getenv$|environ\.get$")
 _SETTINGS_FILE = re.compile(r"(^|/)(settings(/\w+)?|config|[aw]sgi)\.py$")
 _SETTING = re.compile(r"(DATABASE|SECRET_KEY|[A-Z_]*(PATH|DIR|FILE|HOST))\b[^=]*= ")
 _DJANGO_SETTING = re.compile(
@@ -83,7 +84,7 @@ class Surroundings:
 
 
 def clean_up(place: Surroundings) -> bool:
-    """`conn.close()`, and an `if` that guards nothing else."""
+    """Drop `conn.close()`, and an `if` that guards nothing else."""
     statement, tree = place.statement, place.tree
     if isinstance(statement, cst.If) and not statement.orelse:
         steps = map(only_statement, statement.body.body)
@@ -92,15 +93,13 @@ def clean_up(place: Surroundings) -> bool:
 
 
 def settings(place: Surroundings) -> bool:
-    """The text of settings. Their numbers and switches may be rules, and stay."""
+    """Drop the text of settings. Their numbers and switches may be rules, and stay."""
     if _CONFIGURES.match(place.tree.text, *place.tree.span(place.statement)):
         return place.is_text or place.node is place.statement
     if not place.is_text:
         return False
     call = place.around[2] if len(place.around) > 2 else None
-    if isinstance(call, cst.Call) and re.search(
-        r"getenv$|environ\.get$", place.tree.code(call.func)
-    ):
+    if isinstance(call, cst.Call) and _READS_VARIABLE.search(place.tree.code(call.func)):
         return call.args[0].value is not place.node  # the default, not the variable's name
     if isinstance(place.scope, cst.ClassDef):
         return place.scope.name.value.endswith(("Settings", "Config"))
@@ -109,14 +108,14 @@ def settings(place: Surroundings) -> bool:
 
 
 def django_settings(place: Surroundings) -> bool:
-    """The settings that wire a Django project together. The project's own settings stay."""
+    """Drop the settings that wire a Django project together. The project's own settings stay."""
     if place.scope or not _DJANGO_SETTING.match(place.tree.text, *place.tree.span(place.statement)):
         return False
     return "\nINSTALLED_APPS" in f"\n{place.tree.text}"
 
 
 def wording(place: Surroundings) -> bool:
-    """Help, messages and other sentences for people, which tests rightly leave free."""
+    """Drop help, messages and other sentences for people, which tests rightly leave free."""
     if any(
         (_DOCUMENTING.fullmatch(keyword) and (place.is_text or _DOCUMENTED.fullmatch(call)))
         or (keyword in ("title", "tags", "version") and _DOCUMENTED.fullmatch(call))
@@ -143,7 +142,7 @@ def wording(place: Surroundings) -> bool:
 
 
 def fragments(place: Surroundings) -> bool:
-    """All but the first piece of a text that is written in several, as SQL often is."""
+    """Drop all but the first piece of a text that is written in several, as SQL often is."""
     if not place.is_text:
         return False
     whole = place.node
@@ -160,7 +159,7 @@ def fragments(place: Surroundings) -> bool:
 
 
 def fallbacks(place: Surroundings) -> bool:
-    """The empty string in `name or ""` and in `row.get("name", "")`."""
+    """Drop the empty string in `name or ""` and in `row.get("name", "")`."""
     if not place.is_text or place.tree.code(place.node) not in ('""', "''"):
         return False
     is_default = place.arguments[:1] in ([("get", "")], [("getattr", "")])
@@ -168,7 +167,7 @@ def fallbacks(place: Surroundings) -> bool:
 
 
 def whole_fields(place: Surroundings) -> bool:
-    """None for a whole `Field(...)`, whose constraints and default have their own mutants."""
+    """Drop None for a whole `Field(...)`, whose constraints and default have their own mutants."""
     if place.change.operator != "no-value" or called_name(place.node) != "Field":
         return False
     code = place.tree.code(place.node)
@@ -176,7 +175,7 @@ def whole_fields(place: Surroundings) -> bool:
 
 
 def tuning(place: Surroundings) -> bool:
-    """Arguments that set speed, encoding or housekeeping."""
+    """Drop arguments that set speed, encoding or housekeeping."""
     return place.under_keyword(_TUNING) or any(
         call == "lru_cache"
         or (call == "Blueprint" and not keyword)
@@ -187,7 +186,7 @@ def tuning(place: Surroundings) -> bool:
 
 
 def looks(place: Surroundings) -> bool:
-    """Colours, printed rules and blank lines, and `__repr__`."""
+    """Drop colours, printed rules and blank lines, and `__repr__`."""
     if isinstance(place.scope, cst.FunctionDef) and place.scope.name.value == "__repr__":
         return True
     styled = place.under_keyword(_STYLING) and place.change.operator in (
@@ -199,14 +198,14 @@ def looks(place: Surroundings) -> bool:
 
 
 def migrations(place: Surroundings) -> bool:
-    """The class that Django generates. Functions beside it, which move data, stay."""
+    """Drop the class that Django generates. Functions beside it, which move data, stay."""
     return isinstance(place.scope, cst.ClassDef) and any(
         place.tree.code(base.value) == "migrations.Migration" for base in place.scope.bases
     )
 
 
 def versions(place: Surroundings) -> bool:
-    """A test of Python's version, which one run cannot take both ways."""
+    """Drop a test of Python's version, which one run cannot take both ways."""
     statement = place.statement
     return isinstance(statement, cst.If) and "sys.version_info" in place.tree.code(statement.test)
 

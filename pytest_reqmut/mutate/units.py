@@ -27,7 +27,7 @@ _BLOCKS = ("body", "cases", "handlers", "orelse", "finalbody")
 
 
 class Units:
-    """`units`, and beside each its node, the offsets of its own text, and its last line."""
+    """A file's `units`, and for each its node, the offsets of its own text and its last line."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -48,7 +48,7 @@ class Units:
         return bisect_right(self.line_starts, offset)
 
     def unit_at(self, begin: int, stop: int) -> int:
-        """The smallest unit that holds this text, or the one in which it begins."""
+        """Find the smallest unit that holds this text, or the one in which it begins."""
         index = max(bisect_right(self._begins, begin) - 1, 0)
         while self.units[index].kind == "part" and stop > self.spans[index][1]:
             index = self.units[index].parent
@@ -89,13 +89,7 @@ class Units:
         last = self.line_at(stop - 1)
         if blocks:
             stop = self._header_stop(begin, self._extent(blocks[0][1][0])[0])
-        header = [
-            child
-            for name, value in ast.iter_fields(node)
-            if name not in _BLOCKS and name not in ("annotation", "returns")
-            for child in (value if isinstance(value, list) else [value])
-            if isinstance(child, ast.AST)
-        ]
+        header = list(_own_children(node))
         unit = Unit(kind, self.line_at(begin), self.line_at(stop - 1), parent, arm, function)
         unit = unit._replace(
             name=self._name(node, unit),
@@ -110,7 +104,9 @@ class Units:
         elif kind != "class":
             self._add_parts(header, index)
         for name, block in blocks:
-            side: Arm = "" if kind != "guard" else "then" if name == "body" else "else"
+            side: Arm = ""
+            if kind == "guard":
+                side = "then" if name == "body" else "else"
             self._add_block(block, index, side, function)
 
     def _name(self, node: ast.AST, unit: Unit) -> str:
@@ -136,6 +132,7 @@ class Units:
         return begin, stop
 
     def _header_stop(self, begin: int, body: int) -> int:
+        """Find the offset at which a header ends, before any blank lines and comments."""
         line = self.line_at(body)
         if self.text[self.line_starts[line - 1] : body].strip():
             return body
@@ -190,6 +187,7 @@ class Units:
         self.last_lines.append(last)
 
     def _holder(self, unit: Unit) -> str:
+        """Say whether the nearest scope around a unit is a def, a class, or neither."""
         while unit.parent != NOWHERE:
             unit = self.units[unit.parent]
             if unit.kind in ("def", "class"):
@@ -197,6 +195,7 @@ class Units:
         return ""
 
     def _reference(self, name: str, unit: Unit) -> str:
+        """Turn a name that this unit uses into a reference, as `Unit` describes them."""
         base, dot, attribute = name.partition(".")
         if dot:
             module = self._imported.get(base, "").rpartition("/")[2]
@@ -215,3 +214,11 @@ class Units:
             name = alias.name.rpartition(".")[2]
             self.imports.add(name)
             self._imported[alias.asname or name] = f"{module}/{name}"
+
+
+def _own_children(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the nodes of a statement itself, without its blocks and its annotations."""
+    for name, value in ast.iter_fields(node):
+        if name not in (*_BLOCKS, "annotation", "returns"):
+            children = value if isinstance(value, list) else [value]
+            yield from (child for child in children if isinstance(child, ast.AST))

@@ -24,6 +24,7 @@ class _Row:
         self._used.update([(mutant.path, mutant.line), mutant.operator])
 
     def next_best(self) -> Mutant | None:
+        """Take the best-ranked mutant among those whose line and operator are least used."""
         while self._queue:
             known, rank = heapq.heappop(self._queue)
             mutant = self.ranked[rank]
@@ -35,7 +36,7 @@ class _Row:
 
 
 class _Sample:
-    """A mutant with two owners takes a place in both rows."""
+    """The mutants taken so far. One that has two owners takes a place in both rows."""
 
     def __init__(self, plan: Plan, limit: int) -> None:
         self.limit = limit
@@ -72,6 +73,7 @@ class _Sample:
         self.take(replace(mutant, requirements=owners))
 
     def grow(self, row: _Row) -> bool:
+        """Give the row one more mutant, and tell whether one fitted."""
         while row.size < self.limit and (mutant := row.next_best()):
             if self.fits(mutant):
                 self.take(mutant)
@@ -83,7 +85,7 @@ class _Sample:
 
 
 def keep_limit(plan: Plan, limit: int, named: Collection[str] = ()) -> Plan:
-    """Errors stay, because they are always shown, and so do the mutants that the user `named`."""
+    """Keep at most `limit` mutants in each row, and all errors and `named` mutants besides."""
     sample = _Sample(plan, limit)
     rows = list(sample.rows.values())
     # Rows that have no mutant to themselves choose first, while their partners have room.

@@ -17,6 +17,7 @@ from pytest_reqmut.select.shard import fingerprint, in_order, keep_shard
 
 
 def check_early(settings: Settings) -> None:
+    """Refuse a bad git ref, and options that do not go together."""
     if settings.diff:
         Repository(settings.root, settings.diff)
     if settings.gates.no_worse_than:
@@ -38,6 +39,7 @@ def narrow(
     operator_names: Sequence[str],
     settings: Settings,
 ) -> tuple[Plan, Scope]:
+    """Apply --reqmut-only, -diff, -limit and -shard, and describe what is left."""
     named: set[str] = set()
     if settings.only:
         plan, named = keep_only(plan, trace, settings.only)

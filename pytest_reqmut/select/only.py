@@ -26,7 +26,7 @@ def check_only(settings: Settings, trace: Trace) -> None:
 
 
 def keep_only(plan: Plan, trace: Trace, entries: Sequence[str]) -> tuple[Plan, set[str]]:
-    """The plan for these entries, and the IDs of the mutants that they name one by one."""
+    """Cut the plan down to these entries. Also return the IDs of the mutants that they name."""
     rows, shared, prefixes = _sort_entries(entries, trace)
     named = [_find_mutant(prefix, plan.mutants, trace) for prefix in prefixes]
     ids = {mutant.id for mutant in named}
@@ -43,13 +43,14 @@ def keep_only(plan: Plan, trace: Trace, entries: Sequence[str]) -> tuple[Plan, s
 
 
 def _sort_entries(entries: Sequence[str], trace: Trace) -> tuple[set[str], bool, list[str]]:
-    """Requirement IDs, whether the shared row is wanted, and beginnings of mutant IDs."""
+    """Sort the entries into rows, a wish for the shared row, and beginnings of mutant IDs."""
     ids = [requirement.id for requirement in trace.requirements]
     rows: set[str] = set()
     shared = False
     prefixes = []
     for entry in entries:
-        for word in [entry] if _matching(entry, ids) else entry.split():
+        words = [entry] if _matching(entry, ids) else entry.split()
+        for word in words:
             if found := _matching(word, ids):
                 rows.update(found)
             elif word.lower() in _SHARED_ROW:
@@ -64,14 +65,14 @@ def _sort_entries(entries: Sequence[str], trace: Trace) -> tuple[set[str], bool,
 
 
 def _matching(entry: str, ids: Sequence[str]) -> list[str]:
-    """A bare ID means that requirement in every spec that defines it."""
+    """Find the rows that an entry means. A bare ID means that requirement in every spec."""
     if entry in ids:
         return [entry]
     wanted = entry.casefold().removeprefix("./")
     names = {id: (id.casefold(), bare(id).casefold()) for id in ids}
-    return [id for id in ids if wanted in names[id] or f"[{names[id][0]}]" == wanted] or [
-        id for id in ids if any(fnmatchcase(name, wanted) for name in names[id])
-    ]
+    if exact := [id for id in ids if wanted in (*names[id], f"[{id.casefold()}]")]:
+        return exact
+    return [id for id in ids if any(fnmatchcase(name, wanted) for name in names[id])]
 
 
 def _find_mutant(prefix: str, mutants: Sequence[Mutant], trace: Trace) -> Mutant:

@@ -9,12 +9,12 @@ from pytest_reqmut.core.model import CheckedTest, Mutant, Plan, Source
 
 
 def in_order(mutants: Iterable[Mutant]) -> tuple[Mutant, ...]:
-    """The one order of a whole run, of its shards and of their merger."""
+    """Sort mutants by place. A whole run, its shards and their merger all use this order."""
     return tuple(sorted(mutants, key=lambda m: (m.path, m.line, m.operator, m.id)))
 
 
 def keep_shard(mutants: Sequence[Mutant], number: int, count: int) -> tuple[Mutant, ...]:
-    """Neighbours cost about the same, so giving them to the shards in turn balances the work."""
+    """Pick one shard's mutants. Neighbours cost about the same, so they are dealt out in turn."""
     to_run_first = sorted(in_order(mutants), key=lambda mutant: mutant.verdict is not None)
     return in_order(to_run_first[number - 1 :: count])
 
@@ -22,7 +22,7 @@ def keep_shard(mutants: Sequence[Mutant], number: int, count: int) -> tuple[Muta
 def fingerprint(
     plan: Plan, tests: Sequence[CheckedTest], sources: Mapping[str, Source], root: Path
 ) -> str:
-    """Leaves out what differs between checkouts of one commit: their path and line endings."""
+    """Digest the plan and the tests, whatever the checkout's path and line endings."""
     facts = [
         {path: _unix(source.text) for path, source in sources.items()},
         {path: file_digest(root / path) for path in _suite_files(tests, root)},
@@ -40,7 +40,7 @@ def fingerprint(
 
 
 def file_digest(path: Path) -> str:
-    """The same for either kind of line ending, and empty for a file that cannot be read."""
+    """Digest a file, whatever its line endings. One that cannot be read gives an empty text."""
     try:
         return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
     except OSError:
@@ -48,7 +48,7 @@ def file_digest(path: Path) -> str:
 
 
 def _suite_files(tests: Sequence[CheckedTest], root: Path) -> set[str]:
-    """Test files, each conftest.py above them, and the helper modules beside them."""
+    """List the test files, each conftest.py above them, and the helper modules beside them."""
     files = {test.id.partition("::")[0] for test in tests}
     folders = {PurePosixPath(path).parent for path in files}
     above = {parent for folder in folders for parent in (folder, *folder.parents)}
