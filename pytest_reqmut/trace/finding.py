@@ -3,11 +3,11 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.core.files import is_generated
+from pytest_reqmut.core.files import is_generated, repository_top
 from pytest_reqmut.trace.formats.tools import is_item
 
 _DEPTH = 4
@@ -50,6 +50,37 @@ def usual_files(root: Path) -> list[Path]:
     return list(_search(root, 0, in_docs=True))
 
 
+def files_above(root: Path) -> list[Path]:
+    """Find the specs of the nearest folder above that has any, within the repository.
+
+    Only that folder's own spec and docs folders are searched, so no sibling project's specs count.
+    """
+    top = repository_top(root)
+    if (
+        top is None
+        or top == Path.home()
+        or not _SAMPLES.isdisjoint(root.relative_to(top).parts[:-1])
+    ):
+        return []
+    for folder in root.parents:
+        if not folder.is_relative_to(top):
+            break
+        inner = (path for path in _listing(folder)[1] if not _is_home_of_specs(path.name))
+        siblings = [root, *inner]
+        files = [
+            file
+            for file in _search(folder, 0, in_docs=True, skipped=siblings)
+            if file.suffix != ".txt" or not _PIP.search(file.name)
+        ]
+        if files:
+            return files
+    return []
+
+
+def _is_home_of_specs(name: str) -> bool:
+    return name.lower() in (*_DOCS, "openspec") or bool(_SPEC_NAME.fullmatch(name))
+
+
 def readmes(root: Path) -> list[Path]:
     return [file for file in _listing(root)[0] if file.stem.lower() == "readme"]
 
@@ -87,7 +118,9 @@ def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
     )
 
 
-def _search(folder: Path, depth: int, in_docs: bool) -> Iterator[Path]:
+def _search(
+    folder: Path, depth: int, in_docs: bool, skipped: Collection[Path] = ()
+) -> Iterator[Path]:
     """Files named like specs count at the top and under docs; other tools' files, anywhere."""
     files, folders = _listing(folder)
     if folder / ".doorstop.yml" in files:
@@ -103,7 +136,7 @@ def _search(folder: Path, depth: int, in_docs: bool) -> Iterator[Path]:
             yield file
     for inner in folders if depth < _DEPTH else ():
         name = inner.name.lower()
-        if (name.startswith(".") and name not in _DOCS) or name in _SAMPLES:
+        if (name.startswith(".") and name not in _DOCS) or name in _SAMPLES or inner in skipped:
             continue
         holds_specs = name == "openspec" or (in_docs and _SPEC_NAME.fullmatch(name))
         if holds_specs and not os.path.exists(inner / "__init__.py"):

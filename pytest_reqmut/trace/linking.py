@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import difflib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -240,10 +240,19 @@ class _Linker:
         defined = [row.id for row in rows if row.path]
         found: list[StrayTag] = []
         nearest = _Nearest(defined)
+        specs = {row.id: row.path for row in rows}
+        uses = Counter((link.path, row.path) for row in rows for link in row.links)
         for row in rows if defined else ():
             if not row.path:
-                unknown = StrayTag(row.id, "unknown", row.links[0], nearest.to(row.id))
-                found += (replace(unknown, link=link) for link in row.links)
+                close = nearest.to(row.id)
+                for link in row.links:
+                    # The specs that the file's other tags use come first.
+                    ranked = Counter({name: uses[link.path, specs[name]] for name in close})
+                    found.append(
+                        StrayTag(
+                            row.id, "unknown", link, tuple(n for n, _ in ranked.most_common(3))
+                        )
+                    )
         for (test, name), (link, entries) in self._ambiguous.items():
             if not any(test in self._links.get(entry, ()) for entry in entries):
                 found.append(StrayTag(name, "ambiguous", link, tuple(map(self._row_id, entries))))
@@ -271,4 +280,4 @@ class _Nearest:
             at = bisect.bisect(self._names, ids.natural_order(wanted), key=ids.natural_order)
             around = self._names[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]
             close = difflib.get_close_matches(wanted, around, 1, 0.5)
-        return tuple(self._rows[close[0]][:3]) if close else ()
+        return tuple(self._rows[close[0]]) if close else ()

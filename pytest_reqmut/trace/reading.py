@@ -24,6 +24,7 @@ from pytest_reqmut.trace.formats.document import (
     NotSupported,
 )
 from pytest_reqmut.trace.formats.tools import doorstop_folder
+from pytest_reqmut.trace.openspec import apply_changes
 from pytest_reqmut.trace.specs import Specs, index_documents, shown_path
 
 MAX_BYTES = 10_000_000
@@ -49,6 +50,11 @@ def read_specs(settings: Settings, hook: Any) -> Specs:
         if not reader.documents:
             for path in finding.readmes(settings.root):
                 reader.read(path, tentative=True)
+            for path in finding.files_above(settings.root):
+                reader.read(path)
+    if changes := apply_changes(reader.documents, reader.files):
+        text = "These OpenSpec changes are under way, and count as applied"
+        reader.notes.append(Note("spec", text, tuple(changes)))
     documents = dict(without_echoes(reader.documents))
     if not (settings.specs or settings.spec_map):
         documents = dict(without_summaries(documents))
@@ -70,6 +76,8 @@ class _Reader:
         self._settings = settings
         self._hook = hook
         self._seen: dict[str, bool] = {}
+        self.files: list[Path] = []
+        """All that were read, even those that define nothing."""
         self.documents: dict[Path, Document] = {}
         self.notes: list[Note] = []
         self.doubtful: dict[str, str] = {}
@@ -93,6 +101,7 @@ class _Reader:
         if (real := os.path.realpath(path)) in self._seen:
             return self._seen[real]
         self._seen[real] = False
+        self.files.append(path)
         name = shown_path(path, self._settings.root)
         try:
             document = self._document(path, alone)

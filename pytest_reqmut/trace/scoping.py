@@ -54,6 +54,10 @@ class RowChooser:
         chosen = self._chooser.choose(path, header, mentions)
         return [tuple(self._row_ids[entry] for entry in entries) for entries in chosen]
 
+    def is_guess(self, path: str, header: str, mention: Mention) -> bool:
+        """Whether several specs define the tag's ID, and nothing that the user wrote names one."""
+        return len(self._chooser.stated(path, header, mention)) > 1
+
 
 class SpecChooser:
     """Resolves tags to the definitions that they mean."""
@@ -70,7 +74,7 @@ class SpecChooser:
         `header` is the file's docstring and opening comments. Tags that name no spec go to the
         one that the whole file speaks for, unless their own words clearly speak for another.
         """
-        stated = [self._stated(path, header, mention) for mention in mentions]
+        stated = [self.stated(path, header, mention) for mention in mentions]
         if all(len(entries) < 2 for entries in stated):
             return stated
         matches = [self._match(path, *pair) for pair in zip(mentions, stated, strict=True)]
@@ -83,7 +87,7 @@ class SpecChooser:
             chosen.append([entry for entry in entries if entry.spec is spec] or entries)
         return chosen
 
-    def _stated(self, path: str, header: str, mention: Mention) -> Sequence[Entry]:
+    def stated(self, path: str, header: str, mention: Mention) -> Sequence[Entry]:
         """The definitions that are left once all that the user wrote about specs is heeded."""
         ref = mention.ref
         entries = self._specs.look_up(ref.id, ref.qualifier)
@@ -181,11 +185,12 @@ def _top_two(scores: Mapping[Spec, float]) -> list[Spec]:
 
 
 def _citations(text: str) -> Iterable[str]:
-    """Keys of what may name a spec: `003-export`, `specs/export/`, `Feature: export`."""
+    """Keys of what may name a spec: `003-export`, `specs/export/`, `f12`, `Feature: export`."""
     for word in re.findall(r"\w+(?:[./-]\w+)+", text):
         yield ids.key(word)
         if "/" in word or word.endswith(".md"):
             yield from (ids.key(part) for part in word.split("/") if not part.isdigit())
+    yield from map(ids.key, re.findall(r"\b[a-z]{1,8}\d+\b", text))
     labelled = r"\b(?:feature|spec)\b(?:[*\s]*:[*\s]*([\w -]+)|\s+(\d+)\b)"
     for name, number in re.findall(labelled, text, re.IGNORECASE):
         yield ids.key(name or number)

@@ -161,6 +161,8 @@ def _aliases(path: str) -> Iterator[str]:
         yield from ("/".join(parts[start:]) for start in range(len(parts)))
     if numbered := re.fullmatch(r"(\d+)[-_ ](.+)", _parts(path)[-1]):
         yield from (numbered[1], numbered[2], f"spec-{numbered[1]}")
+    if lettered := re.fullmatch(r"([A-Za-z]{1,8}-?\d+)[-_ ](.+)", _parts(path)[-1]):
+        yield from lettered.groups()  # f12-rerank
 
 
 def _mapping(specs: Sequence[Spec], settings: Settings) -> Iterator[tuple[str, tuple[Spec, ...]]]:

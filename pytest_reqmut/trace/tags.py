@@ -58,7 +58,9 @@ _CLAUSE = re.compile(r"(?:[.;:|,]|\s[-\u2013\u2014]+)\s+$")
 _CLOSED = re.compile(
     r"[\])]|\s*(?:$|[:,;(\[|\u2013\u2014\u2192]|\.(?!\w)|[-=]>|-+\s|[-=#~\u2500-\u257f]{2})"
 )
-_FORMULA = re.compile(r"\s*(?:[<>!+*/-]?=(?![=>]{2}|>)|[<>^%]|[*/+]\s*\d)|\(|\[|\.\w|'s")
+_FORMULA = re.compile(
+    r"\s*(?:[<>!+*/:-]?=(?![=>]{2}|>)|[<>^%\u2190\u00d7]|[*/+]\s*\d)|\(|\[|\.\w|'s"
+)
 _OHMS = re.compile(r"[\s:(-]*(?:[\d.]+ ?(?:[kM]\b|[kM]?(?:ohms?|\u03a9))|0\.\d+$)", re.IGNORECASE)
 _RELATION = re.compile(r"@(?:relation|sdoc)[({\[]([^)}\]]*)|\br\[verify ([^\]]*)\]")
 _OPEN_RELATION = re.compile(r"@relation[({](?:[^)}]*,)?\s*$|@relation[({][^)}]*scope[^)}]*$")
@@ -203,7 +205,7 @@ def _line_tags(text: str, template: Tag, heading: bool, known: Vocabulary) -> It
         sentence = re.split(r"(?<!e\.g)(?<!cf)(?<!vs)[.;]\s", before)[-1]
         if _ELSEWHERE.search(f"{sentence}{refs[0].qualifier if refs else ''} "):
             continue
-        if _DISOWNED.match(after) or _FORMULA.match(after):
+        if _DISOWNED.match(after) or is_formula(after):
             continue
         before, spec = _take_spec_name(before, known)
         label = _LABEL.search(before)
@@ -219,6 +221,11 @@ def _line_tags(text: str, template: Tag, heading: bool, known: Vocabulary) -> It
                 sure = _is_sure(ref.id, label, known) and strength > Strength.PASSING
                 ref = replace(ref, remark=spec or ref.remark)
                 yield replace(template, ref=ref, strength=strength, sure=sure)
+
+
+def is_formula(after: str) -> bool:
+    """Whether the text after an ID makes it a variable, as in `R4 := R5 * R6`."""
+    return bool(_FORMULA.match(after))
 
 
 def _take_spec_name(before: str, known: Vocabulary) -> tuple[str, str]:

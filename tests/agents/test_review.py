@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from agent import answer, files, reqmut, task
+from agent import answer, files, task
 from project import Project
 
 from pytest_reqmut.core.clauses import find_quotation, unquoted
@@ -94,7 +94,7 @@ ANSWERED = [
 @pytest.fixture(scope="module")
 def reviewed(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("review") / "fees").write(PROJECT)
-    project.task = task(project, "review", "FR-001")
+    project.task = task(project, "review", "FR-001", "--code=tests/test_fees.py")
     project.before = files(project)
     clauses, mutants = ([item for item, _ in cases] for cases in (ANSWERED, MUTANTS))
     project.replies = answer(project, clauses=clauses, mutants=mutants)
@@ -141,8 +141,8 @@ def test_a_review_holds_when_another_spec_gains_its_id_and_the_cache_is_gone(rev
 
 
 def test_a_review_cannot_ask_for_the_tests(reviewed):
-    run = reqmut(reviewed, "task", "review", "--code", "tests/test_fees.py")
-    assert run.status == 4 and "holds tests" in run.out
+    (problem,) = reviewed.task["code_not_shown"]
+    assert "holds tests" in problem
 
 
 @pytest.mark.parametrize(

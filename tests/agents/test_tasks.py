@@ -9,7 +9,8 @@ from pathlib import Path
 import jsonschema
 from agent import AT_75, answer, files, new_test, printed, reqmut, shipping, task
 
-from pytest_reqmut.agents.tasks.material import Material, SourceFiles
+from pytest_reqmut.agents.tasks.material import Material
+from pytest_reqmut.agents.tasks.source_files import SourceFiles
 from pytest_reqmut.cli import common
 
 

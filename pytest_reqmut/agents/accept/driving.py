@@ -14,6 +14,7 @@ from pytest_reqmut.agents.accept.tests import Candidate
 from pytest_reqmut.agents.accept.trial import Trial, check_passes, failures
 from pytest_reqmut.agents.answers import Rejected
 from pytest_reqmut.agents.tagging import tagged
+from pytest_reqmut.agents.tasks.material import TEMPLATES
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.harmless import harmless_in
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from pytest_reqmut.verify.verifier import Run
 
 _LONGEST_RESULT = 600
-_TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".sql", ".po")
 _WORD = re.compile(r"\w*[^\W\d_]\w*")
 _NOT_PLAIN = "cannot be written as source code; use literals, lists and dictionaries"
 
@@ -130,7 +130,7 @@ class DriveSearch:
     @cached_property
     def _template_words(self) -> set[str]:
         root = self._space.root
-        files = (root / path for path in project_files(root) if path.endswith(_TEMPLATES))
+        files = (root / path for path in project_files(root) if path.endswith(TEMPLATES))
         texts = (file.read_text("utf-8", "replace") for file in files if not file.is_symlink())
         return {word for text in texts for word in _WORD.findall(text)}
 

@@ -6,18 +6,15 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import PurePosixPath
 
 from pytest_reqmut.agents.answers import json_text
-from pytest_reqmut.core.files import project_files
-from pytest_reqmut.core.outline import Function, Outline
-from pytest_reqmut.core.sources import read_source, split_lines
+from pytest_reqmut.agents.tasks.source_files import SourceFiles
+from pytest_reqmut.core.outline import Function
 from pytest_reqmut.core.syntax import bound_name, defines, is_fixture, last_line, uses
-from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.report.text import clip
 
 _LONG = 40
@@ -27,67 +24,9 @@ _FARTHEST = 2
 _PER_LINE = 8
 """The characters that JSON adds to each line."""
 _LONGEST_LINE = 1000
+TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".sql")
 _TEMPLATE = re.compile(r"""["']([\w/.-]+\.(?:html|jinja2?|j2|sql))["']""")
 _SET_UP = {"__init__", "setUp", "setUpClass", "setUpTestData", "setup_method", "setup_class"}
-
-
-@dataclass(frozen=True)
-class SourceFile:
-    lines: Sequence[str]
-    body: Sequence[ast.stmt] = ()
-
-    def first(self, node: ast.stmt) -> int:
-        """A statement's first line, with its decorators and the comments above it."""
-        line = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        while line > 1 and self.lines[line - 2].lstrip().startswith("#"):
-            line -= 1
-        return line
-
-    def around(self, line: int) -> list[ast.stmt]:
-        """The classes that hold this line, and then the function or statement that does."""
-        found: list[ast.stmt] = []
-        body = self.body
-        while node := next((n for n in body if self.first(n) <= line <= last_line(n)), None):
-            found.append(node)
-            body = node.body if isinstance(node, ast.ClassDef) else ()
-        return found
-
-
-class SourceFiles:
-    """The project's files, each read once. One that git ignores, or a link, reads as empty."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._read: dict[str, SourceFile] = {}
-
-    @cached_property
-    def paths(self) -> dict[str, None]:
-        return dict.fromkeys(project_files(self._root))
-
-    def __getitem__(self, path: str) -> SourceFile:
-        if path not in self._read:
-            self._read[path] = self._load(path)
-        return self._read[path]
-
-    def _load(self, path: str) -> SourceFile:
-        file = self._root / path
-        if path not in self.paths or file.is_symlink():
-            return SourceFile(())
-        try:
-            if file.suffix not in (".py", ".pyw", ""):
-                return SourceFile(split_lines(file.read_text("utf-8-sig", "replace")))
-            text = read_source(file).text
-            return SourceFile(split_lines(text), Outline(text).tree.body)
-        except (OSError, SyntaxError, ValueError, RecursionError):
-            return SourceFile(())
-
-    def module(self, parts: Sequence[str]) -> str:
-        """The path of the module with this dotted name, or nothing."""
-        stem = "/".join(parts)
-        ends = (f"/{stem}.py", f"/{stem}/__init__.py")
-        found = [path for path in self.paths if f"/{path}".endswith(ends)]
-        # Deeper than under src/, a name such as `logging` is another module's.
-        return min((p for p in found if p.count("/") <= len(parts) + 1), key=len, default="")
 
 
 class Material:
@@ -158,9 +97,11 @@ class Material:
     def add_whole(self, path: str, line: int) -> bool:
         """Show the innermost class, function or statement at this line, whole."""
         nodes = self.files[path].around(line)
-        if nodes and isinstance(nodes[-1], ast.ClassDef):
-            return self.if_it_fits(lambda: self._statement(path, nodes[-1]))
-        return self.add_alone(path, line)
+        if not nodes:
+            return True
+        first, last = self.files[path].first(nodes[-1]), last_line(nodes[-1])
+        is_shown = self.add_alone(path, line)
+        return is_shown and self.if_it_fits(lambda: self._lines(path, first, last, whole=True))
 
     def add_part(self, path: str, line: int) -> bool:
         """Show only the lines around this one, for a function that is too long to fit."""
@@ -179,10 +120,14 @@ class Material:
                         return self.add(path, node.lineno)
         return False
 
-    def add_fixtures(self, folder: str) -> None:
-        """Show what a test in this folder could use: each signature, and then the bodies."""
+    def add_fixtures(self, folder: str, used: Collection[str] = ()) -> None:
+        """Show what a test in this folder could use: the `used` fixtures, and then the others."""
         fixtures = [(path, node) for path, nodes in self._fixtures(folder) for node in nodes]
-        for far in (_FARTHEST, 1):
+        with self.at_most(0.7):
+            for path, node in fixtures:
+                if not set(defines(node)).isdisjoint(used):
+                    self.if_it_fits(partial(self._show, path, node, 0))
+        for far in (_FARTHEST, 1):  # signatures first
             for path, node in fixtures:
                 self.if_it_fits(partial(self._show, path, node, far))
 
@@ -197,11 +142,17 @@ class Material:
                 self.if_it_fits(partial(self._show_class, path, node, 1, set()))
 
     def add_templates(self) -> None:
-        """Show the page templates and SQL files that the excerpts name."""
+        """Show the page templates and SQL files that the excerpts name, and those they include."""
         text = "\n".join(line for lines in self.excerpts().values() for line in lines)
-        for name in dict.fromkeys(_TEMPLATE.findall(text)):
+        waiting = _TEMPLATE.findall(text)
+        for name in waiting:
             for path in [path for path in self.files.paths if f"/{path}".endswith(f"/{name}")]:
-                self.if_it_fits(partial(self._lines, path, 1, len(self.files[path].lines)))
+                self.add_file(path)
+                included = _TEMPLATE.findall("".join(self.files[path].lines))
+                waiting += [new for new in included if new not in waiting]
+
+    def add_file(self, path: str) -> bool:
+        return self.if_it_fits(lambda: self._lines(path, 1, len(self.files[path].lines)))
 
     def _fixtures(self, folder: str) -> Iterator[tuple[str, list[ast.stmt]]]:
         for above in PurePosixPath(folder, "conftest.py").parents:
@@ -216,7 +167,8 @@ class Material:
 
     def _excerpt(self, path: str) -> Iterator[str]:
         lines, last = self.files[path].lines, 0
-        hidden = self._assertions(path)
+        is_blind = self._hides_assertions and self.files.is_test_code(path)
+        hidden = self.files[path].assertions if is_blind else set()
         for number in sorted(self._shown[path]):
             gap = lines[last : number - 1]
             if "".join(gap).strip():
@@ -232,22 +184,10 @@ class Material:
         if "".join(lines[last:]).strip():
             yield "# ..."
 
-    def _assertions(self, path: str) -> set[int]:
-        """The lines of test code that a review may not see."""
-        file = self.files[path]
-        has_tests = any(name.lower().startswith("test") for n in file.body for name in defines(n))
-        if not self._hides_assertions or not (has_tests or path in TestCode(())):
-            return set()
-        nodes = (node for top in file.body for node in ast.walk(top))
-        return {
-            number
-            for node in nodes
-            if isinstance(node, ast.stmt) and _asserts(node)
-            for number in range(node.lineno, last_line(node) + 1)
-        }
-
-    def _lines(self, path: str, first: int, last: int) -> None:
+    def _lines(self, path: str, first: int, last: int, *, whole: bool = False) -> None:
         new = set(range(first, last + 1)) - self._shown[path]
+        if not whole:
+            new -= self.files[path].prose
         lines = self.files[path].lines
         if new:
             self.left -= 3 * _PER_LINE  # the mark of a gap
@@ -322,23 +262,16 @@ class Material:
             if bound_name(alias) not in names:
                 continue
             if module := self.files.module([*package, *alias.name.split(".")]):
-                self._follow(module, self.files[module].body, names, far)
-            elif module := self.files.module(package):
+                body = self.files[module].body
+            else:
+                module = self.files.module(package)
                 body = [each for each in self.files[module].body if alias.name in defines(each)]
+            if not module:
+                continue
+            # What test code imports from the application would crowd out the code under review.
+            if self.files.is_test_code(module) or not self.files.is_test_code(path):
                 self._follow(module, body, {alias.name, *names}, far)
 
 
 def _sets_up(member: ast.stmt) -> bool:
     return is_fixture(member) or not _SET_UP.isdisjoint(defines(member))
-
-
-def _asserts(node: ast.stmt) -> bool:
-    """Whether this is an `assert`, an expected exception, or a call such as `assertEqual`."""
-    if isinstance(node, ast.Expr):
-        heads = [node.value]
-    elif isinstance(node, ast.With | ast.AsyncWith):
-        heads = [item.context_expr for item in node.items]
-    else:
-        return isinstance(node, ast.Assert)
-    called = (ast.unparse(head.func) for head in heads if isinstance(head, ast.Call))
-    return any(re.search(r"assert|expect|check|\.(raises|warns|fail)$", name) for name in called)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pytest_reqmut.agents.tasks.material import SourceFiles
+from pytest_reqmut.agents.tasks.source_files import SourceFiles
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.model import OwnerKind, Requirement
 from pytest_reqmut.core.outline import Function
@@ -17,7 +17,7 @@ from pytest_reqmut.core.syntax import defines, last_line
 from pytest_reqmut.trace.words import language_of, stems
 
 _WEIGHTS = {"declared": 4.0, "inferred": 1.0, "guess": 0.5, "none": 0.0}
-"""What an owner counts for. Each of the other three signs counts for at most 1."""
+"""What an owner counts for. Each of the other four signs counts for at most 1."""
 
 
 @dataclass(eq=False)
@@ -85,6 +85,8 @@ class Relevance:
             score = _WEIGHTS[place.kind(requirement)] + shared[place] / most
             if requirement.id in place.ranks:
                 score += 1 / (2 + place.ranks[requirement.id])
+            if name := stems(place.name, self._language):
+                score += len(name & wanted) / len(name)
             if place.tests:
                 score += math.sqrt(len(own_tests & place.tests) / len(place.tests))
             if score:

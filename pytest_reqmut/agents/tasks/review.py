@@ -22,12 +22,16 @@ from pytest_reqmut.agents.tasks.relevance import Place, relevance
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.clauses import review_gap
 from pytest_reqmut.core.model import Requirement
+from pytest_reqmut.core.outline import Function
 from pytest_reqmut.core.request import Request
+from pytest_reqmut.core.syntax import uses
 from pytest_reqmut.report.text import first_of
 from pytest_reqmut.run.contradictions import contradicted_clauses
 
-_CORE = 5
+_CORE = 3
 """A requirement joins a task only if this many of its likeliest places fit."""
+_LIKELY = 6
+"""The places that are named as its likely code, and shown with what they refer to."""
 _CANDIDATES = 25
 """The places of a requirement that are shown if there is room, and else named."""
 
@@ -88,7 +92,7 @@ def _for_review(
         space,
         requirement,
         declared_code=addresses(declared),
-        likely_code=addresses([place for place in places[:_CORE] if place not in declared]),
+        likely_code=addresses([place for place in places[:_LIKELY] if place not in declared]),
         folder=space.test_folder(requirement),
         clauses=[clause.text for clause in requirement.clauses],
         unchecked_clauses=_unchecked(space, requirement),
@@ -116,14 +120,16 @@ def _show_own_tests(space: Workspace, material: Material, chosen: Sequence[Requi
 def _show_set_up(space: Workspace, material: Material, chosen: Sequence[Requirement]) -> None:
     """Show what it takes to write a test: fixtures, imports, and one test about something else."""
     folders = dict.fromkeys(map(space.test_folder, chosen))
-    with material.at_most(0.7):
-        for folder in folders:
-            material.add_fixtures(folder)
     own = dict.fromkeys(test for each in chosen for test in space.valid(each.tests))
     beside = [
         t for t in space.valid_tests.values() if (posixpath.dirname(t.path) or ".") in folders
     ]
     nearest = [test for test in beside if test.id in own] or beside[:1]
+    functions = (node for t in nearest for node in material.files[t.path].around(t.end_line))
+    used = {name for node in functions if isinstance(node, Function) for name in uses(node.args)}
+    with material.at_most(0.75):
+        for folder in folders:
+            material.add_fixtures(folder, used)
     paths = list(dict.fromkeys(test.path for test in nearest))[:2]
     for path in paths:
         material.add_set_up(path)
@@ -152,14 +158,14 @@ class _Builder:
 
     def body(self, waiting: Sequence[Requirement], request: Request) -> dict[str, Any]:
         material = self.material
-        with material.at_most(0.55):
+        with material.at_most(0.5):
             for requirement in waiting[:MAX_REQUIREMENTS]:
                 if not self._add(requirement):
                     break
         count = len(self._entries)
         left_out = first_of([each.id for each in waiting[count:]], MOST_NEXT)
         material.take(left_out)
-        with material.at_most(0.5):
+        with material.at_most(0.4):
             self._show_test_code(self.space, material, waiting[:count])
         with material.at_most(0.93):
             unseen = self._add_more_code()
@@ -191,9 +197,11 @@ class _Builder:
         """Let the requirements take turns at the room that is left. Give what did not fit."""
         turns = (place for turn in zip_longest(*self._places.values()) for place in turn if place)
         places = list(dict.fromkeys(turns))
-        core = _CORE * len(self._places)
-        with self.material.at_most(0.6):
-            for place in places[:core]:
+        likely = places[: _LIKELY * len(self._places)]
+        for place in likely:
+            self.material.add_alone(place.path, place.line)
+        with self.material.at_most(0.5):
+            for place in likely:
                 self.material.add(place.path, place.line)
         with self.material.at_most(0.5):
             self.material.add_templates()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats.document import BULLET, tidy
 from pytest_reqmut.trace.formats.grids import drawn_tables
+from pytest_reqmut.trace.formats.typography import without_formatting_tags
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -54,6 +55,7 @@ class Block:
 def html_text(markup: str) -> str:
     """The paragraphs and list items of a piece of HTML."""
     text = " ".join(re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", markup).split())
+    text = without_formatting_tags(text)
     text = re.sub(r"<(?:\w+:)?li\b[^<>]*>(?:\s*<(?:\w+:)?(?:p|div)\b[^<>]*>)?", "\n- ", text)
     text = re.sub(r"</?(?:\w+:)?(?:p|div|h\d|[ou]l|table)\b[^<>]*>", "\n\n", text)
     text = re.sub(r"<(?:\w+:)?(?:br|tr)\b[^<>]*>", "\n", text)
@@ -70,7 +72,9 @@ def plain(text: str) -> str:
     """Without emphasis, links and HTML."""
     text = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", re.sub(r"<br ?/?>", " ", text))
     parts = re.split(r"`+([^`]*)`+", text)
-    parts[::2] = (html.unescape(_MARKUP.sub("", part)) for part in parts[::2])
+    parts[::2] = (
+        html.unescape(_MARKUP.sub("", without_formatting_tags(part))) for part in parts[::2]
+    )
     return " ".join("".join(parts).split())
 
 

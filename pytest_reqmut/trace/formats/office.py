@@ -6,13 +6,14 @@ import io
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 from zipfile import ZipFile
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats.blocks import Block
 from pytest_reqmut.trace.formats.tables import MAX_COLUMNS, Merged, Sheet
+from pytest_reqmut.trace.formats.typography import as_seen
 
 _MERGED_RANGE = re.compile(rb"<(?:\w+:)?mergeCell ref=\"([A-Z]+\d+:[A-Z]+\d+)\"")
 _DIGITS_FORMAT = re.compile(r'((?:"[^"]*"|\\.|-)*)(0+)(?:\.(0+))?')
@@ -26,7 +27,9 @@ def sheets(data: bytes, archive: ZipFile) -> list[Sheet]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions that openpyxl drops
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        book = openpyxl.load_workbook(
+            io.BytesIO(data), read_only=True, data_only=True, rich_text=True
+        )
         return [_sheet(sheet, archive) for sheet in book.worksheets]
 
 
@@ -34,13 +37,15 @@ def _sheet(sheet: Any, archive: ZipFile) -> Sheet:
     from openpyxl.utils import range_boundaries
 
     sheet.reset_dimensions()  # the size that a file states is often wrong
+    xml = archive.read(sheet._worksheet_path)
+    inline = _inline_runs(xml)
     rows = {
-        number: [_shown(cell) for cell in cells[:MAX_COLUMNS]]
+        number: [_shown(cell, inline) for cell in cells[:MAX_COLUMNS]]
         for number, cells in enumerate(sheet.iter_rows(), 1)
         if any(cell.value is not None for cell in cells[:MAX_COLUMNS])
     }
     # Read-only mode, which stays quick on sparse sheets, does not give merged ranges.
-    for merged in _MERGED_RANGE.findall(archive.read(sheet._worksheet_path)):
+    for merged in _MERGED_RANGE.findall(xml):
         column, top, _, bottom = range_boundaries(merged.decode())
         value = rows.get(top, [])[column - 1 : column]
         for cells in filter(None, map(rows.get, range(top + 1, bottom + 1) if value else ())):
@@ -49,13 +54,37 @@ def _sheet(sheet: Any, archive: ZipFile) -> Sheet:
     return Sheet(sheet.title, list(rows.items()), hidden=sheet.sheet_state != "visible")
 
 
-def _shown(cell: Any) -> str:
+def _inline_runs(xml: bytes) -> dict[str, Any]:
+    """Read by coordinate the mixed formatting that read-only mode drops from inline strings."""
+    from openpyxl.cell.rich_text import CellRichText
+    from openpyxl.xml.functions import fromstring
+
+    if b"<is><r>" not in xml:
+        return {}
+    cells = (c for c in fromstring(xml).iterfind(".//{*}c") if c.find("{*}is/{*}r") is not None)
+    return {cell.get("r"): CellRichText.from_tree(cell.find("{*}is")) for cell in cells}
+
+
+def _shown(cell: Any, inline: Mapping[str, Any]) -> str:
     if type(cell.value) not in (int, float):
-        return ids.plain_hyphens(str(cell.value or "").replace("_x000D_", ""))
+        return ids.plain_hyphens(_cell_text(cell, inline).replace("_x000D_", ""))
+    if cell.font.strike:
+        return ""
     if not (form := _DIGITS_FORMAT.fullmatch(cell.number_format or "")):
         return f"{cell.value:.15g}"
     whole, point, rest = f"{cell.value:.{len(form[3] or '')}f}".partition(".")
     return re.sub(r'["\\]', "", form[1]) + whole.zfill(len(form[2])) + point + rest
+
+
+def _cell_text(cell: Any, inline: Mapping[str, Any]) -> str:
+    """A cell with mixed formatting holds a list of runs. Those with no font have the cell's."""
+    if not cell.value:
+        return ""
+    value = inline.get(cell.coordinate, cell.value)
+    runs = value if isinstance(value, list) else [value]
+    fonts = [getattr(run, "font", cell.font) for run in runs]
+    pairs = zip(runs, fonts, strict=True)
+    return "".join(as_seen(str(run), font.strike, font.vertAlign) for run, font in pairs)
 
 
 def word_blocks(data: bytes) -> Iterator[Block]:
@@ -160,4 +189,10 @@ class _WordReader:
 def _text(paragraph: Any) -> str:
     """With tracked changes accepted. `paragraph.text` would leave insertions out."""
     runs = paragraph.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom)]")
-    return ids.plain_hyphens("".join(run.text for run in runs))
+    return ids.plain_hyphens("".join(map(_run_text, runs)))
+
+
+def _run_text(run: Any) -> str:
+    strikes = "w:rPr/*[self::w:strike or self::w:dstrike]"
+    is_struck = bool(run.xpath(f"{strikes}[not(@w:val='0' or @w:val='false' or @w:val='off')]"))
+    return as_seen(run.text, is_struck, run.xpath("string(w:rPr/w:vertAlign/@w:val)"))

@@ -46,6 +46,8 @@ def _definitions(content: Any) -> Iterator[Definition]:
     found: dict[str, tuple[str, str, int]] = {}
     for item in content.spec_objects or ():
         values = _values(item.attributes, titles)
+        if values.get("reqif.foreigndeleted", "").lower() in ("true", "1"):
+            continue
         name, title, body = (_first(values, choices) for choices in (_ID, _TITLE, _TEXT))
         if not (body or title or values.get("reqif.chaptername")):
             title, body = item.long_name or "", _wordiest(values)
