@@ -89,6 +89,8 @@ def about_run(figures: Figures) -> list[str]:
     result = figures.result
     texts = [scope_of(result), review_caveat(figures)]
     texts += [note.text for note in result.notes if note.kind in ("left-out", "selection")]
+    if result.comparison:
+        texts.append(result.comparison.not_rechecked)
     texts += [note.text for note in _audit(result)]
     texts.append(describe_provenance(result.provenance))
     return [text for text in texts if text]

@@ -79,7 +79,12 @@ def _join_comparisons(comparisons: Sequence[Comparison | None]) -> Comparison | 
     changes = [change for each in comparisons if each for change in each.changes]
     if comparisons[0] is None:
         return None
-    return replace(comparisons[0], changes=tuple(dict.fromkeys(changes)))
+    to_review = [name for each in comparisons if each for name in each.to_review]
+    return replace(
+        comparisons[0],
+        changes=tuple(dict.fromkeys(changes)),
+        to_review=tuple(dict.fromkeys(to_review)),
+    )
 
 
 def _join_provenance(shards: Sequence[Result]) -> Provenance | None:

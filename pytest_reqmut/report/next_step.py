@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_reqmut.core.comparison import Comparison
 from pytest_reqmut.core.model import Result
 from pytest_reqmut.report.figures import Figures, weakest_first
 from pytest_reqmut.report.findings import findings, out_of_budget, partial_reason
@@ -32,11 +33,15 @@ def next_step(
     step = _complete_the_run(figures) or _settle_a_contradiction(figures)
     if step:
         return step
+    if figures.result.scope.shard:
+        return None  # its headline says to merge the shards
     failed = [outcome for outcome in outcomes if not outcome.passed]
+    if comparison := figures.result.comparison:
+        step = _finish_the_change(figures.result, comparison)
+        if step or not failed:
+            return step
     if failed:
         return _pass_the_gate(figures, failed)
-    if figures.result.comparison:
-        return None
     return _strengthen(figures, survivors)
 
 
@@ -77,7 +82,7 @@ def _complete_the_run(figures: Figures) -> NextStep | None:
     if result.scope.plan:
         return NextStep("run the mutants", again)
     if result.scope.shard and not result.interrupted:
-        return None  # its headline says to merge the shards
+        return None
     if partial_reason(result) or (out_of_budget(result) and not figures.total.tally.mutants):
         return NextStep("run again, to go on from here", again)
     return None
@@ -91,37 +96,38 @@ def _settle_a_contradiction(figures: Figures) -> NextStep | None:
     return None
 
 
+def _finish_the_change(result: Result, comparison: Comparison) -> NextStep | None:
+    worse = [change for change in comparison.changes if change.effect == "worse"]
+    if any(change.kind != "unreviewed" for change in worse):
+        option = visible(shlex.quote(f"--reqmut-no-worse-than={comparison.ref}"))
+        return NextStep("mend what is worse, and run again", f"{rerun_command(result)} {option}")
+    return _review(comparison.to_review[0]) if comparison.to_review else None
+
+
 def _pass_the_gate(figures: Figures, failed: Sequence[GateOutcome]) -> NextStep | None:
     result = figures.result
-    if result.scope.shard:
-        return None
     if result.pending:
         return NextStep("run every mutant", f"{rerun_command(result)} --reqmut-budget=none")
-    if result.comparison:
-        return None  # each change for the worse says what it needs
     named = {name for outcome in failed for name in outcome.by_requirement}
-    for row in weakest_first(figures.requirements):
-        if named and row.id not in named:
-            continue
-        if row.guess:
-            if named:
-                return NextStep(f"declare the code of {row.id}", _reqmut("map"))
-        elif named or (row.has_findings and any(outcome.is_about_total for outcome in failed)):
+    rows = weakest_first(figures.requirements)
+    for row in rows:
+        if row.id in named and row.guess:
+            return NextStep(f"declare the code of {row.id}", _reqmut("map"))
+        if row.id in named:
             return _write_tests(row.id)
+    if any(outcome.is_about_total for outcome in failed):
+        return next((_write_tests(row.id) for row in rows if row.has_findings), None)
     return None
 
 
 def _strengthen(figures: Figures, survivors: Sequence[SurvivorGroup]) -> NextStep | None:
     result = figures.result
-    if result.scope.shard:
-        return None
     rows = weakest_first(figures.requirements)
     for row in rows:
         if row.failed_clauses:
             return _write_tests(row.id)
     if waiting := next_to_review(figures):
-        text = f"have an agent try {waiting.id} against its own words"
-        return NextStep(text, _reqmut("task", "review", waiting.id))
+        return _review(waiting.id)
     if survivors:
         name = survivors[0].first.id
         return NextStep(
@@ -135,6 +141,11 @@ def _strengthen(figures: Figures, survivors: Sequence[SurvivorGroup]) -> NextSte
     if rows and not any(row.text for row in rows):
         return NextStep("have an agent write down the requirements", _reqmut("task", "spec"))
     return None
+
+
+def _review(name: str) -> NextStep:
+    text = f"have an agent try {name} against its own words"
+    return NextStep(text, _reqmut("task", "review", name))
 
 
 def _write_tests(name: str) -> NextStep:

@@ -40,7 +40,9 @@ class Matrix:
 def judge_programs(figures: Figures) -> Programs | None:
     """Count the correct and the wrong programs that the suite accepts. None without patches."""
     result = figures.result
-    wrong = Tally.of([mutant for mutant in result.mutants if mutant.operator == "patch"])
+    patches = [mutant for mutant in result.mutants if mutant.operator == "patch"]
+    # A review's own witnesses kill its patches, so its honest figure is the first try.
+    wrong = Tally.of([patch for patch in patches if not patch.clause])
     variants = Tally.of(result.variants)
     if not wrong.mutants and not variants.mutants:
         return None

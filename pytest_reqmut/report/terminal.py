@@ -97,10 +97,11 @@ class Summary:
         for note in headlines(result, with_scope=False):
             screen.say(note.text, "bold yellow" if note.broken else "")
         self._changes(screen, room)
-        if scope := scope_of(result):
-            screen.say(scope)
-        if self._figures.rows:
-            self._table(screen, room)
+        if self._verbose or not self._figures.change_only:
+            if scope := scope_of(result):
+                screen.say(scope)
+            if self._figures.rows:
+                self._table(screen, room)
         shown = result.contradictions[: room.contradictions]
         draw_contradictions(screen, self._figures, shown)
         if rest := len(result.contradictions) - len(shown):

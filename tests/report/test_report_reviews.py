@@ -36,6 +36,10 @@ def test_only_a_row_whose_clauses_are_all_caught_is_green():
     assert grades == ["unproven", "high", "low"]
 
 
+def test_a_reviews_patches_give_no_precision():
+    assert to_json(reviewed())["programs"] is None
+
+
 def test_the_contract():
     one, _, three = to_json(reviewed())["requirements"]
     assert (one["clauses"], one["first_try"]) == ([], None)

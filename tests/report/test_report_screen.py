@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 from report_samples import (
+    CHANGES,
     CONTRADICTION,
     compared,
     flat,
@@ -22,6 +23,7 @@ from report_samples import (
 )
 
 from pytest_reqmut.core import model
+from pytest_reqmut.report.stored import to_json
 from pytest_reqmut.report.terminal import MOST_LINES
 
 SERVERS = model.Note("servers", "Add `reqmut_disposable = db.test:5432`", ("t.py::a",), broken=True)
@@ -130,6 +132,7 @@ def untagged(*mutants):
         (reviewed(), {}, "reqmut task tests R3"),
         (shop(contradictions=(CONTRADICTION,)), {}, "reqmut show R2"),
         (shop(), {"fail_under_each": 60}, "reqmut task tests R3"),
+        (compared(*CHANGES), {}, "pytest --reqmut -k 'not slow' --reqmut-no-worse-than=main"),
         (planned(), {}, "pytest --reqmut -k 'not slow'"),
         (shop(interrupted=True), {}, "pytest --reqmut -k 'not slow'"),
         (sampled(R1=(9, 0, 9)), {"fail_under": 99}, "pytest --reqmut --reqmut-budget=none"),
@@ -151,3 +154,16 @@ def test_rows_that_are_modules_are_called_so():
 
 def test_a_change_that_passes_has_no_next_step():
     assert "Next:" not in shown(compared())
+
+
+def test_a_comparison_that_left_mutants_out_gives_no_rate_and_leads_to_the_review():
+    run = compared()
+    comparison = replace(run.comparison, not_rechecked="Not rechecked: kills.", to_review=("R2",))
+    run = replace(run, comparison=comparison)
+    out = shown(run)
+    assert "kill rate" not in out
+    assert "\nNot rechecked: kills.\n" in out
+    assert out.endswith("reqmut task review R2\n")
+    assert re.search(r"^total .* change only$", shown(run, verbosity=1), re.MULTILINE)
+    assert to_json(run)["summary"]["kill_rate"] is None
+    assert "gate FAILED: this report holds only a change" in shown(run, fail_under=1)

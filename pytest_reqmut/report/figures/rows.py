@@ -69,6 +69,8 @@ class Row:
     interval: Interval | None = None
     """Set while mutants are pending."""
     contradictions: tuple[Contradiction, ...] = ()
+    change_only: bool = False
+    """It holds only what the pull-request gate needed, which leaves old survivors out."""
 
     @cached_property
     def _not_ignored(self) -> list[Mutant]:
@@ -150,6 +152,7 @@ class Row:
             "no tests": self.untested,
             "guess": self.guess,
             "planned": self.tally.planned,
+            "change only": self.change_only,
             "unsettled": self.provisional,
             "skipped": self.all_skipped,
             "not run": self.pending and not self.tally.mutants,
@@ -159,11 +162,8 @@ class Row:
 
     @property
     def exact_rate(self) -> float | None:
-        """The share killed among its final verdicts.
-
-        A kill is final sooner than a survivor. While survivors wait, that share would flatter.
-        """
-        return None if self.provisional else self.tally.rate
+        """The share killed among its final verdicts, unless survivors are missing from them."""
+        return None if self.provisional or self.change_only else self.tally.rate
 
     @property
     def share_killed(self) -> float | None:

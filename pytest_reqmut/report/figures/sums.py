@@ -30,6 +30,8 @@ class Figures:
         self.result = result
         self.states = {test.id: test.state for test in result.tests}
         self.valid = {test.id for test in result.tests if test.state == "valid"}
+        self.change_only = bool(result.comparison and result.comparison.not_rechecked)
+        """Whether the pull-request gate ran only what it needed, so that no rate means anything."""
         self._by_id = {each.id: each for each in result.requirements}
         self._pending = Counter(result.pending_by_row)
         self._owned = _by_owner(result.mutants)
@@ -101,6 +103,7 @@ class Figures:
             branches=result.branches,
             pending=result.pending,
             provisional=len(result.provisional),
+            change_only=self.change_only,
             interval=self._interval(tally, result.pending, len(result.provisional), self._pending),
         )
 
@@ -129,6 +132,7 @@ class Figures:
             branches=_sum([member.branches for member in members]),
             pending=pending,
             provisional=provisional,
+            change_only=self.change_only,
             interval=self._interval(tally, pending, provisional, owners),
             contradictions=tuple(c for c in self.result.contradictions if c.requirement == name),
         )

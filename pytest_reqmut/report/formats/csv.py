@@ -50,7 +50,7 @@ def _lines(figures: Figures, row: Row) -> Iterator[dict[str, object]]:
         "text": row.text,
         "valid_tests": row.valid,
         **{n: getattr(tally, n) for n in ("mutants", "killed", "by_own", "ignored", "errors")},
-        "kill_rate": "" if row.provisional else _fraction(tally.killed, tally.mutants),
+        "kill_rate": "" if row.exact_rate is None else _fraction(tally.killed, tally.mutants),
         "owner_source": ", ".join(evidence.owner_kinds),
         "code": evidence.code,
         "contradictions": evidence.contradictions,

@@ -51,7 +51,7 @@ def _blocks(figures: Figures, outcomes: Sequence[GateOutcome], most: int) -> Ite
     if total.tally.mutants and not (result.comparison and result.scope.diff):
         killed = f"{total.tally.killed:,} of {plural(total.tally.mutants, 'mutant')} killed"
         yield f"Kill rate **{escape(total.rate)}**: {killed}."
-    if figures.rows:
+    if figures.rows and not figures.change_only:
         rows, left_out = table_rows(figures, most, reading_order)
         yield _table(figures, rows)
         if left_out:

@@ -39,7 +39,10 @@ def check_gates(figures: Figures, gates: Gates) -> list[GateOutcome]:
         return [GateOutcome(False, "no gate passes on an empty, partial or broken run", reasons)]
 
     outcomes: list[GateOutcome] = []
-    if has_threshold(gates) and not result.scope.plan:
+    if has_threshold(gates) and figures.change_only and not gates.no_worse_than:
+        text = "this report holds only a change's mutants, so it has no kill rate to check"
+        outcomes.append(GateOutcome(False, text))
+    elif has_threshold(gates) and not result.scope.plan:
         outcomes += check_thresholds(figures, gates)
     if gates.min_tests is not None:
         outcomes.append(_min_tests(figures, gates.min_tests))
@@ -69,14 +72,21 @@ def _no_worse(figures: Figures, gates: Gates) -> GateOutcome:
     if not worse:
         review = sum(change.effect == "review" for change in comparison.changes)
         rest = f"; {plural(review, 'change')} for the reviewer" if review else ""
-        return GateOutcome(True, f"nothing is worse than {base}{rest}")
+        return GateOutcome(
+            True, f"nothing is worse than {base}{rest}", remark=comparison.not_rechecked
+        )
     failures = {
         name: "; ".join(change.text for change in worse if change.requirement == name)
         for name in {change.requirement: None for change in worse}
     }
     text = f"{plural(len(worse), 'change')} for the worse since {base}"
     return GateOutcome(
-        False, text, tuple(map(describe_change, worse)), failures, repeats_changes=True
+        False,
+        text,
+        tuple(map(describe_change, worse)),
+        failures,
+        repeats_changes=True,
+        remark=comparison.not_rechecked,
     )
 
 
