@@ -63,7 +63,8 @@ class Planner:
 
         rows = modules.module_rows(trace, chosen.paths)
         owners = modules.with_module_owners(project_map, rows)
-        plan = make_plan(analyses, trace, footprints, read_test_code(root, tests), owners)
+        test_code = read_test_code(root, tests)
+        plan = make_plan(analyses, trace, footprints, test_code, owners, guesses=only is None)
         if rows:
             plan = modules.with_module_reasons(plan, rows)
         patches = read_patches(settings, trace)
