@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import os
 import queue
 import signal
 import threading
@@ -15,6 +16,7 @@ import pytest
 
 from pytest_reqmut.core.progress import Progress
 from pytest_reqmut.worker import channel
+from pytest_reqmut.worker.pool import leftovers
 
 _TICK_SECONDS, _FIRST_TICK, _LINE_SECONDS = 0.25, 1.0, 15.0
 _CLOSE = ("close",)
@@ -29,6 +31,10 @@ class Host:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._interrupt)
         threading.Thread(target=self._listen, daemon=True).start()
+        folder = os.getcwd()
+        leftovers.claim(folder)
+        self.notes = tuple(leftovers.recover(os.path.dirname(folder)))
+        """What was put back for earlier runs that were killed."""
 
     def _listen(self) -> None:
         with suppress(EOFError, OSError):

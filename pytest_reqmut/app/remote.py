@@ -16,7 +16,7 @@ from pytest_reqmut.worker import channel
 
 
 class Remote:
-    """It starts before any conftest.py can patch what that takes."""
+    """The link to the controller. It starts before any conftest.py can patch what that takes."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.arguments: tuple[object, ...] = ()
@@ -42,9 +42,12 @@ class Remote:
         self._prepared = args
 
     def ask(self, name: str, *args: object) -> Any:
-        """If the controller is ended from outside, another goes on from its cache."""
+        """Call the controller. If it is killed from outside, another goes on from its cache."""
         with suppress(EOFError, OSError):
             return self._ask(name, *args)
+        if self._process.wait() >= 0:
+            raise self._failure()
+        self.services["progress"]("the controller was killed, and is started again", "both")
         self.close()
         self._start()
         if self._is_interrupted:
@@ -54,9 +57,15 @@ class Remote:
                 self._ask("prepare", *self._prepared)
             return self._ask(name, *args)
         except (EOFError, OSError):
+            raise self._failure() from None
+
+    def _failure(self) -> pytest.UsageError:
+        status, output = self._process.wait(), ""
+        with suppress(OSError):
             output = Path(self._folder, "output").read_text("utf-8", "replace")[-4000:]
-            status = self._process.wait()
-            raise pytest.UsageError(f"--reqmut failed with status {status}\n{output}") from None
+        if not output and not shutil.disk_usage(os.path.dirname(self._folder)).free:
+            output = "The temporary folder is full; set TMPDIR to a larger one."
+        return pytest.UsageError(f"--reqmut failed with status {status}\n{output}")
 
     def _ask(self, name: str, *args: object) -> Any:
         self._link.send((name, self.arguments, args))
@@ -85,8 +94,8 @@ class Remote:
             with suppress(OSError):
                 self._link.send(("close",))
             self._link.close()
-            self._process.wait()
-            shutil.rmtree(self._folder, ignore_errors=True)
+            if self._process.wait() >= 0:  # or else the next controller has files to put back
+                shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def start(config: pytest.Config, env: Mapping[str, str]) -> Remote:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
@@ -11,8 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, dirname, splitext
+from urllib.parse import unquote, urlsplit
 
 from pytest_reqmut.cache.store import digest
+from pytest_reqmut.cache.variables import EVERY_VARIABLE, variables_that_count
 from pytest_reqmut.core.launch import Launch
 from pytest_reqmut.observe.project import Project
 from pytest_reqmut.observe.suite import Suite
@@ -23,12 +26,6 @@ _MOST_BYTES = 64 << 20
 _TEXTS = re.compile(rb"[\w.-]*\.(?:md|rst|txt|log|out|html|patch|diff)\b")
 """Such a file counts only if tests read it, or some code names it."""
 _BY_PRODUCTS = re.compile(r"\.coverage(\..*)?|coverage\.(xml|json|lcov)|.*\.pyc|\.git|\.DS_Store")
-_VOLATILE = {"PYTEST_CURRENT_TEST", "PYTEST_VERSION", "COLUMNS", "LINES", "_", "OLDPWD", "SHLVL"}
-_OF_THE_SESSION = re.compile(
-    r"(SSH|TERM|ITERM|TMUX|XDG|DBUS|VSCODE|WINDOW|GITHUB|ACTIONS|RUNNER|CI|GITLAB|HOSTNAME"
-    r"|INVOCATION|JOURNAL|SYSTEMD|VIRTUAL_ENV|REQMUT)(_|ID$|$)"
-)
-"""These count only if tests are seen to read them. A child process could read any other."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,7 @@ class Usage:
     outside: tuple[str, ...] = ()
     """Other files and folders, by names that hold in another checkout."""
     variables: tuple[str, ...] = ()
+    """The environment variables that they read by name, and `EVERY_VARIABLE` if any may count."""
 
 
 class Inputs:
@@ -52,7 +50,10 @@ class Inputs:
         self._project, self._launch, self._unread = project, launch, unread
         places = {"{python}": sys.prefix, "{root}": launch.root}
         self._places = sorted(places.items(), key=lambda place: -len(place[1]))
-        self._setup = digest(self.portable(options), packages(launch.sys_path))
+        self._setup = {
+            "pytest's options": digest(self.portable(options)),
+            "Python or an installed package": packages(launch.sys_path, launch.root),
+        }
         self._stats: dict[str, object] = {}
         self._named: set[str] = set()
         self._outside: dict[str, str] = {}
@@ -78,6 +79,7 @@ class Inputs:
         return text
 
     def usage(self, suite: Suite) -> Usage:
+        """Sum up what the observed tests used."""
         changed = suite.paths(suite.baseline.outcome.changed)
         tests = {test.path for test in suite.descriptions if not test.path.endswith(".py")}
         seen = suite.touched("read", "list", "runs") - suite.touched("write", "append")
@@ -89,11 +91,17 @@ class Inputs:
             is_standard = below(name, library) and "-packages" not in name
             if not (is_standard or name.startswith((suite.folder, "/proc", "/sys", "/dev"))):
                 outside.add(self.portable(name))
+        # What a test finds in a file counts, even if another test rewrites that file.
+        found = read - suite.overwritten
+        outputs = (p for p in changed | suite.overwritten if not _holds_any(p, found))
+        variables = set(suite.environment)
+        if suite.touched("spawn") - {"python"}:  # another program could read any
+            variables.add(EVERY_VARIABLE)
         return Usage(
             frozenset(read),
-            frozenset(p for p in changed if p not in read or p not in self._project.files),
+            frozenset(outputs),
             tuple(sorted(outside)),
-            tuple(sorted(suite.environment)),
+            tuple(sorted(variables)),
         )
 
     def _counts(self, path: str, usage: Usage) -> bool:
@@ -110,19 +118,23 @@ class Inputs:
             return not self._named.isdisjoint((name, splitext(name)[1]))
         return True
 
+    def parts(self, usage: Usage) -> dict[str, str]:
+        """Digest each input but the Python files and the files outside, under a name for users."""
+        env, parts = self._launch.env, dict(self._setup)
+        for name in variables_that_count(env, usage.variables):
+            parts[f"the variable {name}"] = digest(self.portable(env[name]))
+        for path, content in self.files.items():
+            if not path.endswith(".py") and self._counts(path, usage):
+                parts[path] = content
+        for path in sorted(usage.read - usage.written - self.files.keys()):
+            name = os.path.join(self._project.root, path)  # it lies in an ignored folder
+            if os.path.isfile(name):
+                parts[path] = self.outside(name)
+        return parts | {f"the installed copy of {path}": "" for path in sorted(self._project.stale)}
+
     def surroundings(self, usage: Usage) -> str:
-        """All but the project's Python files, and the files outside it."""
-        env, files = self._launch.env, self.files
-        names = {name for name in env if not _OF_THE_SESSION.match(name)} | set(usage.variables)
-        more = (path for path in sorted(usage.read - usage.written) if path not in files)
-        in_ignored_folders = (os.path.join(self._project.root, path) for path in more)
-        return digest(
-            self._setup,
-            [(n, self.portable(env[n])) for n in sorted(names - _VOLATILE) if n in env],
-            [(p, files[p]) for p in files if not p.endswith(".py") and self._counts(p, usage)],
-            [self.outside(name) for name in in_ignored_folders if os.path.isfile(name)],
-            sorted(self._project.stale),
-        )
+        """Digest all of `parts` together."""
+        return digest(self.parts(usage))
 
     def outside(self, name: str) -> str:
         """The digest of one of `Usage.outside`."""
@@ -145,14 +157,34 @@ class Inputs:
         return [path for path in differing if self._counts(path, usage)]
 
 
-def packages(sys_path: Iterable[str]) -> str:
-    """A digest of the interpreter, and of each installed package's name and version.
+def _holds_any(top: str, paths: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{top}/") for path in paths)
 
-    One that was installed from a folder may get a new version with each commit, and is left out.
+
+def packages(sys_path: Iterable[str], root: str = "") -> str:
+    """Digest the interpreter, and each installed package's name, version and origin.
+
+    The project itself may get a new version with each commit. Its files count instead, as do those
+    of any editable install.
     """
-    found = (info for folder in sys_path for info in Path(folder).glob("*.dist-info"))
-    names = {info.name for info in found if not (info / "direct_url.json").exists()}
-    return digest(sys.version, sys.platform, sorted(names))
+    folders = list(map(Path, sys_path))
+    found = [_package(info, root) for folder in folders for info in folder.glob("*.dist-info")]
+    found += [info.name for folder in folders for info in folder.glob("*-py*.egg-info")]
+    found += [record.name for record in Path(sys.prefix, "conda-meta").glob("*.json")]
+    return digest(sys.version, sys.platform, sorted(set(found) - {""}))
+
+
+def _package(info: Path, root: str) -> str:
+    """Return what tells one install from another, or nothing for the project's own. See PEP 610."""
+    try:
+        origin = json.loads((info / "direct_url.json").read_bytes())
+        folder = Path(unquote(urlsplit(origin["url"]).path))
+    except (OSError, ValueError, KeyError, TypeError):
+        return info.name
+    is_editable = origin.get("dir_info", {}).get("editable")
+    if is_editable or (root and origin["url"].startswith("file:") and folder.is_relative_to(root)):
+        return ""
+    return f"{info.name} {digest(_content(str(info / 'RECORD')))}"
 
 
 def _stat(name: str) -> object:

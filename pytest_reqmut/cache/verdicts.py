@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pytest_reqmut.cache.code import Code, Key
 from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.store import RESULT, Store, digest
-from pytest_reqmut.core.model import Mutant, Verdict
+from pytest_reqmut.core.model import Mutant, Note, Verdict
 from pytest_reqmut.verify.judge import Evidence
 from pytest_reqmut.verify.scheduler import Request
 from pytest_reqmut.verify.verifier import Verifier
@@ -35,6 +35,8 @@ class _Record:
     entered: frozenset[Key] | None
     whole: bool
     leaks: bool
+    earlier: str
+    """For a kill, a digest of the earlier tests that may have left state for its killer."""
 
 
 @dataclass
@@ -42,6 +44,8 @@ class _Stored:
     """Records, and the version of the project for which they hold."""
 
     shared: str
+    marks: dict[str, str]
+    """A few digits of each input's digest: enough to name one that changed, too few to guess it."""
     outside: dict[str, str]
     functions: dict[Key, str]
     tests: dict[str, str]
@@ -54,9 +58,11 @@ class VerdictCache:
     ) -> None:
         self._store, self._name, self._verifier, self._inputs = store, name, verifier, inputs
         self._code = code = Code(verifier.suite, inputs.files)
-        shared = digest(inputs.surroundings(usage), code.shared)
+        parts = inputs.parts(usage) | {"code that runs at import": code.shared}
+        shared, marks = digest(parts), {name: digest(part)[:3] for name, part in parts.items()}
+        self._void_because: list[str] = []
         outside = {name: inputs.outside(name) for name in usage.outside}
-        self._now = _Stored(shared, outside, code.functions, code.tests, {})
+        self._now = _Stored(shared, marks, outside, code.functions, code.tests, {})
         self._killers: dict[str, tuple[str, ...]] = {}
         """Even from a void record, they are the best guess at what kills the mutant now."""
         self._lock, self._saved = threading.Lock(), time.monotonic()
@@ -64,12 +70,22 @@ class VerdictCache:
             if old := store.load(each, _Stored):
                 self._take_over(old)
 
+    def notes(self) -> list[Note]:
+        """Say why no earlier verdict could be used, if that is so."""
+        if not self._void_because:
+            return []
+        text = "No earlier verdict was used, since these have changed"
+        return [Note("cache", text, tuple(self._void_because))]
+
     def _take_over(self, old: _Stored) -> None:
         now, numbers = self._now, self._verifier.suite.numbers
         self._killers.update({k: r.verdict.killed_by for k, r in old.records.items()})
         outside = {name: self._inputs.outside(name) for name in old.outside}
         if (old.shared, old.outside) != (now.shared, outside):
+            before, after = old.marks | old.outside, now.marks | outside
+            self._void_because = sorted({name for name, _ in before.items() ^ after.items()})
             return
+        self._void_because = []
         changed = {key for key, _ in old.functions.items() ^ now.functions.items()}
         same_tests = {name for name, _ in old.tests.items() & now.tests.items()}
         is_same = not changed and list(old.tests.items()) == list(now.tests.items())
@@ -108,45 +124,65 @@ class VerdictCache:
         return [mutant for mutant, evidence in known if not (evidence and evidence.verdict)]
 
     def _known(self, mutant: Mutant, every_killer: bool) -> Evidence | None:
-        suite, candidates = self._verifier.suite, self._verifier.candidates
-        key, numbers = _key(mutant), suite.numbers
+        verifier = self._verifier
+        key, numbers = _key(mutant), verifier.suite.numbers
         for name in self._killers.pop(key, ())[:1]:
             if name in numbers:
-                candidates.learn(mutant, numbers[name])
+                verifier.try_first(mutant, numbers[name])
         record = self._now.records.get(key)
         if record is None or (record.verdict.killed_by and record.every_killer != every_killer):
             return None
         verdict: Verdict | None = record.verdict
         tests = frozenset(numbers[name] for name in record.tests if name in numbers)
         if record.verdict.status in ("survived", "uncovered"):
-            nearest = candidates.nearest(mutant) if record.final else ""
+            nearest = verifier.nearest_test(mutant) if record.final else ""
             verdict = replace(record.verdict, nearest=nearest) if record.final else None
         else:
             killers = {numbers[name] for name in record.verdict.killed_by if name in numbers}
-            own = candidates.own(mutant)
+            own = verifier.own_tests(mutant)
             by_own = not own.isdisjoint(killers)
-            # A cold run would try the owner's tests first, and put a killer in its context.
-            needed = set() if by_own or not killers else own & candidates.all(mutant)
-            if not record.whole:
-                needed.update(*(candidates.context(mutant, killer) for killer in killers))
+            # A cold run would try the owner's tests first.
+            needed = set() if by_own or not killers else own & verifier.tests_to_try(mutant)
             if not needed <= tests:
                 return None
+            if record.earlier != self._earlier(mutant, record.verdict):
+                record = replace(record, final=False)  # it must hold in the new order too
             verdict = replace(record.verdict, by_own=by_own)
         return Evidence(verdict, tests, record.entered, record.whole, record.leaks, record.final)
 
-    def _keep(self, mutant: Mutant, evidence: Evidence, every_killer: bool) -> None:
-        verdict, ids = evidence.verdict, self._verifier.suite.ids
+    def _earlier(self, mutant: Mutant, verdict: Verdict) -> str:
+        suite = self._verifier.suite
+        killer = suite.numbers.get(verdict.killed_by[0]) if verdict.killed_by else None
+        tests = [] if killer is None else self._verifier.earlier_tests(mutant, killer)
+        return digest([self._now.tests[suite.ids[test]] for test in tests])
+
+    def _lasting(self, evidence: Evidence) -> Evidence | None:
+        """Return the part of the evidence that will hold in a later run, if any does."""
+        verdict, suite = evidence.verdict, self._verifier.suite
+        if not verdict or verdict.status in ("error", "skipped") or suite.outside.places:
+            return None
+        # A server's data can change with no sign in any file.
+        on_servers = {test for test in evidence.tests if suite.activity[test].places}
+        if verdict.status in ("killed", "timeout"):
+            return None if on_servers or (evidence.whole and suite.servers) else evidence
+        if suite.servers or not self._verifier.has_all_tests:
+            return replace(evidence, tests=evidence.tests - on_servers, whole=False, final=False)
+        return evidence
+
+    def _keep(self, mutant: Mutant, found: Evidence, every_killer: bool) -> None:
+        evidence, ids = self._lasting(found), self._verifier.suite.ids
         with self._lock:
             self._now.records.pop(_key(mutant), None)
-            if verdict and verdict.status != "error":
+            if evidence and evidence.verdict:
                 self._now.records[_key(mutant)] = _Record(
-                    verdict,
+                    evidence.verdict,
                     evidence.final,
                     every_killer,
                     tuple(ids[test] for test in sorted(evidence.tests)),
                     evidence.entered,
                     evidence.whole or not mutant.reach,
                     evidence.leaks,
+                    self._earlier(mutant, evidence.verdict),
                 )
         if time.monotonic() > self._saved + _SAVE_SECONDS:
             self._save()

@@ -1,16 +1,16 @@
-"""Sorts the events of an observed run by the test, wide fixture or import that caused them."""
+"""Sorts the events of an observed run by the test or wide fixture that caused them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
 
 from pytest_reqmut.core.model import Arc
-from pytest_reqmut.worker.messages import Outcome, TestKey
-
-_EFFECTS = {"read", "list", "write", "append", "socket", "spawn", "thread", "random", "blind"}
+from pytest_reqmut.worker import events
+from pytest_reqmut.worker.events import EffectKind, Event, TestKey
+from pytest_reqmut.worker.guard.rights import Place
+from pytest_reqmut.worker.messages import Outcome
 
 
 @dataclass
@@ -18,12 +18,22 @@ class Activity:
     """What some code ran and touched."""
 
     arcs: dict[str, frozenset[Arc]] = field(default_factory=dict)
-    effects: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By the kind of event. `runs` holds files that ran, and `unseen` those without coverage."""
+    effects: defaultdict[EffectKind, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The subjects of each kind of effect."""
+    places: set[Place] = field(default_factory=set)
+    """The servers and databases that it used."""
+    unseen: set[str] = field(default_factory=set)
+    """Files that ran in a child process which was killed before it reported its coverage."""
+    has_child: bool = False
+    """It started a Python that measured coverage."""
     fixtures: tuple[str, ...] = ()
     properties: tuple[tuple[str, str], ...] = ()
     seconds: float = 0.0
     """For a fixture, of its set-up. For a test, of the wide fixtures that were set up for it."""
+    last_fixture: str = ""
+    """For a test, the last wide fixture that was set up for it."""
+    arcs_before: dict[str, frozenset[Arc]] = field(default_factory=dict)
+    """What the test itself had run by then, as it may ask for a fixture at any time."""
 
     def add_arcs(self, arcs: dict[str, frozenset[Arc]]) -> None:
         for path, found in arcs.items():
@@ -31,11 +41,27 @@ class Activity:
 
     def add(self, other: Activity) -> None:
         self.add_arcs(other.arcs)
+        self.places |= other.places
+        self.unseen |= other.unseen
+        self.has_child |= other.has_child
         for kind, subjects in other.effects.items():
             self.effects[kind] |= subjects
 
-    def has(self, *kinds: str) -> bool:
+    def has(self, *kinds: EffectKind) -> bool:
         return any(self.effects.get(kind) for kind in kinds)
+
+
+@dataclass
+class _Child:
+    """A child process that is running."""
+
+    activity: Activity
+    during: list[Activity]
+    """All that was under way meanwhile, and so is credited with what the child did."""
+
+    def credit(self) -> None:
+        for activity in {id(each): each for each in self.during}.values():
+            activity.add(self.activity)
 
 
 class Activities:
@@ -43,54 +69,73 @@ class Activities:
 
     def __init__(self, outcome: Outcome) -> None:
         self.outside = Activity()
+        """What happens before, between and after the tests."""
         self.tests: dict[TestKey, Activity] = {}
         self.fixtures: dict[str, Activity] = {}
-        self.files: dict[str, Activity] = {}
-        """The import of each test file. It is a part of `outside` too."""
         self._path_of = cache(outcome.mirror.project_path)
         self._interned: dict[frozenset[Arc], frozenset[Arc]] = {}
-        self._stack, self._test = [self.outside], ("", 0)
-        self._children: dict[int, tuple[Activity, list[Activity]]] = {}
-        """Each child process that is running, with all that was under way meanwhile."""
+        self._scopes, self._test = [self.outside], ("", 0)
+        self._children: dict[int, _Child] = {}
+        # Drivers also tell of databases on servers that the suite has started itself.
+        self._servers = {each.address for each in outcome.all(events.Reached) if not each.database}
         for event in outcome.events:
-            self._add(*event[:3])
-        for killed, during in self._children.values():
-            killed.effects["unseen"] |= killed.effects["runs"]
-            killed.effects["blind"] |= killed.effects["runs"] & {"*"}
-            _credit(killed, during)
-        for file in self.files.values():
-            self.outside.add(file)
+            self._add(event)
+        for killed in self._children.values():
+            ran = killed.activity.effects["runs"]
+            killed.activity.unseen |= ran
+            killed.activity.effects["blind"] |= ran & {"*"}  # a fork may have run any code
+            killed.credit()
         for test in self.tests.values():
             for name in self.fixtures.keys() & test.fixtures:
                 test.add(self.fixtures[name])
 
-    def _add(self, kind: str, value: Any, pid: Any = None) -> None:
-        stack, children = self._stack, self._children
-        if kind == "test":
-            self._test = value
-        elif kind in ("enter", "collect"):
-            home: Any = self.files if kind == "collect" else self.fixtures if value else self.tests
-            stack.append(home.setdefault(value or self._test, Activity()))
-            for _, during in children.values():
-                during.append(stack[-1])
-        elif kind == "leave" and len(stack) > 1:
-            stack.pop().seconds += value
-            stack[-1].seconds += value
-        elif kind == "child":
-            children[value] = Activity(), [stack[-1]]
-            stack[-1].effects["child"].add("")
-        elif kind == "child-end" and value in children:
-            _credit(*children.pop(value))
-        elif kind in ("fixtures", "properties"):
-            setattr(stack[-1], kind, tuple(value))
-        elif kind in _EFFECTS or kind == "runs":
-            (children[pid][0] if pid in children else stack[-1]).effects[kind].add(value)
-        elif kind == "arcs":
-            found = ((self._path_of(name), frozenset(arcs)) for name, arcs in value.items())
-            arcs = {path: self._interned.setdefault(a, a) for path, a in found if path and a}
-            (children[pid][0] if pid in children else stack[-1]).add_arcs(arcs)
+    def _add(self, event: Event) -> None:
+        current = self._scopes[-1]
+        match event:
+            case events.Effect(kind, subject, pid):
+                self._doer(pid).effects[kind].add(subject)
+            case events.Covered(arcs, pid):
+                self._doer(pid).add_arcs(self._of_the_project(arcs))
+            case events.TestStarted(key):
+                self._test = key
+            case events.ScopeOpened(fixture):
+                self._open(fixture)
+            case events.ScopeClosed(seconds, fixture) if len(self._scopes) > 1:
+                self._close(seconds, fixture)
+            case events.ChildStarted(pid):
+                self._children[pid] = _Child(Activity(), [current])
+                current.has_child = True
+            case events.ChildEnded(pid) if pid in self._children:
+                self._children.pop(pid).credit()
+            case events.Reached(address, database) if address in self._servers:
+                current.places.add((address, database))
+            case events.FixturesUsed(names):
+                current.fixtures = tuple(names)
+            case events.PropertiesRecorded(pairs):
+                current.properties = tuple(pairs)
 
+    def _doer(self, pid: int) -> Activity:
+        return self._children[pid].activity if pid in self._children else self._scopes[-1]
 
-def _credit(child: Activity, during: list[Activity]) -> None:
-    for activity in {id(each): each for each in during}.values():
-        activity.add(child)
+    def _open(self, fixture: str) -> None:
+        if fixture:
+            activity = self.fixtures.setdefault(fixture, Activity())
+        else:
+            activity = self.tests.setdefault(self._test, Activity())
+        self._scopes.append(activity)
+        for child in self._children.values():
+            child.during.append(activity)
+
+    def _close(self, seconds: float, fixture: str) -> None:
+        self._scopes.pop().seconds += seconds
+        outer = self._scopes[-1]
+        outer.seconds += seconds
+        if fixture:
+            outer.last_fixture, outer.arcs_before = fixture, dict(outer.arcs)
+
+    def _of_the_project(self, arcs: dict[str, tuple[Arc, ...]]) -> dict[str, frozenset[Arc]]:
+        """Name the files by their paths in reports. Equal sets of arcs share their memory."""
+        found = ((self._path_of(name), frozenset(each)) for name, each in arcs.items())
+        return {
+            path: self._interned.setdefault(each, each) for path, each in found if path and each
+        }

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from pytest_reqmut.core.launch import UserRun
 from pytest_reqmut.core.model import State
-from pytest_reqmut.worker.messages import Job, Outcome, Route, TestKey
+from pytest_reqmut.worker.events import Collected, CollectionFailed, Finished, TestKey, TestStarted
+from pytest_reqmut.worker.guard.rights import Rights
+from pytest_reqmut.worker.messages import Job, Outcome, Route
 from pytest_reqmut.worker.pool import Pool
 
 _MOST_CRASHES = 10
@@ -36,7 +38,7 @@ class Baseline:
 
     @property
     def is_usable(self) -> bool:
-        return bool(self.outcome.values("finished"))
+        return bool(self.outcome.all(Finished))
 
     @property
     def first_error(self) -> str:
@@ -52,13 +54,13 @@ def run_baseline(
     The tests in `leave_out` are collected, but are not run, now or on any mutant.
     """
     slowest = max((user.start_seconds, *user.seconds.values()))
-    pool.usual = lambda test: slowest
+    pool.shared.usual = lambda test: slowest
     tried: list[Baseline] = []
     for route in routes:
         job = Job(
             route,
             skip=tuple((name, -1) for name in leave_out),
-            observe=True,
+            rights=Rights(observed=True),
             keep_going=True,
             bad_collectors=None,
         )
@@ -80,12 +82,12 @@ def _observe(pool: Pool, user: UserRun, job: Job) -> Baseline:
     if not found.is_usable:
         found.errors = {name: error for (name, _), error in failed.items()}
         return found
-    found.errors = {n: e for n, e in outcome.values("uncollected") if n not in user.uncollected}
+    found.errors = {n: e for n, e in outcome.all(CollectionFailed) if n not in user.uncollected}
     if job.route != "fresh":
-        early = filter(None, map(outcome.mirror.project_path, outcome.values("preloaded")))
+        early = filter(None, map(outcome.mirror.project_path, outcome.subjects("preloaded")))
         found.errors.update(dict.fromkeys(early, "it is imported before pytest starts"))
 
-    keys: list[TestKey] = outcome.values("collected")[0]
+    keys = outcome.all(Collected)[0].keys
     failed_for_user = {key for key in keys if key[0] in user.failed}
     same_order = list(user.seconds) == [name for name, _ in keys[: len(user.seconds)]]
     surprises = {key for key in failed if key[0] in user.seconds} - failed_for_user
@@ -93,7 +95,7 @@ def _observe(pool: Pool, user: UserRun, job: Job) -> Baseline:
     if surprises:
         flaky |= surprises - _run(pool, job)[1].keys()
     if surprises - flaky:
-        found.untraceable = surprises - flaky - _run(pool, replace(job, observe=False))[1].keys()
+        found.untraceable = surprises - flaky - _run(pool, replace(job, rights=Rights()))[1].keys()
     found.errors.update({key[0]: failed[key] for key in surprises - flaky - found.untraceable})
     found.states = dict.fromkeys(failed.keys() - found.untraceable, "failing")
     found.states.update(dict.fromkeys(flaky, "flaky"))
@@ -101,12 +103,12 @@ def _observe(pool: Pool, user: UserRun, job: Job) -> Baseline:
 
 
 def _run(pool: Pool, job: Job) -> tuple[Outcome, Mapping[TestKey, str]]:
-    """A run, and the error of each test that failed. One that ends the process is left out."""
+    """Return a run, and each failed test's error. A test that ends the process is left out."""
     lost: dict[TestKey, str] = {}
     while True:
         outcome = pool.run(replace(job, skip=(*job.skip, *lost)))
-        results, started = outcome.results, outcome.values("test")
+        results, started = outcome.results, outcome.all(TestStarted)
         cut_short = len(results) < len(started) or (results and results[-1].how == "crash")
         if not cut_short or len(lost) == _MOST_CRASHES:
             return outcome, {each.key: each.message for each in outcome.failures} | lost
-        lost[started[-1]] = f"{outcome.status}: {outcome.detail}"
+        lost[started[-1].key] = f"{outcome.status}: {outcome.detail}"

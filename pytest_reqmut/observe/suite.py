@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pickle
-import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -12,11 +11,24 @@ from pytest_reqmut.core.description import Description, Marker
 from pytest_reqmut.core.model import Arc, CheckedTest, Footprints, Note, State
 from pytest_reqmut.observe.activity import Activities, Activity
 from pytest_reqmut.observe.baseline import Baseline
+from pytest_reqmut.observe.hashing import hashing_note
 from pytest_reqmut.observe.project import Project
-from pytest_reqmut.worker.messages import TestIndex
+from pytest_reqmut.worker.events import (
+    Collected,
+    CollectionFailed,
+    Described,
+    Effect,
+    EffectKind,
+    FileSkipped,
+    LintersDropped,
+    Measured,
+    Reached,
+    StateChanged,
+    Warned,
+)
+from pytest_reqmut.worker.messages import Outcome, TestIndex
 
 _SPARE_MEMORY = 3 << 29
-_PYTHON = re.compile(r"python[\d.]*(\.exe)?\b(?!/)|\.py\b", re.IGNORECASE)
 
 
 class Suite:
@@ -26,27 +38,15 @@ class Suite:
         outcome, seen = baseline.outcome, Activities(baseline.outcome)
         self.baseline, self.project, self.folder = baseline, project, outcome.mirror.folder
         self.path_of = cache(outcome.mirror.project_path)
-        self.index = TestIndex(outcome.values("collected")[0])
+        self.index = TestIndex(outcome.all(Collected)[0].keys)
         keys = self.index.keys
         self.ids = [name for name, _ in keys]
         self.numbers = {name: number for number, name in enumerate(self.ids)}
-        self.outside, self.fixtures, self.files = seen.outside, seen.fixtures, seen.files
+        self.outside, self.fixtures = seen.outside, seen.fixtures
         self.activity = [seen.tests.get(key, Activity()) for key in keys]
-        described, self.deselected = pickle.loads(outcome.values("descriptions")[0])
+        described, self.deselected = pickle.loads(outcome.all(Described)[0].pickled)
         self.descriptions = list(map(_with_properties, described, self.activity))
-        self.bad_collectors = tuple(name for name, _ in outcome.values("uncollected"))
-        self.changing_variables = {name for names in outcome.values("state") for name in names}
-        self._linters = tuple(*outcome.values("linters")[:1])
-        self._skipped_files = tuple(outcome.values("skipped"))
-        self.warnings = set(outcome.values("warning"))
-        self.environment = set(outcome.values("variable"))
-        """The variables that were read."""
-        self.preloaded = set(outcome.values("preloaded"))
-        loaded = filter(None, map(self.path_of, outcome.values("runs")))
-        self.load_order = {path: place for place, path in enumerate(dict.fromkeys(loaded))}
-        self.libraries: tuple[str, ...] = tuple(*outcome.values("libraries"))
-        """The modules from outside the project that were loaded."""
-        self.memory = next((2 * size + _SPARE_MEMORY for size in outcome.values("memory")), None)
+        self._read_whole_run(outcome)
         outcome.events.clear()
 
         self.states: list[State] = ["valid"] * len(keys)
@@ -61,15 +61,46 @@ class Suite:
         self.start_seconds = max(outcome.wall - outcome.seconds, 0.0)
         self.usable = [n for n, state in enumerate(self.states) if state in ("valid", "skipped")]
         self.usable = [test for test in self.usable if self.ids[test] not in baseline.left_out]
-        self.servers: set[str] = set()
-        """The addresses of the servers that the tests use, and did not start themselves."""
         self.untraceable = self.having("blind") | set(map(self.index.find, baseline.untraceable))
         self._index_lines()
 
-    def having(self, *effects: str) -> set[int]:
+    def _read_whole_run(self, outcome: Outcome) -> None:
+        """Keep the facts that belong to no single test."""
+        self.bad_collectors = tuple(event.name for event in outcome.all(CollectionFailed))
+        self.changing_variables = {
+            name for each in outcome.all(StateChanged) for name in each.names
+        }
+        self._linters = tuple(name for each in outcome.all(LintersDropped) for name in each.plugins)
+        self._skipped_files = tuple(event.name for event in outcome.all(FileSkipped))
+        self.warnings = set(outcome.all(Warned))
+        self.environment = set(outcome.subjects("variable"))
+        """The variables that were read. It holds "*" if they were all copied or listed."""
+        self.preloaded = set(outcome.subjects("preloaded"))
+        loaded = filter(None, map(self.path_of, outcome.subjects("runs")))
+        self.load_order = {path: place for place, path in enumerate(dict.fromkeys(loaded))}
+        first_uses: dict[str, str] = {}
+        for effect in outcome.all(Effect):
+            if effect.kind in ("read", "change", "replace"):
+                first_uses.setdefault(effect.subject, effect.kind)
+        self.overwritten = self.paths(n for n, kind in first_uses.items() if kind == "replace")
+        """The project's files that the tests make anew or remove before they read them."""
+        reached = outcome.all(Reached)
+        self.servers = {each.address for each in reached if not each.database}
+        """The addresses of the servers that the tests use, and did not start themselves."""
+        self.created_databases = {each.database for each in reached if each.creates}
+        measured = next(iter(outcome.all(Measured)), Measured([], 0, {}))
+        self.libraries = tuple(measured.libraries)
+        """The modules from outside the project that were loaded."""
+        self.memory = 2 * measured.memory + _SPARE_MEMORY if measured.memory else None
+        """The most that a job may take, in bytes."""
+        self._hashing = measured.hashing
+
+    def having(self, *effects: EffectKind) -> set[int]:
+        """Return the tests that have any of these effects."""
         return {test for test in self.usable if self.activity[test].has(*effects)}
 
-    def touched(self, *effects: str) -> set[str]:
+    def touched(self, *effects: EffectKind) -> set[str]:
+        """Return the subjects of these effects, in the whole run."""
         everything = (self.outside, *self.activity)
         return {s for each in everything for kind in effects for s in each.effects.get(kind, ())}
 
@@ -107,7 +138,7 @@ class Suite:
         """Those that ran from their originals, where no mutant is."""
 
     def _unseen(self, activity: Activity) -> set[str]:
-        return self.paths((*activity.effects.get("read", ()), *activity.effects.get("unseen", ())))
+        return self.paths((*activity.effects.get("read", ()), *activity.unseen))
 
     def running(self, path: str, lines: Iterable[int]) -> set[int]:
         by_line = self._by_line.get(path, {})
@@ -126,6 +157,13 @@ class Suite:
             for test, state in zip(self.descriptions, self.states, strict=True)
         )
 
+    def _true_error(self, name: str) -> str:
+        """Tell why a test or file works only in the user's own process."""
+        effects = self.activity[self.numbers[name]].effects if name in self.numbers else {}
+        if "setuid" in effects.get("spawn", ()):
+            return "it starts a setuid program, to which Linux gives no rights in a watched process"
+        return self.baseline.errors[name]
+
     def notes(self) -> Iterator[Note]:
         baseline, errors = self.baseline, self.baseline.errors
         if baseline.slower_because:
@@ -133,7 +171,7 @@ class Suite:
             yield Note("fallback", text, (baseline.slower_because,))
         if errors:
             text = "Left out, because they work in your pytest run but not in a worker's copy"
-            items = tuple(f"{name}: {error}" for name, error in errors.items())
+            items = tuple(f"{name}: {self._true_error(name)}" for name in errors)
             yield Note("worker", text, items, broken=not errors.keys() <= self.numbers.keys())
         for state, text in (("failing", "fail"), ("flaky", "are flaky")):
             pairs = zip(self.ids, self.states, strict=True)
@@ -141,17 +179,21 @@ class Suite:
                 yield Note(state, f"Left out, because they {text} without any mutant", tuple(names))
         if self._skipped_files:
             yield Note(
-                "skipped", "These skip themselves, so have no tests here", self._skipped_files
+                "skipped",
+                "These files skip themselves, so none of their tests ran",
+                self._skipped_files,
             )
         if self._linters:
             text = (
                 "Left out, because they check the source's text and not what it does: the items of"
             )
             yield Note("linters", text, self._linters)
+        yield from hashing_note(self._hashing, baseline.outcome.seconds)
         unfollowed = [
             self.ids[test]
-            for test in sorted(self.having("spawn") - self.having("child"))
-            if any(map(_PYTHON.search, self.activity[test].effects["spawn"]))
+            for test in sorted(self.having("spawn"))
+            if "python" in self.activity[test].effects["spawn"]
+            and not self.activity[test].has_child
         ]
         if unfollowed:
             text = (
@@ -167,5 +209,5 @@ def _with_properties(test: Description, activity: Activity) -> Description:
 
 
 def lines_of(arcs: frozenset[Arc]) -> frozenset[int]:
-    """The negative ones stand for entering the code that starts there."""
+    """Return the lines in these arcs. A negative one stands for entering the code there."""
     return frozenset(line for arc in arcs for line in arc)

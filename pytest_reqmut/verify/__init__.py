@@ -1,1 +1,5 @@
-"""The verifier: what a new, plain pytest process would say about an edit, or about a new test."""
+"""The verifier: it says what plain pytest would say of a mutant.
+
+Start at `verifier`, the interface. `decide` holds the rules of a verdict, `judge` runs the jobs
+that those rules ask for, and `scheduler` shares the mutants out among the workers.
+"""

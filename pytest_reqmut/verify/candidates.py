@@ -15,7 +15,9 @@ from pathlib import Path
 from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.core.sources import read_source, split_lines
-from pytest_reqmut.observe.suite import Suite
+from pytest_reqmut.observe.suite import Suite, lines_of
+from pytest_reqmut.verify.lessons import Lessons
+from pytest_reqmut.verify.sharing import Sharing
 from pytest_reqmut.worker.messages import Route
 
 _RANKED = 4
@@ -29,8 +31,13 @@ Place = tuple[str, int, int]
 
 
 class Candidates:
-    def __init__(self, suite: Suite, tests_of: Mapping[str, Collection[int]]) -> None:
-        self.suite, self._tests_of = suite, tests_of
+    """`tests_of` holds the tests that are tagged with each requirement."""
+
+    def __init__(
+        self, suite: Suite, lessons: Lessons, tests_of: Mapping[str, Collection[int]]
+    ) -> None:
+        self.suite, self._lessons, self._tests_of = suite, lessons, tests_of
+        self.sharing = Sharing(suite)
         self.unswappable: set[str] = set()
         self._kills: defaultdict[object, Counter[int]] = defaultdict(Counter)
         self._file = cache(self._read)
@@ -45,17 +52,19 @@ class Candidates:
             return [], Outline("")
 
     def place(self, mutant: Mutant) -> Place:
-        """The function that it lies in, or else its own line."""
+        """Return the function that it lies in, or else its own line."""
         function = self._file(mutant.path)[1].function_at(mutant.line)
         span = (function.first, function.last) if function else (mutant.line, mutant.line)
         return mutant.path, *span
 
     def acts_at_import(self, mutant: Mutant) -> bool:
+        """Tell whether it may change what happens before the first test."""
         lines = self.suite.at_import.get(mutant.path, frozenset())
         unseen = not mutant.reach or mutant.path in self.suite.read_at_import
         return unseen or not lines.isdisjoint(_signs(mutant))
 
     def route(self, mutant: Mutant) -> Route:
+        """Return the fastest route that is right for it."""
         # After a swap the other functions keep their old line numbers, which readers would notice.
         shifts = any(e.text.count("\n") != e.end - e.start + 1 for e in mutant.edits)
         misleads = shifts and mutant.path in self.suite.readers
@@ -66,18 +75,18 @@ class Candidates:
         return {test for name in mutant.requirements for test in self._tests_of.get(name, ())}
 
     def near(self, mutant: Mutant) -> set[int]:
-        """The tests that run its lines, or lines that read what it changes."""
+        """Return the tests that run its lines, or lines that read what it changes."""
         suite = self.suite
         tests = suite.running(mutant.path, _signs(mutant))
         return tests.union(*(suite.running(path, [line]) for path, line in mutant.readers))
 
     def _callers(self, mutant: Mutant) -> set[int]:
-        """Of its function. A test that imports the file runs only the `def` line."""
+        """Return the tests that call its function. To import the file runs only the `def` line."""
         function = self._file(mutant.path)[1].function_at(mutant.line)
         return self.suite.running(mutant.path, [-function.first if function else mutant.line])
 
     def _likely(self, mutant: Mutant) -> set[int]:
-        """Near ones; for a declaration, also those that call its function or name its variable."""
+        """Return the near tests, and for a declaration those that use its function or variable."""
         tests = self.near(mutant)
         if mutant.reach and self.acts_at_import(mutant):
             tests |= self._callers(mutant)
@@ -88,29 +97,58 @@ class Candidates:
 
     @cached_property
     def _declared(self) -> Counter[str]:
-        """In how many files."""
+        """Count the files in which each name is declared."""
         files = (self._file(path)[0] for path in self.suite.by_file)
         return Counter(
             name for lines in files for name in set[str]().union(*map(_DECLARED.findall, lines))
         )
 
     def all(self, mutant: Mutant) -> set[int]:
+        """Return the tests to try on it."""
+        tests = self._able_to_notice(mutant)
+        if self.acts_at_import(mutant):
+            tests.update(list(self._kills[mutant.path]))
+        elif tests:
+            tests.update(list(self._kills[self.place(mutant)]))
+        return tests.intersection(self._lessons.runnable)
+
+    def missing_server(self, mutant: Mutant) -> str:
+        """Return the address of a server for want of which a test is not tried on it, if any."""
+        held_back = self._lessons.held_back
+        if not held_back:
+            return ""
+        # Any test may read what a file has set at import, without running a line of that file.
+        tests = held_back if self.acts_at_import(mutant) else self._able_to_notice(mutant)
+        return min((held_back[test] for test in tests if test in held_back), default="")
+
+    def _able_to_notice(self, mutant: Mutant) -> set[int]:
         suite = self.suite
         tests = self._likely(mutant) | suite.untraceable | suite.readers.get(mutant.path, set())
         if not mutant.reach:
             tests = set(suite.usable)
         elif self.acts_at_import(mutant):
             tests |= self.own(mutant) | suite.by_file.get(mutant.path, set())
-            tests.update(list(self._kills[mutant.path]))
-        elif tests:
-            tests.update(list(self._kills[self.place(mutant)]))
-        return tests.intersection(suite.usable)
+        return tests
 
-    def context(self, mutant: Mutant, test: int) -> list[int]:
-        """A few earlier tests that may leave state for the mutated function to find."""
+    def earlier(self, mutant: Mutant, test: int) -> list[int]:
+        """Return the tests that may leave state for this one, or for the mutated function."""
         users = set[int]().union(*map(self._users, self._variables(self.place(mutant))))
-        earlier = sorted(other for other in users.intersection(self.suite.usable) if other < test)
-        return sorted({*earlier[:1], *earlier[-_CONTEXT:]})
+        naming = sorted(other for other in users if other < test)
+        found = {*naming[:1], *naming[-_CONTEXT:], *self.sharing.earlier(test)}
+        return sorted(found.intersection(self._lessons.runnable))
+
+    def first_use(self, mutant: Mutant) -> tuple[int, bool] | None:
+        """Return the first test that may run its function, and if that may be before its pause."""
+        suite, (path, first, last) = self.suite, self.place(mutant)
+        unseen = suite.untraceable | suite.readers.get(path, set())
+        test = min(self._callers(mutant) | self.near(mutant) | unseen, default=None)
+        if test is None:
+            return None
+        activity = suite.activity[test]
+        early = [suite.fixtures[name].arcs for name in suite.fixtures.keys() & activity.fixtures]
+        early.append(activity.arcs_before)
+        lines = (line for arcs in early for line in lines_of(arcs.get(path, frozenset())))
+        return test, test in unseen or any(first <= abs(line) <= last for line in lines)
 
     def _variables_of(self, place: Place) -> set[str]:
         path, first, last = place
@@ -126,11 +164,12 @@ class Candidates:
         return tests
 
     def learn(self, mutant: Mutant, killer: int) -> None:
+        """Remember a kill, so that the killer is tried early on the mutant's neighbours."""
         for key in (mutant.id, (mutant.path, mutant.line), self.place(mutant), mutant.path):
             self._kills[key][killer] += 1
 
     def ranked(self, mutant: Mutant, tests: Collection[int]) -> list[int]:
-        """A test that killed a neighbour is the likeliest killer; next, a quick and narrow one.
+        """Sort tests: one that killed a neighbour comes first, and then a quick and narrow one.
 
         After the first few, tests of like speed keep the suite's order, so that wide fixtures last.
         """
@@ -152,7 +191,10 @@ class Candidates:
         return ranked[:count] + sorted(ranked[count:], key=in_order)
 
     def nearest(self, mutant: Mutant) -> str:
-        """The owner's, then one that takes the changed rule's branch, then one that runs little."""
+        """Name the test that comes closest to a survivor.
+
+        The owner's tests are preferred, then one that takes its branch, then one that runs little.
+        """
         suite, own = self.suite, self.own(mutant)
         path, first, last = self.place(mutant)
         tests = self.near(mutant) or self._callers(mutant)
@@ -161,11 +203,14 @@ class Candidates:
         spans += [(path, line, line) for path, line in mutant.readers]
         places = {(path, line) for path, start, end in spans for line in range(start, end + 2)}
         lines = Counter(test for path, line in places for test in suite.running(path, [line]))
-        usable = tests.intersection(suite.usable)
+        usable = tests.intersection(self._lessons.runnable)
         best = min(usable, key=lambda t: (t not in own, -lines[t], suite.size[t], t), default=None)
         return "" if best is None else suite.ids[best]
 
 
 def _signs(mutant: Mutant) -> tuple[int, ...]:
-    """A lambda's line runs when the lambda is made, which is not enough for its body to matter."""
+    """Return the lines whose running shows that a mutant may matter.
+
+    A lambda's line runs when the lambda is made, so its body must be entered as well.
+    """
     return (-mutant.in_lambda,) if mutant.in_lambda else mutant.reach

@@ -2,162 +2,195 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import partial
-from typing import Any
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from pytest_reqmut.core.model import Note
+from pytest_reqmut.verify.decide import Control, is_recent
 from pytest_reqmut.verify.jobs import Jobs
-from pytest_reqmut.worker.messages import NO_TEST, SWAPS, Outcome, Route
+from pytest_reqmut.verify.question import Question
+from pytest_reqmut.verify.shortcuts import SHORTCUTS
+from pytest_reqmut.worker.messages import NO_TEST, Outcome
 
-_CHANCE = ("thread", "random", "spawn", "socket", "write", "append")
-
-
-class RetryMutant(Exception):
-    """Something was learned about a test, and the mutant must be run again in that light."""
+_DOUBTS = 5
+_BROKEN = (
+    "The run stopped, because the unchanged tests no longer pass: a mutant seems to have left a "
+    "server in a state that the fixtures do not undo. Restore the test data on {servers}, and have "
+    "the fixtures clear it before each test as well as after. The first test to fail was {test}"
+)
 
 
 class NoVerdict(Exception):
     """The mutant's status is `error`, for this reason."""
 
 
+class _Pass(NamedTuple):
+    """When a control passed, and how long it took."""
+
+    at: float
+    cost: float
+
+
 class Controls:
-    """The control runs that have passed, and what was learned from those that failed."""
+    """The control runs that have passed, and the search for the cause of those that fail."""
 
     def __init__(self, jobs: Jobs) -> None:
-        self.jobs, self.suite = jobs, jobs.suite
-        self.ordered: set[int] = set()
-        """Tests that need those before them."""
-        self.nondeterministic = self.suite.having(*_CHANCE)
+        self.jobs, self.suite, self.lessons = jobs, jobs.suite, jobs.lessons
         self._session_error = ""
         """What pytest prints, if it ends with an error although all tests pass."""
-        self._passed: set[object] = set()
-        self._rechecked: set[int] = set()
-
-    def up_to(self, last: int) -> list[int]:
-        return [test for test in self.suite.usable if test <= last]
+        self._passed: dict[object, _Pass] = {}
+        self._run_in_pairs: set[int] = set()
 
     def passes(self, outcome: Outcome) -> bool:
-        """The exit status counts, unless it is an error without any mutant too."""
+        """Tell whether a job passed. The exit status counts, unless it is always an error."""
         return outcome.status == "passed" or (outcome.fails_at_end and bool(self._session_error))
 
-    def _is_forked(self, route: Route, tests: Sequence[int] | None) -> bool:
-        return self.jobs.open_route(route, tests) in (*SWAPS, "import")
+    def check(self, failed: Question, version: int) -> Control:
+        """Control a job that failed while the lessons had this version. May raise `NoVerdict`."""
+        question = replace(failed.control(), items=failed.tests)
+        key = self._key(question)
+        earlier = self._passed.get(key)
+        is_fresh = earlier and is_recent(time.monotonic() - earlier.at, earlier.cost)
+        if not is_fresh or self.leaves_the_worker(question.tests):
+            outcome = self.jobs.run(question)
+            if not self.passes(outcome):
+                self._find_cause(question, outcome, has_passed=earlier is not None)
+                return "learned"
+            self._passed[key] = _Pass(time.monotonic(), outcome.wall)
+        return "passed" if version == self.lessons.version else "learned"
 
-    def check(self, route: Route, path: str, tests: Sequence[int] | None) -> None:
-        """Return if these tests pass unmutated. Otherwise find out why, and raise."""
-        opened = self.jobs.open_route(route, tests)
-        kind: object = opened
-        if opened == "import":
-            kind = self.jobs.base(path), self.jobs.unrelated(path, tests)
-        key = (kind, *tests) if tests else (kind, route, tests is None or path)
-        # What lies outside the project, an earlier mutant may have spoiled.
-        if key in self._passed and self.jobs.serial.isdisjoint(tests or ()):
-            return
-        run = partial(self.jobs.run, route, path, (), tests, only=self.jobs.only(tests))
-        outcome = run()
-        if outcome.status == "passed" and outcome.values("hashed"):
-            outcome = run()  # as a mutant's job may, it now finds its password hashes ready
-        if outcome.status == "passed":
-            self._passed.add(key)
-            return
-        if outcome.culprit != NO_TEST:
-            self._diagnose(route, path, tests, outcome.culprit, key in self._passed)
+    def _key(self, question: Question) -> object:
+        """Jobs with one key take the same way to the same tests, so one control serves them."""
+        routes = self.jobs.routes
+        route, shortcuts = routes.open(question.route, question.tests), routes.shortcuts(question)
+        about = question.tests or (question.tests, question.path)
+        return route, frozenset(shortcuts), question.station, about
+
+    def leaves_the_worker(self, tests: Collection[int] | None) -> bool:
+        """Tell whether these tests use something that another mutant may have spoiled."""
+        return self.lessons.any_needs("the machine", tests) or bool(self.jobs.servers.users(tests))
+
+    def _find_cause(self, question: Question, outcome: Outcome, has_passed: bool) -> None:
+        """Change one thing at a time until a failed control passes, and keep that as a lesson."""
+        lessons, test = self.lessons, outcome.culprit
+        if outcome.status == "blocked" or lessons.halted:
+            lessons.changed()  # `Jobs` has held its test back
         elif outcome.fails_at_end:
-            self._session_error = outcome.detail or "an error status"
-            self._passed.add(key)
-        elif self.jobs.warms_up and self._passes_with(route, path, tests, warms_up=False):
-            self._stop_warming_up(route, path, tests)
-        elif self._passes_with(route, path, tests, confined=False):
-            # It writes outside before any test, through a program or C code, which no event shows.
-            self.jobs.unconfined.add(NO_TEST)
-            self.jobs.serial.add(NO_TEST)
+            self._session_error = self.jobs.run(replace(question, explains=True)).detail or "failed"
+        elif test == NO_TEST:
+            if not self._blame_a_shortcut(question, test):
+                outcome = self.jobs.run(replace(question, explains=True))
+                raise NoVerdict(f"the unchanged code fails too: {outcome.detail or outcome.status}")
+        elif test in lessons.runnable:  # or else another worker has just found the cause
+            self._find_tests_need(question, test, has_passed)
+
+    def _find_tests_need(self, question: Question, test: int, has_passed: bool) -> None:
+        jobs, lessons = self.jobs, self.lessons
+        again = [self._passes(question, test), self._passes(question, test)]
+        uses_servers = bool(jobs.servers.users(question.tests))
+        if uses_servers and any(again) and jobs.servers.have_met_mutants:
+            lessons.changed()  # a mutant had left something behind, and the teardown has removed it
+        elif all(again) and jobs.pool.size > 1 and not lessons.any_needs("the machine", [test]):
+            lessons.add_need("the machine", test)
+        elif any(again) or (has_passed and not uses_servers):
+            lessons.leave_out(test)
+        elif self._blame_a_shortcut(question, test) or (uses_servers and not self.check_servers()):
+            pass
+        elif uses_servers and self._passes(question, test):
+            lessons.changed()  # another test's teardown has removed it
+        elif self._is_forked(question) and self._passes(replace(question, route="cold"), test):
+            lessons.add_need("a new session", test)
+        elif self._lacks_earlier_tests(question, test):
+            lessons.add_need("earlier tests", test)
         else:
-            raise NoVerdict(f"the unchanged code fails too: {outcome.detail or outcome.status}")
-        raise RetryMutant
+            lessons.leave_out(test)
 
-    def _passes_with(
-        self, route: Route, path: str, tests: Sequence[int] | None, **options: Any
-    ) -> bool:
-        return self.jobs.run(route, path, (), tests, alone=True, **options).status == "passed"
+    def _passes(self, question: Question, test: int) -> bool:
+        outcome = self.jobs.run(replace(question, alone=True))
+        return self.passes(outcome) or outcome.culprit not in (test, NO_TEST)
 
-    def _stop_warming_up(self, route: Route, path: str, tests: Sequence[int] | None) -> None:
-        self.jobs.stop_warming_up(self.jobs.open_route(route, tests), path)
-        self._passed.clear()
+    def _blame_a_shortcut(self, question: Question, test: int) -> bool:
+        """Switch off the first shortcut without which the control passes, if there is one."""
+        taken = self.jobs.routes.shortcuts(question) | {"memory cap"}
+        if self.jobs.servers.users(None):
+            taken.add("xdist name")
+        suspects = [each for each in SHORTCUTS if each in taken - self.lessons.switched_off]
+        for count, shortcut in enumerate(suspects, 1):
+            if self._passes(replace(question, without=frozenset(suspects[:count])), test):
+                self.lessons.switch_off(shortcut)
+                return True
+        return False
 
-    def _diagnose(
-        self, route: Route, path: str, tests: Sequence[int] | None, test: int, passed_before: bool
-    ) -> None:
-        jobs = self.jobs
+    def _is_forked(self, question: Question) -> bool:
+        return self.jobs.routes.open(question.route, question.tests) in ("swap", "import")
 
-        def passes(route: Route, **options: Any) -> bool:
-            options.update(alone=True, only=jobs.only(tests))
-            return jobs.run(route, path, (), tests, **options).culprit != test
+    def _lacks_earlier_tests(self, question: Question, test: int) -> bool:
+        in_order = tuple(self.lessons.up_to(test))
+        is_known = test in self.lessons.needing("earlier tests")
+        return not (
+            is_known or question.tests is None or question.tests[: len(in_order)] == in_order
+        )
 
-        if test not in self.suite.usable:
-            return  # another worker has just found out
-        again, before = [passes(route), passes(route)], self.up_to(test)
-        if all(again) and test not in jobs.serial and jobs.pool.size > 1:
-            jobs.serial.add(test)
-        elif any(again) or passed_before:
-            self.leave_out(test)
-        elif test not in jobs.unconfined and passes(route, confined=False):
-            jobs.unconfined.add(test)
-            jobs.serial.add(test)
-        elif jobs.warms_up and passes(route, warms_up=False):
-            self._stop_warming_up(route, path, tests)
-        elif self._is_forked(route, tests) and passes("cold"):
-            jobs.unforkable.add(test)
-        elif tests is not None and list(tests[: len(before)]) != before:
-            self.ordered.add(test)
+    def check_servers(self) -> bool:
+        """Tell whether the tests that use servers pass as they did. If not, halt the run."""
+        servers = self.jobs.servers
+        if self.lessons.halted or not servers.have_met_mutants:
+            return not self.lessons.halted
+        question = Question("cold", None, keep_going=True)
+        with self.jobs.one_turn(question):
+            failed = set(servers.users(None))
+            for _ in range(2):  # the first session's teardown may mend it
+                outcome = self.jobs.run(question)
+                if outcome.collected:
+                    failed &= {outcome.stopped_at, *(failure.test for failure in outcome.failures)}
+                if not failed:
+                    return True
+        names = ", ".join(sorted(map(servers.disposable.as_typed, self.suite.servers)))
+        self.lessons.halted = _BROKEN.format(servers=names, test=self.suite.ids[min(failed)])
+        return False
+
+    def doubt(self, question: Question, test: int) -> Control:
+        """Find out if a test that failed on a mutant, and then passed on it, is to blame."""
+        if test == NO_TEST or self.jobs.servers.users(question.tests):
+            return "passed"  # on a server, an earlier mutant's leftovers are the likely cause
+        if not all(self._passes(question.control(), test) for _ in range(_DOUBTS)):
+            self.lessons.leave_out(test)
+        elif self.jobs.pool.size > 1 and not self.lessons.any_needs("the machine", [test]):
+            self.lessons.add_need("the machine", test)
         else:
-            self.leave_out(test)
+            return "passed"
+        return "learned"
 
-    def leave_out(self, test: int) -> None:
-        self.suite.states[test] = "flaky"
-        self.suite.usable = [other for other in self.suite.usable if other != test]
+    def close_round(self, killers: Collection[int]) -> set[int]:
+        """Run a round's killers once more without any mutant. Return those whose kills are void.
 
-    def doubt(self, route: Route, path: str, tests: Sequence[int] | None, test: int) -> None:
-        """The test failed on a mutant and then passed on it. Raise if the test is to blame."""
-        if test == NO_TEST:
-            return
-        if any(self.jobs.run(route, path, (), tests, alone=True).culprit == test for _ in range(5)):
-            self.leave_out(test)
-            raise RetryMutant
-        if test not in self.jobs.serial and self.jobs.pool.size > 1:
-            self.jobs.serial.add(test)
-            raise RetryMutant
-
-    def recheck_seconds(self, killers: set[int]) -> float:
-        pairs = self.jobs.pool.size // 2
-        return pairs and sum(self.suite.seconds[test] for test in killers - self._rechecked) / pairs
-
-    def recheck(self, killers: Collection[int]) -> set[int]:
-        """Run each new killer unmutated on two workers at once. Return those whose kills are void.
-
-        This finds tests that share something unseen, such as a database behind a C driver.
+        New ones run on two workers at once, which finds tests that share something unseen.
         """
-        jobs, usable = self.jobs, set(self.suite.usable)
-        apart = jobs.serial | jobs.unforkable | self.ordered | self._rechecked
-        tests = sorted(usable.intersection(killers) - apart)
-        self._rechecked.update(tests)
+        jobs, lessons = self.jobs, self.lessons
+        runnable = set(killers).intersection(lessons.runnable)
+        apart = lessons.needing("earlier tests") | lessons.needing("a new session")
+        tests = [t for t in sorted(runnable - apart) if not self.leaves_the_worker([t])]
+        tests += lessons.up_to(max(runnable & apart, default=NO_TEST)) if runnable & apart else []
+        copies = 2 if jobs.pool.size > 1 and not self._run_in_pairs.issuperset(tests) else 1
+        self._run_in_pairs.update(tests)
+        count = min(jobs.pool.size // copies, len(tests)) if runnable.isdisjoint(apart) else 1
+        parts = [sorted(set(tests[start::count])) for start in range(count)]
 
         def failing(part: list[int]) -> set[int]:
-            outcome = jobs.run("swap", "", (), part, keep_going=True)
-            return {outcome.stopped_at, *(failure.test for failure in outcome.failures)}
+            outcome = jobs.run(Question("swap", tuple(part), keep_going=True))
+            return {outcome.stopped_at, *(failure.test for failure in outcome.failures)} & runnable
 
-        pairs = min(jobs.pool.size // 2, len(tests))
-        parts = [tests[start::pairs] for start in range(pairs)]
-        failed = set[int]().union(*jobs.pool.map(failing, parts * 2)) - {NO_TEST}
+        failed = set[int]().union(*jobs.pool.map(failing, parts * copies))
         again = (failing(part) for part in parts if not failed.isdisjoint(part))
-        void = failed.difference(*again)
-        jobs.serial |= void
-        return void | (set(killers) - usable)
+        for test in failed.difference(*again) if copies == 2 else ():
+            lessons.add_need("the machine", test)
+        if failed:  # their mutants are judged anew, with new controls that will find the cause
+            self._passed = {key: _Pass(0.0, 0.0) for key in list(self._passed)}
+        return failed | (set(killers) - runnable)
 
     def notes(self) -> Iterator[Note]:
-        if tests := self.ordered.intersection(self.suite.usable):
-            text = "Order-dependent, so run only in the suite's order"
-            yield Note("order", text, self.jobs.names(tests))
         if self._session_error and not self.suite.bad_collectors:
             text = (
                 "A worker's pytest ends with an error even without a mutant, so failures at the "

@@ -15,22 +15,26 @@ from pytest_reqmut.core.model import Mutant, Verdict
 from pytest_reqmut.core.progress import Progress
 from pytest_reqmut.verify.estimate import Estimate
 from pytest_reqmut.verify.judge import Evidence, Judge, Unswappable
+from pytest_reqmut.verify.stations import choose_stations
 from pytest_reqmut.verify.whole_suite import WholeSuite, batches
-from pytest_reqmut.worker.messages import SWAPS, Route
+from pytest_reqmut.worker.messages import NO_TEST, Route
 from pytest_reqmut.worker.pool.supervisor import Stopped
 
 log = logging.getLogger(__name__)
 
-_ROUTES = ("fresh", "cold", "import", "swap", "warm", "group")
+_ROUTES = ("fresh", "cold", "import", "swap")
 """Long jobs go first, so that all workers end together."""
 _FIRST_ROUND, _GROWTH = 24, 5
 _CHECKS = 15
 """A budget that holds fewer whole sessions than this is spent in one round."""
+_CAUTION = 0.6
+"""Of the time that is left, the share that the next step may take, as it brings checks too."""
 _FORK_SECONDS = 0.012
 _SHARE_RUN = 0.3
 """Of a mutant's tests, the share that runs on average, since a kill stops at the first failure."""
 
 _Task = Callable[[], Mutant | None]
+"""Work for one worker. It returns a mutant that has to be tried again."""
 
 
 @dataclass
@@ -54,7 +58,7 @@ class Request:
 
 
 def rounds(count: int) -> Iterator[int]:
-    """The size of each round."""
+    """Yield the size of each round."""
     size = _FIRST_ROUND
     while count > 0:
         size = count if count < 2 * size else size
@@ -71,98 +75,138 @@ class Scheduler:
         self.session_seconds = self.suite.start_seconds + sum(self.suite.seconds) + wide
 
     def route(self, mutant: Mutant) -> Route:
-        route = self.jobs.warmed(self.candidates.route(mutant), mutant.edits)
-        return self.jobs.open_route(route, [])
+        return self.jobs.routes.open(self.candidates.route(mutant), [])
 
-    def cost(self, mutant: Mutant) -> float:
-        """A guess, in seconds of one worker."""
+    def stations(self, mutants: Sequence[Mutant]) -> dict[str, int]:
+        """Choose the test at which each mutant leaves the trunk, where that saves time."""
+        latest, first = {}, {}
+        for mutant in mutants if self.suite.fixtures else ():
+            if self.route(mutant) == "swap" and (use := self.candidates.first_use(mutant)):
+                test, is_in_fixture = use
+                latest[mutant.id], first[mutant.id] = test - 1 if is_in_fixture else test, test
+        found = choose_stations(self.suite, latest, first)
+        return {name: test for name, test in found.items() if self.jobs.routes.trunk_reaches(test)}
+
+    def _cost(self, mutant: Mutant, has_station: bool) -> float:
+        """Guess the seconds that one worker needs for a mutant."""
         suite, tests = self.suite, self.candidates.all(mutant)
-        route = self.route(mutant)
-        start = _FORK_SECONDS if route in SWAPS else suite.start_seconds / 2
-        is_set_up = route in ("warm", "group")
-        start = start + suite.fixture_seconds(min(tests)) * (not is_set_up) if tests else 0.0
-        share = max(_SHARE_RUN, 1 / max(len(tests), 1))
-        return start + share * sum(suite.seconds[test] for test in tests)
+        if not tests:
+            return 0.0
+        start = _FORK_SECONDS if self.route(mutant) == "swap" else suite.start_seconds / 2
+        fixtures = 0.0 if has_station else suite.fixture_seconds(min(tests))
+        share = max(_SHARE_RUN, 1 / len(tests))
+        return start + fixtures + share * sum(suite.seconds[test] for test in tests)
 
     def estimate(self, mutants: Sequence[Mutant]) -> Estimate:
-        costs = {mutant.id: self.cost(mutant) for mutant in mutants}
+        stations = self.stations(mutants)
+        costs = {mutant.id: self._cost(mutant, mutant.id in stations) for mutant in mutants}
         return Estimate(costs, rounds(len(costs)), self.session_seconds, self.pool.size)
 
     def run(self, request: Request) -> None:
-        final = {name for name, evidence in request.known.items() if evidence.verdict}
+        """Fill in the request. After an interrupt, it holds every kill that was found."""
+        found = {name: each for name, each in request.known.items() if each.verdict}
+        try:
+            self._run_rounds(request, found)
+        except (KeyboardInterrupt, Stopped):
+            ended = (m.id for m in request.mutants if m.id in found and not _is_open(found[m.id]))
+            request.done.update({name: found[name] for name in ended})
+            raise
+
+    def _run_rounds(self, request: Request, found: dict[str, Evidence]) -> None:
         waiting = list(request.mutants)
-        estimate = self.estimate([mutant for mutant in waiting if mutant.id not in final])
-        costs = estimate.costs
-        self.progress.stage("mutants", len(costs), lambda: estimate.seconds)
+        estimate = self.estimate([mutant for mutant in waiting if mutant.id not in found])
+        self.progress.stage("mutants", len(estimate.costs), lambda: estimate.seconds)
         # A rerun's old survivors need only the check, so they add no round.
-        sizes = rounds(len(costs.keys() - request.known.keys()))
+        sizes = rounds(len(estimate.costs.keys() - request.known.keys()))
         checks: list[_Task] = []
         while waiting:
-            open_ = [mutant for mutant in waiting if mutant.id in costs]
-            new = [at for at, mutant in enumerate(open_) if mutant.id not in request.known]
-            size = next(iter(new[next(sizes, len(new)) :]), len(open_))
+            unjudged = [mutant for mutant in waiting if mutant.id in estimate.costs]
+            size = _size_with(next(sizes, len(unjudged)), unjudged, request.known)
             if request.deadline:  # what is left of it is known only after the checks
                 self._do(checks)
                 if request.deadline - time.monotonic() < _CHECKS * self.session_seconds:
-                    size = len(open_)  # each further round would spend too much of it on checks
-            round_ = _Round(self, request, estimate, checks)
-            mutants = round_.search(waiting, open_[:size])
+                    size = len(unjudged)  # each further round would spend too much on checks
+            round_ = _Round(self, request, found, estimate, checks)
+            mutants = round_.search(waiting, unjudged[:size])
             checks, waiting = round_.checks(mutants), waiting[len(mutants) :] if mutants else []
         self._do(checks)
+        if estimate.costs and request.checks_survivors:
+            self.judge.controls.check_servers()  # or the user's next pytest would find out
 
     def _do(self, tasks: list[_Task]) -> None:
         self.pool.map(lambda task: task(), tasks)
         tasks.clear()
 
 
+def _size_with(new: int, mutants: Sequence[Mutant], known: Collection[str]) -> int:
+    """Return the length of the longest start of these mutants that holds so many new ones."""
+    positions = [position for position, mutant in enumerate(mutants) if mutant.id not in known]
+    return positions[new] if new < len(positions) else len(mutants)
+
+
 class _Round:
     """The checks of the round before it run beside its search, so that no worker waits for them."""
 
     def __init__(
-        self, scheduler: Scheduler, request: Request, estimate: Estimate, tasks: list[_Task]
+        self,
+        scheduler: Scheduler,
+        request: Request,
+        found: dict[str, Evidence],
+        estimate: Estimate,
+        tasks: list[_Task],
     ) -> None:
-        self._scheduler, self._request, self._tasks = scheduler, request, tasks
-        self._estimate = estimate
+        self._scheduler, self._request, self._found = scheduler, request, found
+        self._estimate, self._tasks = estimate, tasks
         self._judge, self._suite, self._pool = scheduler.judge, scheduler.suite, scheduler.pool
-        self._found = {name: found for name, found in request.known.items() if found.verdict}
+        self._stations: dict[str, int] = {}
 
-    def search(self, waiting: list[Mutant], open_: list[Mutant]) -> list[Mutant]:
+    def search(self, waiting: list[Mutant], unjudged: list[Mutant]) -> list[Mutant]:
         """Look for the killers of at most these, and return the start of `waiting` that is done."""
-        request, found = self._request, self._found
-        try:
-            self._search_in_time(open_)
-        except (KeyboardInterrupt, Stopped):
-            ended = (m.id for m in waiting if m.id in found and not _is_open(found[m.id]))
-            request.done.update({name: found[name] for name in ended})
-            raise
+        found = self._found
+        self._search_in_time(unjudged)
         mutants = list(takewhile(lambda mutant: mutant.id in found, waiting))
-        while void := self._void_kills([m for m in mutants if not found[m.id].final]):
-            self._search(void)
+        kills = [
+            mutant for mutant in mutants if self._killers(mutant) and not found[mutant.id].final
+        ]
+        void = self._judge.controls.close_round(set[int]().union(*map(self._killers, kills)))
+        self._search([mutant for mutant in kills if self._killers(mutant) & void])
         return mutants
 
     def _search_in_time(self, mutants: list[Mutant]) -> None:
-        """Take them bit by bit, for as long as there is time left to check the survivors."""
-        done, started = 0, time.monotonic()
+        """Take them bit by bit, for as long as there is time left for the checks."""
+        done, seconds_each = 0, 0.0
         while (deadline := self._request.deadline) and done < len(mutants):
-            sessions = math.ceil(max(len(self._batches(mutants[:done])), 1) / self._pool.size)
-            killers = set[int]().union(*map(self._killers, mutants[:done]))
-            now = time.monotonic()
-            spare = deadline - now - (sessions + 0.1) * self._scheduler.session_seconds
-            spare -= self._judge.controls.recheck_seconds(killers)
-            more = min(int(spare / 2 * done / (now - started)), done) if done else self._pool.size
-            if spare < 0 or not more:
+            started = time.monotonic()
+            spare = deadline - started - self._seconds_of_checks(mutants[:done])
+            if spare <= seconds_each:
                 return
+            # The first few also start the fork servers, so only the last pace is a guide.
+            fit = int(_CAUTION * spare / seconds_each) if done else 0
+            more = max(min(fit, done), self._pool.size)
             self._search(mutants[done : done + more])
-            done += more
+            done, seconds_each = done + more, (time.monotonic() - started) / more
         self._search(mutants[done:])
+
+    def _seconds_of_checks(self, mutants: list[Mutant]) -> float:
+        """Guess how long it takes to make the verdicts of these mutants final."""
+        session, workers = self._scheduler.session_seconds, self._pool.size
+        sessions = max(len(self._batches(mutants)), 1) if self._request.checks_survivors else 0
+        in_order = sum(self._seconds_in_order(kills) for kills in self._kills_to_check(mutants))
+        killers = set[int]().union(*map(self._killers, mutants))
+        closing = 2 * sum(self._suite.seconds[test] for test in killers) / workers
+        if self._scheduler.jobs.servers.users(None):  # they may have to take turns
+            return (sessions + 1.1) * session + in_order + closing
+        turns = math.ceil((sessions + in_order / session) / workers)
+        return (turns + 0.1) * session + closing
 
     def _search(self, mutants: list[Mutant]) -> None:
         """Mutants that share fork servers run one after another."""
+        self._stations = self._scheduler.stations(mutants)
 
         def fork_server(mutant: Mutant) -> tuple[int, ...]:
             route, file = self._scheduler.route(mutant), self._suite.load_order.get(mutant.path, -1)
-            place = (file, mutant.line) if route in ("import", "group") else ()
-            return _ROUTES.index(route), *place
+            station = self._stations.get(mutant.id, NO_TEST)
+            return _ROUTES.index(route), *((file, mutant.line) if route == "import" else (station,))
 
         while mutants or self._tasks:
             self._tasks += (partial(self._try, m) for m in sorted(mutants, key=fork_server))
@@ -170,33 +214,37 @@ class _Round:
             mutants = list(filter(None, self._pool.map(lambda task: task(), tasks)))
 
     def _try(self, mutant: Mutant) -> Mutant | None:
-        """Give it back if it needs another route."""
+        """Judge a mutant, or give it back if it needs another route."""
         request, started = self._request, time.monotonic()
         known = request.known.get(mutant.id)
         known = known if known and not known.verdict else Evidence()
+        every_killer, station = mutant.id in request.every_killer, NO_TEST
+        if self._scheduler.route(mutant) == "swap":
+            station = self._stations.get(mutant.id, NO_TEST)
         try:
-            evidence = self._judge.judge(mutant, known, mutant.id in request.every_killer)
+            evidence = self._judge.judge(mutant, known, every_killer, station)
         except Unswappable:
             return mutant
         seconds = time.monotonic() - started
         if mutant.id not in self._found:
             self._estimate.searched(mutant.id, seconds)
             self._scheduler.progress.advance()
-        self._found[mutant.id] = evidence
-        request.keep(mutant, evidence)
-        if evidence.verdict and _is_open(evidence):
-            request.provisional[mutant.id] = evidence.verdict
+        self._keep(mutant, evidence)
         _log(mutant, evidence, f"in {seconds:.3f} s on route {self._scheduler.route(mutant)}")
         return None
+
+    def _keep(self, mutant: Mutant, evidence: Evidence) -> None:
+        self._found[mutant.id] = evidence
+        self._request.keep(mutant, evidence)
+        if evidence.verdict and _is_open(evidence):
+            self._request.provisional[mutant.id] = evidence.verdict
+        else:
+            self._request.provisional.pop(mutant.id, None)
 
     def _killers(self, mutant: Mutant) -> set[int]:
         verdict, numbers = self._found[mutant.id].verdict, self._suite.numbers
         names = verdict.killed_by if verdict and verdict.how != "import" else ()
         return {numbers[name] for name in names if name in numbers}
-
-    def _void_kills(self, mutants: list[Mutant]) -> list[Mutant]:
-        void = self._judge.controls.recheck(set[int]().union(*map(self._killers, mutants)))
-        return [mutant for mutant in mutants if self._killers(mutant) & void]
 
     def _batches(self, mutants: list[Mutant]) -> list[list[Mutant]]:
         survivors = [mutant for mutant in mutants if _is_open(self._found[mutant.id])]
@@ -204,43 +252,84 @@ class _Round:
         rest = [mutant for mutant in survivors if not self._found[mutant.id].leaks]
         return [*batches(rest, self._judge.candidates.place), *alone]
 
+    def _killer(self, mutant: Mutant) -> int:
+        return min(self._killers(mutant))
+
+    def _is_on_trunk(self, mutant: Mutant) -> bool:
+        reaches = self._scheduler.jobs.routes.trunk_reaches(self._killer(mutant))
+        return reaches and self._scheduler.route(mutant) == "swap"
+
+    def _kills_to_check(self, mutants: list[Mutant]) -> list[list[Mutant]]:
+        """Group the kills that have yet to hold in the suite's order, each group for one worker."""
+        found, scheduler = self._found, self._scheduler
+        unsure = (m for m in mutants if not (found[m.id].final or found[m.id].whole))
+        kills = sorted(filter(self._killers, unsure), key=self._killer)
+        on_trunk = list(filter(self._is_on_trunk, kills))
+        apart = [[mutant] for mutant in kills if not self._is_on_trunk(mutant)]
+        if not on_trunk:
+            return apart
+        # Each worker that helps has to run the trunk itself.
+        worth = math.ceil(self._seconds_in_order(on_trunk) / scheduler.session_seconds - 1)
+        size = math.ceil(len(on_trunk) / max(min(worth, self._pool.size), 1))
+        return [on_trunk[start : start + size] for start in range(0, len(on_trunk), size)] + apart
+
+    def _seconds_in_order(self, kills: list[Mutant]) -> float:
+        """Guess the time that one group of `_kills_to_check` takes."""
+        suite, last = self._suite, self._killer(kills[-1])
+        if self._is_on_trunk(kills[0]):
+            forks = sum(_FORK_SECONDS + suite.seconds[self._killer(mutant)] for mutant in kills)
+            return forks + sum(suite.seconds[:last]) + suite.fixture_seconds(last)
+        earlier = self._judge.candidates.earlier(kills[0], last)
+        start = suite.start_seconds / 2 + suite.fixture_seconds(last) if earlier else 0.0
+        return start + sum(suite.seconds[test] for test in earlier)
+
     def checks(self, mutants: list[Mutant]) -> list[_Task]:
-        """One for each batch of their survivors. The last to end makes all verdicts final."""
+        """Return the work that makes their verdicts final. The last task to end concludes them."""
+        found, changed = self._found, dict[str, Verdict]()
         if not self._request.checks_survivors:
-            mutants = [mutant for mutant in mutants if not _is_open(self._found[mutant.id])]
-        found, caught, todo = self._found, dict[str, Verdict](), self._batches(mutants)
+            mutants = [mutant for mutant in mutants if not _is_open(found[mutant.id])]
+        survivors, kills = self._batches(mutants), self._kills_to_check(mutants)
         ended = itertools.count(1)
-        self._estimate.round_ended(len(todo))
+        self._estimate.round_ended(len(survivors))
 
-        def check(batch: list[Mutant]) -> None:
+        def check_survivors(batch: list[Mutant]) -> None:
             passed, started = {m.id: found[m.id].tests for m in batch}, time.monotonic()
-            caught.update(WholeSuite(self._judge, passed).check(batch))
+            changed.update(WholeSuite(self._judge, passed).check(batch))
             self._estimate.checked(time.monotonic() - started)
-            if next(ended) == len(todo):
-                self._conclude(mutants, caught)
 
-        if not todo:
-            self._conclude(mutants, caught)
-        return [partial(check, batch) for batch in todo]
+        def check_kills(group: list[Mutant]) -> None:
+            for mutant in group:
+                if verdict := self._judge.check_order(mutant, self._killer(mutant)):
+                    changed[mutant.id] = verdict
+                    found[mutant.id] = Evidence(verdict, entered=None, whole=True)
 
-    def _conclude(self, mutants: list[Mutant], caught: Mapping[str, Verdict]) -> None:
+        def task(check: Callable[[list[Mutant]], None], group: list[Mutant]) -> None:
+            check(group)
+            if next(ended) == len(survivors) + len(kills):
+                self._conclude(mutants, changed)
+
+        if not (survivors or kills):
+            self._conclude(mutants, changed)
+        tasks = [partial(task, check_survivors, batch) for batch in survivors]
+        return [*tasks, *(partial(task, check_kills, group) for group in kills)]
+
+    def _conclude(self, mutants: list[Mutant], changed: Mapping[str, Verdict]) -> None:
+        """Make the verdicts final. `changed` holds those that the checks have overturned."""
         found = self._found
         # Where a test has noticed an "uncovered" mutant, coverage was blind to those lines.
-        noticed = (m for m in mutants if m.id in caught and caught[m.id].status != "error")
+        noticed = (m for m in mutants if m.id in changed and changed[m.id].killed_by)
         blind = {(m.path, m.reach) for m in noticed if _status(found[m.id]) == "uncovered"}
-        for mutant in (mutant for mutant in mutants if not found[mutant.id].final):
-            evidence = found[mutant.id]
-            if _is_open(evidence):
-                if mutant.id in caught:
-                    evidence = Evidence(caught[mutant.id], entered=None, whole=True)
-                elif (mutant.path, mutant.reach) in blind:
-                    evidence = replace(evidence, verdict=self._judge.survivor(mutant, ran=True))
-                _log(mutant, evidence, "after the whole suite")
-            found[mutant.id] = evidence
-            self._request.keep(mutant, replace(evidence, final=True))
         for mutant in mutants:
+            evidence = found[mutant.id]
+            if not evidence.final:
+                if mutant.id in changed:
+                    evidence = Evidence(changed[mutant.id], entered=None, whole=True)
+                elif _is_open(evidence) and (mutant.path, mutant.reach) in blind:
+                    evidence = replace(evidence, verdict=self._judge.survivor(mutant, ran=True))
+                if mutant.id in changed or _is_open(evidence):
+                    _log(mutant, evidence, "after the whole suite")
+                self._keep(mutant, replace(evidence, final=True))
             self._request.done[mutant.id] = found[mutant.id]
-            self._request.provisional.pop(mutant.id, None)
 
 
 def _log(mutant: Mutant, evidence: Evidence, how: str) -> None:
@@ -254,4 +343,5 @@ def _status(evidence: Evidence) -> str:
 
 
 def _is_open(evidence: Evidence) -> bool:
+    """Tell whether this is a survivor that has yet to pass the whole suite."""
     return _status(evidence) in ("survived", "uncovered") and not evidence.final

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
 from pytest_reqmut.core.model import Edit, How, Mutant, Note, Trace, Verdict
@@ -14,8 +14,10 @@ from pytest_reqmut.verify.candidates import Candidates
 from pytest_reqmut.verify.controls import Controls
 from pytest_reqmut.verify.jobs import Jobs
 from pytest_reqmut.verify.judge import Judge
+from pytest_reqmut.verify.question import NewTests, Question
 from pytest_reqmut.verify.scheduler import Request, Scheduler
 from pytest_reqmut.verify.whole_suite import batches
+from pytest_reqmut.worker.events import CollectionFailed, Finished, Recorded, Returned, TestStarted
 from pytest_reqmut.worker.messages import RETRY, Outcome, Route, Timeout
 from pytest_reqmut.worker.pool import Pool
 
@@ -40,7 +42,8 @@ class Failure:
 class Run:
     """What pytest said. A test in neither `passed` nor `failures` was skipped or not run."""
 
-    status: Literal["passed", "failed", "timeout", "crashed"]
+    status: Literal["passed", "failed", "timeout", "crashed", "skipped"]
+    """`skipped`: it was stopped before it could do harm, and `detail` says what that was."""
     passed: tuple[str, ...] = ()
     failures: tuple[Failure, ...] = ()
     records: tuple[tuple[str, Any], ...] = ()
@@ -57,29 +60,50 @@ class Verifier:
         self._controls = Controls(self._jobs)
         numbers = suite.numbers
         tests_of = {r.id: {numbers[t] for t in r.tests if t in numbers} for r in trace.requirements}
-        self.candidates = Candidates(suite, tests_of)
-        self._judge = Judge(self._controls, self.candidates)
-        self.scheduler = Scheduler(self._judge, progress)
+        self._candidates = Candidates(suite, self._jobs.lessons, tests_of)
+        self._judge = Judge(self._controls, self._candidates)
+        self._scheduler = Scheduler(self._judge, progress)
 
     def judge(self, request: Request) -> None:
         """Find the verdicts of the request's mutants, and put them into the request."""
-        self.scheduler.run(request)
+        self._scheduler.run(request)
 
     def estimate(self, mutants: Sequence[Mutant]) -> float:
         """Guess how many seconds it takes to judge these mutants."""
-        return self.scheduler.estimate(mutants).seconds
+        return self._scheduler.estimate(mutants).seconds
 
     def own_tests(self, mutant: Mutant) -> set[int]:
         """The numbers of the tests that are tagged with the mutant's requirements."""
-        return self.candidates.own(mutant)
+        return self._candidates.own(mutant)
+
+    def tests_to_try(self, mutant: Mutant) -> set[int]:
+        """Return the numbers of the tests that may notice a mutant."""
+        return self._candidates.all(mutant)
+
+    def earlier_tests(self, mutant: Mutant, test: int) -> list[int]:
+        """Return the tests that may leave state on which this test's verdict depends."""
+        return self._candidates.earlier(mutant, test)
+
+    def nearest_test(self, mutant: Mutant) -> str:
+        return self._candidates.nearest(mutant)
+
+    def try_first(self, mutant: Mutant, test: int) -> None:
+        """Take this test for the likeliest killer of a mutant."""
+        self._candidates.learn(mutant, test)
+
+    @property
+    def has_all_tests(self) -> bool:
+        """No test has been taken out of the run since the suite was observed."""
+        lessons = self._jobs.lessons
+        return not (lessons.has_lost_tests or lessons.held_back or lessons.halted)
 
     def can_swap(self, mutant: Mutant) -> bool:
         """Whether it can be put into a process that has imported its file already."""
-        return self.candidates.route(mutant) == "swap"
+        return self._candidates.route(mutant) == "swap"
 
     def batches(self, mutants: Sequence[Mutant]) -> list[list[Mutant]]:
         """Group mutants so that the edits of each group can be applied together."""
-        return batches(mutants, self.candidates.place)
+        return batches(mutants, self._candidates.place)
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Call a function on each item, side by side. Progress counts the tests that it runs."""
@@ -87,14 +111,14 @@ class Verifier:
             return self._jobs.pool.map(function, list(items))
 
     def audit(self, mutants: Sequence[Mutant]) -> list[Verdict]:
-        """With no shortcut: each by itself, on disk, in a new interpreter that runs all tests."""
+        """Judge each mutant with no shortcut: on disk, in a new interpreter that runs all tests."""
 
         def verdict(mutant: Mutant) -> Verdict:
             found = self._judge.whole_session(mutant, "fresh")
-            self.scheduler.progress.advance()
+            self.progress.advance()
             return found or self._judge.survivor(mutant)
 
-        self.scheduler.progress.stage("audit", len(mutants))
+        self.progress.stage("audit", len(mutants))
         return self._jobs.pool.map(verdict, mutants)
 
     def run(
@@ -107,23 +131,24 @@ class Verifier:
         hash_seed: int | None = None,
         collected: Sequence[Edit] = (),
     ) -> Run:
-        """An edit of a missing file creates it. `paths` replace the user's selection of tests.
+        """Run tests with these edits. An edit of a missing file creates it.
 
+        `paths` replace the user's selection of tests.
         With a `hash_seed`, the run gets a new interpreter. `collected` are new files at `paths`:
         they are collected once, and each run swaps its `edits` into a fork. If an edit cannot be
         swapped, the status is `crashed`.
         """
-        numbers, chosen = self.suite.numbers, None
-        options: dict[str, Any] = {"keep_going": keep_going, "hash_seed": hash_seed}
-        options["shares_hashes"] = tests is not None and paths is None  # new tests may be timed
-        if paths is None:
-            chosen = None if tests is None else [numbers[t] for t in tests if t in numbers]
-            options["timeout"] = RETRY.scaled(2)
-        else:
-            options.update(paths=tuple(paths), skip=(), timeout=_NEW_TESTS)
-            options["tests"] = tests and tuple((name, -1) for name in tests)
         route: Route = "cold" if hash_seed is None else "fresh"
-        outcome = self._jobs.run(route, "", edits, chosen, collected=tuple(collected), **options)
+        question = Question(route, None, tuple(edits), explains=True, keep_going=keep_going)
+        if paths is not None:
+            new = NewTests(tuple(paths), None if tests is None else tuple(tests), tuple(collected))
+            question = replace(question, new_tests=new, timeout=_NEW_TESTS)
+        else:
+            chosen = None if tests is None else self._runnable(tests)
+            question = replace(question, tests=chosen, timeout=RETRY.scaled(2))
+        outcome = self._jobs.run(replace(question, hash_seed=hash_seed))
+        if outcome.status == "blocked":
+            return Run("skipped", detail=self._jobs.why_skipped(outcome.blocked))
         # A part of the suite may well miss what a plugin checks at the session's end.
         is_part = paths is not None and outcome.results and outcome.fails_at_end
         status: Any = outcome.status if outcome.status in ("failed", "timeout") else "crashed"
@@ -134,6 +159,10 @@ class Verifier:
             tuple(_records(outcome)),
             outcome.detail,
         )
+
+    def _runnable(self, names: Iterable[str]) -> tuple[int, ...]:
+        numbers, held_back = self.suite.numbers, self._jobs.lessons.held_back
+        return tuple(numbers[n] for n in names if n in numbers and numbers[n] not in held_back)
 
     def call(
         self, module: str, payload: object, *, edits: Sequence[Edit] = (), seconds: float
@@ -150,29 +179,33 @@ class Verifier:
             return is_loaded and early.isdisjoint(range(edit.start, edit.end + 1))
 
         routes: list[Route] = ["swap", "import"] if all(map(is_in_function, edits)) else ["import"]
-        options: Any = {"call": (module, payload), "timeout": Timeout(seconds * 8, seconds, 4.0)}
+        timeout = Timeout(seconds * 8, seconds, 4.0)
         for route in routes:
-            outcome = self._jobs.run(route, path, edits, [], shares_hashes=False, **options)
+            question = Question(route, (), tuple(edits), path, timeout=timeout)
+            outcome = self._jobs.run(replace(question, call=(module, payload)))
             if outcome.status != "unswappable":
                 break
-        return next(map(pickle.loads, outcome.values("value")), None)
+        returned = [] if outcome.status == "blocked" else outcome.all(Returned)
+        return pickle.loads(returned[0].pickled) if returned else None
 
     def notes(self) -> list[Note]:
-        return [*self.suite.notes(), *self._controls.notes(), *self._jobs.notes()]
+        """Return what the user should know of the tests, and of how they were run."""
+        return [*self.suite.notes(), *self._jobs.notes(), *self._controls.notes()]
 
 
 def _failures(outcome: Outcome) -> Iterator[Failure]:
-    yield from (Failure(name, "import", error) for name, error in outcome.values("uncollected"))
-    files = dict(outcome.values("raised"))
-    yield from (Failure(f.id, f.how, f.message, files.get(f.id, "")) for f in outcome.failures)
-    if len(started := outcome.values("test")) > len(outcome.results):
-        yield Failure(started[-1][0], "crash", outcome.status)
+    yield from (Failure(name, "import", error) for name, error in outcome.all(CollectionFailed))
+    yield from (Failure(f.id, f.how, f.message, f.raised_in) for f in outcome.failures)
+    if len(started := outcome.all(TestStarted)) > len(outcome.results):
+        yield Failure(started[-1].key[0], "crash", outcome.status)
 
 
 def _records(outcome: Outcome) -> Iterator[tuple[str, Any]]:
     test = ""
-    for kind, value, *_ in outcome.events:
-        if kind in ("test", "result"):
-            test = value[0] if kind == "test" else ""
-        elif kind == "record":
-            yield test, value
+    for event in outcome.events:
+        if isinstance(event, TestStarted):
+            test = event.key[0]
+        elif isinstance(event, Finished):
+            test = ""
+        elif isinstance(event, Recorded):
+            yield test, event.value

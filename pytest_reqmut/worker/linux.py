@@ -1,29 +1,33 @@
-"""What Linux offers to contain a process, or to speed it up. Elsewhere, these do nothing."""
+"""What Linux offers to keep hold of processes. Elsewhere, these do nothing."""
 
 import os
 import signal
-import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from pytest_reqmut.worker.real import real
 
-_SET_PDEATHSIG, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS, _SET_SECCOMP = 1, 36, 38, 22
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-# Landlock's rights to write a file, to remove or make anything, to move, and to truncate.
-_WRITE, _REFER, _TRUNCATE = 0b1_1111_1111_0010, 1 << 13, 1 << 14
-_WRITE_FILE = 1 << 1
-_LOAD, _EQUALS, _RETURN, _SUCCEED, _RUN = 0x20, 0x15, 0x06, 0x0005_0000, 0x7FFF_0000
-_MACHINES = {"x86_64": (0xC000_003E, 74, 75), "aarch64": (0xC000_00B7, 82, 83)}
-"""The kernel's code for each, and its numbers of `fsync` and `fdatasync`."""
+_SET_PDEATHSIG, _SET_CHILD_SUBREAPER = 1, 36
+_NO_TIME = 0xFFFF_FFFF
 
-_libc = _SYNC_CALLS = None
+_libc = None
 if sys.platform == "linux":
     with suppress(ImportError, OSError):
         import ctypes
 
-        _libc, _SYNC_CALLS = ctypes.CDLL(None), _MACHINES.get(os.uname().machine)
+        _libc = ctypes.CDLL(None)
+
+# Each kind of wait: its system calls on x86-64 and on ARM, and whether its arguments set no time.
+_WAITS: tuple[tuple[set[int], set[int], Callable[[Sequence[int]], bool]], ...] = (
+    ({0, 34, 43, 45, 61, 288}, {63, 202, 207, 242, 260}, lambda args: True),  # read, accept, wait
+    ({202}, {98}, lambda args: not args[3]),  # futex
+    ({232, 281}, {22}, lambda args: args[3] & _NO_TIME == _NO_TIME),  # epoll
+    ({7}, set(), lambda args: args[2] & _NO_TIME == _NO_TIME),  # poll
+    ({271}, {73}, lambda args: not args[2]),  # ppoll
+    ({23, 270}, {72}, lambda args: not args[4]),  # select
+)
 
 
 def die_with_parent() -> None:
@@ -32,64 +36,49 @@ def die_with_parent() -> None:
 
 
 def adopt_orphans() -> None:
-    """Descendants whose parent ends become our children, and so can still be found."""
+    """Make descendants whose parent ends our own children, so that they can still be found."""
     if _libc:
         _libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def write_rules(folders: Iterable[str]) -> int | None:
-    """Landlock rules that allow changes in these folders only. They need Linux 5.19 or later."""
-    version = _libc.syscall(_CREATE_RULESET, None, 0, 1) if _libc else 0
-    if not _libc or version < 2:
-        return None
-    rights = _WRITE | _REFER | (_TRUNCATE if version > 2 else 0)
-    rules: int = _libc.syscall(_CREATE_RULESET, struct.pack("Q", rights), 8, 0)
-    _allow(rules, rights, folders)
-    return rules
+def waits_for_ever(pid: int) -> bool:
+    """Tell whether every thread of a process waits, and none has set a time. See proc(5)."""
+    with suppress(OSError, ValueError):
+        calls = [file.read_text().split() for file in Path(f"/proc/{pid}/task").glob("*/syscall")]
+        return bool(calls) and all(_sets_no_time([int(n, 0) for n in call]) for call in calls)
+    return False
 
 
-def _allow(rules: int, rights: int, paths: Iterable[str]) -> None:
-    for path in paths:
-        with suppress(OSError):
-            descriptor = real.open(path, os.O_PATH)
-            if _libc:
-                _libc.syscall(_ADD_RULE, rules, 1, struct.pack("=Qi", rights, descriptor), 0)
-            real.close(descriptor)
+def _sets_no_time(call: Sequence[int]) -> bool:
+    machine = os.uname().machine
+    for on_x86, on_arm, has_no_time in _WAITS:
+        if call[0] in {"x86_64": on_x86, "aarch64": on_arm}.get(machine, ()):
+            return has_no_time(call[1:])
+    return False
 
 
-def confine(rules: int | None, logs: Iterable[str]) -> None:
-    """From now on the rules bind this process, and every program that it starts."""
-    if _libc and rules is not None:
-        _allow(rules, _WRITE_FILE, logs)
-        _libc.prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-        _libc.syscall(_RESTRICT_SELF, rules, 0)
+def peak_memory() -> int:
+    """Return the bytes that `cap_memory` must have allowed this process so far, or else 0.
 
-
-def skip_disk_syncs() -> None:
-    """From now on `fsync` returns at once, in C libraries too: SQLite calls it at each commit."""
-    if _libc and _SYNC_CALLS:
-        machine, fsync, fdatasync = _SYNC_CALLS
-        # A seccomp filter: each step is an operation, two jumps (if true, if not) and a value.
-        steps = (
-            (_LOAD, 0, 0, 4),
-            (_EQUALS, 0, 4, machine),
-            (_LOAD, 0, 0, 0),
-            (_EQUALS, 1, 0, fsync),
-            (_EQUALS, 0, 1, fdatasync),
-            (_RETURN, 0, 0, _SUCCEED),
-            (_RETURN, 0, 0, _RUN),
-        )
-        code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *s) for s in steps))
-        _libc.prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-        _libc.prctl(_SET_SECCOMP, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0)
+    The stacks of threads count, and are gone once the threads have ended. Linux keeps only the
+    peak of all address space, so whatever that has lost since is taken to have counted.
+    """
+    with suppress(OSError):
+        descriptor = real.open("/proc/self/status", os.O_RDONLY)
+        status = real.read(descriptor, 1 << 14).split()
+        real.close(descriptor)
+        names = (b"VmData:", b"VmPeak:", b"VmSize:")
+        data, peak, size = (int(status[status.index(name) + 1]) for name in names)
+        return 1024 * (data + peak - size)
+    return 0
 
 
 def cap_memory(size: int | None) -> None:
-    """RLIMIT_DATA, unlike RLIMIT_AS, leaves out address space that is only reserved."""
-    if size and _libc:
+    """Set RLIMIT_DATA, which unlike RLIMIT_AS leaves out address space that is only reserved."""
+    if _libc:
         with suppress(ImportError, ValueError, OSError):
             import resource
 
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-            resource.setrlimit(resource.RLIMIT_DATA, (size, hard))
+            resource.setrlimit(resource.RLIMIT_DATA, (size or hard, hard))

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pytest_reqmut.core.model import Edit, How
+from pytest_reqmut.worker.events import Blocked, Effect, EffectKind, Event, TestKey
+from pytest_reqmut.worker.guard.rights import Rights
 from pytest_reqmut.worker.mirror import Mirror
+
+E = TypeVar("E", bound=Event)
 
 NO_TEST = -1
 """Stands for start-up, collection, the session's end, or a test that only a mutant creates."""
 
-Route = Literal["group", "warm", "swap", "import", "cold", "fresh"]
+WIND_DOWN_SIGNAL = getattr(signal, "SIGXCPU", None)
+"""Asks a job to tear down its fixtures and end. Windows has no such signal."""
+
+Route = Literal["swap", "import", "cold", "fresh"]
 """From the fastest to the surest. `docs/architecture.md` describes them."""
-SWAPS = ("group", "warm", "swap")
-Obstacle = Literal["unswappable", "incomplete", "outside", "port", "refused"]
-"""No verdict: the job needs another route, all items, or more rights, or cannot be run."""
-TestKey = tuple[str, int]
-"""A node ID, and which case of its test function that is."""
+Ending = Literal["passed", "failed", "timeout", "crashed", "blocked", "unswappable", "incomplete"]
+"""`blocked`: the guard stopped the job. With the last two, it could not be run as it was asked."""
 
 
 class Timeout(NamedTuple):
@@ -27,32 +32,40 @@ class Timeout(NamedTuple):
     cpu: float
     wall: float
     factor: float
+    lets_sleep: bool = False
+    """Past `wall`, a test that only sleeps gets more time."""
 
     def scaled(self, scale: float) -> Timeout:
-        return Timeout(*(scale * part for part in self))
+        return Timeout(scale * self.cpu, scale * self.wall, scale * self.factor, self.lets_sleep)
 
 
 FIRST_TRY = Timeout(0.2, 1.0, 4.0)
-RETRY = Timeout(1.5, 4.0, 10.0)
+RETRY = Timeout(1.5, 4.0, 10.0, lets_sleep=True)
 UNMUTATED = Timeout(30.0, 30.0, 20.0)
 
 
 class Pause(NamedTuple):
     """A point of a pytest run at which a process stops, to be forked for many jobs."""
 
-    at: Literal["libraries", "import", "collection", "fixtures", "group"]
+    at: Literal["libraries", "import", "collection", "test"]
     path: str = ""
     """The file that is about to be imported. At `import`, its own leading imports have run."""
     edits: tuple[Edit, ...] = ()
     """Those that were on disk while the tests were collected."""
-    confined: bool = False
     libraries: tuple[str, ...] = ()
     """Modules that are imported first, since each fork would import them."""
-    fixtures: tuple[tuple[TestKey, str], ...] = ()
-    """The fixtures that are set up, each with a test that uses it."""
     only: frozenset[str] | None = None
-    unrelated: frozenset[str] = frozenset()
-    """These two are as in the job that has come this far."""
+    """The IDs of the only items that pytest has made."""
+    test: int = NO_TEST
+    """On the trunk, the test that is under way. Those before it have run."""
+    fixture: str = ""
+    """The last wide fixture that is set up for that test. With none, the test has not begun."""
+    skip: tuple[TestKey, ...] = ()
+    """The tests that the trunk leaves out."""
+
+    def leads_to(self, later: Pause) -> bool:
+        """Tell whether a trunk that is paused here reaches the other pause by running on."""
+        return self.at == later.at == "test" and self.skip == later.skip and self.test < later.test
 
 
 @dataclass(frozen=True)
@@ -68,47 +81,61 @@ class Job:
     skip: tuple[TestKey, ...] = ()
     only: frozenset[str] | None = None
     """Pytest makes items of just these IDs."""
-    unrelated: frozenset[str] = frozenset()
-    """Test files that are not even imported."""
     pauses: tuple[Pause, ...] = ()
     keep_going: bool = False
     timeout: Timeout = UNMUTATED
-    confined: bool = False
-    """It ends before it would change a file outside the worker's folder."""
-    alone: bool = True
-    """No other job runs meanwhile. Otherwise it ends before it would use a port."""
-    syncs: bool = True
-    """`fsync` waits for the disk."""
-    shares_hashes: bool = False
-    timed: frozenset[TestKey] = frozenset()
-    """Password hashes may come from other jobs, except in these tests."""
-    observe: bool = False
+    rights: Rights = field(default_factory=Rights)
+    memory: int | None = None
+    xdist_name: str = ""
+    """The worker goes by this name, as one of pytest-xdist's does."""
     watch_state: bool = False
+    explains: bool = True
+    """The outcome keeps what is harmless of the messages. Otherwise it has none."""
     hash_seed: int | None = None
     """For the `fresh` route."""
     paths: tuple[str, ...] | None = None
     """These replace the user's selection of tests."""
     call: tuple[str, object] | None = None
     """A module, and what to pass to its `run` after collection."""
-    memory: int | None = None
-    logs: tuple[str, ...] = ()
-    """Files outside that the unchanged suite appends to, so that a mutant may as well."""
     bad_collectors: tuple[str, ...] | None = ()
     """Those that fail without any edit. None is not known yet."""
 
-    @property
-    def rights(self) -> tuple[bool, bool, bool, bool, tuple[str, ...]]:
-        return self.observe, bool(self.edits), self.confined, self.alone, self.logs
+
+class RunOn(NamedTuple):
+    """Tells a paused trunk to go on to this job's pause, with no fork."""
+
+    job: Job
+
+
+class Started(NamedTuple):
+    """A worker's message: this process now runs."""
+
+    pid: int
+
+
+class Paused(NamedTuple):
+    """A worker's message: the running process waits for jobs."""
+
+    obstacle: str = ""
+    """Why a fork would not be a true copy of it."""
+
+
+class Ended(NamedTuple):
+    """A worker's message: this process has ended."""
+
+    pid: int
+    status: int
 
 
 class TestResult(NamedTuple):
-    """How one test ended. `skipped` includes expected failures."""
+    """How one test ended, with its number. See `events.TestEnded`."""
 
     test: int
     key: TestKey
     state: Literal["passed", "failed", "skipped"]
     how: How
     message: str
+    raised_in: str
     seconds: float
 
     @property
@@ -120,12 +147,13 @@ class TestResult(NamedTuple):
 class Outcome:
     """How a job ended."""
 
-    status: Literal["passed", "failed", "timeout", "crashed"] | Obstacle = "passed"
+    status: Ending = "passed"
     results: list[TestResult] = field(default_factory=list)
     stopped_at: int = NO_TEST
-    """The test that timed out or crashed."""
+    """The test that timed out, crashed or was blocked."""
     collected: bool = False
-    events: list[tuple[Any, ...]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    """All but `TestEnded`, which is in `results`."""
     changed: list[str] = field(default_factory=list)
     """The files that it changed in the copy, which were put back."""
     detail: str = ""
@@ -151,8 +179,18 @@ class Outcome:
     def seconds(self) -> float:
         return sum(result.seconds for result in self.results)
 
-    def values(self, kind: str) -> list[Any]:
-        return [event[1] for event in self.events if event[0] == kind]
+    @property
+    def blocked(self) -> Blocked:
+        """The first action that the guard refused."""
+        return self.all(Blocked)[0]
+
+    def all(self, kind: type[E]) -> list[E]:
+        """Return the events of one kind."""
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def subjects(self, *kinds: EffectKind) -> list[str]:
+        """Return the subjects of the effects of these kinds."""
+        return [effect.subject for effect in self.all(Effect) if effect.kind in kinds]
 
 
 class TestIndex:
@@ -169,6 +207,11 @@ class TestIndex:
         if name in self._by_id:
             return self._exact.get(key, self._by_id[name])
         return self._by_place.get((_function(name), case), NO_TEST)
+
+
+def fixture_name(fixturedef: Any) -> str:
+    """Tell a fixture from others of its name, by where it is defined."""
+    return f"{fixturedef.argname} {fixturedef.baseid}"
 
 
 def keys_of(ids: Iterable[str]) -> list[TestKey]:

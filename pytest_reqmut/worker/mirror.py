@@ -1,32 +1,42 @@
-"""Where the project's files lie in a worker's folder, and an import hook that leads there."""
+"""Where the project's files lie in a worker's folder."""
 
 from __future__ import annotations
 
 import os
-import sys
-from collections import namedtuple
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import spec_from_file_location
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from pytest_reqmut.worker.real import real
 
-TYPE_CHECKING = False  # child processes load this module, and `typing` is slow to import
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
+CHILD_VARIABLE = "REQMUT_CHILD"
+"""Every process that a test starts finds its worker's folder in this environment variable."""
 
-Copy = namedtuple("Copy", "original source place path")
-"""A file or folder that each worker gets a copy of: the rootdir, or code that lies elsewhere.
 
-Python would find it at `original`. It is copied from `source`, which differs only for another
-version of the project, to `place` in the worker's folder. `path` is its name in reports.
-"""
+class Copy(NamedTuple):
+    """A file or folder that each worker gets a copy of: the rootdir, or code elsewhere."""
+
+    original: str
+    """Where Python would find it."""
+    source: str
+    """What is copied. It differs from `original` only for another version of the project."""
+    place: str
+    """Where the copy lies in the worker's folder."""
+    path: str
+    """Its name in reports."""
 
 
 def below(path: str, top: str) -> str | None:
     """What follows `top` in `path`, from the separator on, or None if it lies elsewhere."""
     top = top.rstrip(os.sep)
     return path[len(top) :] if (path + os.sep).startswith(top + os.sep) else None
+
+
+def original_of(place: str) -> str:
+    """Undo `place_of`."""
+    top, *rest = place.split(os.sep)[1:] or [""]
+    if os.name == "nt":
+        return os.path.join(f"{top}:\\", *rest) if top else ""
+    return os.path.join(os.sep, top, *rest)
 
 
 def place_of(original: str) -> str:
@@ -48,7 +58,7 @@ class Mirror:
         ]
 
     def copy_of(self, name: str) -> str:
-        """Or the name itself, for what is not copied, such as a virtual environment."""
+        """Return the copy of a path, or the path itself if it has none."""
         original = real.realpath(name)
         for copy, place in self._narrowest_first:
             if (rest := below(original, copy.original)) is not None:
@@ -73,16 +83,14 @@ class Mirror:
                 found.append(place + rest)
         return list(dict.fromkeys(map(real.realpath, found)))
 
-    def redirect_imports(self) -> None:
-        """Editable installs and absolute paths lead to the originals."""
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+    def way_to(self, original: str) -> list[str]:
+        """Return the place of the copy that holds a real path, and the names that lead on to it."""
+        for copy, place in self._narrowest_first:
+            if rest := below(original, copy.source):
+                return [place, *rest.split(os.sep)[1:]]
+        return []
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []
-        specs = (f.find_spec(name, path, target) for f in later if hasattr(f, "find_spec"))
-        spec = next(filter(None, specs), None)
-        origin = spec.origin if spec and spec.has_location else None
-        if origin and origin.endswith(".py") and not origin.startswith(self.folder):
-            copy = self.copy_of(origin)
-            return spec if copy == origin else spec_from_file_location(name, copy)
-        return spec
+    def is_linked(self, original: str) -> bool:
+        """Tell whether a real path lies in a part of the project that is linked, and not copied."""
+        way = self.way_to(original)
+        return bool(way) and real.realpath(os.path.join(*way)) == original

@@ -87,10 +87,10 @@ def test_a_budget_takes_a_fair_start_and_the_next_run_goes_on(verifier_of):
         first.deadline = 1.0 if len(run) >= 4 else time.monotonic() + 1e6
 
     first.keep = count
-    verifier.scheduler.run(first)
+    verifier.judge(first)
     assert list(first.done) == [mutant.id for mutant in mutants[:4]]
     second = Request(mutants, known=first.done)
-    verifier.scheduler.run(second)
+    verifier.judge(second)
     statuses = [second.done[mutant.id].verdict.status for mutant in mutants]
     assert statuses == ["killed", "survived"] * 4 + ["killed"]
     assert second.done[mutants[0].id] is first.done[mutants[0].id]

@@ -12,7 +12,7 @@ GOOD = "import app\n\ndef test_good(): assert app.checked() == 1\n"
 
 def run_with(project, tests, *args, app=APP):
     project.write({"app.py": app, "test_good.py": GOOD, "test_odd.py": tests})
-    return project.reqmut("--reqmut-operators=number", "--reqmut-jobs=2", *args)
+    return project.reqmut("--reqmut-operators=number", "--reqmut-jobs=2", "-v", *args)
 
 
 def summary(run):

@@ -6,7 +6,6 @@ import pytest
 from verifying import PADDING, judge, mutant, status
 
 from pytest_reqmut.core.model import Edit
-from pytest_reqmut.verify.judge import MutantRun
 
 APP = "def fee():\n    return 5\n"
 
@@ -99,12 +98,12 @@ def test_a_costly_fixture_is_set_up_once_but_anew_for_mutants_that_it_runs(verif
     """
     app, ini = APP + "def start():\n    return 1\n", "[pytest]\nfilterwarnings = error"
     verifier = verifier_of({"app.py": app, "test_a.py": tests, "pytest.ini": ini})
-    found = judge(verifier, [mutant(2, f"    return {n}") for n in (6, 7, 8)])
-    assert [verdict.status for verdict in found.values()] == ["killed"] * 3
-    assert (tmp_path / "set-ups").read_text().count("\n") == 2  # observed, and paused
+    found = judge(verifier, [mutant(2, f"    return {n}") for n in range(6, 14)])
+    assert [verdict.status for verdict in found.values()] == ["killed"] * 8
+    assert (tmp_path / "set-ups").read_text().count("\n") == 3  # observed, trunk, closing control
     verdict = judge(verifier, [mutant(4, "    return 2")])["    return 2"]
     assert verdict.status == "killed"
-    assert (tmp_path / "set-ups").read_text().count("\n") > 2
+    assert (tmp_path / "set-ups").read_text().count("\n") > 3
 
 
 def test_survivors_that_fail_only_together_both_survive(verifier_of):
@@ -156,20 +155,6 @@ def test_all_items_are_made_where_a_test_minds(verifier_of):
     assert verifier.notes() == []
 
 
-def test_fsync_is_real_where_a_test_minds(verifier_of):
-    tests = """
-        import os, pytest, app
-
-        def test_a():
-            assert app.fee()
-            with pytest.raises(OSError):
-                os.fsync(999)
-    """
-    verifier = verifier_of({"app.py": APP, "test_a.py": tests})
-    assert status(verifier, 2, "    return 6") == "survived"
-    assert verifier.notes() == []
-
-
 def test_a_file_that_was_collected_for_a_pause_goes_with_it(verifier_of):
     verifier = verifier_of({"app.py": APP, "test_a.py": "def test_a(): assert True"})
     new = Edit("test_b.py", 1, 0, "import app\ndef test_b(): assert app.fee() == 5\n")
@@ -217,9 +202,10 @@ def test_a_costly_fixture_of_a_module_or_class_is_shared_too(verifier_of, tmp_pa
     mutants = [mutant(2, "    return 0"), mutant(6, "    return 3"), mutant(2, "    return 4")]
     found = judge(verifier, [*mutants, mutant(6, "    return 1")])
     assert [verdict.status for verdict in found.values()] == ["killed"] * 4
-    assert (tmp_path / "set-ups").read_text().split() == ["module", "class"] * 2
-    run = MutantRun(verifier.scheduler.judge, mutant(4, "    return 2"), "swap")
-    assert run.find_killer().killed_by == ("test_a.py::test_a",)
+    # They are set up when observed, for the search, for the closing control and for the order.
+    assert (tmp_path / "set-ups").read_text().split() == ["module", "class"] * 4
+    (verdict,) = judge(verifier, [mutant(4, "    return 2")]).values()
+    assert verdict.killed_by == ("test_a.py::test_a",)
 
 
 def test_a_test_that_passed_after_another_can_still_fail_in_the_suites_order(verifier_of):
@@ -253,22 +239,6 @@ def test_early_libraries_may_break_the_collection(verifier_of, tmp_path, monkeyp
     assert (status(verifier, 3, "N = 6"), status(verifier, 3, "N = 0")) == ("survived", "killed")
 
 
-def test_unrelated_test_files_are_not_imported(verifier_of, tmp_path):
-    conftest = f"""
-        import sys
-
-        def pytest_collection_finish():
-            with open({str(tmp_path / "loaded")!r}, "a") as log:
-                print("test_zz" in sys.modules, file=log)
-    """
-    tests = "import app\ndef test_a(): assert app.N"
-    files = {"app.py": "N = 5\n", "conftest.py": conftest, "test_a.py": tests}
-    padding = PADDING["test_zz.py"].replace(": assert", ":\n    assert")
-    verifier = verifier_of({**files, "test_zz.py": padding})
-    assert status(verifier, 1, "N = 0") == "killed"
-    assert (tmp_path / "loaded").read_text().split()[:2] == ["True", "False"]
-
-
 @pytest.mark.parametrize(
     "hides",
     [
@@ -288,15 +258,6 @@ def test_a_test_file_whose_import_hides_a_mutant_is_imported(verifier_of, hides)
     assert status(verifier_of({**files, **PADDING}), 1, "N = 0") == "survived"
 
 
-def test_all_test_files_are_imported_where_a_test_minds(verifier_of):
-    tests = "import app, sys\ndef test_a(): assert app.N and 'test_b' in sys.modules"
-    verifier = verifier_of(
-        {"app.py": "N = 5\n", "test_a.py": tests, "test_b.py": "M = 1"} | PADDING
-    )
-    assert (status(verifier, 1, "N = 6"), status(verifier, 1, "N = 0")) == ("survived", "killed")
-    assert verifier.notes() == []
-
-
 def test_a_common_name_brings_no_tests_but_its_reader_still_kills(verifier_of):
     files = {f"other{n}.py": "SIZE = 1\ndef size():\n    return SIZE\n" for n in range(4)} | {
         f"test_other{n}.py": f"import other{n}\ndef test_it():\n    assert other{n}.size()"
@@ -306,9 +267,6 @@ def test_a_common_name_brings_no_tests_but_its_reader_still_kills(verifier_of):
     verifier = verifier_of(
         {**files, "app.py": "SIZE = 5\nRARE = 5\n", "test_a.py": reader} | PADDING
     )
-    candidates = verifier.scheduler.candidates
-    assert verifier.scheduler.jobs.names(candidates.all(mutant(2, "RARE = 0"))) == (
-        "test_a.py::test_a",
-    )
-    assert not candidates.all(mutant(1, "SIZE = 0"))
+    assert verifier.tests_to_try(mutant(2, "RARE = 0")) == {0}
+    assert not verifier.tests_to_try(mutant(1, "SIZE = 0"))
     assert status(verifier, 1, "SIZE = 0") == "killed"

@@ -12,7 +12,7 @@ def mutant(line, text, path="app.py"):
 
 def judge(verifier, mutants):
     request = Request(mutants)
-    verifier.scheduler.run(request)
+    verifier.judge(request)
     return {name: evidence.verdict for name, evidence in request.done.items()}
 
 

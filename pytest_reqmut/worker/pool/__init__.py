@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import queue
 import tempfile
@@ -11,32 +10,40 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
+from pytest_reqmut.core.harmless import harmless_in
 from pytest_reqmut.core.launch import Launch
-from pytest_reqmut.worker.messages import Job, Outcome, TestIndex
+from pytest_reqmut.worker.guard.journal import remove
+from pytest_reqmut.worker.messages import Job, Outcome
 from pytest_reqmut.worker.mirror import Copy, Mirror
-from pytest_reqmut.worker.pool.supervisor import Stopped, Supervisor
-from pytest_reqmut.worker.pool.workspace import remove
+from pytest_reqmut.worker.pool.log import JobLog
+from pytest_reqmut.worker.pool.secrets import remove_secrets
+from pytest_reqmut.worker.pool.supervisor import Shared, Stopped, Supervisor
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-log = logging.getLogger(__name__)
 
 
 class Pool:
     """Each worker has a thread, which alone touches its copy, and is never interrupted."""
 
-    def __init__(self, launch: Launch, copies: Sequence[Copy], size: int, parent: str) -> None:
+    def __init__(
+        self,
+        launch: Launch,
+        copies: Sequence[Copy],
+        size: int,
+        parent: str,
+        disposable: Sequence[str] = (),
+    ) -> None:
+        """The workers' folders are made in `parent`. `disposable` is the user's list of servers."""
         self.size = size
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="", dir=parent))
-        self.index = TestIndex()
-        self.usual: Callable[[int], float] = lambda test: 30.0
-        """A test's seconds without any mutant."""
-        self.stop = threading.Event()
-        self._on_test: Callable[[], None] = lambda: None
-        self._launch, self._copies = launch, copies
+        self.shared = Shared(launch, copies, disposable)
+        self.stop = self.shared.stop
+        self.harmless = harmless_in(Path(launch.root))
+        self._log = JobLog()
         self._threads = [ThreadPoolExecutor(1, f"worker {number}") for number in range(size)]
         self._supervisors: dict[int, Supervisor] = {}
         self._free: queue.LifoQueue[int] = queue.LifoQueue()
@@ -46,7 +53,7 @@ class Pool:
             self._free.put(number)
 
     def mirror(self, number: int) -> Mirror:
-        return Mirror(os.path.join(self.folder, str(number)), self._copies)
+        return Mirror(os.path.join(self.folder, str(number)), self.shared.copies)
 
     @contextmanager
     def worker(self) -> Iterator[int]:
@@ -64,11 +71,11 @@ class Pool:
     @contextmanager
     def counting(self, on_test: Callable[[], None]) -> Iterator[None]:
         """Call this after each test."""
-        before, self._on_test = self._on_test, on_test
+        before, self.shared.on_test = self.shared.on_test, on_test
         try:
             yield
         finally:
-            self._on_test = before
+            self.shared.on_test = before
 
     def run(self, job: Job) -> Outcome:
         with self.worker() as number:
@@ -76,18 +83,17 @@ class Pool:
 
     def _run(self, number: int, job: Job) -> Outcome:
         if number not in self._supervisors:
-            folder = self.mirror(number).folder
-            self._supervisors[number] = Supervisor(folder, self._launch, self._copies, self.stop)
+            self._supervisors[number] = Supervisor(self.mirror(number).folder, self.shared)
         supervisor = self._supervisors[number]
-        supervisor.on_test = self._on_test
-        with self._turns.take(job.alone):
+        with self._turns.take(job.rights.alone):
             if self.stop.is_set():
                 raise Stopped
             started = time.monotonic()
-            outcome = supervisor.run(job, self.index, self.usual)
+            outcome = supervisor.run(job)
         outcome.mirror, outcome.wall = supervisor.mirror, time.monotonic() - started
-        if log.isEnabledFor(logging.INFO):
-            log.info(_describe(job, outcome))
+        keeps_messages = job.explains or self._log.is_on
+        remove_secrets(outcome, job, self.harmless if keeps_messages else None)
+        self._log.add(job, outcome)
         return outcome
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -160,19 +166,3 @@ class _Turns:
             with self._idle:
                 self._running -= 1
                 self._idle.notify_all()
-
-
-def _describe(job: Job, outcome: Outcome) -> str:
-    what = ", ".join(f"{edit.path}:{edit.start}" for edit in job.edits) or "no edit"
-    tests = "the whole suite" if job.tests is None else f"{len(job.tests)} tests"
-    ran: Any = [result.id for result in outcome.results] if job.tests is not None else []
-    failed = [f"{failure.id} ({failure.message[:200]})" for failure in outcome.failures]
-    return "\n    ".join(
-        (
-            f"{outcome.status} in {outcome.wall:.3f} s ({outcome.seconds:.3f} s in tests): {what}; "
-            f"{tests} on route {job.route}{', alone' * job.alone}",
-            *ran,
-            *(f"FAILED {failure}" for failure in failed),
-            *outcome.detail.splitlines(),
-        )
-    )

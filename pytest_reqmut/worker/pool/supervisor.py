@@ -2,27 +2,50 @@
 
 from __future__ import annotations
 
-import logging
-import marshal
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pytest_reqmut.core.launch import Launch
-from pytest_reqmut.worker import events, journal
-from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome, Pause, TestIndex, TestResult
-from pytest_reqmut.worker.mirror import Copy, Mirror, place_of
-from pytest_reqmut.worker.pool.processes import Paused, Processes, WorkerLost, kill
+from pytest_reqmut.worker import events
+from pytest_reqmut.worker.events import (
+    BackedUp,
+    Blocked,
+    Collected,
+    CollectionFailed,
+    Finished,
+    Reached,
+    TestEnded,
+    TestStarted,
+    Unable,
+)
+from pytest_reqmut.worker.guard.journal import Journal, undo
+from pytest_reqmut.worker.guard.rights import Rights, write_orders
+from pytest_reqmut.worker.messages import (
+    NO_TEST,
+    UNMUTATED,
+    WIND_DOWN_SIGNAL,
+    Ended,
+    Job,
+    Outcome,
+    Pause,
+    Paused,
+    RunOn,
+    TestIndex,
+    TestResult,
+)
+from pytest_reqmut.worker.mirror import Copy, Mirror
+from pytest_reqmut.worker.pool.processes import ForkServer, Processes, WorkerLost, kill
+from pytest_reqmut.worker.pool.relocation import relocated
+from pytest_reqmut.worker.pool.stopwatch import Stopwatch
 from pytest_reqmut.worker.pool.workspace import Workspace
 
-log = logging.getLogger(__name__)
-
 _POLL_SECONDS = 0.025
+_SIGNAL_SECONDS = 0.25
 _FINISH_SECONDS = 30
 
 
@@ -33,224 +56,284 @@ class Stopped(Exception):
 class CannotPause(Exception):
     """A fork would not be a true copy of the process at this point, or it is never reached."""
 
-    def __init__(self, pause: Pause, reason: str, is_unsafe: bool = True) -> None:
-        self.pause, self.reason, self.is_unsafe = pause, reason, is_unsafe
+    def __init__(self, pause: Pause, reason: str) -> None:
+        self.pause, self.reason = pause, reason
+
+
+@dataclass
+class Shared:
+    """What all the workers of a pool have in common."""
+
+    launch: Launch
+    copies: Sequence[Copy]
+    disposable: Sequence[str]
+    stop: threading.Event = field(default_factory=threading.Event)
+    index: TestIndex = field(default_factory=TestIndex)
+    usual: Callable[[int], float] = lambda test: 30.0
+    """Gives a test's seconds without any mutant."""
+    on_test: Callable[[], None] = lambda: None
 
 
 class Supervisor:
-    def __init__(
-        self, folder: str, launch: Launch, copies: Sequence[Copy], stop: threading.Event
-    ) -> None:
+    def __init__(self, folder: str, shared: Shared) -> None:
         os.mkdir(folder)
-        self.mirror, self._stop = Mirror(folder, copies), stop
+        self.mirror, self._shared = Mirror(folder, shared.copies), shared
         self._output = Path(folder, "output")
         self._events = events.Reader(folder)
         self._workspace = Workspace(self.mirror)
-        self._launch = _moved(launch, self.mirror)
+        temp = self._workspace.short_temp()
+        self._launch = relocated(shared.launch, self.mirror, temp, shared.disposable)
         self._processes: Processes | None = None
-        self._rights: object = None
-        self.on_test: Callable[[], None] = lambda: None
+        self._rights: Rights | None = None
+        self._xdist_name = ""
+        self._has_backups = False
 
-    def run(self, job: Job, index: TestIndex, usual: Callable[[int], float]) -> Outcome:
-        """`usual` gives a test's time without any mutant."""
-        self._output.write_bytes(b"")
-        try:
+    def run(self, job: Job) -> Outcome:
+        """Run a job, undo it, and return how it ended. May raise `CannotPause` or `Stopped`."""
+        for _ in range(2):  # something outside may have ended the worker
+            self._output.write_bytes(b"")
             try:
-                return self._run(job, index, usual)
-            except WorkerLost:  # something outside ended it, or else it fails again
+                return self._run(job)
+            except WorkerLost:
                 self._end_processes()
-                return self._run(job, index, usual)
-        except WorkerLost:
-            self._end_processes()
-            return Outcome("crashed", detail=self._last_output())
-        except Stopped:
-            self._end_processes()
-            raise
+                self._workspace.restore(0)
+            except Stopped:
+                self._end_processes()
+                self._workspace.restore(0)
+                raise
+        return Outcome("crashed", detail=self._last_output())
 
-    def _run(self, job: Job, index: TestIndex, usual: Callable[[int], float]) -> Outcome:
+    def _run(self, job: Job) -> Outcome:
         self._processes = processes = self._processes or Processes(self._launch, self.mirror)
-        while not processes.is_ready:
+        while not processes.is_ready(_POLL_SECONDS):
             self._check_stop()
-            processes.is_ready = bool(processes.receive(_POLL_SECONDS))
-        while tuple(p.pause for p in processes.paused) != job.pauses[: len(processes.paused)]:
-            self._end_pause(processes)
-        if job.rights != self._rights:
-            orders = marshal.dumps((list(map(tuple, self.mirror.copies)), job.rights))
-            Path(self.mirror.folder, "orders").write_bytes(orders)
-            self._rights = job.rights
+        trunk = self._leave_other_pauses(processes, job)
         outcome = Outcome()
         try:
-            for pause in (*job.pauses[len(processes.paused) :], None):
-                # Up to a pause that other mutants will share, the code must run unchanged.
-                edits = pause.edits if pause else job.edits
-                self._workspace.apply(edits)
-                processes.send(replace(job, edits=edits))
-                if not self._watch(processes, job, outcome, index, usual):
-                    if pause and not edits and outcome.status not in ("outside", "port"):
-                        raise CannotPause(
-                            pause, f"collection ended early ({outcome.status})", False
-                        )
+            for pause in job.pauses[len(processes.servers) :]:
+                # What the trunk's own tests do is no part of the job's outcome.
+                on_the_way = Outcome() if pause.at == "test" else outcome
+                if not self._reach(processes, job, pause, on_the_way, trunk):
                     break
-                self._add_pause(processes, pause, outcome)
+            else:
+                self._start(processes, job)
+                self._follow(processes, job, outcome)
         finally:
             self._undo(processes, outcome)
         if outcome.status != "passed" and not outcome.detail and not outcome.failures:
             outcome.detail = self._last_output()
-        if log.isEnabledFor(logging.DEBUG):
-            log.debug("printed:\n%s", self._output.read_text("utf-8", "replace").strip())
         return outcome
 
     def _check_stop(self) -> None:
-        if self._stop.is_set():
+        if self._shared.stop.is_set():
             raise Stopped
 
-    def _watch(
+    def _leave_other_pauses(self, processes: Processes, job: Job) -> ForkServer | None:
+        """End the fork servers that the job cannot use. Return a trunk that can run on for it."""
+        servers = processes.servers
+        wanted = job.pauses if job.xdist_name == self._xdist_name else ()
+        self._xdist_name = job.xdist_name
+        while (pauses := tuple(server.pause for server in servers)) != wanted[: len(servers)]:
+            if wanted and pauses[:-1] == wanted[:-1] and pauses[-1].leads_to(wanted[-1]):
+                return servers.pop()
+            self._end_server(processes)
+        return None
+
+    def _start(self, processes: Processes, job: Job, trunk: ForkServer | None = None) -> None:
+        if job.rights != self._rights:
+            write_orders(self.mirror, job.rights)
+            self._rights = job.rights
+        self._workspace.apply(job.edits)
+        processes.running = trunk.pid if trunk else None
+        processes.send(RunOn(job) if trunk else job)
+
+    def _reach(
         self,
         processes: Processes,
         job: Job,
+        pause: Pause,
         outcome: Outcome,
-        index: TestIndex,
-        usual: Callable[[int], float],
+        trunk: ForkServer | None,
     ) -> bool:
-        """Follow the running process until it ends (False) or pauses (True)."""
-        test, since, cpu_since = NO_TEST, time.monotonic(), 0.0
+        """Bring a process to a pause. Return False if the job has its outcome before that."""
+        if not pause.edits:  # other mutants will share this pause, so the code must run unchanged
+            rights = job.rights._replace(mutated=False)
+            job = replace(job, rights=rights, timeout=UNMUTATED, keep_going=True)
+        job = replace(job, edits=pause.edits)
+        self._start(processes, job, trunk)
+        paused = self._follow(processes, job, outcome)
+        if paused:
+            self._add_server(processes, pause, paused, outcome, trunk)
+        elif pause.at == "test":
+            processes.end_strays()
+            raise CannotPause(pause, f"the suite ended early ({outcome.status})")
+        elif not pause.edits and outcome.status != "blocked":
+            raise CannotPause(pause, f"collection ended early ({outcome.status})")
+        return bool(paused)
+
+    def _follow(self, processes: Processes, job: Job, outcome: Outcome) -> Paused | None:
+        """Follow the running process until it pauses or ends."""
+        uses_servers = bool(job.rights.places)
+        test = NO_TEST
+        watch = Stopwatch(job.timeout, self._shared.usual(test), processes.running, uses_servers)
         while True:
             message = processes.receive(_POLL_SECONDS)
-            self._check_stop()
-            if (reached := self._read_events(outcome, index)) is not None:
-                test, since = reached, time.monotonic()
-                cpu_since = 0.0 if message else processes.cpu_seconds()
+            reached = self._read_events(outcome)
+            test = test if reached is None else reached
+            if message is None and reached is not None:
+                usual = self._shared.usual(test)
+                watch = Stopwatch(job.timeout, usual, processes.running, uses_servers)
+            if message is None and outcome.status == "passed":
+                outcome.status = "timeout" if watch.has_run_out(processes.running) else "passed"
+            is_over = outcome.status != "passed" or self._shared.stop.is_set()
+            if is_over and not isinstance(message, Ended):
+                message = self._cut_short(processes, outcome, message)
             if message:
                 break
-            extra = job.timeout.factor * usual(test)
-            late = time.monotonic() - since > job.timeout.wall + extra
-            if outcome.status == "passed" and (
-                late or processes.cpu_seconds() - cpu_since > job.timeout.cpu + extra
-            ):
-                outcome.status = "timeout"
-            if outcome.status != "passed" and processes.running:
-                kill(processes.running)
-        if message[0] == "paused":
-            outcome.events += [("threads", message[1]), *[("socket", "")] * message[2]]
-            return True
-        if message[1] != processes.running:  # a fork server has died
+        if isinstance(message, Paused):
+            return message
+        if message.pid != processes.running:  # a fork server has died
             raise WorkerLost
+        kill(message.pid)  # what is left of its group
         processes.running = None
-        _conclude(outcome, job, test, message[2])
-        return False
+        self._check_stop()
+        _conclude(outcome, job, test, message.status)
+        return None
 
-    def _read_events(self, outcome: Outcome, index: TestIndex) -> int | None:
+    def _read_events(self, outcome: Outcome) -> int | None:
         """Return the test that has started meanwhile, or NO_TEST if the last one has ended."""
-        reached = None
+        reached, index = None, self._shared.index
         for event in self._events.read():
+            is_blocked = outcome.status == "blocked"
+            if isinstance(event, TestEnded):
+                self._shared.on_test()
+                outcome.results.append(TestResult(index.find(event.key), *event))
+                reached = reached if is_blocked else NO_TEST
+                continue
             outcome.events.append(event)
-            if event[0] == "test":
-                reached = index.find(event[1])
-            elif event[0] == "result":
-                reached = NO_TEST
-                self.on_test()
-                outcome.results.append(TestResult(index.find(event[1]), *event[1:]))
-            elif event[0] == "collected":
+            if isinstance(event, TestStarted) and not is_blocked:
+                reached = index.find(event.key)
+            elif isinstance(event, Collected):
                 reached, outcome.collected = NO_TEST, True
-            elif event[0] == "stop":
-                outcome.status, outcome.detail = event[1:]
+            elif isinstance(event, Blocked):
+                outcome.status = "blocked"
+            elif isinstance(event, Unable):
+                outcome.status = event.why
+            elif isinstance(event, BackedUp):
+                self._has_backups = True
+        if self._has_backups:
+            os.utime(self._events.path)  # if the run is killed, this tells when; see `leftovers`
         return reached
 
-    def _add_pause(self, processes: Processes, pause: Pause | None, outcome: Outcome) -> None:
-        assert pause and processes.running
-        spawned = bool(outcome.values("spawn"))
-        reasons = (
-            (outcome.values("threads")[-1], "a thread is started"),
-            (spawned and processes.strays(), "a process is started"),
-            (outcome.values("socket"), "a socket is opened"),
-            (outcome.values("write"), "a file outside the project is written"),
+    def _cut_short(self, processes: Processes, outcome: Outcome, last: Paused | None) -> Ended:
+        """End the running process. One that may have things to clean up gets time to do so."""
+        deadline = time.monotonic() + _FINISH_SECONDS
+        is_gentle = bool(WIND_DOWN_SIGNAL and _has_to_clean_up(outcome))
+        message: Paused | Ended | None = last
+        while not isinstance(message, Ended):
+            if message and is_gentle:
+                processes.send(None)
+            elif processes.running and is_gentle and time.monotonic() < deadline:
+                with suppress(OSError):
+                    os.kill(processes.running, WIND_DOWN_SIGNAL or 0)
+            elif processes.running:
+                kill(processes.running)
+            message = processes.receive(_SIGNAL_SECONDS)
+        # The failure that the signal causes is ours, and not the test's.
+        outcome.events += [each for each in self._events.read() if isinstance(each, _LASTING)]
+        return message
+
+    def _add_server(
+        self,
+        processes: Processes,
+        pause: Pause,
+        paused: Paused,
+        outcome: Outcome,
+        trunk: ForkServer | None,
+    ) -> None:
+        assert processes.running
+        has_to_clean_up = _has_to_clean_up(outcome) or bool(trunk and trunk.has_to_clean_up)
+        obstacles = (
+            (paused.obstacle, paused.obstacle),
+            (has_to_clean_up and processes.strays(), "a process is started"),
+            (outcome.all(Reached) or outcome.subjects("port"), "a socket is opened"),
+            (outcome.subjects("write"), "a file outside the project is written"),
         )
-        processes.paused.append(Paused(pause, processes.running, spawned))
+        processes.servers.append(ForkServer(pause, processes.running, has_to_clean_up))
         processes.running = None
-        self._workspace.save()
-        if reason := next((text for seen, text in reasons if seen), None):
-            processes.paused[-1].started_programs = True
-            self._end_pause(processes)
+        self._workspace.save(len(processes.servers))
+        if reason := next((text for seen, text in obstacles if seen), None):
+            processes.servers[-1].has_to_clean_up = True
+            self._end_server(processes)
             raise CannotPause(pause, f"{reason} before the first test")
 
-    def _end_pause(self, processes: Processes) -> None:
-        paused = processes.paused[-1]
-        if paused.started_programs:
+    def _end_server(self, processes: Processes) -> None:
+        server = processes.servers[-1]
+        if server.has_to_clean_up:
             processes.send(None)
-        if not (paused.started_programs and processes.receive(_FINISH_SECONDS)):
-            kill(paused.pid)
+        if not (server.has_to_clean_up and processes.receive(_FINISH_SECONDS)):
+            kill(server.pid)
             while not processes.receive(_POLL_SECONDS):
                 pass
-        processes.paused.pop()
-        self._workspace.forget()
-        self._undo(processes, Outcome(events=[("spawn", "")] * paused.started_programs))
+        processes.servers.pop()
+        if server.has_to_clean_up:
+            processes.end_strays()
+        self._undo(processes, Outcome())
 
     def _undo(self, processes: Processes, outcome: Outcome) -> None:
+        """End what the job has left running, and put back the files that it has changed."""
         if processes.running:
             kill(processes.running)
-        if outcome.values("spawn") or processes.running:
+        if outcome.subjects("spawn") or processes.running:
             processes.running = None
             processes.end_strays()
         outcome.events += self._events.read()
+        if self._has_backups or outcome.all(BackedUp):
+            # The file holds them all, also those that were made on the way to a pause.
+            told = events.decode(Path(self._events.path).read_bytes())[0]
+            undo([event for event in told if isinstance(event, BackedUp)])
+            self._events.clear()
+            Journal(self.mirror.folder).clear()
+        self._has_backups = False
         self._events.clear()
-        for _, path, backup in reversed([e for e in outcome.events if e[0] == "saved"]):
-            with suppress(FileNotFoundError):
-                journal.put_back(path, backup)
-        outcome.changed = self._workspace.restore()
+        outcome.changed = self._workspace.restore(len(processes.servers))
 
     def _last_output(self) -> str:
         lines = self._output.read_text("utf-8", "replace").strip().splitlines()
-        return "\n".join(lines[-12:]).replace(self.mirror.prefix, "")
+        text = "\n".join(lines[-12:])
+        return text.replace(os.path.join(self.mirror.root, ""), "").replace(self.mirror.prefix, "")
 
     def _end_processes(self) -> None:
         if processes := self._processes:
-            for _ in processes.paused:
-                self._workspace.forget()
+            with suppress(WorkerLost, OSError):
+                while any(server.has_to_clean_up for server in processes.servers):
+                    self._end_server(processes)
             self._processes = None
             processes.close()
-            self._workspace.restore()
 
     def close(self) -> None:
-        with suppress(WorkerLost, OSError):
-            while self._processes and any(p.started_programs for p in self._processes.paused):
-                self._end_pause(self._processes)
-        if self._processes:
-            self._processes.close()
+        self._end_processes()
         self._events.close()
+        self._workspace.close()
+
+
+_LASTING = (BackedUp, Reached, events.Effect)
+
+
+def _has_to_clean_up(outcome: Outcome) -> bool:
+    """Tell whether a job has used a server, or started a program that may have."""
+    return bool(outcome.all(Reached) or outcome.subjects("spawn"))
 
 
 def _conclude(outcome: Outcome, job: Job, test: int, status: int) -> None:
-    errors = outcome.values("uncollected") if job.bad_collectors is not None else []
+    """Give an ended job its status. `test` was running last, and `status` is the process's."""
+    errors = outcome.all(CollectionFailed) if job.bad_collectors is not None else []
     if outcome.status != "passed":
         outcome.stopped_at = test
     elif errors:
         outcome.status, outcome.detail = "failed", ": ".join(errors[0])
-    elif not outcome.values("finished"):
+    elif not outcome.all(Finished):
         outcome.status = "crashed" if outcome.collected or status <= 0 else "failed"
         outcome.stopped_at = test
     elif outcome.failures or (status and job.tests is None):
         outcome.status = "failed"
-
-
-def _moved(launch: Launch, mirror: Mirror) -> Launch:
-    """The same start, with every path into the project leading into the copy."""
-    roots = sorted({launch.root, mirror.copies[0].original}, key=len, reverse=True)
-    into_project = re.compile(rf"(?:{'|'.join(map(re.escape, roots))})(?:[/\\][^:;]*|(?![^:;]))")
-
-    def move(text: str) -> str:
-        return into_project.sub(lambda match: mirror.copy_of(match[0]), text)
-
-    tmp = os.path.join(mirror.folder, "tmp")
-    env = {"PYTHONHASHSEED": "0", **{name: move(value) for name, value in launch.env.items()}}
-    env.update(TMPDIR=tmp, TEMP=tmp, TMP=tmp, REQMUT_WORKER=os.path.basename(mirror.folder))
-    cwd = os.path.join(mirror.folder, place_of(os.path.realpath(launch.cwd)))
-    cwd = cwd if os.path.isdir(cwd) else launch.cwd
-    # Pytest refuses a path with brackets, and a link may have hidden some from it.
-    args = (arg.removeprefix(os.path.join(cwd, "")) or arg for arg in map(move, launch.args))
-    return replace(
-        launch,
-        args=tuple(args),
-        cwd=cwd,
-        env=env,
-        sys_path=tuple(entry and mirror.copy_of(entry) for entry in launch.sys_path),
-    )

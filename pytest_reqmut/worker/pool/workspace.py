@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +16,17 @@ from typing import NamedTuple
 from pytest_reqmut.core.files import is_generated
 from pytest_reqmut.core.model import Edit, Source
 from pytest_reqmut.core.sources import apply_edits, read_source
-from pytest_reqmut.worker.mirror import Mirror, below
+from pytest_reqmut.worker.guard.journal import remove as remove
+from pytest_reqmut.worker.mirror import Mirror, below, original_of
+from pytest_reqmut.worker.pool.repository import copy_repositories
 
 LEFT_OUT = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _MOST_BYTES = 32 << 20
 _MOST_FILES = 2000
 """A file, or a folder without Python code, that holds more than these is linked and not copied."""
 _MOST_SIBLINGS = 500
+_LONGEST_TEMP = 64
+"""A Unix socket's path has at most 103 bytes, and `multiprocessing` adds up to 32."""
 _SECOND = 10**9
 
 
@@ -40,6 +46,7 @@ class Workspace:
         """The project as it was copied, and as each paused process left it."""
         self._counter = itertools.count(1)
         self._sources: dict[str, Source] = {}
+        self._short_way: str | None = None
         state, folder = self._states[0], mirror.folder
         tops = [os.path.join(folder, copy.place) for copy in mirror.copies]
         self._tops = [mirror.prefix, os.path.join(folder, "tmp"), os.path.join(folder, "installed")]
@@ -51,11 +58,13 @@ class Workspace:
                 self._copy(copy.source, top)
             elif os.path.isfile(top):  # another version's file, in an installed package
                 self._copy_file(copy.source, top)
+        repository_files = copy_repositories(mirror)
         for top in tops:
             self._link_siblings(top)
         for top in self._tops:
             for path in _walk(top):
-                state[path] = _settle(path, state[path].source if path in state else "")
+                source = state[path].source if path in state else repository_files.get(path, "")
+                state[path] = _settle(path, source)
 
     def _copy(self, source: str, target: str) -> None:
         os.mkdir(target) if os.path.isdir(source) else self._copy_file(source, target)
@@ -63,13 +72,40 @@ class Workspace:
             path = os.path.join(target, entry.name)
             if entry.is_symlink():
                 link = os.readlink(entry.path)
-                os.symlink(self._mirrored(link) if os.path.isabs(link) else link, path)
-            elif entry.name in LEFT_OUT or below(self.mirror.folder, entry.path) is not None:
+                self._link(entry, self._mirrored(link) if os.path.isabs(link) else link, path)
+            elif (
+                entry.name in (*LEFT_OUT, ".git")
+                or below(self.mirror.folder, entry.path) is not None
+            ):
                 continue
             elif is_worth_copying(entry):
                 self._copy(entry.path, path)
             else:
-                os.symlink(entry.path, path, entry.is_dir())
+                self._link(entry, entry.path, path)
+
+    def _link(self, entry: os.DirEntry[str], target: str, path: str) -> None:
+        """Windows makes links only in Developer Mode. Without them, all but tools is copied."""
+        try:
+            os.symlink(target, path, entry.is_dir())
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                raise
+            if os.path.exists(entry.path) and not (entry.is_dir() and is_generated(entry.path)):
+                self._copy(os.path.realpath(entry.path), path)
+
+    def short_temp(self) -> str:
+        """Return the temporary folder, by way of a link if a socket's path would not fit in it."""
+        temp = os.path.join(self.mirror.folder, "tmp")
+        if len(temp) > _LONGEST_TEMP and os.name == "posix":
+            with suppress(OSError):
+                self._short_way = tempfile.mkdtemp(prefix="", dir="/tmp")
+                os.symlink(temp, link := os.path.join(self._short_way, "t"))
+                return link
+        return temp
+
+    def close(self) -> None:
+        if self._short_way:
+            remove(self._short_way)
 
     def _copy_file(self, source: str, target: str) -> None:
         shutil.copy2(source, target)
@@ -84,9 +120,9 @@ class Workspace:
     def _link_siblings(self, path: str) -> None:
         while below(path, self.mirror.prefix):
             path = os.path.dirname(path)
-            original = below(path, self.mirror.prefix) or os.sep
+            original = original_of(os.path.relpath(path, self.mirror.folder))
             for entry in _entries(original)[:_MOST_SIBLINGS]:
-                with suppress(OSError):  # it is there already
+                with suppress(OSError):  # it is there already, or Windows makes no links
                     os.symlink(entry.path, os.path.join(path, entry.name), entry.is_dir())
 
     def apply(self, edits: Iterable[Edit]) -> None:
@@ -112,30 +148,27 @@ class Workspace:
     def _next_seconds(self) -> int:
         return 2 * _SECOND * next(self._counter)
 
-    def save(self) -> None:
-        """Make the present state the one that `restore` returns to."""
+    def save(self, depth: int) -> None:
+        """Keep the present state as that of the fork server at this depth, which counts from 1."""
         state = dict(self._states[-1])
         saved = os.path.join(self.mirror.folder, "saved")
         os.makedirs(saved, exist_ok=True)
         for top in self._differences():
-            for path in [path for path in state if below(path, top) is not None]:
-                del state[path]
+            if top in state:
+                state = {path: entry for path, entry in state.items() if below(path, top) is None}
             for path in _walk(top):
-                keep = os.path.join(saved, f"{len(self._states)}-{len(state)}-{hash(path)}")
+                keep = os.path.join(saved, str(next(self._counter)))
                 is_file = stat.S_ISREG(os.lstat(path).st_mode)
                 state[path] = _settle(path, shutil.copy2(path, keep) if is_file else "")
-            if (folder := os.path.dirname(top)) in state:  # so that it differs after `forget`
+            if (folder := os.path.dirname(top)) in state:  # so that it differs from earlier states
                 state[folder] = _settle(folder, "")
-        self._states.append(state)
+        self._states[depth:] = [state]
 
-    def forget(self) -> None:
-        """Undo the last `save`."""
-        self._states.pop()
-        if len(self._states) == 1:
-            shutil.rmtree(os.path.join(self.mirror.folder, "saved"), ignore_errors=True)
-
-    def restore(self) -> list[str]:
-        """Put back all that differs, and return those paths."""
+    def restore(self, depth: int) -> list[str]:
+        """Return to the state at this depth, or at 0 to the project's. Return what differed."""
+        if depth == 0 and len(self._states) > 1:
+            remove(os.path.join(self.mirror.folder, "saved"))
+        del self._states[depth + 1 :]
         state, changed = self._states[-1], self._differences()
         for top in changed:
             entry = state.get(top)
@@ -184,17 +217,6 @@ class Workspace:
                 yield path
 
 
-def remove(path: str) -> None:
-    """Remove a file, link or folder, whatever its permissions."""
-    if stat.S_ISDIR(_mode(path)):
-        os.chmod(path, 0o700)
-        for entry in _entries(path):
-            remove(entry.path)
-        os.rmdir(path)
-    elif os.path.lexists(path):
-        os.unlink(path)
-
-
 def _mode(path: str) -> int:
     try:
         return os.lstat(path).st_mode
@@ -222,13 +244,11 @@ def is_worth_copying(entry: os.DirEntry[str]) -> bool:
         return False
     if not entry.is_dir():
         return entry.is_file() and entry.stat().st_size <= _MOST_BYTES
-    if entry.path.endswith(os.path.join(".git", "objects")):
-        return False
-    if is_generated(entry.path) and entry.name not in (".git", ".hypothesis"):
+    if is_generated(entry.path) and entry.name != ".hypothesis":
         return False
     count = size = 0
     for path in _walk(entry.path):
-        if path.endswith(".py") or entry.name == ".git":
+        if path.endswith(".py"):
             return True
         count, size = count + 1, size + os.lstat(path).st_size
     return count <= _MOST_FILES and size <= _MOST_BYTES

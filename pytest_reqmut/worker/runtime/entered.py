@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any
 
 from pytest_reqmut.worker import events
+from pytest_reqmut.worker.events import Entered
 from pytest_reqmut.worker.runtime.swap import nested
 
 _TOOL = 4
@@ -18,11 +19,24 @@ _monitoring: Any = getattr(sys, "monitoring", None)
 AVAILABLE = _monitoring is not None
 
 
-def watcher(folder: str) -> Callable[[CodeType], None]:
-    """A function to call with each file's code before it runs."""
+def report(code: CodeType) -> None:
+    events.emit(Entered(code.co_filename, code.co_name))
+
+
+def watch_anew() -> None:
+    """Report even the functions that were entered before, as on the trunk."""
+    if AVAILABLE:
+        _monitoring.restart_events()
+
+
+def watcher(folder: str, on_entry: Callable[[CodeType], None]) -> Callable[[CodeType], None]:
+    """Return a function to call with each file's code before it runs.
+
+    `on_entry` is then called as each of the file's functions is first entered.
+    """
 
     def entered(code: CodeType, offset: int) -> Any:
-        events.emit("entered", (code.co_filename, code.co_name))
+        on_entry(code)
         return _monitoring.DISABLE
 
     def watch(module: CodeType) -> None:

@@ -14,50 +14,95 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from pytest_reqmut.worker import linux
 from pytest_reqmut.worker.channel import Channel
-from pytest_reqmut.worker.messages import Job
+from pytest_reqmut.worker.messages import Ended, Job, Paused, RunOn, Started
 from pytest_reqmut.worker.real import real
 
+if TYPE_CHECKING:
+    from pytest_reqmut.worker.guard.kernel import Watch
 
-def serve(channel: Channel, prepare: Callable[[Job], None], unseeded: object) -> Job | None:
-    """Return the job in each fork. In the server itself, return None when it is told to finish.
+
+def serve(channel: Channel, prepare: Callable[[Job], None], unseeded: object) -> Job | RunOn | None:
+    """Return the job in each fork. The server itself returns when told to run on, or to finish.
 
     `unseeded` is the state of `random` before any of the project's code ran.
     """
     offsets, dice = _offsets(), random.getstate()
-    channel.send(("paused", len(sys._current_frames()) - 1, _has_connection(channel)))
-    while job := channel.recv():
-        prepare(job)
+    channel.send(Paused(_obstacle(channel)))
+    while True:
+        message: Job | RunOn | None = channel.recv()
+        if isinstance(message, Job):
+            prepare(message)
         for descriptor, offset in offsets.items():  # forks share these with their parent
             real.lseek(descriptor, offset, os.SEEK_SET)
+        if not isinstance(message, Job):
+            gc.unfreeze()
+            return message
         if fork(channel):
             if dice != unseeded:  # a fork seeds `random` anew, which loses a seed set at import
                 random.setstate(dice)
-            found: Job = job
-            return found
-    return None
+            return message
 
 
-def fork(channel: Channel) -> bool:
-    """True in the fork, at once. False in its parent, when the fork has ended."""
-    if hasattr(gc, "freeze"):
-        gc.freeze()  # or each fork's collector would copy every page
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about threads of C libraries; controls catch any harm
-        pid = real.fork()
+def fork(channel: Channel, watch: Watch | None = None) -> bool:
+    """Return True in the fork, at once, and False in its parent, when the fork has ended."""
+    gc.freeze()  # or each fork's collector would copy every page
+    pid = _fork()
     if pid == 0:
         real.setpgid(0, 0)
         linux.die_with_parent()
-        channel.send(("started", real.getpid()))
-    else:
-        channel.send(("ended", pid, os.waitstatus_to_exitcode(real.waitpid(pid, 0)[1])))
-    return pid == 0
+        if watch:
+            watch.enter()
+        channel.send(Started(real.getpid()))
+        return True
+    if watch:
+        watch.serve(pid)
+    channel.send(Ended(pid, os.waitstatus_to_exitcode(real.waitpid(pid, 0)[1])))
+    return False
+
+
+def _fork() -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about threads, which `_obstacle` looks into
+        return real.fork()
+
+
+def _obstacle(channel: Channel) -> str:
+    """Tell why a fork would not be a true copy of this process, if it would not."""
+    if len(sys._current_frames()) > 1:
+        return "a thread is started"
+    if _has_native_threads():
+        return "a library starts a native thread"
+    return "a socket is opened" if _has_connection(channel) else ""
+
+
+def _has_native_threads() -> bool:
+    """Tell whether threads would be lost in a fork.
+
+    Some libraries, such as NumPy's OpenBLAS, end their threads before a fork and start new ones
+    later. A fork that exits at once tells those from the rest.
+    """
+    if _thread_count() == 1:
+        return False
+    if (pid := _fork()) == 0:
+        real.exit(0)
+    real.waitpid(pid, 0)
+    return _thread_count() > 1
+
+
+def _thread_count() -> int:
+    if sys.platform == "linux":
+        return len(real.listdir("/proc/self/task"))
+    import psutil
+
+    return psutil.Process().num_threads()
 
 
 def _has_connection(channel: Channel) -> bool:
-    """Such as one to a database, which forks would share. A C driver opens it unseen."""
+    """Tell whether the process is connected to something, such as a database."""
     for descriptor in set(map(int, real.listdir("/dev/fd"))) - {channel.fileno()}:
         with suppress(OSError):
             found = _socket.socket(fileno=descriptor)

@@ -1,7 +1,6 @@
 """Spares pytest from making an item of each test, where a job runs only a few.
 
-Each test file is still imported unless it is known to be unrelated, since it may change what a test
-finds.
+Each test file is still imported, since its import may change what a test finds.
 """
 
 from __future__ import annotations
@@ -13,23 +12,16 @@ import pytest
 
 
 class FewItems:
-    """A pytest plugin. It does nothing until it is given some IDs or files."""
+    """A pytest plugin. It does nothing until it is given some IDs."""
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self.unrelated: frozenset[str] = frozenset()
         self.keep(None)
 
     def keep(self, ids: frozenset[str] | None) -> None:
         self.ids = ids
         parts = [name.partition("[")[0].split("::") for name in ids or ()]
         self._names = {name for each in parts for name in each[1:]}
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
-        if collector.nodeid.replace(self._prefix, "") in self.unrelated:
-            return pytest.CollectReport(collector.nodeid, "passed", None, [])
-        return None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:

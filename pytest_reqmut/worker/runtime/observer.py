@@ -2,32 +2,41 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import random
 import sys
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pytest
 
 from pytest_reqmut.core.description import Description
-from pytest_reqmut.worker import events
-from pytest_reqmut.worker.mirror import Mirror
+from pytest_reqmut.worker import events, linux
+from pytest_reqmut.worker.events import (
+    Described,
+    Effect,
+    FixturesUsed,
+    Measured,
+    PropertiesRecorded,
+    ScopeClosed,
+    ScopeOpened,
+    StateChanged,
+)
+from pytest_reqmut.worker.messages import fixture_name
 from pytest_reqmut.worker.real import real
 from pytest_reqmut.worker.runtime import state
 from pytest_reqmut.worker.runtime.describe import describe
-from pytest_reqmut.worker.runtime.guard import Guard
+from pytest_reqmut.worker.runtime.hashing import HashingClock
+from pytest_reqmut.worker.runtime.patches import Process
 from pytest_reqmut.worker.runtime.recorder import Recorder
 
 
 class Observer:
-    """A pytest plugin. Between `enter` and `leave`, events belong to a test, fixture or file."""
+    """A pytest plugin. Within a scope, events belong to a test or to a wide fixture."""
 
-    def __init__(self, mirror: Mirror, guard: Guard) -> None:
-        self._mirror = mirror
+    def __init__(self, process: Process) -> None:
+        self._mirror = process.mirror
         self._items: list[pytest.Item] = []
         self._deselected: list[pytest.Item] = []
         self._closing: set[int] = set()
@@ -36,48 +45,16 @@ class Observer:
         self._preloaded = set(sys.modules)
         for module in list(sys.modules.values()):
             if type(module) is type(sys) and (file := vars(module).get("__file__")):
-                events.emit("preloaded", real.realpath(file))
-        self._watch_environment()
-        self._recorder = Recorder(mirror, guard)
-
-    def _watch_environment(self) -> None:
-        kind = type(os.environ)
-        get, seen = kind.__getitem__, set()
-
-        def get_and_note(environ: Any, key: Any) -> Any:
-            caller = sys._getframe(1)
-            # Copying the whole environment, as for a child process, reads no variable on purpose.
-            by_name = caller.f_code.co_name in ("get", "__contains__") or (
-                caller.f_globals.get("__name__")
-                not in ("collections.abc", "_collections_abc", "os")
-                and not str(caller.f_globals.get("__name__")).startswith("pytest_reqmut")
-            )
-            if by_name and key not in seen:
-                seen.add(key)
-                events.emit("variable", os.fsdecode(key))
-            return get(environ, key)
-
-        kind.__getitem__ = get_and_note  # type: ignore[method-assign]
+                events.emit(Effect("preloaded", real.realpath(file)))
+        self._recorder = Recorder(process)
 
     def _enter(self, fixture: str) -> None:
         self._recorder.cut()
-        events.emit("enter", fixture)
+        events.emit(ScopeOpened(fixture))
 
-    def _leave(self, seconds: float = 0.0) -> None:
+    def _leave(self, seconds: float = 0.0, fixture: str = "") -> None:
         self._recorder.cut()
-        events.emit("leave", seconds)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        if not isinstance(collector, pytest.Module):
-            return (yield)
-        self._recorder.cut()
-        events.emit("collect", collector.nodeid.replace(self._mirror.prefix, ""))
-        try:
-            return (yield)
-        finally:
-            self._leave()
-            self._recorder.forget_files()
+        events.emit(ScopeClosed(seconds, fixture))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._items = list(session.items)  # the runner may leave some out
@@ -89,16 +66,14 @@ class Observer:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
         self._recorder.cut()
         described = [list(map(self._describe, items)) for items in (self._items, self._deselected)]
-        events.emit("descriptions", pickle.dumps(described))
+        events.emit(Described(pickle.dumps(described)))
+        hashing = HashingClock()
         self._state = state.snapshot(self._mirror.folder)
         try:
             return (yield)
         finally:
             self._compare_state()
-            events.emit("libraries", list(self._libraries()))
-            with suppress(OSError):
-                status = real.read(real.open("/proc/self/status", os.O_RDONLY), 1 << 14).split()
-                events.emit("memory", 1024 * int(status[status.index(b"VmData:") + 1]))
+            events.emit(Measured(list(self._libraries()), linux.peak_memory(), hashing.stop()))
 
     def _libraries(self) -> Iterator[str]:
         """The modules from outside the project that were loaded, in order."""
@@ -112,7 +87,7 @@ class Observer:
         return replace(describe(item), id=item.nodeid.replace(self._mirror.prefix, ""))
 
     def _compare_state(self) -> None:
-        events.emit("state", state.changed(self._state, state.snapshot(self._mirror.folder)))
+        events.emit(StateChanged(state.changed(self._state, state.snapshot(self._mirror.folder))))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -122,8 +97,8 @@ class Observer:
             return (yield)
         finally:
             if random.getstate() != before:
-                events.emit("random", "")
-            events.emit("properties", [(str(n), str(v)) for n, v, *_ in item.user_properties])
+                events.emit(Effect("random"))
+            events.emit(PropertiesRecorded([(str(n), str(v)) for n, v, *_ in item.user_properties]))
             self._leave()
             self._recorder.forget_files()
             self._count += 1
@@ -136,7 +111,7 @@ class Observer:
         info, request = getattr(item, "_fixtureinfo", None), getattr(item, "_request", None)
         used = [each for found in info.name2fixturedefs.values() for each in found] if info else []
         used += request._fixture_defs.values() if request else ()
-        events.emit("fixtures", [_name(each) for each in used if each.scope != "function"])
+        events.emit(FixturesUsed([fixture_name(each) for each in used if each.scope != "function"]))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, object]:
@@ -145,14 +120,17 @@ class Observer:
 
         def start_teardown() -> None:
             self._closing.add(id(fixturedef))
-            self._enter(_name(fixturedef))
+            self._enter(fixture_name(fixturedef))
 
-        self._enter(_name(fixturedef))
+        self._enter(fixture_name(fixturedef))
         started = real.clock()
         try:
-            return (yield)
+            value = yield
+            if _can_hold_state(value, fixturedef.scope):
+                events.emit(Effect("state"))
+            return value
         finally:
-            self._leave(real.clock() - started)
+            self._leave(real.clock() - started, fixture_name(fixturedef))
             fixturedef.addfinalizer(start_teardown)
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
@@ -165,6 +143,8 @@ class Observer:
         self._recorder.cut()
 
 
-def _name(fixturedef: Any) -> str:
-    shared = fixturedef.scope == "session" and fixturedef.params is None
-    return f"{'session' if shared else 'wide'} {fixturedef.argname} {fixturedef.baseid}"
+def _can_hold_state(value: object, scope: str) -> bool:
+    """A class's or module's fixture with no value may have set attributes, as `setUpClass` does."""
+    if value is None:
+        return scope != "session"
+    return type(value) not in (str, bytes, int, float, bool)

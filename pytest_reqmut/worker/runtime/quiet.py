@@ -9,6 +9,9 @@ from typing import Any
 import pytest
 
 from pytest_reqmut.worker import events
+from pytest_reqmut.worker.events import LintersDropped
+from pytest_reqmut.worker.messages import Job
+from pytest_reqmut.worker.mirror import Mirror
 
 _OPTIONS: dict[str, Any] = {
     # pytest
@@ -37,16 +40,18 @@ _OPTIONS: dict[str, Any] = {
     "allure_report_dir": None,
     "testmon": False,
 }
-_LONGEST_MESSAGE = 2000
 _SEEDS = ("randomly_seed", "hypothesis_seed")
 
 
 class Quiet:
     """A pytest plugin."""
 
-    def __init__(self, folder: str, paths: tuple[str, ...] | None) -> None:
-        self.folder = folder
-        self.paths = paths
+    def __init__(self, mirror: Mirror, job: Job) -> None:
+        self.folder = mirror.folder
+        self.paths = job.paths and tuple(os.path.join(mirror.root, path) for path in job.paths)
+        self.xdist_name = job.xdist_name
+        if job.xdist_name:
+            os.environ["PYTEST_XDIST_WORKER"] = job.xdist_name
 
     def _apply(self, options: Any) -> None:
         for name, value in _OPTIONS.items():
@@ -67,6 +72,9 @@ class Quiet:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
         self._apply(config.option)
+        if self.xdist_name:  # pytest-django and xdist's `worker_id` fixture look here
+            run = os.path.basename(os.path.dirname(self.folder))
+            vars(config)["workerinput"] = {"workerid": self.xdist_name, "testrunuid": run}
         config._inicache["cache_dir"] = os.path.join(self.folder, "tmp", "cache")
         if self.paths is not None:
             config.args = list(self.paths)
@@ -76,35 +84,12 @@ class Quiet:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """Linters are no tests, and Hypothesis need not look for the smallest failing example."""
+        """Leave out linters' items, since a mutant's layout says nothing about the tests."""
         if linters := {type(item).__module__.split(".")[0] for item in items if _is_linter(item)}:
-            events.emit("linters", sorted(linters))
+            events.emit(LintersDropped(sorted(linters)))
             items[:] = [item for item in items if not _is_linter(item)]
-        for item in items:
-            if isinstance(item, pytest.Function):
-                used = getattr(item.function, "_hypothesis_internal_use_settings", None)
-                if used is not None:
-                    phases = [p for p in used.phases if p.name not in ("shrink", "explain")]
-                    quick = type(used)(used, phases=phases, report_multiple_bugs=False)
-                    item.function._hypothesis_internal_use_settings = quick
 
 
 def _is_linter(item: pytest.Item) -> bool:
-    """As pytest-ruff, -mypy and the like make them: from a Python file that is not imported."""
+    """Tell whether an item comes from a Python file that is not imported, as pytest-ruff's do."""
     return item.path.suffix == ".py" and item.getparent(pytest.Module) is None
-
-
-def skip_tracebacks() -> None:
-    """Formatting one costs more than most tests."""
-
-    def last_line(item: pytest.Item, excinfo: Any, *args: Any, **options: Any) -> str:
-        return message_of(excinfo)
-
-    pytest.Item._repr_failure_py = last_line  # type: ignore[method-assign, assignment]
-
-
-def message_of(excinfo: pytest.ExceptionInfo[BaseException]) -> str:
-    try:
-        return f"{excinfo.typename}: {str(excinfo.value)[:_LONGEST_MESSAGE]}"
-    except Exception:
-        return excinfo.typename

@@ -18,18 +18,31 @@ import coverage
 
 from pytest_reqmut.core.model import Arc
 from pytest_reqmut.worker import events
-from pytest_reqmut.worker.mirror import Mirror
+from pytest_reqmut.worker.events import ChildEnded, ChildStarted, Covered, Effect
 from pytest_reqmut.worker.real import real
-from pytest_reqmut.worker.runtime.guard import Guard
+from pytest_reqmut.worker.runtime import entered
+from pytest_reqmut.worker.runtime.patches import Process
 
 
 class Recorder:
-    """Emits `arcs` at each cut, and `runs` for each file as it starts to run."""
+    """Reports the arcs that ran at each cut, and each file as it starts to run."""
 
-    def __init__(self, mirror: Mirror, guard: Guard) -> None:
+    def __init__(self, process: Process) -> None:
+        hook, folder = process.hook, process.mirror.folder
+        assert hook
         self._contexts = itertools.count()
-        guard.busy = True  # what coverage reads as it starts is not the tests' doing
-        folder = re.sub(r"[\[\]*]", "?", mirror.folder)
+        self._is_child = self._blind = False
+        with hook.deaf():  # what coverage reads as it starts is not the tests' doing
+            self._start_coverage(re.sub(r"[\[\]*]", "?", folder))
+        self._tracer = sys.gettrace()
+        hook.on_exec += [self._runs, entered.watcher(folder, self._notice_native_thread)]
+        sys.addaudithook(self._notice_tracer)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forked)
+        process.before_exit = self._report_childs_end
+        process.patch()
+
+    def _start_coverage(self, folder: str) -> None:
         # Without this, coverage loses its place when SQLAlchemy or gevent switches greenlets.
         concurrency = ["thread", "greenlet"] if find_spec("greenlet") else ["thread"]
         self._coverage = coverage.Coverage(
@@ -51,20 +64,13 @@ class Recorder:
         data = self._coverage.get_data()
         data.add_arcs = self._emit  # type: ignore[method-assign]
         data.add_file_tracers = lambda file_tracers: None  # type: ignore[method-assign]
-        self._tracer = sys.gettrace()
-        self._blind = False
-        guard.busy = False
-        guard.on_exec.append(self._runs)
-        sys.addaudithook(self._notice_tracer)
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._forked)
 
     def _emit(self, arc_data: Mapping[str, Collection[Arc]]) -> None:
-        events.emit("arcs", {name: tuple(arcs) for name, arcs in arc_data.items()}, real.getpid())
+        events.emit(Covered({name: tuple(arcs) for name, arcs in arc_data.items()}, real.getpid()))
 
     def _runs(self, code: CodeType) -> None:
         if code.co_name == "<module>" and not code.co_filename.startswith("<"):
-            events.emit("runs", real.realpath(code.co_filename), real.getpid())
+            events.emit(Effect("runs", real.realpath(code.co_filename), real.getpid()))
 
     def _notice_tracer(self, event: str, args: object) -> None:
         """While another tracer is set, as by a debugger, coverage sees nothing."""
@@ -72,42 +78,43 @@ class Recorder:
             caller = sys._getframe(1).f_globals.get("__name__")
             self._blind |= caller not in ("doctest", "bdb", "threading", __name__)
 
+    def _notice_native_thread(self, code: CodeType) -> None:
+        """A thread that C code has started, such as a QThread, has no tracer."""
+        self._blind |= sys.gettrace() is None
+
     def cut(self) -> None:
         """Report what ran since the last cut."""
         if self._blind or sys.gettrace() is not self._tracer:
-            events.emit("blind", "")
+            events.emit(Effect("blind"))
             sys.settrace(self._tracer)
             self._blind = False
         self._coverage.switch_context(str(next(self._contexts)))
 
     def forget_files(self) -> None:
-        """Call it where no measured code is running. A cut goes over every file seen before."""
+        """Speed up later cuts, which go over every file seen. No measured code may be running."""
         if self._coverage._collector and len(sys._current_frames()) == 1:
             self._coverage._collector.data.clear()
 
     def _forked(self) -> None:
-        self.report_at_exit()
-        events.emit("runs", "*", real.getpid())
+        self.become_child()
+        events.emit(Effect("runs", "*", real.getpid()))
 
-    def report_at_exit(self) -> None:
-        """In a child process, cut however it ends."""
+    def become_child(self) -> None:
+        """Report this process's coverage at its end, however that comes."""
 
-        def cut() -> None:
-            self._coverage.switch_context("end")
-            events.emit("child-end", real.getpid())
-
-        def cut_and_exit(status: int) -> None:
-            cut()
-            real.exit(status)
-
-        def cut_and_end(number: int, frame: object) -> None:
-            cut()
+        def report_and_end(number: int, frame: object) -> None:
+            self._report_childs_end()
             signal.signal(number, signal.SIG_DFL)
             os.kill(os.getpid(), number)
 
-        events.emit("child", real.getpid())
-        atexit.register(cut)  # after coverage's own handler, so that it runs before it
-        os._exit = cut_and_exit  # type: ignore[assignment]
+        self._is_child = True
+        events.emit(ChildStarted(real.getpid()))
+        atexit.register(self._report_childs_end)  # it runs before coverage's own handler
         default = signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
         if default and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, cut_and_end)
+            signal.signal(signal.SIGTERM, report_and_end)
+
+    def _report_childs_end(self) -> None:
+        if self._is_child:
+            self._coverage.switch_context("end")
+            events.emit(ChildEnded(real.getpid()))

@@ -10,6 +10,7 @@ import locale
 import logging
 import sys
 from collections import deque
+from contextlib import suppress
 from functools import _lru_cache_wrapper
 from itertools import islice
 from types import FunctionType, ModuleType
@@ -81,6 +82,9 @@ def _summary(value: Any, depth: int) -> object:
         return value if value == value else "nan"
     if kind is _lru_cache_wrapper:
         return value.cache_info().currsize
+    if kind.__name__ == "Connection" and kind.__module__ == "sqlite3":
+        with suppress(Exception):  # it is closed
+            return value.total_changes
     if not depth or issubclass(kind, type | ModuleType):
         return id(kind)
     if kind is FunctionType:

@@ -4,6 +4,7 @@ from __future__ import annotations
 import __future__
 
 import gc
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -42,8 +43,8 @@ class Swapper:
         self._files: dict[str, tuple[list[str], list[_Function]]] = {}
         self._users: dict[_Function, list[list[FunctionType]]] = {}
         self._names: dict[str, list[str]] = {}
-        if hasattr(gc, "unfreeze"):
-            gc.unfreeze()  # or they would not be listed
+        self._module_count = len(sys.modules)
+        gc.unfreeze()  # or they would not be listed
         for value in gc.get_objects():
             if type(value) is FunctionType:
                 self._live.setdefault(value.__code__.co_filename, []).append(value)
@@ -51,6 +52,11 @@ class Swapper:
             path = mirror.project_path(real.realpath(name)) if "site-packages" not in name else None
             if path:
                 self._names.setdefault(path, []).append(name)
+
+    @property
+    def is_current(self) -> bool:
+        """No module has been imported since the functions were listed."""
+        return self._module_count == len(sys.modules)
 
     def prepare(self, edits: Iterable[Edit], texts: Mapping[str, str]) -> list[Swap] | None:
         """None where a swap might not equal importing the edited files.

@@ -1,0 +1,32 @@
+"""Tells which environment variables can change a verdict."""
+
+import re
+from collections.abc import Collection, Iterable
+
+EVERY_VARIABLE = "*"
+"""Stands for tests that copy the environment, or start a program that could read any of it."""
+
+_VOLATILE = {"PYTEST_CURRENT_TEST", "PYTEST_VERSION", "COLUMNS", "LINES", "_", "OLDPWD", "SHLVL"}
+_READ_BY_C_CODE = re.compile(
+    r"(TZ|LANG|LANGUAGE)$|PYTHON|PYTEST|PG|(LC|LD|DYLD|SSL|OPENSSL|OMP|OPENBLAS|MKL|CUDA|QT|SQLITE"
+    r"|MYSQL|GDAL|PROJ|POLARS|NPY|TF|XLA)_"
+)
+"""Python and common libraries read these before, or without, `os.environ`."""
+_OF_THE_SESSION = re.compile(
+    r"(SSH|TERM|ITERM|TMUX|XDG|DBUS|VSCODE|WINDOW|HOSTNAME|INVOCATION|JOURNAL|SYSTEMD|VIRTUAL_ENV"
+    r"|REQMUT|CI|GITHUB|ACTIONS|RUNNER|GITLAB|BUILD|JOB|RUN|EXECUTOR|JENKINS|HUDSON|BUILDKITE"
+    r"|CIRCLE|TRAVIS|BITBUCKET|TEAMCITY|CODEBUILD|AGENT"
+    r"|GIT_(DEPTH|COMMIT|BRANCH|PREVIOUS))(_|ID$|$)"
+)
+"""Terminals and CI services set these anew for each session or build."""
+
+
+def variables_that_count(names: Iterable[str], read: Collection[str]) -> list[str]:
+    """Pick from the environment's names. `read` holds those that the tests read by name."""
+
+    def counts(name: str) -> bool:
+        if name in read or _READ_BY_C_CODE.match(name):
+            return True
+        return EVERY_VARIABLE in read and not _OF_THE_SESSION.match(name)
+
+    return sorted(name for name in names if name not in _VOLATILE and counts(name))

@@ -1,0 +1,47 @@
+"""Takes all that may be secret out of a job's outcome, before anything else can see it."""
+
+from __future__ import annotations
+
+import re
+
+from pytest_reqmut.core.harmless import Harmless
+from pytest_reqmut.worker.events import CollectionFailed, Effect, Event, PropertiesRecorded, Reached
+from pytest_reqmut.worker.messages import Job, Outcome
+
+_EXCEPTION = re.compile(r"(E +)?[\w.]*(Error|Exception|Warning|Failed|Exit)(: |$)")
+"""The name of an exception's class comes from code, and never from data."""
+
+
+def remove_secrets(outcome: Outcome, job: Job, harmless: Harmless | None) -> None:
+    """Keep only the harmless parts of what the tests wrote. Without a judge, keep nothing."""
+    if harmless and job.paths is not None:  # new tests are their author's own text
+        edits = (*job.edits, *(edit for pause in job.pauses for edit in pause.edits))
+        harmless = harmless.including(edit.text for edit in edits)
+
+    def clean_line(line: str) -> str:
+        assert harmless
+        name = match[0] if (match := _EXCEPTION.match(line)) else ""
+        return name + harmless.text(line[len(name) :])
+
+    def clean(text: str) -> str:
+        return "\n".join(map(clean_line, text.split("\n"))) if harmless and text else ""
+
+    def clean_event(event: Event) -> Event:
+        if isinstance(event, CollectionFailed):
+            return event._replace(message=clean(event.message))
+        if isinstance(event, PropertiesRecorded):
+            return PropertiesRecorded([(name, clean(value)) for name, value in event.pairs])
+        return event
+
+    outcome.detail = clean(outcome.detail)
+    outcome.results = [
+        result._replace(message=clean(result.message)) if result.message else result
+        for result in outcome.results
+    ]
+    # An observation is stored in the cache only if it reached no server.
+    needs_hosts = bool(outcome.all(Reached))
+    outcome.events = [
+        clean_event(event)
+        for event in outcome.events
+        if needs_hosts or not (isinstance(event, Effect) and event.kind == "host")
+    ]
