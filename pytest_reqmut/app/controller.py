@@ -33,7 +33,7 @@ from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.own.mapped import load_map
 from pytest_reqmut.run.context import Context
 from pytest_reqmut.run.tree import Tree
-from pytest_reqmut.worker.pool.workspace import remove
+from pytest_reqmut.worker.guard.journal import remove
 
 Exit = pytest.ExitCode
 
@@ -62,7 +62,11 @@ class Controller:
             return mutate.analyse(path, source, operators)
 
         store = Store(invocation.cache)
-        tools = digest(operators.names, operators.known, packages(invocation.launch.sys_path))
+        tools = digest(
+            operators.names,
+            operators.known,
+            packages(invocation.launch.sys_path, invocation.launch.root),
+        )
         analyses = Analyses(Store(None) if has_custom_operators else store, tools, analyse)
         self._can_look_ahead = not (
             has_custom_operators or self.settings.cluster or self.settings.gates.no_worse_than
@@ -129,7 +133,7 @@ class Controller:
             return "", Exit.INTERRUPTED, None
         result = replace(
             result,
-            notes=(*notes, *result.notes),
+            notes=(*notes, *self.host.notes, *result.notes),
             provenance=self._provenance,
             command=invocation.command,
             seconds=time.monotonic() - started,

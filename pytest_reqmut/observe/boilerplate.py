@@ -8,10 +8,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from coverage.config import CoverageConfig
-from coverage.exceptions import CoverageException
-from coverage.files import GlobMatcher
-
 GENERATED = "generated"
 MIGRATION = "from migrations"
 ENTRY_POINT = "from Django's template"
@@ -57,6 +53,10 @@ class Omitted:
 
     def __init__(self, root: Path, home: Path) -> None:
         """`root` holds this version's files, and `home` is the rootdir that patterns refer to."""
+        # Imported here, since coverage is slow to load and a run from the cache needs none of it.
+        from coverage.exceptions import CoverageException
+        from coverage.files import GlobMatcher
+
         self._home = home
         patterns = [
             pattern if pattern.startswith(("*", "?")) else os.path.normpath(home / pattern)
@@ -71,6 +71,9 @@ class Omitted:
 
 
 def _omit_patterns(root: Path) -> Iterator[str]:
+    from coverage.config import CoverageConfig
+    from coverage.exceptions import CoverageException
+
     for name in _COVERAGE_FILES:
         config, is_its_own = CoverageConfig(), name.startswith(".coveragerc")
         with suppress(CoverageException, OSError, ValueError):

@@ -55,4 +55,4 @@ def keep_for_next_run(tree: Tree, result: Result) -> Result:
     if not (result.interrupted or tree.suite.servers):
         result_cache(tree).save(result, tree.usage)
         tree.remember()
-    return result
+    return replace(result, notes=(*result.notes, *tree.cache_notes()))

@@ -82,7 +82,9 @@ class Tree:
         invocation, self._beside = self.context.invocation, beside
         self.project = Project(self.root, invocation.launch, self.settings.sources, beside)
         copies, folder = self.project.copies, self.context.folder
-        self.pool = Pool(invocation.launch, copies, self.settings.jobs, folder)
+        self.pool = Pool(
+            invocation.launch, copies, self.settings.jobs, folder, self.settings.disposable
+        )
         vars(self).pop("inputs", None)
 
     def __enter__(self) -> Tree:
@@ -270,6 +272,10 @@ class Tree:
     def cache(self) -> VerdictCache:
         store, name = self.context.store, FILES[self._is_base]
         return VerdictCache(store, name, self.verifier, self.inputs, self.usage)
+
+    def cache_notes(self) -> list[Note]:
+        """Say why stored verdicts were void, if this run looked for any."""
+        return list(self.cache.notes()) if "cache" in vars(self) else []
 
     def unjudged(self, mutants: Sequence[Mutant], every_killer: Collection[str]) -> list[Mutant]:
         """Pick the mutants for which no stored verdict holds."""

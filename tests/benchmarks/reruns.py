@@ -1,4 +1,4 @@
-"""What a second run costs: with nothing changed, after a small edit, and with a new test."""
+"""What a plan costs, and a second run: with nothing changed, after a small edit, and with a new test."""
 
 import ast
 
@@ -37,11 +37,14 @@ def measure_reruns(folder, cold, function, test, args=(), env=None):
     `function` and `test` are each a path and a name.
     """
     seconds = {"cold": cold.measured.seconds, "plain": plain_seconds(folder, env=env)}
-    seconds["unchanged"] = run_reqmut(folder, args, env).measured.seconds
+    next_build = {**(env or {}), "BUILD_NUMBER": "2"}
+    seconds["unchanged"] = run_reqmut(folder, args, next_build).measured.seconds
     name_the_result(folder / function[0], function[1])
     seconds["function"] = run_reqmut(folder, args, env).measured.seconds
     add_a_test(folder / test[0], test[1])
     seconds["test"] = run_reqmut(folder, args, env).measured.seconds
+    cold_plan = [*args, "--reqmut-plan", "--cache-clear"]
+    seconds["plan"] = run_reqmut(folder, cold_plan, env).measured.seconds
     return seconds
 
 
@@ -49,6 +52,9 @@ def print_reruns(by_project):
     print()
     print_row("project", "rerun", "seconds", "against", "", "target")
     for name, seconds in by_project.items():
+        times, most = seconds["plan"] / seconds["plain"], 3 * seconds["plain"] + 3
+        cells = f"{seconds['plan']:.2f}", "plain", f"{times:.1f} x", f"{most:.1f} s"
+        print_row(name, "cold plan", *cells)
         extra = seconds["unchanged"] - seconds["plain"]
         cells = f"{seconds['unchanged']:.2f}", "plain", f"{extra:+.2f} s", "+1 s"
         print_row(name, "nothing changed", *cells)

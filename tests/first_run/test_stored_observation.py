@@ -1,5 +1,7 @@
 """The unchanged suite is observed again only when something that it used has changed."""
 
+import socket
+
 import pytest
 
 FILES = {
@@ -49,3 +51,14 @@ def test_the_cache_holds_no_value_from_the_environment(project, observes):
     observes()
     files = (path for path in (project.root / ".pytest_cache").rglob("*") if path.is_file())
     assert [path.name for path in files if b"made-up-key" in path.read_bytes()] == []
+
+
+# REQ-11
+def test_nothing_is_stored_that_rests_on_a_servers_data(project, observes):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = server.getsockname()
+        test = f"import socket\ndef test_it():\n    socket.create_connection({address}).close()"
+        project.write({"test_server.py": test})
+        observes()
+    stored = {path.name for path in (project.root / ".pytest_cache/d/reqmut").iterdir()}
+    assert stored.isdisjoint({"observation", "result", "snapshot"})
