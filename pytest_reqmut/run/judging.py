@@ -14,7 +14,7 @@ _LONG_SECONDS = 60
 _ESTIMATED = 1000
 """The most mutants whose cost is worked out one by one."""
 _LEAST_SAMPLE = 8
-"""So many mutants get verdicts under any budget that covers one pass over the suite."""
+"""So many mutants are run anyway if a budget that covers one pass has yielded no verdict."""
 
 
 def estimate_plan(tree: Tree, result: Result) -> Result:
@@ -36,11 +36,11 @@ def judge_plan(tree: Tree, result: Result, say: Callable[[str], None]) -> None:
             "--reqmut-budget=SECONDS, --reqmut-only=ID or --reqmut-diff=REF."
         )
     tree.judge(mutants, every_killer)
-    if budget and budget.covers_one_pass:
-        first = _fair_start(mutants, {mutant.id for mutant in waiting})
-        if missing := [mutant for mutant in first if mutant.id not in tree.verdicts]:
-            with tree.beyond_budget():
-                tree.judge(missing, every_killer)
+    unjudged = {mutant.id for mutant in waiting}
+    if budget and budget.covers_one_pass and unjudged.isdisjoint(tree.verdicts):
+        first = [m for m in _fair_start(mutants, unjudged) if m.id not in tree.verdicts]
+        with tree.beyond_budget():
+            tree.judge(first, every_killer)
 
 
 def _fair_start(mutants: Sequence[Mutant], unjudged: set[str]) -> Iterator[Mutant]:

@@ -1,4 +1,4 @@
-"""What a plan costs, and a second run: with nothing changed, after a small edit, and with a new test."""
+"""What a plan costs, and a rerun: with nothing changed, after an edit, and with a new test."""
 
 import ast
 
