@@ -9,7 +9,8 @@ from pytest_reqmut.report.text import plural
 
 _ALWAYS_SHOWN = {
     # What the figures leave out, and what the run did to the project.
-    *("left-out", "selection", "skipped-mutants", "provisional", "restored", "budget"),
+    *("left-out", "not-mutated", "selection", "skipped-mutants", "provisional"),
+    *("budget", "restored"),
     # What the rows are, findings that are no mutants, and advice that saves much time.
     *("stand-ins", "untested", "pairs", "hashing"),
     # Answers to what the user asked for, with an option or a patch.
@@ -19,6 +20,7 @@ _ALWAYS_SHOWN = {
 _ITEM_NAMES = {
     "flaky": "flaky test",
     "failing": "failing test",
+    "worker": "left-out test",
     "order": "order-dependent test",
     "unknown": "unknown tag",
     "ambiguous": "ambiguous tag",
@@ -33,6 +35,9 @@ _ITEM_NAMES = {
 """What the items of a kind of note are. The line names these first, in this order."""
 _TOPICS = {
     "bad-ignore": "ignore comments",
+    "cache": "cache not used",
+    "header": "tags in file headers",
+    "moved-map": "moved map entries",
     "child": "child programs",
     "fallback": "slow collection",
     "mocked": "mocked code",

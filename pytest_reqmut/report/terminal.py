@@ -32,6 +32,7 @@ MOST_LINES = 48
 """With pytest's own header and last line, that makes a screen of 60."""
 MOST_DIFF_LINES = 6
 _LARGEST_SIZE = 15
+_UNNAMED_SERVER = "tests need a server that is not named as disposable"
 _EFFECT_STYLES = {"review": "bold yellow", "worse": "bold red", "better": "bold green"}
 
 
@@ -72,6 +73,8 @@ class Summary:
         self._outcomes, self._written, self._verbose = outcomes, written, verbose
         self._excerpts = Excerpts(figures.result.sources)
         self._notes = findings(figures)
+        # What to add for an unnamed server is the next step, and is said only there.
+        self._servers = {note.text for note in self._notes if note.kind == "servers"}
         failing = [mutant for outcome in outcomes for mutant in outcome.survivors]
         self._best = best_survivors(figures, failing)
         self._step = next_step(figures, outcomes, self._best)
@@ -121,7 +124,7 @@ class Summary:
             screen.say(outcome.line, "green" if outcome.passed else "bold red")
             if self._verbose or not outcome.repeats_changes:
                 for item in first_of(outcome.items, room.items, " (-v)"):
-                    screen.say(item, indent=4)
+                    screen.say(_UNNAMED_SERVER if item in self._servers else item, indent=4)
             if outcome.remark:
                 screen.say(outcome.remark, "dim")
         if self._step:
@@ -213,12 +216,14 @@ class Summary:
                 screen.say(describe_provenance(self._result.provenance), "dim")
             return
         for note in self._notes:
-            if is_always_shown(note) and not note.broken:
+            if note.kind == "skipped-mutants" and self._servers:
+                screen.say(f"{note.text} (-v)")
+            elif is_always_shown(note) and not note.broken:
                 _draw_note(screen, note, room)
         if folded := folded_notes(self._notes):
             screen.say(digest(folded, screen.width))
         for note in self._notes:
-            if note.broken and note.kind != "servers":  # that one is the next step
+            if note.broken and note.text not in self._servers:
                 _draw_note(screen, note, room)
 
 

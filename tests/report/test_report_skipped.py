@@ -75,4 +75,4 @@ def test_a_mutant_that_strays_fails_no_gate():
 def test_an_unnamed_server_fails_every_gate_and_gives_the_line_to_add():
     passed, out = published(strayed(notes=(SERVERS,)), min_tests=0)
     assert not passed
-    assert "reqmut_disposable = db.test:5432" in flat(out)
+    assert out.count("reqmut_disposable = db.test:5432") == 1
