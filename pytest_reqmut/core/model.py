@@ -201,7 +201,6 @@ class Mutant:
     """The dotted name of the function or class that it lies in."""
     specificity: float = 0.0
     """Higher for a mutant that says more about its owner; --reqmut-limit takes those first."""
-    weak_link: bool = False
     untraced: bool = False
     """No requirement reaches its function. Like shared code, it has no owner."""
     hint: str = ""
