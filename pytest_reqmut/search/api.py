@@ -34,7 +34,7 @@ OPERATORS = {
 
 
 @dataclass(frozen=True)
-class Project:
+class ProjectFiles:
     """What a worker is told about the project."""
 
     sources: frozenset[str]
@@ -43,7 +43,7 @@ class Project:
     """Paths that mean nothing on another machine."""
 
 
-class Entry(NamedTuple):
+class EntryPoint(NamedTuple):
     """A way into the project's code."""
 
     path: str
@@ -65,7 +65,7 @@ class Entry(NamedTuple):
 
     @property
     def callee(self) -> Any:
-        """What the hooks know it as."""
+        """The function, method or class that hooks are given."""
         if self.owner and not self.template:
             return self.owner if self.is_constructor else getattr(self.owner, self.name)
         return self.function
@@ -74,16 +74,16 @@ class Entry(NamedTuple):
 class Api:
     """An index of the source modules that the tests have imported."""
 
-    def __init__(self, project: Project, project_path: Callable[[str], str | None]) -> None:
+    def __init__(self, project: ProjectFiles, project_path: Callable[[str], str | None]) -> None:
         self.project = project
         self._path = functools.cache(lambda filename: project_path(real.realpath(filename)))
         self.refresh()
 
     @classmethod
     def in_worker(
-        cls, project: Project, config: pytest.Config, definitions: Mapping[str, str]
+        cls, project: ProjectFiles, config: pytest.Config, definitions: Mapping[str, str]
     ) -> Api:
-        """Also loads what the scripts import, since a test may import in its own body."""
+        """Index the project after loading what the scripts import, since a test may import in its own body."""
         for statement in (each for each in definitions.values() if each.startswith("from ")):
             with suppress(Exception):  # a mutant may fail here, and then its scripts will
                 exec(statement, {})
@@ -113,40 +113,43 @@ class Api:
         return bool(filename) and (self._path(filename) or "") in self.project.test_code
 
     @functools.cached_property
-    def entries(self) -> list[Entry]:
-        found: list[Entry] = []
+    def entries(self) -> list[EntryPoint]:
+        found: list[EntryPoint] = []
         for module in self.modules.values():
             path = self.source_path(module.__file__ or "")
             for name, value in list(vars(module).items()):
                 with suppress(Exception):  # lazy proxies raise when they are looked at
                     if callable(value) and value.__module__ == module.__name__:
-                        found += _members(path, value) if isinstance(value, type) else ()
+                        if isinstance(value, type):
+                            found += _members(path, value)
                         if name[0] != "_" and hasattr(value, "__qualname__"):
-                            found.append(Entry(path, None, name, value))
+                            found.append(EntryPoint(path, None, name, value))
         return found
 
     @functools.cached_property
-    def by_code(self) -> dict[CodeType, Entry]:
+    def by_code(self) -> dict[CodeType, EntryPoint]:
         inner = ((_undecorated(entry.function, entry.name), entry) for entry in self.entries[::-1])
         return {each.__code__: entry for each, entry in inner if isinstance(each, FunctionType)}
 
 
-def _members(path: str, cls: type) -> Iterator[Entry]:
+def _members(path: str, cls: type) -> Iterator[EntryPoint]:
     for name, member in vars(cls).items():
         if name[0] == "_" and name not in (*OPERATORS, "__init__", "__post_init__", "__call__"):
             continue
         if isinstance(member, property):
-            yield Entry(path, cls, name, member.fget, f"{{0}}.{name}", True)
+            yield EntryPoint(path, cls, name, member.fget, f"{{0}}.{name}", True)
             if member.fset:
-                yield Entry(path, cls, name, member.fset, f"{{0}}.{name} = {{1}}", True)
+                yield EntryPoint(path, cls, name, member.fset, f"{{0}}.{name} = {{1}}", True)
         elif isinstance(member, staticmethod | classmethod):
-            yield Entry(path, cls, name, member.__func__, bound=isinstance(member, classmethod))
+            yield EntryPoint(
+                path, cls, name, member.__func__, bound=isinstance(member, classmethod)
+            )
         elif inspect.isroutine(member) and callable(member):
-            yield Entry(path, cls, name, member, OPERATORS.get(name, ""), True)
+            yield EntryPoint(path, cls, name, member, OPERATORS.get(name, ""), True)
 
 
 def _undecorated(function: Any, name: str) -> Any:
-    """Also under a decorator that does not use functools.wraps."""
+    """Find the function as written, also under a decorator that does not use functools.wraps."""
     function = inspect.unwrap(function)
     for cell in getattr(function, "__closure__", None) or ():
         with suppress(ValueError):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from pytest_reqmut.search.api import Api, Project
+from pytest_reqmut.search.api import Api, ProjectFiles
 from pytest_reqmut.search.guard import Guard, Refused
 from pytest_reqmut.search.steps import Script, groups, needed, pick, statements
 from pytest_reqmut.search.values import Definitions, Namespace
@@ -19,7 +19,7 @@ _MOST_REFUSALS = 3
 class Job:
     """What `run` is to try."""
 
-    project: Project
+    project: ProjectFiles
     definitions: Definitions
     scripts: Sequence[Script]
     on_mutant: bool = False

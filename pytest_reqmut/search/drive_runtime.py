@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import inspect
-import os
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
 import pytest
 
+from pytest_reqmut.search.values import from_environment
 from pytest_reqmut.worker.events import record
 
 MOST_INPUTS = 100
 """From each generator."""
-_SHORTEST_SECRET = 8
 
 
 def record_inputs(module: dict[str, Any]) -> None:
@@ -39,8 +38,7 @@ def _generated(generator: Callable[..., Any] | None, drive: object) -> Iterable[
 def record_result(value: object, module: dict[str, Any]) -> None:
     """Record what `drive` returned as source code, and the environment's values that are in it."""
     text = _as_source(value, module)
-    values = (value for value in os.environ.values() if len(value) >= _SHORTEST_SECRET)
-    record((text, [value for value in values if value in text]))
+    record((text, from_environment(text)))
 
 
 def _as_source(value: object, module: dict[str, Any]) -> str:

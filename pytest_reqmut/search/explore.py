@@ -10,10 +10,10 @@ from random import Random
 
 import pytest
 
-from pytest_reqmut.search.api import Api, Project
+from pytest_reqmut.search.api import Api, ProjectFiles
 from pytest_reqmut.search.fuzzer import Fuzzer, OutOfTime
-from pytest_reqmut.search.guard import ModuleState
 from pytest_reqmut.search.hooks import HookFailed, Hooks
+from pytest_reqmut.search.module_state import ModuleState
 from pytest_reqmut.search.observe import Observation, Observer
 from pytest_reqmut.search.record import record
 from pytest_reqmut.search.sites import Site
@@ -28,7 +28,7 @@ _MOST_CANDIDATES = 700
 class Exploration:
     """What the rounds so far have found."""
 
-    project: Project
+    project: ProjectFiles
     tests: Sequence[str]
     answer: str
     rounds: int = 0
@@ -40,6 +40,8 @@ class Exploration:
     refusals: dict[Site, str] = field(default_factory=dict)
     """The commonest reason why scripts were of no use. A site that ran out of time is missing."""
     problem: str = ""
+    detail: str = ""
+    """What the running code said about the problem. It may hold secrets."""
 
 
 def run(session: pytest.Session, job: tuple[Exploration, Sequence[Site], float]) -> Exploration:
@@ -55,7 +57,7 @@ def run(session: pytest.Session, job: tuple[Exploration, Sequence[Site], float])
         observer = Observer(writer, Hooks(session.config, writer, found.answer))
         _explore(Fuzzer(observer, Random(found.rounds)), found, sites, started + seconds)
     except HookFailed as failure:
-        found.problem = str(failure)
+        found.problem, found.detail = failure.args[0], "".join(failure.args[1:])
     found.rounds += 1
     return found
 
@@ -73,7 +75,10 @@ def _explore(fuzzer: Fuzzer, found: Exploration, sites: Sequence[Site], deadline
         fuzzer.until = real.clock() + (deadline - real.clock()) / max((len(sites) - number) / 2, 1)
         fuzzer.made = made[site] = []
         with suppress(OutOfTime):
-            fuzzer.mix(site) if found.rounds else fuzzer.aim(site)
+            if found.rounds:
+                fuzzer.mix(site)
+            else:
+                fuzzer.aim(site)
             found.refusals[site] = ""
     new = list(fuzzer.kinds)[old:]
     for site, own in made.items():

@@ -13,7 +13,7 @@ from itertools import islice, pairwise, zip_longest
 from random import Random
 from typing import Any, TypeVar
 
-from pytest_reqmut.search.api import Entry
+from pytest_reqmut.search.api import EntryPoint
 from pytest_reqmut.search.hooks import HookFailed
 from pytest_reqmut.search.observe import UNACCEPTED, Observation, Observer, bound_call
 from pytest_reqmut.search.sites import Site
@@ -79,11 +79,13 @@ class Fuzzer:
         while seen.refusal and (failed := len(seen.checked)) < len(seen.script):
             if seen.refusal == UNACCEPTED:
                 code = VARIABLE.sub("obj", seen.script[failed].code)
-                raise HookFailed(f"validate refuses {code}, which an existing test calls")
+                raise HookFailed("validate refuses a call that an existing test makes", code)
             seen = self.observe(
                 pick(seen.script, set(range(len(seen.script))) - {failed}), "direct"
             )
-        for step in () if seen.refusal else seen.script:
+        if seen.refusal:
+            return
+        for step in seen.script:
             if len(used := uses(step)) == 1:
                 self._uses[type(seen.variables[variable(*used)])][step.code] = None
             if step.role == "call" and self.observer.hooks.generate_inputs:
@@ -111,21 +113,26 @@ class Fuzzer:
         """A few random changes at once: another value, or one more step on an object."""
         for _ in range(4):
             bases = self._open(site, 6)[:2] + self._bases(site)
-            for seen in self.rng.choices(bases, k=_TRIES // 3) if bases else ():
-                kind, script = "aimed", seen.script
-                objects = [(n, type(v)) for n, v in seen.results() if type(v) in self._uses]
-                for _ in range(self.rng.randint(1, 4)):
-                    if objects and len(script) < _LONGEST_BASE and self.rng.random() < 0.5:
-                        name, cls = self.rng.choice(objects)
-                        more = Step(VARIABLE.sub(name, self.rng.choice(list(self._uses[cls]))))
-                        script += (more, seen.script[-1])[: self.rng.randint(1, 2)]
-                    elif found := slots(script, seen.variables, self.writer):
-                        slot = self.rng.choice(found)
-                        if self.rng.random() < 0.2 and (text := self.values.regular(slot, site)):
-                            kind, script = "regular", slot.filled(script, text)
-                        elif texts := self.values.aimed(slot, site):
-                            script = slot.filled(script, self.rng.choice(texts))
-                self.observe(script, kind)
+            if bases:
+                for seen in self.rng.choices(bases, k=_TRIES // 3):
+                    self.observe(*self._changed(seen, site))
+
+    def _changed(self, seen: Observation, site: Site) -> tuple[Script, str]:
+        """Make one to four random changes to a script, and give it with the kind of input."""
+        kind, script = "aimed", seen.script
+        objects = [(n, type(v)) for n, v in seen.results() if type(v) in self._uses]
+        for _ in range(self.rng.randint(1, 4)):
+            if objects and len(script) < _LONGEST_BASE and self.rng.random() < 0.5:
+                name, cls = self.rng.choice(objects)
+                more = Step(VARIABLE.sub(name, self.rng.choice(list(self._uses[cls]))))
+                script += (more, seen.script[-1])[: self.rng.randint(1, 2)]
+            elif found := slots(script, seen.variables, self.writer):
+                slot = self.rng.choice(found)
+                if self.rng.random() < 0.2 and (text := self.values.regular(slot, site)):
+                    kind, script = "regular", slot.filled(script, text)
+                elif texts := self.values.aimed(slot, site):
+                    script = slot.filled(script, self.rng.choice(texts))
+        return script, kind
 
     def _bases(self, site: Site) -> list[Observation]:
         """Short scripts that take different ways through the site's functions."""
@@ -167,7 +174,7 @@ class Fuzzer:
             if way(low) != way(high) and high - low > 1:
                 gaps += [(low, (low + high) // 2), ((low + high) // 2, high)]
 
-    def _entries(self, site: Site) -> list[Entry]:
+    def _entries(self, site: Site) -> list[EntryPoint]:
         """The public functions that hold the site, or failing that, those of its files."""
         paths = {path for path, _ in site.scope | site.names}
         entries = [e for e in self.writer.api.entries if e.path in paths and not e.is_constructor]
@@ -190,10 +197,11 @@ class Fuzzer:
             observed = self._arguments[entry.callee][:40]
             for kind, arguments in self.observer.hooks.generate(entry.callee, observed):
                 given = {name: self.writer.write(value) for name, value in arguments.items()}
-                for script in islice(self._calls(entry, given), 3 * all(given.values())):
-                    self.observe(script, kind)
+                if all(given.values()):
+                    for script in islice(self._calls(entry, given), 3):
+                        self.observe(script, kind)
 
-    def _calls(self, entry: Entry, given: dict[str, str]) -> Iterator[Script]:
+    def _calls(self, entry: EntryPoint, given: dict[str, str]) -> Iterator[Script]:
         """A method is called on objects from the corpus, or failing that, on a new one."""
         owner, callee = entry.owner, entry.callee
         if not owner or not entry.bound or entry.is_constructor or inspect.ismethod(callee):

@@ -1,4 +1,7 @@
-"""Stops what a suggested test must not do: I/O, clocks, dice, hanging, changing module state."""
+"""Refuses calls that would make a bad test: I/O, clocks, dice, hangs, changes of module state.
+
+It decides what --reqmut-suggest may write. The worker's own guard protects files and servers.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +14,13 @@ import socket
 import sys
 import time
 import warnings
-from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from types import FrameType, ModuleType
+from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 from pytest_reqmut.search.api import Api
-from pytest_reqmut.worker.real import real
+from pytest_reqmut.search.module_state import ModuleState
 
 IO = "the code does I/O"
 CLOCK = "the code reads the clock"
@@ -34,6 +36,7 @@ _IO_EVENTS = (
     *("_thread.start", "signal.", "syslog.", "webbrowser.", "winreg.", "_winapi.", "pty."),
     *("_posixsubprocess.", "resource.", "urllib.", "http.", "ftplib.", "smtplib."),
 )
+_IN_MEMORY = ("sqlite3.connect", (":memory:",))
 _LOADERS = ("importlib._", "_frozen_importlib", "zipimport", "linecache", "zoneinfo", "gettext")
 """These read Python's own files on behalf of any code."""
 _CLOCKS = ("time", "monotonic", "perf_counter", "localtime", "gmtime", "now", "utcnow", "today")
@@ -45,7 +48,7 @@ class Refused(BaseException):
 
 
 class Guard:
-    """An audit hook cannot be removed, so this belongs in a process that is thrown away."""
+    """Watches calls. An audit hook cannot be removed, so this belongs in a process that is thrown away."""
 
     def __init__(self, api: Api) -> None:
         self._api, self._active, self._seen = api, False, ""
@@ -53,7 +56,6 @@ class Guard:
         sys.stdin, sys.stdout, sys.stderr = io.StringIO(), io.StringIO(), io.StringIO()
         logging.disable()
         warnings.simplefilter("ignore")
-        _hang_up()
         sys.addaudithook(self._audit)
         self._state = ModuleState(api)
         if hasattr(signal, "setitimer"):
@@ -62,10 +64,10 @@ class Guard:
 
     @contextmanager
     def watch(self, slow: bool = False) -> Iterator[None]:
-        """Raises Refused. `slow` also looks at each call of a C function."""
+        """Raise `Refused` if the block does any of that. `slow` also watches calls into C."""
         self._active, self._seen = True, ""
         try:
-            _set_timers(_CPU_SECONDS * (1 + 4 * slow), _WALL_SECONDS)
+            _set_timers(5 * _CPU_SECONDS if slow else _CPU_SECONDS, _WALL_SECONDS)
             sys.setprofile(self._profile if slow else None)
             yield
         finally:
@@ -83,7 +85,7 @@ class Guard:
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if self._active and event.startswith(_IO_EVENTS):
-            in_memory = event.startswith("sqlite3.") and (event[-1] != "t" or args[0] == ":memory:")
+            in_memory = event.startswith("sqlite3.connect/") or (event, args[:1]) == _IN_MEMORY
             writes = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
             reads = event in ("open", "os.listdir", "os.scandir", "socket.__new__") and not writes
             if not (in_memory or (reads and _is_plumbing(sys._getframe()))):
@@ -97,22 +99,11 @@ class Guard:
         if owner is vars(random)["_inst"]:
             self._seen = CHANCE
         elif name in _CLOCKS and (owner is time or isinstance(owner, type)):
-            self._seen = CLOCK if self._api.source_path(frame.f_code.co_filename) else self._seen
+            if self._api.source_path(frame.f_code.co_filename):
+                self._seen = CLOCK
         elif isinstance(owner, _STREAMS) or name in ("stat", "lstat", "getcwd", "sleep"):
-            self._seen = self._seen if _is_plumbing(frame) else IO
-
-
-def _hang_up() -> None:
-    """Sending raises no audit event, so connections that the project has left open are cut."""
-    socket.setdefaulttimeout(None)  # or a new socket object makes its descriptor non-blocking
-    for descriptor in map(int, real.listdir("/dev/fd") if os.name == "posix" else ()):
-        with suppress(OSError):  # not a socket, or not connected
-            connection = socket.SocketType(fileno=descriptor)
-            try:
-                if connection.getpeername():  # our own channel's peer has no name
-                    os.dup2(real.open(os.devnull, os.O_RDWR), descriptor)
-            finally:
-                connection.detach()
+            if not _is_plumbing(frame):
+                self._seen = IO
 
 
 def _set_timers(cpu: float, wall: float) -> None:
@@ -131,54 +122,3 @@ def _is_plumbing(frame: FrameType | None) -> bool:
             break
         frame = frame.f_back
     return False
-
-
-class ModuleState:
-    """Shallow copies of the source modules, their classes and instances, and their containers."""
-
-    def __init__(self, api: Api) -> None:
-        self._api = api
-        self._copies: dict[int, tuple[Any, Any, Any]] = {}
-        for module in api.modules.values():
-            self._add(module, 4)
-
-    def _add(self, holder: Any, depth: int) -> None:
-        cls = type(holder)
-        if issubclass(cls, list | set | deque | dict):
-            live = holder
-        elif depth == 4 or self._api.is_own(holder if issubclass(cls, type) else cls):
-            live = getattr(holder, "__dict__", None)
-        else:
-            return
-        if depth and live is not None and id(holder) not in self._copies:
-            self._copies[id(holder)] = holder, live, live.copy()
-            parts = [v for k, v in live.items() if _is_state(k)] if hasattr(live, "items") else live
-            for part in list(parts)[:500]:
-                with suppress(Exception):
-                    self._add(part, depth - 1)
-
-    def restore(self) -> bool:
-        """Undoes what has changed, and says whether anything had."""
-        changed = False
-        for holder, live, before in self._copies.values():
-            with suppress(Exception):  # the new value may be an array
-                if live == before:
-                    continue
-            if live is holder:
-                changed = True
-                live.clear()
-                (live.extend if hasattr(live, "extend") else live.update)(before)
-                continue
-            for name, now in list(live.items()):
-                if now is before.get(name) or not _is_state(name) or isinstance(now, ModuleType):
-                    before[name] = now
-                else:
-                    changed = True
-                    with suppress(Exception):
-                        delattr(holder, name)
-                        setattr(holder, name, before[name])
-        return changed
-
-
-def _is_state(name: object) -> bool:
-    return not any(word in str(name).lower() for word in ("__", "cache", "memo"))

@@ -21,11 +21,14 @@ Arguments = dict[str, Any]
 
 
 class HookFailed(Refused):
-    """A generator, validator or judge cannot be used."""
+    """A generator, validator or judge cannot be used.
+
+    The arguments are our own words and, if there is any, text from the run, which may hold secrets.
+    """
 
 
 class Hooks:
-    """The functions of the answer come before the project's hooks."""
+    """Calls the functions of the answer, and then the project's hooks."""
 
     def __init__(self, config: pytest.Config, writer: Writer, answer: str) -> None:
         self._hook = hook = config.hook
@@ -60,7 +63,7 @@ class Hooks:
             return _allows(hook(function=function, arguments=arguments))
 
     def judge(self, function: Any, arguments: Arguments, value: Any) -> str:
-        """the source that names the judge of this function, if it has one."""
+        """Give the source that names the judge of this function, if it has one."""
         for name, judge in self._judges.items():
             with _blamed(name.rpartition(".")[2]):
                 if judge(function=function, arguments=arguments, expected=value, actual=value):
@@ -68,7 +71,7 @@ class Hooks:
         return ""
 
     def generate(self, function: Any, observed: list[Arguments]) -> Iterator[tuple[str, Arguments]]:
-        """Arguments, each with its kind."""
+        """Yield the generated arguments, each with its kind."""
         for kind in ("aimed", "regular"):
             yield from _offers(kind, kind, self._ask(kind, function, observed) or ())
         with _blamed((hook := self._hook.pytest_reqmut_generate_inputs).name):
@@ -93,4 +96,5 @@ def _blamed(name: str) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == _ANSWER]
-        raise HookFailed(f"{name} raised {error!r}{''.join(lines[-1:])}") from None
+        problem = f"{name} raised {type(error).__name__}{''.join(lines[-1:])}"
+        raise HookFailed(problem, str(error)) from None

@@ -116,9 +116,8 @@ class Observer:
                 raise
             text = str(error)
             plain = len(text) < _LONGEST_MESSAGE and text.isprintable() and self.writer.write(text)
-            step = step._replace(
-                raises=self.writer.nearest(type(error)), message=text * bool(plain)
-            )
+            raises = self.writer.nearest(type(error))
+            step = step._replace(raises=raises, message=text if plain else "")
         else:
             seen.variables[variable(len(seen.checked))] = value
             if check and not is_statement(step.code):
@@ -182,7 +181,8 @@ class Observer:
             yield f"callable({name})"
         if inspect.isfunction(value) or self.api.is_own(cls):
             fields = [k for k, v in getattr(value, "__dict__", {}).items() if not callable(v)]
-            fields += () if inspect.isfunction(value) else _readable(cls)
+            if not inspect.isfunction(value):
+                fields += _readable(cls)
             yield from (f"{name}.{each}" for each in dict.fromkeys(fields) if each[0].islower())
         if isinstance(value, Sized):
             yield f"len({name})"

@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from pytest_reqmut.search.api import Entry, parameters
+from pytest_reqmut.search.api import EntryPoint, parameters
 from pytest_reqmut.search.steps import Script, Step, groups, pick, variable
 from pytest_reqmut.search.values import Unwritable, Writer
 from pytest_reqmut.worker.real import real
@@ -72,14 +72,17 @@ class _Recorder:
             if len(self.steps) > _MOST_CALLS:
                 sys.setprofile(None)
             with suppress(Exception):  # above all Unwritable: the calls further in may do
-                self._enter_inner(frame) if self._open else self._enter(frame)
+                if self._open:
+                    self._enter_inner(frame)
+                else:
+                    self._enter(frame)
         elif event == "return" and self._open and frame is self._open[0]:
             (_, code, new), self._open = self._open, None
             with suppress(Exception):
                 self._leave(code, result if new is None else new)
 
     def _enter_inner(self, frame: FrameType) -> None:
-        """A plain function under a view or a command may be all that can be called again."""
+        """Record a plain function under a view or a command: it may be all that can be replayed."""
         entry = self.api.by_code.get(code := frame.f_code)
         if entry and not entry.bound and self._inner_calls[code] < _MOST_INNER_CALLS:
             self._inner_calls[code] += 1
@@ -125,7 +128,7 @@ class _Recorder:
         return _is_mutable(value) or not self.writer.write(value, expected=True)
 
     def _closure(self, code: CodeType) -> str:
-        """A function that an earlier step returned, or one of its attributes."""
+        """Find the function with this code among the results of earlier steps."""
         for value, name in reversed(self._objects.values()):
             members = vars(value).items() if isinstance(value, FunctionType) else ()
             for suffix, member in [("", value), *((f".{k}", v) for k, v in members if k[0] != "_")]:
@@ -133,7 +136,7 @@ class _Recorder:
                     return name + suffix
         raise Unwritable
 
-    def _call(self, callee: str, entry: Entry | None, frame: FrameType) -> str:
+    def _call(self, callee: str, entry: EntryPoint | None, frame: FrameType) -> str:
         names, rest, options, values = inspect.getargvalues(frame)
         known = parameters(entry.function) if entry else ()
         defaults = {p.name: p.default for p in known if p.default is not p.empty}
@@ -151,7 +154,7 @@ class _Recorder:
         return f"{callee}({', '.join(parts)})"
 
     def _argument(self, value: Any) -> str:
-        """What a call could change gets a step of its own, which later calls share."""
+        """Write an argument. One that a call could change gets a step, which later calls share."""
         text = self.writer.write(value, known=None if self._open else self._known)
         if not text:
             raise Unwritable

@@ -6,18 +6,19 @@ import ast
 import builtins
 import keyword
 import re
-import sys
 import textwrap
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count, pairwise
+from itertools import chain, count
 from typing import NamedTuple
 
-from pytest_reqmut.core.ids import USUAL, natural_order
+from pytest_reqmut.core.ids import USUAL, bare, natural_order
+from pytest_reqmut.core.imports import import_block
 from pytest_reqmut.core.model import Mutant, Requirement, Result
 from pytest_reqmut.search.steps import (
     VARIABLE,
     Script,
+    Step,
     needed,
     pick,
     statements,
@@ -34,7 +35,7 @@ checked against a requirement. Do that before you keep one, and reword its docst
 _DOCSTRING = '"""Records what the code does today, which may not be what is required."""'
 _WIDTH = 88
 _LONGEST_NAME = 60
-_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[][(){},]""")
+_FOR_LINTERS = "# flake8: noqa: E501\n# isort: skip_file"
 
 
 class Suggested(NamedTuple):
@@ -47,7 +48,7 @@ class Suggested(NamedTuple):
 
 
 def suggested_tests(kills: Mapping[Script, list[Mutant]], result: Result) -> list[Suggested]:
-    """In the order of the requirements, and within one in the order of the code.
+    """Name and tag the tests, in the order of the requirements and then of the code.
 
     A recording is no evidence for a requirement. So it is not tagged with one that has no valid
     test of its own, nor with an owner that is only a guess.
@@ -84,10 +85,11 @@ def _subject(code: str) -> str:
 
 
 def _test_name(script: Script) -> str:
-    """After what it calls and looks at, and its plain arguments, unless they read as an ID."""
+    """Name a test after what it calls and looks at, and its arguments that read as no ID."""
     call = next((step for step in script[::-1] if step.role == "call"), script[-1])
     words = [_subject(call.code) or _subject(script[0].code), _subject(script[-1].code)]
-    words += [f"raises_{_snake(script[-1].raises)}"] if script[-1].raises else []
+    if script[-1].raises:
+        words.append(f"raises_{_snake(script[-1].raises)}")
     for name, value in re.findall(r"(\w{3,})=(\d+|'[a-z]{2,12}'|True)[,)]", call.code):
         is_plain = value != "True" and not USUAL.fullmatch(f"{name.split('_')[-1]}_{value}".upper())
         words.append(_snake(f"{name}_{value}" if is_plain else name))
@@ -98,18 +100,23 @@ def _test_name(script: Script) -> str:
 
 
 def file_text(tests: Sequence[Suggested], definitions: Definitions) -> str:
+    """Write the tests, with the imports and helpers that they use. Long lines are not wrapped."""
     functions = ["\n".join(_function(test)) for test in tests]
     used = sorted(_names(ast.parse("\n".join(functions))))
     defining = [definitions[name] for name in used if name in definitions]
-    helpers = [text for text in defining if not text.startswith(("import ", "from "))]
-    # A module's docstring tags nothing, so the requirements can be quoted here.
-    quoted = {r.id: r.text for test in tests for r in test.requirements if r.text}
-    notes = [
-        f"{_paragraph(f'{name}: {quoted[name]}')}\n" for name in sorted(quoted, key=natural_order)
-    ]
-    header = _HEADER + "".join(["\n", *notes] if notes else ())
-    head = f'"""{header}"""\n\n# isort: skip_file\n' + _imports(set(defining) - set(helpers))
+    imports = [text for text in defining if text.startswith(("import ", "from "))]
+    helpers = [text for text in defining if text not in imports]
+    head = f'"""{_docstring(tests)}"""\n\n{_FOR_LINTERS}\n{import_block(imports)}'
     return "\n\n\n".join([head, *helpers, *functions]) + "\n"
+
+
+def _docstring(tests: Sequence[Suggested]) -> str:
+    """A module's docstring tags nothing, so the requirements can be quoted there."""
+    quoted = {r.id: r.text for test in tests for r in test.requirements if r.text}
+    if not quoted:
+        return _HEADER
+    lines = [_paragraph(f"{name}: {quoted[name]}") for name in sorted(quoted, key=natural_order)]
+    return "\n".join([_HEADER, *lines, ""])
 
 
 def _names(tree: ast.AST) -> set[str]:
@@ -117,50 +124,39 @@ def _names(tree: ast.AST) -> set[str]:
 
 
 def _paragraph(text: str) -> str:
-    """Fit to stand in a docstring."""
+    """Shorten and escape a text so that it can stand in a docstring."""
     text = textwrap.shorten(text, 500, placeholder=" ...")
     text = "".join(c if c.isprintable() and c != "\\" else ascii(c)[1:-1] for c in text)
     wrapper = textwrap.TextWrapper(_WIDTH, "", "    ", break_long_words=False)
     return wrapper.fill(text.replace('""', '"\\"'))
 
 
-def _imports(lines: Iterable[str]) -> str:
-    members = defaultdict(list)
-    blocks: list[list[str]] = [[], [], []]
-    for line in sorted(lines, key=lambda line: (line[0] == "f", line)):
-        members[line.split()[1], line[0] == "f"].append(line.partition(" import ")[2])
-    for (module, is_from), names in members.items():
-        line = f"from {module} import {', '.join(names)}" if is_from else f"import {module}"
-        if len(line) > _WIDTH:
-            line = "\n".join(_wrapped(line.replace(" import ", " import (") + ")"))
-        is_standard = module.partition(".")[0] in sys.stdlib_module_names
-        blocks[0 if is_standard else 1 if module == "pytest" else 2].append(line)
-    return "\n\n".join("\n".join(block) for block in blocks if block)
-
-
 def _function(test: Suggested) -> Iterator[str]:
     for name in (requirement.id for requirement in test.requirements):
-        yield f"# {name}" if USUAL.fullmatch(name) else f"@pytest.mark.req({_quoted(name)})"
+        yield f"# {name}" if USUAL.fullmatch(bare(name)) else f"@pytest.mark.req({_quoted(name)})"
     script = _inlined(test.script)
     tree = ast.parse("\n".join(statements(script)))
-    judged = any(step.judge.startswith("pytestconfig") for step in script)
-    yield f"def {test.name}({'pytestconfig' * judged}):"
+    uses_a_hook = any(step.judge.startswith("pytestconfig") for step in script)
+    yield f"def {test.name}({'pytestconfig' if uses_a_hook else ''}):"
     yield f"    {_DOCSTRING}"
     names: dict[str, str] = {}
     taken = {*dir(builtins), *_names(tree)}
     for index in sorted(set().union(*map(uses, script))):
-        code = script[index].code
-        is_named = code[0].isupper() or not code.endswith((")", "]", "}"))
-        stem = (is_named and _subject(code)) or (
-            "data" if script[index].role == "data" else "result"
-        )
-        names[variable(index)] = _unused(stem, [*names.values(), *taken])
+        names[variable(index)] = _unused(_variable_name(script[index]), [*names.values(), *taken])
     for line in ast.unparse(_Plain(names).visit(tree)).split("\n"):
-        yield from _wrapped(f"    {line}")
+        yield f"    {line}"
+
+
+def _variable_name(step: Step) -> str:
+    """Name a step's result after the class that it builds or the attribute that it reads."""
+    is_named = step.code[0].isupper() or not step.code.endswith((")", "]", "}"))
+    if is_named and (subject := _subject(step.code)):
+        return subject
+    return "data" if step.role == "data" else "result"
 
 
 def _inlined(script: Script) -> Script:
-    """An argument that is used once is written where it is used."""
+    """Write each argument that is used once at the place where it is used."""
     steps, used = list(script), Counter(VARIABLE.findall(" ".join(step.code for step in script)))
     for index, step in enumerate(steps):
         if step.role == "data" and used[str(index)] == 1 and not step.warns:
@@ -188,23 +184,3 @@ class _Plain(ast.NodeTransformer):
 
 def _quoted(text: str) -> str:
     return repr(text) if '"' in text else f'"{repr(text)[1:-1]}"'
-
-
-def _wrapped(line: str) -> list[str]:
-    """Breaks a long line inside its widest brackets, with one item on a line."""
-    opened: list[list[int]] = []
-    spans = []
-    for token in _TOKEN.finditer(line) if len(line) > _WIDTH else ():
-        if token[0] in "([{":
-            opened.append([token.start()])
-        elif token[0] in ",)]}" and opened:
-            opened[-1].append(token.start())
-            spans += [opened.pop()] if token[0] != "," else []
-    cuts = max(spans, key=lambda span: span[-1] - span[0], default=[0])
-    if cuts[-1] - cuts[0] < 12:
-        return [line]
-    indent = " " * (len(line) - len(line.lstrip()))
-    items = [line[start + 1 : end].strip() for start, end in pairwise(cuts)]
-    comma = "," * (len(items) > 1)
-    inside = [part for item in items if item for part in _wrapped(f"{indent}    {item}{comma}")]
-    return [*_wrapped(line[: cuts[0] + 1]), *inside, *_wrapped(indent + line[cuts[-1] :])]

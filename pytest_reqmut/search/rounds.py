@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from pytest_reqmut.core.model import Edit, Mutant
 from pytest_reqmut.search import compare, explore
@@ -18,7 +17,6 @@ from pytest_reqmut.search.steps import Script, needed, pick, size
 if TYPE_CHECKING:
     from pytest_reqmut.verify.verifier import Verifier
 
-T = TypeVar("T")
 
 TIME_UP = "the time ran out; raise reqmut_suggest_seconds, or narrow with --reqmut-only"
 CRASHED = "the search hung or crashed; --reqmut-log shows where"
@@ -38,16 +36,8 @@ _GRACE = 30.0
 """For a worker to collect the tests, and to finish what it is doing at its deadline."""
 
 
-def for_each(verifier: Verifier, job: Callable[[Mutant], T], mutants: Iterable[Mutant]) -> list[T]:
-    pool = ThreadPoolExecutor(verifier.jobs)
-    try:
-        return list(pool.map(job, mutants))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
 class Search:
-    """Its course depends on counts alone, unless the time runs out."""
+    """The rounds of one search. Its course depends on counts alone, unless the time runs out."""
 
     def __init__(
         self,
@@ -56,12 +46,10 @@ class Search:
         variants: Sequence[Sequence[Edit]],
         deadline: float,
     ) -> None:
-        self.verifier, self.found, self.variants, self.deadline = (
-            verifier,
-            found,
-            variants,
-            deadline,
-        )
+        self.verifier = verifier
+        self.found = found
+        self.variants = variants
+        self.deadline = deadline
         self.reasons: dict[Mutant, str] = {}
         """Why each survivor is left, if it is."""
         self.kinds: dict[Mutant, str] = {}
@@ -100,7 +88,7 @@ class Search:
         return bool(found) and not found.problem
 
     def _attack(self, mutants: list[Mutant]) -> None:
-        killers = for_each(self.verifier, self._killers, mutants)
+        killers = self.verifier.map(self._killers, mutants)
         objections = self._objections([t for each in killers for t in list(each)[:_MOST_KILLERS]])
         for mutant, kinds in zip(mutants, killers, strict=True):
             sound = [test for test in kinds if objections.get(test) == "" or test in self._kills]

@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 
 
 def slots(script: Script, variables: Namespace, writer: Writer) -> list[Slot]:
-    """Those of the last step first. `variables` tell which methods the steps call."""
+    """List the slots, those of the last step first. `variables` tell which methods the steps call."""
     found: list[Slot] = []
     passed_as: dict[str, tuple[str, Any]] = {}
 
@@ -56,7 +56,8 @@ def slots(script: Script, variables: Namespace, writer: Writer) -> list[Slot]:
 
     def visit_parts(node: ast.AST, label: str) -> None:
         if isinstance(node, ast.Call):
-            visit_arguments(node) if ast.unparse(node.func) not in ATOMS else None
+            if ast.unparse(node.func) not in ATOMS:
+                visit_arguments(node)
         elif isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
                 visit(value, str(getattr(key, "value", "")))
@@ -76,7 +77,8 @@ def slots(script: Script, variables: Namespace, writer: Writer) -> list[Slot]:
             found.append(Slot(index, before, text, after.removeprefix(", "), OPTION))
         before, text, after = cut(call)
         for name, left_out in known.items():
-            opening = f"{before}{text[:-1]}{', ' * bool(call.args or call.keywords)}{name}="
+            comma = ", " if call.args or call.keywords else ""
+            opening = f"{before}{text[:-1]}{comma}{name}="
             default = writer.write(left_out.default) or "None"
             found.append(Slot(index, opening, default, f"){after}", name, left_out.annotation))
 

@@ -40,7 +40,7 @@ def uses(step: Step) -> set[int]:
 
 
 def size(script: Script) -> tuple[int, int]:
-    """An empty string counts as a long one, since a reader takes it for the point of the test."""
+    """Measure a script. An empty string counts as long: a reader takes it for the point."""
     text = "".join(step.code + step.message for step in script)
     return len(script), len(text) + 20 * text.count("''")
 
@@ -76,7 +76,7 @@ def groups(script: Script) -> list[set[int]]:
 
 @lru_cache(maxsize=20_000)
 def compiled(code: str) -> CodeType:
-    """For `eval`, which gives None for a statement."""
+    """Compile an expression or a statement for `eval`, which gives None for the latter."""
     try:
         return compile(code, "<step>", "eval")
     except SyntaxError:

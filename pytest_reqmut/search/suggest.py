@@ -11,13 +11,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
+from pytest_reqmut.core.harmless import harmless_in
 from pytest_reqmut.core.model import Edit, Footprints, Mutant, Result, Suggestions
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.testcode import TestCode
-from pytest_reqmut.search.api import Project
+from pytest_reqmut.search.api import ProjectFiles
 from pytest_reqmut.search.explore import Exploration
 from pytest_reqmut.search.render import Suggested, file_text, suggested_tests
-from pytest_reqmut.search.rounds import DISPUTED, TIME_UP, UNSTEADY, Search, for_each
+from pytest_reqmut.search.rounds import DISPUTED, TIME_UP, UNSTEADY, Search
 from pytest_reqmut.search.sites import Site, Sites
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def _find(
     finder = Sites(result, footprints)
     sites = {mutant: finder.of(mutant) for mutant in _survivors(result)}
     folders = (settings.root, Path(tempfile.gettempdir()), Path.home())
-    project = Project(
+    project = ProjectFiles(
         frozenset(result.sources),
         TestCode({test.path for test in result.tests}),
         tuple(repr(f"{folder}{os.sep}")[1:-1] for folder in folders if len(folder.parts) > 1),
@@ -112,11 +113,14 @@ def _find(
     killed = {mutant.id: search.kinds[mutant] for test in tests for mutant in test.kills}
     left = {mutant.id: why for mutant, why in search.reasons.items() if mutant.id not in killed}
     text = file_text(tests, search.found.definitions)
-    return Found(text, len(tests), killed, left, search.found.problem)
+    problem = search.found.problem
+    if detail := search.found.detail:
+        problem += f": {harmless_in(settings.root).text(detail)}"
+    return Found(text, len(tests), killed, left, problem)
 
 
 def _survivors(result: Result) -> list[Mutant]:
-    """Covered ones first, and of those each requirement's most specific in turn."""
+    """List the survivors: covered ones first, and each requirement's most specific in turn."""
     turns: Counter[object] = Counter()
     ranks = {}
     for mutant in sorted(result.mutants, key=lambda mutant: -mutant.specificity):
@@ -171,7 +175,7 @@ class _Draft:
             self.search.reasons[mutant] = why
             killers[mutant].kills.remove(mutant)
 
-        for_each(self.search.verifier, confirm, killers)
+        self.search.verifier.map(confirm, killers)
         self.tests = [test for test in self.tests if test.kills]
 
     def _edits(self, tests: Sequence[Suggested], edits: Sequence[Edit]) -> list[Edit]:

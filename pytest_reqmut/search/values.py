@@ -8,6 +8,7 @@ import enum
 import functools
 import inspect
 import math
+import os
 import re
 import sys
 from collections import Counter, OrderedDict, deque
@@ -33,9 +34,17 @@ STANDARD = {
 
 _LONGEST = 600
 _LONGEST_HELPER = 25
+_SHORTEST_SECRET = 8
 _BY_REPR = (Decimal, Fraction, UUID, date, datetime, time, timedelta, range, slice)
 _RECORD_MARKS = ("__dataclass_fields__", "_fields", "__attrs_attrs__", "__pydantic_fields__")
 _WRAPPERS: dict[type, type] = {frozenset: set, OrderedDict: dict, Counter: dict, deque: list}
+
+
+def from_environment(text: str) -> list[str]:
+    """List the values of environment variables that are in a text. Any of them may be a secret."""
+    if len(text) < _SHORTEST_SECRET:
+        return []
+    return [v for v in os.environ.values() if len(v) >= _SHORTEST_SECRET and v in text]
 
 
 class Unwritable(Exception):
@@ -63,7 +72,7 @@ def _defined(statement: str) -> dict[str, Any]:
 
 
 class Writer:
-    """An input need only be like its value. An expected value must equal it."""
+    """Writes values as source. An input need only be like its value; a result must equal it."""
 
     def __init__(self, api: Api, definitions: Definitions) -> None:
         self.api, self.definitions = api, definitions
@@ -73,14 +82,16 @@ class Writer:
     def write(
         self, value: Any, expected: bool = False, known: Callable[[Any], str] | None = None
     ) -> str:
-        """Empty if it cannot be written. `known` may give the source for a part."""
+        """Write a value as source, or give nothing. `known` may give the source for a part."""
         self._room, self._expected, self._known = 60, expected, known
         try:
             text = self._write(value, expected)
         except Exception:  # Unwritable, or a property of the value that raises
             return ""
         is_local = any(part in text for part in (" at 0x", *self.api.project.local_folders))
-        return "" if is_local or len(text) > _LONGEST else text
+        if is_local or len(text) > _LONGEST or from_environment(text):
+            return ""
+        return text
 
     def _write(self, value: Any, approximate: bool = False) -> str:
         cls = type(value)
@@ -99,7 +110,9 @@ class Writer:
             return text
         if cls in (list, tuple):
             items = ", ".join(self._write(item, approximate) for item in value)
-            return f"[{items}]" if cls is list else f"({items}{',' * (len(value) == 1)})"
+            if cls is list:
+                return f"[{items}]"
+            return f"({items},)" if len(value) == 1 else f"({items})"
         if cls is dict:
             pairs = (f"{self._write(k)}: {self._write(v, approximate)}" for k, v in value.items())
             return f"{{{', '.join(pairs)}}}"
@@ -123,7 +136,7 @@ class Writer:
         return re.sub(r"(?:\b(datetime|zoneinfo)\.|^)(\w+)(?=\(|\.utc)", imported, text)
 
     def _record(self, value: Any) -> str:
-        """A call of the class, where each parameter is also an attribute."""
+        """Write an object as a call of its class, if each parameter is also an attribute."""
         cls = type(value)
         is_fake = not self._expected and self.api.is_from_tests(cls)
         is_record = not self._expected or any(hasattr(cls, mark) for mark in _RECORD_MARKS)
@@ -169,21 +182,18 @@ class Writer:
             or self.definitions.setdefault(name, text) != text
         ):
             name = f"Other{name}" if name[0].isupper() else f"other_{name}"
-            is_import = statement.startswith("from ")
-            text = (
-                f"{statement} as {name}"
-                if is_import
-                else statement.replace(f" {first}", f" {name}", 1)
-            )
+            if statement.startswith("from "):
+                text = f"{statement} as {name}"
+            else:
+                text = statement.replace(f" {first}", f" {name}", 1)
         return name
 
     def _helper(self, value: Any) -> str:
         """Copies a function or class of the tests, such as a fake clock."""
         lines, index = inspect.findsource(value)
         for node in ast.walk(Outline("".join(lines)).tree):
-            if getattr(node, "lineno", 0) == index + 1 and (
-                getattr(node, "name", "<lambda>" * isinstance(node, ast.Lambda)) == value.__name__
-            ):
+            name = "<lambda>" if isinstance(node, ast.Lambda) else getattr(node, "name", "")
+            if getattr(node, "lineno", 0) == index + 1 and name == value.__name__:
                 return self.copy(node, _LONGEST_HELPER)
         raise Unwritable
 
@@ -202,8 +212,10 @@ class Writer:
         for node in ast.walk(tree):
             if isinstance(node, ast.alias):
                 bound.add(node.asname or node.name.partition(".")[0])
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                bound.add(node.id)
             elif isinstance(node, ast.Name):
-                (bound if isinstance(node.ctx, ast.Store) else read).add(node.id)
+                read.add(node.id)
         text = ast.unparse(tree).replace(":\n\n", ":\n", 1)
         if read - bound or text.count("\n") > most_lines:
             raise Unwritable

@@ -83,14 +83,17 @@ class Values:
         return f"{callee}({', '.join(parts)})"
 
     def aimed(self, slot: Slot, site: Site) -> list[str]:
-        """The likeliest first."""
+        """List the values to try in a slot, the likeliest to show a difference first."""
         if slot.label == OPTION:
             return [""]
         seen, hinted = [*self.seen[slot.label]][:8], self.examples(slot.hint)
         if typing.get_origin(slot.hint) is typing.Literal:
             return hinted
         found: list[str] = []
-        for like in [*seen[:2], *hinted] or ["1", "'a'"] if slot.text == "None" else [slot.text]:
+        models = [slot.text]
+        if slot.text == "None":  # which tells nothing of the type
+            models = [*seen[:2], *hinted] or ["1", "'a'"]
+        for like in models:
             with suppress(ArithmeticError, ValueError):
                 found += [like, *self._collections(like, slot, site)]
                 found += map(self.writer.write, self._atoms(self.atom(like), slot, site))
@@ -147,7 +150,7 @@ class Values:
         for shape in (shape for shape in shapes if len(shape) <= _LONGEST_COLLECTION):
             inside = ", ".join(map("".join, dict(shape).items() if like[0] == "{" else shape))
             is_set = like[0] == "{" and items and not items[0][1]
-            comma = "," * (like[0] == "(" and len(shape) == 1)
+            comma = "," if like[0] == "(" and len(shape) == 1 else ""
             yield "set()" if is_set and not shape else f"{like[0]}{inside}{comma}{like[-1]}"
 
     def regular(self, slot: Slot, site: Site) -> str:
@@ -182,9 +185,10 @@ def _matching(pattern: str, rng: Random) -> str:
     """For a regular expression, a text that is likely to match it. Other texts stay as they are."""
 
     def member(match: re.Match[str]) -> str:
-        return rng.choice(
-            [c for c in "bxZ7 ." if c not in match[2]] or "!" if match[1] else match[2]
-        )
+        is_negated, members = match.groups()
+        if is_negated:
+            return rng.choice([c for c in "bxZ7 ." if c not in members] or "!")
+        return rng.choice(members)
 
     if not re.search(r"\\[dwsb]|\[.+\]|\(.+\)|.\$|\^.", pattern):
         return pattern

@@ -95,7 +95,8 @@ def test_a_printed_command_holds_no_password():
 
 
 def test_tests_get_the_environment_and_no_task_or_reply_repeats_it(project):
-    code = "import os\nKEY = os.environ['OPENAI_API_KEY']\ndef fee(n):\n    return KEY if n > 9 else 2\n"
+    code = "import os\nKEY = os.environ['OPENAI_API_KEY']\n"
+    code += "def fee(n):\n    return KEY if n > 9 else 2\n"
     project.write({**FEE, "fee.py": code}).env["OPENAI_API_KEY"] = "tok_77aa01zq"
     head = "import pytest\nfrom fee import fee\n"
     bodies = [

@@ -18,7 +18,7 @@ import pytest
 
 from pytest_reqmut.core.model import CheckedTest, Link, Mutant, Requirement, Result
 from pytest_reqmut.core.testcode import TestCode
-from pytest_reqmut.search.api import Api, Project
+from pytest_reqmut.search.api import Api, ProjectFiles
 from pytest_reqmut.search.render import Suggested, file_text, suggested_tests
 from pytest_reqmut.search.steps import Step, groups, pick
 from pytest_reqmut.search.values import STANDARD, Writer
@@ -34,7 +34,7 @@ LEAVES = [
 
 @pytest.fixture
 def writer():
-    project = Project(frozenset(), TestCode(()), ("/home/me/",))
+    project = ProjectFiles(frozenset(), TestCode(()), ("/home/me/",))
     return Writer(Api(project, lambda filename: None), STANDARD.copy())
 
 
@@ -73,6 +73,11 @@ def test_random_values_come_back_from_the_file(writer, tmp_path):
 )
 def test_values_that_a_test_cannot_show_are_refused(writer, value):
     assert writer.write(value) == ""
+
+
+def test_a_value_from_the_environment_is_refused(writer, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "tok_77aa01")
+    assert writer.write({"Authorization": "Bearer tok_77aa01"}) == ""
 
 
 def test_a_list_that_holds_itself_is_refused(writer):
