@@ -83,7 +83,7 @@ class Api:
     def in_worker(
         cls, project: ProjectFiles, config: pytest.Config, definitions: Mapping[str, str]
     ) -> Api:
-        """Index the project after loading what the scripts import, since a test may import in its own body."""
+        """Load what the scripts import, since a test may import in its own body."""
         for statement in (each for each in definitions.values() if each.startswith("from ")):
             with suppress(Exception):  # a mutant may fail here, and then its scripts will
                 exec(statement, {})

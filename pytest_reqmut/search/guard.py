@@ -40,6 +40,7 @@ _IN_MEMORY = ("sqlite3.connect", (":memory:",))
 _LOADERS = ("importlib._", "_frozen_importlib", "zipimport", "linecache", "zoneinfo", "gettext")
 """These read Python's own files on behalf of any code."""
 _CLOCKS = ("time", "monotonic", "perf_counter", "localtime", "gmtime", "now", "utcnow", "today")
+_SILENT_IO = ("stat", "lstat", "getcwd", "sleep")
 _STREAMS = (socket.socket, io.FileIO, io.TextIOWrapper, io.BufferedWriter)
 
 
@@ -48,7 +49,7 @@ class Refused(BaseException):
 
 
 class Guard:
-    """Watches calls. An audit hook cannot be removed, so this belongs in a process that is thrown away."""
+    """Watches calls, in a process that is thrown away: an audit hook cannot be removed."""
 
     def __init__(self, api: Api) -> None:
         self._api, self._active, self._seen = api, False, ""
@@ -101,9 +102,8 @@ class Guard:
         elif name in _CLOCKS and (owner is time or isinstance(owner, type)):
             if self._api.source_path(frame.f_code.co_filename):
                 self._seen = CLOCK
-        elif isinstance(owner, _STREAMS) or name in ("stat", "lstat", "getcwd", "sleep"):
-            if not _is_plumbing(frame):
-                self._seen = IO
+        elif (isinstance(owner, _STREAMS) or name in _SILENT_IO) and not _is_plumbing(frame):
+            self._seen = IO
 
 
 def _set_timers(cpu: float, wall: float) -> None:

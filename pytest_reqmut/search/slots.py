@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 
 
 def slots(script: Script, variables: Namespace, writer: Writer) -> list[Slot]:
-    """List the slots, those of the last step first. `variables` tell which methods the steps call."""
+    """List the slots, from the last step back. `variables` tell which methods the steps call."""
     found: list[Slot] = []
     passed_as: dict[str, tuple[str, Any]] = {}
 

@@ -116,6 +116,7 @@ def _find(
     problem = search.found.problem
     if detail := search.found.detail:
         problem += f": {harmless_in(settings.root).text(detail)}"
+        left = {name: why.replace(search.found.problem, problem) for name, why in left.items()}
     return Found(text, len(tests), killed, left, problem)
 
 

@@ -62,8 +62,8 @@ def project(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("narrow", "validate refuses perks('none', 5), which an existing test calls"),
-        ("raises", "regular raised KeyError('spent') at line 3"),
+        ("narrow", "validate refuses a call that an existing test makes: perks('none', 5)"),
+        ("raises", "regular raised KeyError at line 3: 'spent'"),
         ("empty", "defines none of validate, regular, aimed and judge"),
         ("global_judge", "judge uses a global name"),
         ("useless", "It kills no survivor of R1"),

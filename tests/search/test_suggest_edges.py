@@ -30,7 +30,7 @@ def test_a_hook_that_raises_is_named_and_no_file_is_written(project):
     hook = "def pytest_reqmut_validate_input(arguments):\n    return arguments['size'] > 0\n"
     run = project.write(FEES | {"conftest.py": hook}).reqmut(*QUICK, f"--reqmut-suggest={FILE}")
     reasons = set(run.report["suggestions"]["left"].values())
-    assert reasons == {"pytest_reqmut_validate_input raised KeyError('size')"}
+    assert reasons == {"pytest_reqmut_validate_input raised KeyError: 'size'"}
     assert not (project.root / FILE).exists()
 
 
