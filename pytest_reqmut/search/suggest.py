@@ -115,7 +115,7 @@ def _find(
     text = file_text(tests, search.found.definitions)
     problem = search.found.problem
     if detail := search.found.detail:
-        problem += f": {harmless_in(settings.root).text(detail)}"
+        problem += f": {harmless_in(settings.root).including([answer]).text(detail)}"
         left = {name: why.replace(search.found.problem, problem) for name, why in left.items()}
     return Found(text, len(tests), killed, left, problem)
 

@@ -7,6 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from agent import AT_75, files, new_test, reqmut, shipping
+from project import SHIPPING
+
+from pytest_reqmut.agents.keys import keys_in_use
+from pytest_reqmut.agents.model import ChatModel
 
 KEY = "sk-test-0123456789"
 NO_KEY = "import os\ndef test_no_key():\n    assert 'sk-test' not in str(os.environ)\n"
@@ -14,18 +18,20 @@ AT_50 = "def test_50():\n    assert shipping_cost(Order(total=50, method='pickup
 
 
 class Scripted(BaseHTTPRequestHandler):
-    """Gives the server's `script` in turn, as chat completions, and then only rate limits."""
+    """Gives the server's `script` in turn, as chat completions, and then only its `error`."""
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.headers["Authorization"], body))
-        status, reply = 429, {"error": {"message": f"slow down, {KEY}"}}
+        self.server.headers = str(self.headers)
+        status, reply = self.server.error
         if self.server.script:
             text, end = self.server.script.pop(0)
             choice = {"index": 0, "message": {"role": "assistant", "content": text}}
             status, reply = 200, {"id": "1", "object": "chat.completion", "created": 1}
             reply |= {"model": "m", "choices": [{**choice, "finish_reason": end}]}
-            reply["usage"] = {"prompt_tokens": 900, "completion_tokens": 100, "total_tokens": 1000}
+            reply["usage"] = {"prompt_tokens": self.server.read, "completion_tokens": 100}
+            reply["usage"]["total_tokens"] = self.server.read + 100
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After-Ms", "1")
@@ -40,6 +46,7 @@ class Scripted(BaseHTTPRequestHandler):
 def server():
     with HTTPServer(("127.0.0.1", 0), Scripted) as server:
         server.script, server.requests = [], []
+        server.read, server.error = 900, (429, {"error": {"message": f"slow down, {KEY}"}})
         server.options = ["--model=m", f"--base-url=http://127.0.0.1:{server.server_port}/v1"]
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -96,13 +103,34 @@ def test_nothing_is_sent_in_a_dry_run_or_past_the_cap_and_a_dead_server_is_named
     assert run.status == 1 and "cannot be reached" in run.out
 
 
-def test_a_hook_proposes_in_place_of_a_model(project):
+def test_a_local_server_gets_the_limit_and_nothing_of_openais(server, monkeypatch):
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_API_KEY"):
+        monkeypatch.setenv(name, "private-value")
+    model = ChatModel("m", f"http://127.0.0.1:{server.server_port}/v1")
+    server.script, server.read = [("{}", "stop")] * 2, 2048
+
+    assert not model.complete(["x" * 8000], 77, 60).saw_a_part
+    assert server.requests[0][1]["max_tokens"] == 77 and "private-value" not in server.headers
+    assert model.complete(["x" * 30_000], 77, 60).saw_a_part
+    server.error = 400, {"error": "Trying to keep the first 9 tokens when context the overflows."}
+    assert model.complete(["x"], 77, 60) is None
+
+
+def test_only_the_key_in_use_is_held_back(monkeypatch):
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "REQMUT_API_KEY"):
+        monkeypatch.setenv(name, "x")
+    assert keys_in_use("openai-chat:m", None) == {"OPENAI_API_KEY"}
+    assert keys_in_use("openai:m", "http://127.0.0.1/v1") == {"REQMUT_API_KEY"}
+
+
+def test_a_hook_proposes_in_place_of_a_model_and_a_review_comes_first(project):
     run = reqmut(shipping(project), "harden")
     assert run.status == 4 and "--model" in run.out
 
-    hook = (
-        f"def pytest_reqmut_propose(task):\n    return {{task['kind']: [{new_test('r1', AT_75)}]}}"
-    )
-    run = reqmut(project.write({"conftest.py": hook}), "harden", "R1", "--kinds=tests")
+    stored = json.loads((SHIPPING / "answers/review.json").read_bytes())
+    review = {"clauses": stored["clauses"][4:5], "mutants": stored["mutants"][7:8]}
+    hook = f"def pytest_reqmut_propose(task):\n    return {{'review': {review}}}.get(task['kind'])"
+    run = reqmut(project.write({"conftest.py": hook}), "harden", "R5")
     assert run.status == 0, run.out
-    assert "files written: 1\n  tests/test_r1.py" in run.out
+    assert run.out.startswith("review R5\n  2 accepted\ntests R5\n")
+    assert "first try" in run.out and "  tests/test_clauses.py" in run.out

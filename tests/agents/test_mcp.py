@@ -2,11 +2,15 @@
 
 import asyncio
 import json
+import threading
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from agent import AT_75, REQMUT, new_test, shipping
 from mcp import Client, StdioServerParameters
+
+from pytest_reqmut.agents import mcp_server
 
 
 def connect(project):
@@ -26,6 +30,7 @@ def test_run_show_task_and_answer(project):
         async with connect(shipping(project)) as client:
             tools = (await client.list_tools()).tools
             assert [tool.name for tool in tools] == ["run", "show", "task", "answer"]
+            assert [tool.annotations.read_only_hint for tool in tools] == [True] * 3 + [False]
             assert "call `run` first" in await text(client, "show", id="R1")
             assert "kill rate" in await text(client, "run")
             assert "order.total > FREE_FROM" in await text(client, "show", id="R1")
@@ -61,3 +66,18 @@ def test_a_long_run_reports_progress_and_can_be_cancelled(project, tmp_path):
             assert not psutil.pid_exists(int(pid.read_text()))
 
     asyncio.run(asyncio.wait_for(session(), 200))
+
+
+def test_a_call_that_lasts_too_long_returns_and_its_repetition_gets_the_result(monkeypatch):
+    monkeypatch.setattr(mcp_server, "_LONGEST_CALL", -1)
+    monkeypatch.setattr(mcp_server, "_PROGRESS_SECONDS", 0.01)
+    jobs, may_end = mcp_server._Jobs(SimpleNamespace()), threading.Event()
+
+    async def session():
+        first = await jobs.call(None, "key", lambda: may_end.wait() and "the result")
+        may_end.set()
+        await jobs.unfinished[repr("key")].future
+        return first, await jobs.call(None, "key", lambda: "started again")
+
+    first, second = asyncio.run(session())
+    assert "Repeat this call" in first and second == "the result"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from pytest_reqmut.agents.answers import Rejected, Reply, listed, without_parameters
+from pytest_reqmut.agents.answers import Rejected, Reply, listed, sentence, without_parameters
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.model import Edit, Mutant, Requirement
 from pytest_reqmut.core.sources import apply_edits, split_lines
@@ -117,6 +117,8 @@ def contradiction(
 
 def check_passes(space: Workspace, run: Run) -> None:
     """Raise `Rejected` unless a test passed in this run on the unchanged code, and none failed."""
+    if run.status == "skipped":
+        raise Rejected(f"It was stopped before it could do harm: {sentence(run.detail)}")
     if run.failures or run.status in ("timeout", "crashed"):
         reason = f"It fails on the unchanged code, but by no assertion of its own: {failures(run)}"
         if any(failure.raised_in in space.result.sources for failure in run.failures):
