@@ -110,7 +110,8 @@ class Api:
 
     def is_from_tests(self, value: Any) -> bool:
         filename = getattr(sys.modules.get(value.__module__), "__file__", None)
-        return bool(filename) and (self._path(filename) or "") in self.project.test_code
+        path = self._path(filename) if filename else None
+        return bool(path and path in self.project.test_code)
 
     @functools.cached_property
     def entries(self) -> list[EntryPoint]:
