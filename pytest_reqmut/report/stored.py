@@ -98,7 +98,6 @@ def _mutant(mutant: Mutant, result: Result, diffs: bool) -> dict[str, Any]:
     fields = _encode(mutant)
     for name in _NOT_STORED:
         del fields[name]
-    fields.pop("weak_link", None)
     fields.update(fields.pop("verdict") or _encode(verdict_of(mutant)))
     fields["diff"] = full_diff(mutant, result) if diffs else ""
     fields["internal"] = {name: fields.pop(name) for name in _MUTANT_INTERNALS}
