@@ -2,6 +2,7 @@ import sys
 from contextlib import ExitStack
 
 import pytest
+from servers import mariadb, postgresql, redis_server  # noqa: F401
 
 from pytest_reqmut.core.launch import Launch, UserRun
 from pytest_reqmut.core.model import Trace
@@ -18,16 +19,25 @@ def parallel(project):
     project.jobs = 2
 
 
+@pytest.fixture(params=["kernel", "no kernel"])
+def any_guard(request, project, tmp_path):
+    """Without its module for seccomp, a worker has only what it would have on another system."""
+    if request.param == "no kernel":
+        hide = "import sys\nsys.modules['pytest_reqmut.worker.guard.seccomp'] = None\n"
+        project.write({"../site/sitecustomize.py": hide}).env["PYTHONPATH"] = str(tmp_path / "site")
+    return request.param
+
+
 @pytest.fixture
 def verifier_of(project, tmp_path):
     """Writes files, and gives a verifier with real workers on them."""
     with ExitStack() as stack:
 
-        def start(files):
+        def start(files, disposable=()):
             root = str(project.write(files).root)
             launch = Launch((), root, root, project.env, (root, *sys.path[1:]))
             tree = Project(project.root, launch, ())
-            pool = Pool(launch, tree.copies, project.jobs, str(tmp_path))
+            pool = Pool(launch, tree.copies, project.jobs, str(tmp_path), disposable)
             stack.callback(pool.close)
             suite = Suite(run_baseline(pool, UserRun(), ["cold"], True), tree)
             return Verifier(suite, pool, Trace(), Progress())

@@ -3,6 +3,7 @@
 from pytest_reqmut.core.model import Edit, Mutant
 from pytest_reqmut.verify.scheduler import Request
 
+HARMLESS = "def act():\n    pass\n"
 PADDING = {"test_zz.py": "".join(f"def test_{n}(): assert {n} < 25\n" for n in range(25))}
 
 
@@ -18,3 +19,13 @@ def judge(verifier, mutants):
 
 def status(verifier, line, text):
     return judge(verifier, [mutant(line, text)])[text].status
+
+
+def verdicts(verifier, *statements):
+    """Judge mutants of `HARMLESS`, each of which runs one of these statements."""
+    found = judge(verifier, [mutant(2, f"    {statement}") for statement in statements])
+    return [found[f"    {statement}"] for statement in statements]
+
+
+def statuses(verifier, *statements):
+    return [verdict.status for verdict in verdicts(verifier, *statements)]
