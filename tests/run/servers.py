@@ -36,7 +36,7 @@ def listens(port):
 
 @contextmanager
 def running(commands, stop_signal=15):
-    """`commands` gets the server, and gives those that prepare it and, last, the one that runs it."""
+    """`commands` gives those that prepare a server and, last, the one that runs it."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

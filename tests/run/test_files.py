@@ -1,56 +1,132 @@
 """A mutant never costs the user a file, or leaves one behind."""
 
+import os
 import sqlite3
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from verifying import HARMLESS, statuses
+
+from pytest_reqmut.worker import events
+from pytest_reqmut.worker.guard.journal import Journal
+from pytest_reqmut.worker.pool import leftovers
+
+ACTS = "import app\ndef test_a(): app.act()"
+WRITES_A_DRAFT = """
+    import pathlib, app
+
+    def test_a():
+        pathlib.Path({!r}, "draft").write_text("draft")
+        app.act()
+"""
 
 
-def test_files_outside_the_project_are_as_they_were(project, tmp_path):
+def contents(folder):
+    paths = sorted(folder.rglob("*"))
+    return [(path, path.stat().st_mode, path.is_file() and path.read_bytes()) for path in paths]
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=x", "-c", "user.email=x@example.com"]
+    subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True)
+
+
+def test_one_write_outside_the_project_unlocks_no_other(verifier_of, any_guard, tmp_path):
     (home := tmp_path / "home").mkdir()
-    (home / "kept").write_text("mine")
-    (home / "large").touch()
-    with (home / "large").open("r+b") as file:
-        file.truncate(100 << 20)
-    app = f"""
-        import os, pathlib, shutil
+    (kept := home / "kept").write_text("mine")
+    verifier = verifier_of({"app.py": HARMLESS, "test_a.py": WRITES_A_DRAFT.format(str(home))})
+    before, kept, draft = contents(home), str(kept), str(home / "draft")
+    harmful = [
+        f"open({kept!r}, 'w')",
+        f"open({kept!r}, 'a')",
+        f"import os; os.chmod({kept!r}, 0)",
+        f"import os; os.rename({draft!r}, {kept!r})",
+        f"import shutil; shutil.rmtree({str(home)!r})",
+        f"import os; os.system('rm {kept}')",
+        f"import os; os.system('chmod 0 {kept}')",
+        f"import sqlite3; sqlite3.connect({kept!r})",
+    ]
+    undone = [f"open({draft!r}, 'w')", f"import os; os.makedirs('{home}/new/folder')"]
+    assert statuses(verifier, *harmful, *undone) == ["skipped"] * 8 + ["survived"] * 2
+    assert contents(home) == before
+    assert [note.kind for note in verifier.notes()] == ["restored"]
 
-        HOME = pathlib.Path({str(home)!r})
 
-        def tidy():
-            if False:
-                (HOME / "kept").write_text("lost")
-            if False:
-                (HOME / "new").mkdir()
-            if False:
-                os.rename(HOME / "kept", HOME / "moved")
-            if False:
-                shutil.rmtree(HOME)
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the kernel's guard")
+def test_a_c_library_is_held_too_and_shared_memory_is_removed(verifier_of, tmp_path):
+    (kept := tmp_path / "kept").write_text("mine")
+    shared = Path("/dev/shm", f"test-{os.getpid()}")
+    verifier = verifier_of({"app.py": HARMLESS, "test_a.py": ACTS, "notes.md": "mine"})
+    assert statuses(
+        verifier,
+        f"import ctypes; ctypes.CDLL(None).unlink({bytes(kept)!r})",
+        f"open({str(shared)!r}, 'w')",
+        "import os; assert not os.system('rm notes.md')",
+    ) == ["skipped", "survived", "survived"]
+    assert (kept.exists(), shared.exists()) == (True, False)
+
+
+def test_a_linked_data_folder_is_never_written(project, verifier_of, any_guard):
+    project.write({f"data/{number}.txt": "mine" for number in range(2001)})
+    tests = """
+        import pathlib, app
+
+        def test_a():
+            app.act()
+            assert pathlib.Path("data/1.txt").read_text() == "mine"
+            pathlib.Path("data/2.txt").write_text("from a test")
     """
-    project.write({"app.py": app, "test_app.py": "import app\ndef test_tidy(): app.tidy()"})
-    run = project.reqmut("--reqmut-operators=name")
-    assert sorted(path.name for path in home.iterdir()) == ["kept", "large"]
-    assert (home / "kept").read_text() == "mine"
-    assert [m["status"] for m in run.mutants()] == ["survived"] * 3 + ["error"]
-    assert "cannot be undone" in run.mutants()[-1]["reason"]
+    before = contents(project.root / "data")
+    verifier = verifier_of({"app.py": HARMLESS, "test_a.py": tests})
+    by_its_real_path = "import os; os.remove(os.path.realpath('data/1.txt'))"
+    assert statuses(verifier, "open('data/1.txt', 'w')", by_its_real_path) == ["killed", "skipped"]
+    assert contents(project.root / "data") == before
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock")
-def test_another_program_can_harm_only_the_copy(project, tmp_path):
-    from pytest_reqmut.worker.linux import write_rules
+@pytest.mark.parametrize("is_work_tree", [False, True])
+def test_the_real_repository_is_never_written(project, verifier_of, tmp_path, is_work_tree):
+    tests = """
+        import subprocess, app
 
-    (outside := tmp_path / "notes.md").write_text("mine")
-    command = "rm notes.md" + f" {outside}" * (write_rules([]) is not None)
-    project.write(
-        {
-            "app.py": f"import os\n\ndef tidy():\n    if False:\n        os.system({command!r})\n",
-            "test_app.py": "import app\ndef test_tidy(): app.tidy()",
-            "notes.md": "mine",
-        }
-    )
-    run = project.reqmut("--reqmut-operators=name", "--reqmut-fail-under=0")
-    assert (run.status, run.statuses()) == (0, {"survived"})
-    assert (project.root / "notes.md").read_text() == outside.read_text() == "mine"
+        def test_a():
+            identity = "-c user.name=x -c user.email=x@example.com"
+            subprocess.run(f"git {identity} commit --allow-empty -m more", shell=True, check=True)
+            assert subprocess.check_output("git rev-list --count HEAD", shell=True) == b"2\\n"
+            app.act()
+    """
+    main = tmp_path / "main" if is_work_tree else tmp_path
+    main.mkdir(exist_ok=True)
+    git(main, "init")
+    git(main, "commit", "--allow-empty", "-m", "first")
+    if is_work_tree:
+        git(main, "worktree", "add", str(project.root))
+    before = contents(main / ".git")
+    verifier = verifier_of({"app.py": HARMLESS, "test_a.py": tests})
+    assert statuses(verifier, "import os; os.system('git branch new')") == ["survived"]
+    assert verifier.suite.states == ["valid"]
+    assert contents(main / ".git") == before
+
+
+@pytest.mark.parametrize("is_edited_since", [False, True])
+def test_the_next_run_puts_back_what_a_killed_run_was_changing(tmp_path, is_edited_since):
+    (worker := tmp_path / "reqmut-dead" / "pool" / "0").mkdir(parents=True)
+    (worker.parents[1] / "in-use").write_text("locked\n")
+    (live := tmp_path / "reqmut-live").mkdir()
+    leftovers.claim(str(live))
+    (file := tmp_path / "settings").write_text("mine")
+    events.Reader(str(worker)).close()
+    events.connect(str(worker))
+    assert Journal(str(worker)).back_up(str(file))
+    file.write_text("changed")
+    if is_edited_since:
+        os.utime(worker / "events", (0, 0))
+
+    (note,) = leftovers.recover(str(tmp_path))
+    assert note.items[0].startswith(str(file))
+    assert file.read_text() == ("changed" if is_edited_since else "mine")
+    assert (worker.exists(), live.exists()) == (is_edited_since, True)
 
 
 def test_workers_share_no_sqlite_file(project, parallel):

@@ -1,6 +1,5 @@
 """Mutants beside real servers, which also hold data that no test uses."""
 
-import json
 import os
 import socket
 import subprocess
@@ -101,7 +100,7 @@ def test_a_mutant_drops_no_other_database(verifier_of, databases):
 def test_redis_goes_by_database(verifier_of, redis_server):
     port = redis_server.port
     redis.Redis(port=port, db=5).set("mine", 1)
-    tests = f"import redis, app\ndef test_a():\n    redis.Redis(port={port}, db=1).set('n', 1)\n    app.act()"
+    tests = f"import redis, app\ndef test_a(): redis.Redis(port={port}, db=1).get('n'); app.act()"
     verifier = verifier_of({"app.py": HARMLESS, "test_a.py": tests}, [redis_server.address])
     client = f"import redis; redis.Redis(port={port}, db=%d)"
     assert statuses(
@@ -280,7 +279,7 @@ def test_django_gets_a_database_for_each_worker(project, databases):
     project.write(
         {
             "pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = settings\npythonpath = .",
-            "settings.py": f"INSTALLED_APPS = ['shop']\nDATABASES = {json.dumps({'default': settings})}",
+            "settings.py": f"INSTALLED_APPS = ['shop']\nDATABASES = dict(default={settings})",
             "shop/__init__.py": "",
             "shop/models.py": """
                 from django.db import models

@@ -87,10 +87,15 @@ class Watch:
             end = seccomp.end_of(child)
             while end not in select.select([listener, end], [], [])[0]:
                 with suppress(OSError):  # the caller has ended
-                    call = seccomp.receive(listener)
-                    seccomp.answer(listener, call, 0 if self._allows(call) else errno.EACCES)
+                    self._answer(listener, seccomp.receive(listener))
             os.close(end)
             os.close(listener)
+
+    def _answer(self, listener: int, call: Call) -> None:
+        is_allowed = self._allows(call)
+        if not is_allowed and call.name == "sendto":  # libpq ignores an error in sending
+            seccomp.hang_up(call)
+        seccomp.answer(listener, call, 0 if is_allowed else errno.EACCES)
 
     def _allows(self, call: Call) -> bool:
         try:

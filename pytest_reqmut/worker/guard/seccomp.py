@@ -71,8 +71,8 @@ _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _ALLOW, _NOTIFY = 0x7FFF_0000, 0x7FC0_0000
 _SET_MODE_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 1, 4, 8, 32
 _RECEIVE, _SEND, _SET_FLAGS = 0xC050_2100, 0xC018_2101, 0x4008_2104
-_CONTINUE, _SYNC_WAKE_UP = 1, 1
-_SET_NO_NEW_PRIVS, _PIDFD_OPEN = 38, 434
+_CONTINUE, _SYNC_WAKE_UP, _BOTH_WAYS = 1, 1, 2
+_SET_NO_NEW_PRIVS, _PIDFD_OPEN, _PIDFD_GETFD = 38, 434, 438
 _NOTIFICATION = struct.Struct("QIIiIQ6Q")
 
 _libc = ctypes.CDLL(None)
@@ -145,6 +145,17 @@ def end_of(pid: int) -> int:
     """Return a descriptor that becomes readable when this process ends."""
     descriptor: int = _libc.syscall(_PIDFD_OPEN, pid, 0)
     return descriptor
+
+
+def hang_up(call: Call) -> None:
+    """Shut down the socket that a call names, so that its owner does not wait for an answer."""
+    with open(f"/proc/{call.pid}/status", "rb") as file:
+        status = file.read().split()
+    process = end_of(int(status[status.index(b"Tgid:") + 1]))
+    descriptor = _libc.syscall(_PIDFD_GETFD, process, call.args[0], 0)
+    _libc.shutdown(descriptor, _BOTH_WAYS)
+    _libc.close(descriptor)
+    _libc.close(process)
 
 
 def receive(listener: int) -> Call:

@@ -26,6 +26,10 @@ def remove_secrets(outcome: Outcome, job: Job, harmless: Harmless | None) -> Non
     def clean(text: str) -> str:
         return "\n".join(map(clean_line, text.split("\n"))) if harmless and text else ""
 
+    def clean_failure(message: str) -> str:
+        name, colon, text = message.partition(": ")
+        return f"{name}{colon}{clean(text)}" if harmless else ""
+
     def clean_event(event: Event) -> Event:
         if isinstance(event, CollectionFailed):
             return event._replace(message=clean(event.message))
@@ -35,7 +39,7 @@ def remove_secrets(outcome: Outcome, job: Job, harmless: Harmless | None) -> Non
 
     outcome.detail = clean(outcome.detail)
     outcome.results = [
-        result._replace(message=clean(result.message)) if result.message else result
+        result._replace(message=clean_failure(result.message)) if result.message else result
         for result in outcome.results
     ]
     # An observation is stored in the cache only if it reached no server.

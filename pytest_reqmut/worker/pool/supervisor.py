@@ -120,7 +120,7 @@ class Supervisor:
                 self._follow(processes, job, outcome)
         finally:
             self._undo(processes, outcome)
-        if outcome.status != "passed" and not outcome.detail and not outcome.failures:
+        if outcome.status in ("failed", "crashed") and not outcome.detail and not outcome.failures:
             outcome.detail = self._last_output()
         return outcome
 

@@ -31,7 +31,7 @@ class WindDown:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._session: pytest.Session | None = None
-        self._is_unittest = False
+        self._is_unittest = self._is_tracing = False
         self._patience = _SIGNALS_FOR_A_FIXTURE
         if WIND_DOWN_SIGNAL:
             signal.signal(WIND_DOWN_SIGNAL, self._on_signal)
@@ -63,6 +63,7 @@ class WindDown:
 
         while frame:
             frame.f_trace, frame = trace, frame.f_back
+        self._is_tracing = True
         sys.settrace(trace)
 
     def _phase(self, item: pytest.Item, patience: int) -> Generator[None, Any, Any]:
@@ -73,7 +74,7 @@ class WindDown:
         except _Stop:
             raise pytest.fail.Exception(_MESSAGE) from None
         finally:
-            if self._patience <= 0:
+            if self._is_tracing:
                 sys.settrace(None)
             self._patience = _SIGNALS_FOR_A_FIXTURE
 
