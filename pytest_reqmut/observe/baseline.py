@@ -13,6 +13,7 @@ from pytest_reqmut.worker.messages import Job, Outcome, Route
 from pytest_reqmut.worker.pool import Pool
 
 _MOST_CRASHES = 10
+_LEAST_PLAIN_SHARE = 0.2
 
 
 class Unusable(Exception):
@@ -33,6 +34,8 @@ class Baseline:
     """These pass only while coverage is off."""
     errors: dict[str, str] = field(default_factory=dict)
     """The worker's own error for each test or file that works only in the user's process."""
+    plain_share: float = 1.0
+    """The tests' time without coverage, over their time with it. It serves only for guesses."""
     left_out: frozenset[str] = frozenset()
     """The IDs of tests that the caller did not want run."""
 
@@ -72,6 +75,10 @@ def run_baseline(
         *before, last = best.first_error.splitlines()
         raise Unusable(f"The unchanged tests do not run in a worker: {last}", *before)
     best.left_out = frozenset(leave_out)
+    timed = [result for result in best.outcome.results if result.id in user.seconds]
+    if traced := sum(result.seconds for result in timed):
+        plain = sum(user.seconds[result.id] for result in timed)
+        best.plain_share = min(max(plain / traced, _LEAST_PLAIN_SHARE), 1.0)
     best.slower_because = "" if best is tried[0] else tried[0].first_error
     return best
 
@@ -93,6 +100,8 @@ def _observe(pool: Pool, user: UserRun, job: Job) -> Baseline:
     surprises = {key for key in failed if key[0] in user.seconds} - failed_for_user
     flaky = failed_for_user - failed.keys() if same_order and job.tests is None else set()
     if surprises:
+        last = max(map(keys.index, surprises))
+        job = replace(job, skip=(*job.skip, *keys[last + 1 :]))
         flaky |= surprises - _run(pool, job)[1].keys()
     if surprises - flaky:
         found.untraceable = surprises - flaky - _run(pool, replace(job, rights=Rights()))[1].keys()

@@ -29,6 +29,8 @@ _CHECKS = 15
 """A budget that holds fewer whole sessions than this is spent in one round."""
 _CAUTION = 0.6
 """Of the time that is left, the share that the next step may take, as it brings checks too."""
+_LEAST_SEARCH = 1 / 3
+"""Of a budget, the share that the first search gets, whatever the checks may take."""
 _FORK_SECONDS = 0.012
 _SHARE_RUN = 0.3
 """Of a mutant's tests, the share that runs on average, since a kill stops at the first failure."""
@@ -72,7 +74,9 @@ class Scheduler:
         self.jobs, self.suite = judge.controls.jobs, judge.controls.suite
         self.pool = self.jobs.pool
         wide = sum(fixture.seconds for fixture in self.suite.fixtures.values())
-        self.session_seconds = self.suite.start_seconds + sum(self.suite.seconds) + wide
+        self.seconds = [each * self.suite.baseline.plain_share for each in self.suite.seconds]
+        """A guess at each test's time in a job, which measures no coverage."""
+        self.session_seconds = self.suite.start_seconds + sum(self.seconds) + wide
 
     def route(self, mutant: Mutant) -> Route:
         return self.jobs.routes.open(self.candidates.route(mutant), [])
@@ -95,7 +99,7 @@ class Scheduler:
         start = _FORK_SECONDS if self.route(mutant) == "swap" else suite.start_seconds / 2
         fixtures = 0.0 if has_station else suite.fixture_seconds(min(tests))
         share = max(_SHARE_RUN, 1 / len(tests))
-        return start + fixtures + share * sum(suite.seconds[test] for test in tests)
+        return start + fixtures + share * sum(self.seconds[test] for test in tests)
 
     def estimate(self, mutants: Sequence[Mutant]) -> Estimate:
         stations = self.stations(mutants)
@@ -174,10 +178,12 @@ class _Round:
 
     def _search_in_time(self, mutants: list[Mutant]) -> None:
         """Take them bit by bit, for as long as there is time left for the checks."""
-        done, seconds_each = 0, 0.0
+        done, seconds_each, first_start = 0, 0.0, time.monotonic()
         while (deadline := self._request.deadline) and done < len(mutants):
             started = time.monotonic()
             spare = deadline - started - self._seconds_of_checks(mutants[:done])
+            if not self._request.done:  # an overrun costs less than an empty sample
+                spare = max(spare, first_start + _LEAST_SEARCH * (deadline - first_start) - started)
             if spare <= seconds_each:
                 return
             # The first few also start the fork servers, so only the last pace is a guide.
@@ -193,7 +199,7 @@ class _Round:
         sessions = max(len(self._batches(mutants)), 1) if self._request.checks_survivors else 0
         in_order = sum(self._seconds_in_order(kills) for kills in self._kills_to_check(mutants))
         killers = set[int]().union(*map(self._killers, mutants))
-        closing = 2 * sum(self._suite.seconds[test] for test in killers) / workers
+        closing = 2 * sum(self._scheduler.seconds[test] for test in killers) / workers
         if self._scheduler.jobs.servers.users(None):  # they may have to take turns
             return (sessions + 1.1) * session + in_order + closing
         turns = math.ceil((sessions + in_order / session) / workers)
@@ -275,13 +281,13 @@ class _Round:
 
     def _seconds_in_order(self, kills: list[Mutant]) -> float:
         """Guess the time that one group of `_kills_to_check` takes."""
-        suite, last = self._suite, self._killer(kills[-1])
+        suite, seconds, last = self._suite, self._scheduler.seconds, self._killer(kills[-1])
         if self._is_on_trunk(kills[0]):
-            forks = sum(_FORK_SECONDS + suite.seconds[self._killer(mutant)] for mutant in kills)
-            return forks + sum(suite.seconds[:last]) + suite.fixture_seconds(last)
+            forks = sum(_FORK_SECONDS + seconds[self._killer(mutant)] for mutant in kills)
+            return forks + sum(seconds[:last]) + suite.fixture_seconds(last)
         earlier = self._judge.candidates.earlier(kills[0], last)
         start = suite.start_seconds / 2 + suite.fixture_seconds(last) if earlier else 0.0
-        return start + sum(suite.seconds[test] for test in earlier)
+        return start + sum(seconds[test] for test in earlier)
 
     def checks(self, mutants: list[Mutant]) -> list[_Task]:
         """Return the work that makes their verdicts final. The last task to end concludes them."""

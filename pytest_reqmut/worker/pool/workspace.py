@@ -16,7 +16,7 @@ from typing import NamedTuple
 from pytest_reqmut.core.files import is_generated
 from pytest_reqmut.core.model import Edit, Source
 from pytest_reqmut.core.sources import apply_edits, read_source
-from pytest_reqmut.worker.guard.journal import remove as remove
+from pytest_reqmut.worker.guard.journal import remove
 from pytest_reqmut.worker.mirror import Mirror, below, original_of
 from pytest_reqmut.worker.pool.repository import copy_repositories
 
