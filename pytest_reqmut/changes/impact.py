@@ -1,12 +1,13 @@
 """What the changed files mean for the present code and tests. In doubt, more is affected."""
 
+import ast
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.changes.affected import AffectedTests, names_of
-from pytest_reqmut.changes.blocks import MODULE, Block, Uses, edited_blocks, read_blocks
+from pytest_reqmut.changes.blocks import MODULE, Block, Uses, edited_blocks, read_blocks, words_in
 from pytest_reqmut.changes.extensions import only_extends
 from pytest_reqmut.changes.settings import ConfigChanges
 from pytest_reqmut.core.git import FileChange, real_path
@@ -146,8 +147,12 @@ class Impact:
             if not used.function:
                 return user.path == used.path or bool(used.node)
             # Coverage shows which tests call a function, unless it is called at import.
-            calls_at_import = not user.function or f"@{used.function}" in user.text
-            return calls_at_import and used in edits
+            if used not in edits:
+                return False
+            if user.kind == "statement":
+                return not used.binds.isdisjoint(words_in(user.code))
+            is_class_hook = used.function == "__init_subclass__" and user.kind == "class"
+            return is_class_hook or f"@{used.function}" in user.text
 
         return self._source_uses.reached(edits, sees) if edits else set()
 
@@ -163,7 +168,7 @@ class Impact:
             self.config.affect_tests
             or self._runs_unmeasured
             or any(map(self._is_data_of_the_code, self._changes))
-            or any(MODULE in block.binds and block.path in self._sources for block in edits)
+            or any(_acts_unnamed(block) and block.path in self._sources for block in edits)
             or any(map(self._is_setting, self._gone_from_code))
         )
 
@@ -191,6 +196,16 @@ class Impact:
             source = self._now.sources[name]
             blocks += read_blocks(path, source.text.encode(source.encoding))
         return Uses(blocks)
+
+
+def _acts_unnamed(block: Block) -> bool:
+    """Whether it is code at the top of a module that may act on anything, such as a call."""
+    is_for_typing = (
+        isinstance(block.node, ast.If)
+        and not block.node.orelse
+        and (ast.unparse(block.node.test).endswith("TYPE_CHECKING"))
+    )
+    return MODULE in block.binds and not is_for_typing
 
 
 def _is_content(block: Block) -> bool:

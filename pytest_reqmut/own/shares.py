@@ -12,7 +12,7 @@ from pytest_reqmut.own.program import Claim, File
 TOTAL = None
 
 
-class Tally:
+class ShareCounter:
     """By requirement, and under TOTAL for all code and all tests."""
 
     def __init__(self) -> None:
@@ -43,9 +43,9 @@ def line_claims(file: File) -> dict[int, Claim]:
 
 def tally_shares(
     files: Iterable[File], owners: Mapping[str, Mapping[int, tuple[str, ...]]], evidence: Evidence
-) -> tuple[Tally, Tally]:
+) -> tuple[ShareCounter, ShareCounter]:
     """Lines, then branches. What runs at import counts for every requirement that has tests."""
-    lines, branches = Tally(), Tally()
+    lines, branches = ShareCounter(), ShareCounter()
     for file in files:
         measurable, masks = file.analysis.measurable, evidence.tests.masks[file]
         things = [

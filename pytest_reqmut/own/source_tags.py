@@ -12,7 +12,7 @@ from pytest_reqmut.own.address import covered, enclosing_name
 from pytest_reqmut.own.program import Claim, File
 from pytest_reqmut.trace.lists import Ref, Vocabulary, find_runs
 from pytest_reqmut.trace.scoping import Mention, RowChooser
-from pytest_reqmut.trace.tags import announced_ids
+from pytest_reqmut.trace.tags import announced_ids, is_formula
 
 _SHARED = re.compile(r"#\s*reqmut\s*:\s*shared\b", re.IGNORECASE)
 _LABEL = re.compile(
@@ -58,10 +58,13 @@ class SourceTags:
         header = "".join(unit.code for unit in file.analysis.units[:1] if unit.is_docstring)
         chosen = self._chooser.choose(file.path, header, [each.mention for each in found])
         tags: dict[tuple[int, ...], tuple[int, list[str]]] = {}
+        guessed: set[tuple[int, ...]] = set()
         for (mention, line, units, is_tag), rows in zip(found, chosen, strict=True):
             where, ref = f"{file.path}:{line}", mention.ref
             if len(rows) == 1 and is_tag:
                 tags.setdefault(tuple(units), (line, []))[1].extend(rows)
+                if self._chooser.is_guess(file.path, header, mention):
+                    guessed.add(tuple(units))
             elif len(rows) == 1:
                 site = file.sites[units[0]]
                 site.cited = tuple(dict.fromkeys((*site.cited, *rows)))
@@ -75,8 +78,15 @@ class SourceTags:
                 tags[tuple(covered(file.analysis.units, index))] = line, []
         claims: list[tuple[Sequence[int], Claim]] = []
         for units, (line, owners) in tags.items():
-            why = f"A comment at {file.path}:{line} tags this code{'' if owners else ' as shared'}."
-            claims.append((units, Claim(tuple(dict.fromkeys(owners)), why, "declared")))
+            why = f"A comment at {file.path}:{line} tags this code"
+            names = tuple(dict.fromkeys(owners))
+            if not owners:
+                claim = Claim((), f"{why} as shared.", "declared")
+            elif units in guessed:
+                claim = Claim(names, f"{why}; its spec is a guess.", "inferred")
+            else:
+                claim = Claim(names, f"{why}.", "declared")
+            claims.append((units, claim))
         return claims
 
     def _on_units(self, file: File) -> Iterator[_Found]:
@@ -104,6 +114,8 @@ class SourceTags:
         for run in find_runs(text, self._known):
             before, after = text[: run.start], text[run.end :]
             if not run.refs or (run.refs[0].id[0].isdigit() and "req" not in before.lower()):
+                continue
+            if is_formula(after):
                 continue
             closes = before.endswith(("(", "[")) and _CLOSING.fullmatch(after)
             is_tag = is_comment and bool(_LABEL.fullmatch(before) or closes)

@@ -46,6 +46,14 @@ def test_source_tags_with_several_specs_and_unknown_ones():
     assert unknown == "app.py:13: there is no FR-009"
     planned = Planned(code.replace("km * 7", "km * 7  # 002-bags:FR-001"), tested)
     assert planned.owners("km * 7") == planned.owners("+= 9") == {"002-bags:FR-001"}
+    assert (planned.kinds("km * 7"), planned.kinds("+= 9")) == ({"declared"}, {"inferred"})
+
+
+def test_a_tag_is_found_on_its_own_line_and_a_formula_is_no_tag():
+    code = "# R1\n@staticmethod\ndef f(a):\n    return a + 3\nX = 4  # R2 := R1 * R3\n"
+    planned = Planned(code, {"R1": ("",), "R2": ("",)})
+    assert {m.why for m in planned.on("a + 3")} == {"A comment at app.py:1 tags this code."}
+    assert "declared" not in planned.kinds("X = 4")
 
 
 def test_shared_code_has_no_owner_and_takes_no_guess():

@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  merge_group:
 permissions:
   contents: read
 env:
@@ -19,7 +20,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install -e . "$REQMUT"
-      - uses: actions/cache@v5
+      - uses: actions/cache/restore@v5
         with:
           path: .pytest_cache
           key: reqmut-whole-${{ github.sha }}
@@ -29,6 +30,11 @@ jobs:
           --reqmut-report=github
           --reqmut-report=markdown:reqmut.md
           --reqmut-report=html:reqmut.html
+      - if: ${{ !cancelled() }}
+        uses: actions/cache/save@v5
+        with:
+          path: .pytest_cache
+          key: reqmut-whole-${{ github.sha }}-${{ github.run_attempt }}
       - if: ${{ !cancelled() && hashFiles('reqmut.md') != '' }}
         run: cat reqmut.md >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}

@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  merge_group:
 permissions:
   contents: read
 env:
@@ -23,7 +24,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install -e . "$REQMUT"
-      - uses: actions/cache@v5
+      - uses: actions/cache/restore@v5
         with:
           path: .pytest_cache
           key: reqmut-shard-${{ matrix.shard }}-${{ github.sha }}
@@ -31,6 +32,11 @@ jobs:
       - run: >-
           pytest --reqmut --reqmut-shard=${{ matrix.shard }}/${{ strategy.job-total }}
           --reqmut-report=json:shard-${{ matrix.shard }}.json
+      - if: ${{ !cancelled() }}
+        uses: actions/cache/save@v5
+        with:
+          path: .pytest_cache
+          key: reqmut-shard-${{ matrix.shard }}-${{ github.sha }}-${{ github.run_attempt }}
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:
