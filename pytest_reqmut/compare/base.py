@@ -15,7 +15,7 @@ from pytest_reqmut.worker.pool.workspace import LEFT_OUT, is_worth_copying
 
 @contextmanager
 def base_folder(repository: Repository, changes: Sequence[FileChange]) -> Iterator[Path]:
-    """A copy of the work tree with the changes undone.
+    """Make a copy of the work tree with the changes undone.
 
     Unlike a checkout, that has the submodules and the ignored files, such as `.env` or a built
     extension, that tests may need. What is ignored and large is only linked.
@@ -31,7 +31,7 @@ def base_folder(repository: Repository, changes: Sequence[FileChange]) -> Iterat
         target.mkdir()
         for entry in os.scandir(source):
             path, place = prefix + entry.name, target / entry.name
-            if path in changed or entry.name in LEFT_OUT or entry.path == parent:
+            if path in changed or entry.name in (*LEFT_OUT, ".git") or entry.path == parent:
                 continue
             with suppress(OSError):  # what cannot be read, the tests cannot read either
                 if entry.is_symlink():
@@ -50,6 +50,9 @@ def base_folder(repository: Repository, changes: Sequence[FileChange]) -> Iterat
         parent = os.path.realpath(name)
         folder = Path(parent, root.name or "project")
         copy(str(root), folder, "")
+        if root == repository.top:  # so that the map and patches can follow their code there too
+            git_folder = os.fsencode(repository.location("--git-dir"))
+            (folder / ".git").write_bytes(b"gitdir: %b\n" % git_folder)
         for change in old:
             _restore(change, folder / change.old_path)
         yield folder

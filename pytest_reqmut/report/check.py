@@ -47,6 +47,8 @@ def nothing_to_check(ref: str) -> Conclusion:
 def undecided(reasons: Sequence[str], again: str) -> Conclusion:
     """`again` is the command that repeats the check."""
     body = [f"  {reason}" for reason in reasons]
+    if len(body) > _MOST_LINES // 2:  # the end of a long message, such as a traceback, says most
+        body = [*body[:_SHOWN], "  ...", *body[-_SHOWN:]]
     return _conclusion("undecided", "NO VERDICT: the check could not be done.", [body], [], again)
 
 

@@ -225,12 +225,11 @@ def test_the_base_has_the_old_files_and_the_ignored_ones_and_the_index_is_left_a
     repository = Repository(project.root, "main")
     with base_folder(repository, repository.changes()) as folder:
         paths = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*")}
-        found = {n: p.is_dir() or p.read_text() for n, p in paths.items() if n[:5] != ".git/"}
+        found = {n: p.is_dir() or p.read_text() for n, p in paths.items() if n != ".git"}
         assert (folder / ".venv").is_symlink()
         assert git(folder, "log", "--format=%s") == "Start\n"
     assert found == {
         ".env": "KEY=1\n",
-        ".git": True,
         ".gitignore": ".env\n",
         ".venv": True,
         "a.py": "A = 1\n",
