@@ -1,0 +1,86 @@
+"""Controls, and the checks that make a verdict final, with scripted workers."""
+
+import itertools
+
+import pytest
+from scripted import scripted_verifier
+from verifying import judge, mutant, status, statuses
+
+from pytest_reqmut.verify import controls
+
+
+def outcome(tmp_path, fails, reaching=("t5",), effects=()):
+    verifier, _ = scripted_verifier(tmp_path, reaching, fails, effects)
+    return status(verifier, 2, "    return 6"), [note.kind for note in verifier.notes()]
+
+
+def test_a_failure_that_its_control_lacks_is_a_kill(tmp_path):
+    assert outcome(tmp_path, lambda test, job, _: test == "t5" and job.edits) == ("killed", [])
+
+
+def test_a_test_that_fails_without_the_mutant_too_kills_nothing(tmp_path):
+    assert outcome(tmp_path, lambda test, *_: test == "t5") == ("uncovered", ["flaky"])
+
+
+def test_a_test_that_needs_an_earlier_one_gets_it(tmp_path):
+    def fails(test, job, before):
+        return test == "t5" and "t1" not in before
+
+    assert outcome(tmp_path, fails) == ("survived", ["order"])
+
+
+def test_a_kill_that_an_earlier_test_prevents_is_none(tmp_path):
+    def fails(test, job, before):
+        return test == "t5" and job.edits and "t1" not in before
+
+    assert outcome(tmp_path, fails) == ("survived", [])
+
+
+def test_a_test_that_never_ran_the_line_can_kill(tmp_path):
+    assert outcome(tmp_path, lambda test, job, _: test == "t9" and job.edits) == ("killed", [])
+
+
+def test_a_test_that_fails_only_in_a_fork_gets_a_new_session(tmp_path):
+    def fails(test, job, before):
+        return test == "t5" and job.route == "swap"
+
+    assert outcome(tmp_path, fails) == ("survived", ["unforkable"])
+
+
+def test_a_failure_by_chance_must_recur(tmp_path):
+    runs = itertools.count()
+
+    def fails(test, job, before):
+        return (
+            test == "t5"
+            and job.edits
+            and ((job.pauses[-1:] and job.pauses[-1].test > 0) or not next(runs))
+        )
+
+    assert outcome(tmp_path, fails, effects=["random"]) == ("survived", [])
+
+
+@pytest.mark.parametrize("is_recent", [True, False])
+def test_a_fault_that_begins_after_the_first_control_kills_nothing(
+    tmp_path, monkeypatch, is_recent
+):
+    """A recent control is trusted, and then it is the round's closing control that notices."""
+    monkeypatch.setattr(controls, "is_recent", lambda age, cost: is_recent and age < 60)
+    runs = itertools.count()
+
+    def fails(test, job, before):
+        return test == "t5" and (next(runs) > 1 or job.edits)
+
+    verifier, _ = scripted_verifier(tmp_path, ["t5"], fails)
+    assert "killed" not in statuses(verifier, "return 6", "return 7")
+    assert verifier.suite.states[5] == "flaky"
+
+
+def test_an_old_control_is_run_again(tmp_path, monkeypatch):
+    def controls_run(is_recent):
+        monkeypatch.setattr(controls, "is_recent", lambda age, cost: is_recent)
+        verifier, pool = scripted_verifier(tmp_path, ["t5"], lambda test, job, _: job.edits)
+        judge(verifier, [mutant(2, f"    return {number}") for number in (6, 7, 8)])
+        return sum(not job.edits for job in pool.jobs)
+
+    assert (controls_run(True), controls_run(False)) == (2, 4)
