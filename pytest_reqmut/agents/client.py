@@ -68,7 +68,9 @@ class Client:
 
     @property
     def command(self) -> LastCommand:
-        """The last run's selection holds until the user gives another, or a bare `--`.
+        """Decide how to start pytest.
+
+        The last run's selection holds until the user gives another, or a bare `--`.
 
         It is read for each run, because the user may run pytest beside a long-lived server.
         """
@@ -122,13 +124,16 @@ class Client:
 
     def verify(self, answer: dict[str, list[Any]]) -> dict[str, Any]:
         """Check an answer that has been read, and give the reply to each of its items."""
-        replies: dict[str, Any] = {"schema": SCHEMA, **{kind: [] for kind in answer}}
-        if any(answer.values()):
-            replies.update(self._request(Request("answer", answer=answer)))
-        return replies
+        replies = self._request(Request("answer", answer=answer)) if any(answer.values()) else {}
+        summary = {"summary": replies["summary"]} if "summary" in replies else {}
+        lists = sorted(answer, key=lambda kind: kind == "owners")  # their replies say least
+        return {"schema": SCHEMA, **summary, **{kind: replies.get(kind, []) for kind in lists}}
 
     def _request(self, request: Request) -> dict[str, Any]:
-        """Pytest's own process runs no test, unless some have failed in a worker."""
+        """Send a request, and give the reply.
+
+        Pytest's own process runs no test, unless some have failed in a worker.
+        """
         with tempfile.TemporaryDirectory(prefix="reqmut-") as folder:
             path = Path(folder, "request.json")
             path.write_text(json.dumps(asdict(request)))

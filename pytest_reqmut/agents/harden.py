@@ -126,7 +126,7 @@ class _Loop:
             raise pytest.UsageError("the time is up (--max-seconds)")
 
     def _without_keys(self, text: str) -> str:
-        """Some servers repeat a key in their errors."""
+        """Hide the keys in a text. Some servers repeat a key in their errors."""
         for name in self.client.withheld:
             if len(key := os.environ[name]) >= 8:
                 text = text.replace(key, f"${name}")

@@ -52,7 +52,9 @@ class ChatModel:
             ) from None
 
     def complete(self, turns: Sequence[str], max_tokens: int, seconds: float) -> Completion | None:
-        """`turns` alternate, and the first is ours. None if they are too long for the model.
+        """Ask the model.
+
+        `turns` alternate, and the first is ours. None if they are too long for the model.
 
         The client library retries passing faults itself.
         """

@@ -35,7 +35,10 @@ def with_clause_statuses(result: Result) -> Result:
 
 
 def _status(mutants: Sequence[Mutant], written: int) -> ClauseStatus:
-    """A clause is caught only if all its mutants were run, which a sample or a shard may not do."""
+    """Give a clause's status.
+
+    A clause is caught only if all its mutants were run, which a sample or a shard may not do.
+    """
     statuses = [mutant.verdict.status for mutant in mutants if mutant.verdict]
     if "survived" in statuses or "uncovered" in statuses:
         return "missed"

@@ -112,7 +112,7 @@ def contradicted_clauses(root: Path, requirement: str) -> set[str]:
 
 
 def recheck(
-    root: Path, verifier: Verifier, requirements: Sequence[Requirement] = ()
+    root: Path, verifier: Verifier, requirements: Sequence[Requirement]
 ) -> tuple[tuple[Contradiction, ...], tuple[Note, ...]]:
     """Run the stored contradictions. Give those that still fail, and notes on the others."""
     known = KnownIds(requirements)
@@ -148,7 +148,7 @@ def recheck(
 
 
 def _assertions(run: Run) -> list[Failure]:
-    """The tests' own, and not those of a fixture, a helper elsewhere or the code."""
+    """List the failed assertions of the tests themselves, not of fixtures, helpers or the code."""
     asserted = (failure for failure in run.failures if failure.how == "assertion")
     return [each for each in asserted if each.test.startswith(f"{each.raised_in}::")]
 

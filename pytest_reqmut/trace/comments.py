@@ -71,11 +71,9 @@ class CommentedFile:
         try:
             text = io.StringIO(read_source(root / path).text, newline=None).read()
             module = Outline(text).tree
-            for token in (
-                tokenize.generate_tokens(io.StringIO(text).readline) if "#" in text else ()
-            ):
-                if token.type == tokenize.COMMENT:
-                    self._comments[token.start[0]] = token
+            if "#" in text:
+                tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+                self._comments = {t.start[0]: t for t in tokens if t.type == tokenize.COMMENT}
         except (OSError, SyntaxError, ValueError, RecursionError, tokenize.TokenError):
             return
         self._lines = text.split("\n")
@@ -119,9 +117,14 @@ class CommentedFile:
         return groups
 
     def _end(self, node: ast.stmt) -> int:
-        """A block ends after the indented comments that follow its last statement."""
+        """Find a statement's last line.
+
+        A block ends after the indented comments that follow its last statement.
+        """
         end = node.end_lineno or node.lineno
-        for number in range(end + 1, len(self._lines) + 1) if hasattr(node, "body") else ():
+        if not hasattr(node, "body"):
+            return end
+        for number in range(end + 1, len(self._lines) + 1):
             if number in self._comments and self._stands_alone(number):
                 if self._comments[number].start[1] <= node.col_offset:
                     break
@@ -218,7 +221,10 @@ class CommentedFile:
                 yield Passage(self.path, "class comment", groups[0])
 
     def _read_cases(self, call: ast.expr, head: dict[int, str]) -> tuple[str, list[Case]] | None:
-        """Comments on the rows of a `parametrize` list move from `head` to those rows."""
+        """Read the cases of a `parametrize` call.
+
+        Comments on the rows of a `parametrize` list move from `head` to those rows.
+        """
         if not isinstance(call, ast.Call) or _called(call) != "parametrize":
             return None
         given = dict(zip(("argnames", "argvalues"), call.args, strict=False))
@@ -252,7 +258,7 @@ class CommentedFile:
         return alone + [[comment] for comment in comments if not self._stands_alone(comment[0])]
 
     def _end_of_group(self, number: int, limit: int) -> int:
-        """A comment above a row heads the rows up to the next blank line or such comment."""
+        """Find the last row that a comment heads: before the next blank line or comment."""
         while number < limit and self._lines[number].strip() and not self._stands_alone(number + 1):
             number += 1
         return number
@@ -267,9 +273,14 @@ def _first_line(node: ast.stmt) -> int:
 
 
 def _split_banner(group: _Lines, touches: bool) -> tuple[_Lines, _Lines]:
-    """Comments that follow a banner's last rule and sit on the next test belong to that test."""
+    """Split comments into a banner and the rest.
+
+    Comments that follow a banner's last rule and sit on the next test belong to that test.
+    """
     rules = [index for index, (_, text) in enumerate(group) if _RULE.search(text.rstrip())]
-    cut = 0 if not rules else rules[-1] + 1 if touches else len(group)
+    if not rules:
+        return [], group
+    cut = rules[-1] + 1 if touches else len(group)
     return group[:cut], group[cut:]
 
 

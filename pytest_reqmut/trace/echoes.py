@@ -55,7 +55,9 @@ def without_summaries(documents: Mapping[Path, Document]) -> Iterator[tuple[Path
             homes[name].append(path)
     dropped: set[tuple[Path, str]] = set()
     for path, own in reversed(texts.items()):
-        for other in homes[next(iter(own))] if len(own) >= _FEWEST else ():
+        if len(own) < _FEWEST:
+            continue
+        for other in homes[next(iter(own))]:
             if other.name == path.name or not own.keys() <= texts[other].keys():
                 continue
             shorter = {name: _opening(path, own[name], other, texts[other][name]) for name in own}

@@ -91,7 +91,10 @@ def is_proposal(path: Path) -> bool:
 
 
 def is_worth_parsing(path: Path, data: bytes) -> bool:
-    """A README must plainly define a usual ID, and a file named like pip's must hold prose."""
+    """Whether a file could be a spec.
+
+    A README must plainly define a usual ID, and a file named like pip's must hold prose.
+    """
     if path.stem.lower() == "readme":
         return bool(_DEFINING_LINE.search(data.decode("utf-8-sig", "replace")))
     pip = path.suffix == ".txt" and _PIP.search(f"{path.parent.name}/{path.name}")
@@ -121,7 +124,10 @@ def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
 def _search(
     folder: Path, depth: int, in_docs: bool, skipped: Collection[Path] = ()
 ) -> Iterator[Path]:
-    """Files named like specs count at the top and under docs; other tools' files, anywhere."""
+    """Find the specs in a folder.
+
+    Files named like specs count at the top and under docs; other tools' files, anywhere.
+    """
     files, folders = _listing(folder)
     if folder / ".doorstop.yml" in files:
         yield from _doorstop_items(folder)
@@ -134,7 +140,9 @@ def _search(
         )
         if (by_tool or by_name) and not file.name.startswith((".", "~")):
             yield file
-    for inner in folders if depth < _DEPTH else ():
+    if depth == _DEPTH:
+        return
+    for inner in folders:
         name = inner.name.lower()
         if (name.startswith(".") and name not in _DOCS) or name in _SAMPLES or inner in skipped:
             continue
@@ -148,11 +156,15 @@ def _search(
 
 
 def _doorstop_items(folder: Path, skipped: bool = False) -> Iterator[Path]:
-    """A document's subfolders hold more of its items, unless they are documents themselves."""
+    """List a Doorstop document's items.
+
+    A document's subfolders hold more of its items, unless they are documents themselves.
+    """
     files, folders = _listing(folder)
     if folder / ".doorstop.yml" in files:
         skipped = folder / ".doorstop.skip" in files
-    yield from () if skipped else filter(is_item, files)
+    if not skipped:
+        yield from filter(is_item, files)
     for inner in folders:
         if not inner.name.startswith("."):
             yield from _doorstop_items(inner, skipped)
@@ -165,7 +177,10 @@ def _openspec_files(folder: Path) -> Iterator[Path]:
 
 
 def _spec_folder(folder: Path, feature: bool = False, top: bool = True) -> Iterator[Path]:
-    """In a Spec Kit or Kiro feature folder, the other files only repeat the spec's IDs."""
+    """List the specs in a folder of specs.
+
+    In a Spec Kit or Kiro feature folder, the other files only repeat the spec's IDs.
+    """
     files, folders = _listing(folder)
     if folder / ".doorstop.yml" in files:
         yield from _doorstop_items(folder)

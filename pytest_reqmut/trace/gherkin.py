@@ -27,7 +27,7 @@ class Features:
                         self._places[_letters(title)] |= places
 
     def places(self, titles: Iterable[str]) -> Places:
-        """For the first title that a scenario has. A test's name does as well, without `test_`."""
+        """Give the tags of the first of these titles, or names of tests, that a scenario has."""
         return next(filter(None, (self._places.get(_letters(title)) for title in titles)), {})
 
 
@@ -36,7 +36,10 @@ def _letters(title: str) -> str:
 
 
 def _scenarios(path: str, text: str) -> Iterator[tuple[str, Places]]:
-    """Keywords are in any language, so indentation tells what a line is inside."""
+    """Yield each scenario's title with its tags.
+
+    Keywords are in any language, so indentation tells what a line is inside.
+    """
     tags: Places = {}
     outer: list[tuple[int, str, Places]] = []
     for number, line in enumerate(text.split("\n"), 1):

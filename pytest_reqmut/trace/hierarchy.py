@@ -7,20 +7,22 @@ from itertools import zip_longest
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import Requirement
-from pytest_reqmut.trace.specs import Entry, Spec, Specs
+from pytest_reqmut.trace.specs import Spec, SpecItem, Specs
 
 _Name = tuple[Spec | None, str]
 """A spec, if any, and an ID in it."""
 
 
 def with_parents(
-    rows: Sequence[Requirement], entries: Sequence[Entry], specs: Specs
+    rows: Sequence[Requirement], entries: Sequence[SpecItem], specs: Specs
 ) -> list[Requirement]:
-    """`entries` define the first rows; only tags name the others.
+    """Give each row its parent.
+
+    `entries` define the first rows; only tags name the others.
 
     A parent need not be a row: a spec may give it only as a heading, or just number its children.
     """
-    pairs: list[tuple[Requirement, Entry | None]] = list(zip_longest(rows, entries))
+    pairs: list[tuple[Requirement, SpecItem | None]] = list(zip_longest(rows, entries))
     names = [(entry.spec, entry.id) if entry else (None, row.id) for row, entry in pairs]
     row_ids: dict[_Name, str] = {name: row.id for name, row in zip(names, rows, strict=True)}
     defined: dict[_Name, str] = {(entry.spec, entry.id): entry.text for entry in specs.in_order}
@@ -50,15 +52,18 @@ def with_parents(
     ]
 
 
-def _stated(entry: Entry, specs: Specs) -> _Name:
-    """A stated parent lies in the same spec, or else in the only one that defines it."""
+def _stated(entry: SpecItem, specs: Specs) -> _Name:
+    """Find the parent that a definition names.
+
+    A stated parent lies in the same spec, or else in the only one that defines it.
+    """
     found = specs.look_up(entry.parent)
     found = [other for other in found if other.spec is entry.spec] or found
     return (found[0].spec, found[0].id) if len(found) == 1 else (entry.spec, entry.parent)
 
 
 def _cut_cycles(parents: dict[str, str]) -> None:
-    """A link that leads back to its own requirement is dropped."""
+    """Drop each link to a parent that leads back to its own requirement."""
     done: set[str] = set()
     for name in parents:
         path: set[str] = set()

@@ -18,7 +18,7 @@ from pytest_reqmut.trace.formats.document import STORIES
 from pytest_reqmut.trace.hierarchy import with_parents
 from pytest_reqmut.trace.lists import MAX_RANGE, Vocabulary
 from pytest_reqmut.trace.scoping import Mention, SpecChooser
-from pytest_reqmut.trace.specs import Entry, Specs
+from pytest_reqmut.trace.specs import SpecItem, Specs
 from pytest_reqmut.trace.tags import Passage, Strength, Tag, read_tags
 from pytest_reqmut.trace.unselected import uncollected
 
@@ -42,8 +42,9 @@ def link_tests(
     requirements, used = linker.requirements()
     in_headers = _only_in_headers(requirements, tests, known)
     stand_ins = bool(tests) and len(untagged) == len(tests)
+    files = _stand_ins(descriptions) if stand_ins else []
     return Trace(
-        requirements=(*requirements, *(_stand_ins(descriptions) if stand_ins else ())),
+        requirements=(*requirements, *files),
         specs=used,
         stray=linker.stray(requirements),
         untagged=untagged,
@@ -127,10 +128,10 @@ class _Linker:
         tests = selected + unselected
         self._specs = specs
         self._selected = {claims.test.id for claims in selected}
-        self._unselected: dict[Entry | str, set[str]] = defaultdict(set)
-        self._links: dict[Entry | str, dict[str, Link]] = defaultdict(dict)
+        self._unselected: dict[SpecItem | str, set[str]] = defaultdict(set)
+        self._links: dict[SpecItem | str, dict[str, Link]] = defaultdict(dict)
         """By definition, or by ID where no spec has one; then by test."""
-        self._ambiguous: dict[tuple[str, str], tuple[Link, Sequence[Entry]]] = {}
+        self._ambiguous: dict[tuple[str, str], tuple[Link, Sequence[SpecItem]]] = {}
         self._proven: set[tuple[str, str]] = set()
         """The file and group of each definition that a tag names."""
         sure = sorted({t.ref.id for c in tests for t in c.tags() if t.sure and not t.bad_range})
@@ -196,7 +197,7 @@ class _Linker:
         usual = ids.USUAL.fullmatch(name) and not ids.SHORT.fullmatch(name)
         return ids.family(name) in self._series or bool(usual and not self._specs.all)
 
-    def _record(self, tag: Tag, test: str, entries: Sequence[Entry]) -> None:
+    def _record(self, tag: Tag, test: str, entries: Sequence[SpecItem]) -> None:
         name = ids.qualified(tag.ref.qualifier, self._spelling.get(ids.key(tag.ref.id), tag.ref.id))
         target = entries[0] if entries else name
         if test not in self._selected:
@@ -210,11 +211,11 @@ class _Linker:
         else:
             self._links[target].setdefault(test, link)
 
-    def _row_id(self, entry: Entry) -> str:
+    def _row_id(self, entry: SpecItem) -> str:
         rivals = [e for e in self._specs.look_up(entry.id) if e is not entry and self._is_shown(e)]
         return ids.qualified(entry.spec.name if rivals else "", entry.id)
 
-    def _is_shown(self, entry: Entry) -> bool:
+    def _is_shown(self, entry: SpecItem) -> bool:
         return not entry.group or (entry.path, entry.group) in self._proven
 
     def requirements(self) -> tuple[list[Requirement], tuple[str, ...]]:
@@ -232,7 +233,7 @@ class _Linker:
             dict.fromkeys(entry.spec.path for entry in shown)
         )
 
-    def _row(self, target: Entry | str, row: Requirement) -> Requirement:
+    def _row(self, target: SpecItem | str, row: Requirement) -> Requirement:
         links = tuple(self._links.get(target, {}).values())
         return replace(row, links=links, unselected=len(self._unselected.get(target, ())))
 
@@ -242,8 +243,8 @@ class _Linker:
         nearest = _Nearest(defined)
         specs = {row.id: row.path for row in rows}
         uses = Counter((link.path, row.path) for row in rows for link in row.links)
-        for row in rows if defined else ():
-            if not row.path:
+        for row in rows:
+            if defined and not row.path:
                 close = nearest.to(row.id)
                 for link in row.links:
                     # The specs that the file's other tags use come first.
@@ -260,7 +261,7 @@ class _Linker:
 
 
 def _is_used_as_a_word(name: str, line: str) -> bool:
-    """As in "the H1 heading" or "BM25 scores are positive"."""
+    """Whether an ID is used as a word, as in "the H1 heading" or "BM25 scores are positive"."""
     return name[0].isalpha() and name.isalnum() and bool(re.search(rf"\b{name} +[a-z]", line))
 
 

@@ -61,13 +61,17 @@ class Vocabulary:
 
     def title_at(self, text: str, start: int) -> int:
         """Where the longest ID of several words ends that starts here, or 0."""
+        if not self._titles:
+            return 0
         end = 0
-        for word in _TITLE_WORD.finditer(text, start) if self._titles else ():
+        for word in _TITLE_WORD.finditer(text, start):
             title = self._titles.get(ids.key(text[start : word.end()]))
             if title is None:
                 break
             if title:
-                end = word.end() + (title[-1] == text[word.end() : word.end() + 1] == ")")
+                end = word.end()
+                if title.endswith(")") and text.startswith(")", end):
+                    end += 1
         return end
 
     def is_own(self, word: str) -> bool:
@@ -215,7 +219,7 @@ def _ends(first: str, last: str) -> tuple[str, int, int] | None:
 
 
 def _expand(first: Ref, last: str) -> list[Ref]:
-    """Nothing for a range that runs backwards or is too long."""
+    """List the IDs of a range. One that runs backwards or is too long has none."""
     low, high = _LAST_NUMBER.fullmatch(first.id), _LAST_NUMBER.fullmatch(last)
     if not low or not high or not 0 <= int(high[2]) - int(low[2]) < MAX_RANGE:
         return []

@@ -33,7 +33,10 @@ def property_marker(name: str, value: str) -> str:
 def marker_tags(
     name: str, keyword: str, value: str, place: tuple[str, int], known: Vocabulary
 ) -> Iterator[Tag]:
-    """A marker that is named for requirements takes IDs of any shape."""
+    """Read the tags in a marker's argument.
+
+    A marker that is named for requirements takes IDs of any shape.
+    """
     any_shape = bool(_FOR_REQUIREMENTS.search(f"{name}_{keyword}".lower()))
     value = ids.plain_hyphens(value).strip()
     if not _ID_KEYWORD.fullmatch(keyword):
@@ -62,7 +65,10 @@ def marker_tags(
 
 
 def _is_name(word: str, marker: str) -> bool:
-    """`requirements("numpy")` and `requirement("scipy>=1.0")` name packages."""
+    """Whether a marker's argument can be an ID.
+
+    `requirements("numpy")` and `requirement("scipy>=1.0")` name packages.
+    """
     if not re.fullmatch(r"[^\s<>=!]+", word):
         return False
     return marker != "requirements" or not (word.isalpha() and word.islower())

@@ -128,11 +128,14 @@ class _Reader:
         return bool(found)
 
     def _is_change_to_a_spec(self, path: Path) -> bool:
-        """Until its first change is archived, an OpenSpec project has nothing but proposals."""
+        """Whether a file is an OpenSpec change beside main specs.
+
+        Until its first change is archived, an OpenSpec project has nothing but proposals.
+        """
         return finding.is_proposal(path) and not all(map(finding.is_proposal, self.documents))
 
     def _document(self, path: Path, alone: bool) -> Document | None:
-        """None for a file that is plainly no spec."""
+        """Parse a file. Give None if it is plainly no spec."""
         try:
             given = self._hook.pytest_reqmut_read_spec(path=path)
             if given is not None:
@@ -173,14 +176,17 @@ def _series(name: str) -> str:
 
 
 def _should_define(path: Path, document: Document) -> bool:
-    """Indexes, Doorstop's headings and StrictDoc's plain documents need not."""
+    """Whether a file should define requirements.
+
+    Indexes, Doorstop's headings and StrictDoc's plain documents need not.
+    """
     if document.passed_over or document.left_out:
         return False
     return not (is_index(path) or doorstop_folder(path) or path.suffix == ".sdoc")
 
 
 def _without_reader(path: Path) -> Document | None:
-    """Such a file is named if it holds usual IDs that no spec defines."""
+    """Note the usual IDs in a file that has no reader, in case no spec defines them."""
     if path.suffix.lower() not in formats.NO_READER or path.stat().st_size > MAX_BYTES:
         return None
     words = re.findall(ids.WORD, path.read_bytes().decode("utf-8", "replace"))

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import Requirement
 from pytest_reqmut.trace.lists import Ref
-from pytest_reqmut.trace.specs import Entry, Spec, Specs, index_rows
+from pytest_reqmut.trace.specs import Spec, SpecItem, Specs, index_rows
 from pytest_reqmut.trace.words import language_of, stems
 
 # Evidence is counted in words: 1 is a word in a test's name that a single requirement uses.
@@ -68,11 +68,13 @@ class SpecChooser:
         self._stems = cache(lambda text: stems(text, language))
         self._cited = cache(lambda text: frozenset(_citations(text)))
 
-    def choose(self, path: str, header: str, mentions: Sequence[Mention]) -> list[Sequence[Entry]]:
-        """For each of a file's tags: no definition, the one meant, or all that it may mean.
+    def choose(
+        self, path: str, header: str, mentions: Sequence[Mention]
+    ) -> list[Sequence[SpecItem]]:
+        """Give for each of a file's tags no definition, the one meant, or all that it may mean.
 
-        `header` is the file's docstring and opening comments. Tags that name no spec go to the
-        one that the whole file speaks for, unless their own words clearly speak for another.
+        `header` is the file's docstring and opening comments. Tags that name no spec go to the one
+        that the whole file speaks for, unless their own words clearly speak for another.
         """
         stated = [self.stated(path, header, mention) for mention in mentions]
         if all(len(entries) < 2 for entries in stated):
@@ -87,7 +89,7 @@ class SpecChooser:
             chosen.append([entry for entry in entries if entry.spec is spec] or entries)
         return chosen
 
-    def stated(self, path: str, header: str, mention: Mention) -> Sequence[Entry]:
+    def stated(self, path: str, header: str, mention: Mention) -> Sequence[SpecItem]:
         """The definitions that are left once all that the user wrote about specs is heeded."""
         ref = mention.ref
         entries = self._specs.look_up(ref.id, ref.qualifier)
@@ -110,7 +112,7 @@ class SpecChooser:
         scale = math.log(1 + len(every))
         return {word: math.log(1 + len(every) / count) / scale for word, count in uses.items()}
 
-    def _match(self, path: str, mention: Mention, entries: Sequence[Entry]) -> dict[Spec, float]:
+    def _match(self, path: str, mention: Mention, entries: Sequence[SpecItem]) -> dict[Spec, float]:
         """How well the words around a tag fit each definition and the name of its spec."""
         if len(entries) < 2:
             return {entry.spec: 0 for entry in entries}

@@ -32,7 +32,7 @@ class Spec:
     """The key of each name that it goes by."""
 
     def goes_by(self, name: str) -> bool:
-        """By one of its names, or by some of the words in its name."""
+        """Whether this is one of the spec's names, or some of the words in its name."""
         words = set(split_words(name)) - _GENERIC - {"feature", "md"}
         if ids.key(name) in self.keys:
             return True
@@ -40,7 +40,7 @@ class Spec:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class SpecItem:
     """A definition, and the spec that it stands in."""
 
     id: str
@@ -58,8 +58,8 @@ class Specs:
 
     files: tuple[Path, ...]
     all: tuple[Spec, ...]
-    in_order: tuple[Entry, ...]
-    entries: Mapping[str, Sequence[Entry]]
+    in_order: tuple[SpecItem, ...]
+    entries: Mapping[str, Sequence[SpecItem]]
     """By the key of their ID."""
     mapping: tuple[tuple[str, tuple[Spec, ...]], ...] = ()
     """`reqmut_spec_map`, the longest test path first."""
@@ -67,7 +67,7 @@ class Specs:
     doubtful: Mapping[str, str] = field(default_factory=dict)
     """Files that look like specs but define nothing for certain, and what to do about each."""
 
-    def look_up(self, name: str, qualifier: str = "") -> Sequence[Entry]:
+    def look_up(self, name: str, qualifier: str = "") -> Sequence[SpecItem]:
         """The definitions that a tag may mean."""
         found = self.entries.get(ids.key(name), ())
         if not found and ids.NUMBER.fullmatch(name):
@@ -93,7 +93,7 @@ def index_documents(documents: Mapping[Path, Document], settings: Settings) -> S
     }
     names = _names(list(dict.fromkeys(homes.values())))
     specs: dict[str, Spec] = {}
-    entries: dict[str, list[Entry]] = defaultdict(list)
+    entries: dict[str, list[SpecItem]] = defaultdict(list)
     in_order = []
     for path, document in documents.items():
         home, shown = homes[path], shown_path(path, settings.root)
@@ -101,7 +101,7 @@ def index_documents(documents: Mapping[Path, Document], settings: Settings) -> S
             aliases = [names[home], *_aliases(home), *filter(None, [document.id])]
             specs[home] = Spec(home, names[home], frozenset(map(ids.key, aliases)))
         for found in document.definitions:
-            entry = Entry(
+            entry = SpecItem(
                 found.id, found.text, shown, found.line, found.group, specs[home], found.parent
             )
             rivals = entries[ids.key(found.id)]
@@ -113,7 +113,7 @@ def index_documents(documents: Mapping[Path, Document], settings: Settings) -> S
     return Specs(tuple(documents), every, tuple(in_order), dict(entries), mapping)
 
 
-def index_rows(rows: Iterable[Requirement]) -> tuple[Specs, dict[Entry, str]]:
+def index_rows(rows: Iterable[Requirement]) -> tuple[Specs, dict[SpecItem, str]]:
     """The specs behind traced rows, and the row of each definition."""
     rows = list(rows)
     names = _names(list(dict.fromkeys(row.path for row in rows)))
@@ -123,7 +123,7 @@ def index_rows(rows: Iterable[Requirement]) -> tuple[Specs, dict[Entry, str]]:
         for path, name in names.items()
     }
     row_ids = {
-        Entry(ids.bare(row.id), row.text, row.path, row.line, "", specs[row.path]): row.id
+        SpecItem(ids.bare(row.id), row.text, row.path, row.line, "", specs[row.path]): row.id
         for row in rows
     }
     entries = defaultdict(list)
@@ -132,8 +132,8 @@ def index_rows(rows: Iterable[Requirement]) -> tuple[Specs, dict[Entry, str]]:
     return Specs((), tuple(specs.values()), tuple(row_ids), dict(entries)), row_ids
 
 
-def _is_copy(entry: Entry, rival: Entry) -> bool:
-    """An export of a spec, kept beside it, repeats its requirements word for word."""
+def _is_copy(entry: SpecItem, rival: SpecItem) -> bool:
+    """Whether one definition is the other's copy, word for word, in an export of the spec."""
     formats_differ = PurePosixPath(entry.path).suffix != PurePosixPath(rival.path).suffix
     same = formats_differ and entry.id == rival.id
     return same and split_words(entry.text) == split_words(rival.text)

@@ -159,7 +159,7 @@ def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
 
 
 def join_relations(lines: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
-    """StrictDoc's `@relation(` may go on over several lines, which move up to its first."""
+    """Join the lines of each `@relation(` of StrictDoc's, which may go on over several."""
     joined: list[tuple[int, str]] = []
     for number, text in lines:
         if joined and _OPEN_RELATION.search(joined[-1][1]) and len(joined[-1][1]) < _MAX_LINE:
@@ -170,7 +170,10 @@ def join_relations(lines: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
 
 
 def _by_title(text: str, known: Vocabulary) -> Iterator[Ref]:
-    """OpenSpec's headings, quoted. A name that no spec has is kept, to be listed as unknown."""
+    """Read a quoted OpenSpec heading as a tag.
+
+    OpenSpec's headings, quoted. A name that no spec has is kept, to be listed as unknown.
+    """
     if match := _HEADING.fullmatch(text):
         if match[1] == "Scenario":
             yield from map(Ref, filter(None, [known.scenarios.get(ids.key(match[2]))]))
@@ -270,7 +273,10 @@ def _is_look_alike(
     heading: bool,
     known: Vocabulary,
 ) -> bool:
-    """Numbers, plain words and IDs as short as R2 need more than a good place in the line."""
+    """Whether a name only looks like an ID.
+
+    Numbers, plain words and IDs as short as R2 need more than a good place in the line.
+    """
     closed = bool(_CLOSED.match(after))
     named = bool(_AFTER_NOUN.search(label["words"] if label else before[-14:]))
     defined = known.texts.get(ids.key(name))

@@ -14,7 +14,7 @@ from pytest_reqmut.trace.comments import CommentedFile
 def uncollected(
     collected: Sequence[Description], reader: ClaimReader, settings: Settings
 ) -> Iterator[Description]:
-    """Each such function once, however many cases it has."""
+    """Yield each test function that pytest did not collect, once for all its cases."""
     seen = {(test.path, test.name.rpartition(".")[2], test.line) for test in collected}
     named = {(test.module, test.name) for test in collected}
     for path in project_files(settings.root):

@@ -65,13 +65,16 @@ def language_of(texts: Iterable[str]) -> str:
 
 
 def is_filler(word: str, language: str = "english") -> bool:
-    """English function words count in any language, since code and EARS keywords use them."""
+    """Whether a word says nothing of the subject.
+
+    English function words count in any language, since code and EARS keywords use them.
+    """
     return word in _FILLER[language] or word in _FILLER["english"]
 
 
 @lru_cache(maxsize=1 << 16)
 def stem(word: str, language: str = "english") -> str:
-    """One of `split_words`, cut down so that `locks` and `locked` are equal."""
+    """Cut down a lower-case word so that `locks` and `locked` are equal."""
     import snowballstemmer
 
     return str(snowballstemmer.stemmer(language).stemWord(word))

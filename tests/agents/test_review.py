@@ -114,6 +114,11 @@ def test_each_item_gets_its_reason(reviewed, kind, cases):
         assert words in reply["reason"], (item, reply)
 
 
+def test_the_reply_opens_with_a_summary(reviewed):
+    summary = "caught 1 of 4 mutants. Tell a person of 1 contradiction. Mend 13 rejected items."
+    assert reviewed.replies["summary"].endswith(summary)
+
+
 def test_the_words_that_no_clause_covers_are_shown(reviewed):
     assert '"Nobody pays on day 0"' in reviewed.replies["clauses"][0]["warning"]
 

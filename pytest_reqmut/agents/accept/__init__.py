@@ -15,9 +15,7 @@ from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.run.contradictions import move_into_repository
 
 
-def accept_answer(
-    space: Workspace, answer: Mapping[str, Sequence[object]]
-) -> dict[str, list[Reply]]:
+def accept_answer(space: Workspace, answer: Mapping[str, Sequence[object]]) -> dict[str, object]:
     """Check the lists in the order in which they build on each other.
 
     Mutants come before tests, so that an answer's own tests have no part in its first try.
@@ -39,4 +37,6 @@ def accept_answer(
         replies["inputs"] = accept_inputs(space, inputs)
     if tests := answer.get("tests"):
         replies["tests"] = accept_tests(space, tests)
-    return replies
+    if summary := reviews.summary(reply for items in replies.values() for reply in items):
+        return {"summary": summary, **replies}
+    return {**replies}

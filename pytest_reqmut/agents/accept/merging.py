@@ -120,7 +120,7 @@ def _names_conflict(target: _Module, new: _Module) -> bool:
 
 
 def _origin(statement: str) -> str:
-    """`import os` and `import os.path` bind the same object."""
+    """Say what an import binds. `import os` and `import os.path` bind the same object."""
     if statement.startswith("import ") and " as " not in statement:
         return statement.partition(".")[0]
     return statement

@@ -63,6 +63,11 @@ class _Proposal:
     def is_caught(self) -> bool:
         return self.verdict.status == "killed"
 
+    @property
+    def needs_its_witness(self) -> bool:
+        """Whether no test of its own requirement kills it. Other tests do so by chance."""
+        return not (self.is_caught and self.verdict.by_own)
+
 
 def accept_mutants(space: Workspace, reviews: OpenReviews, items: Sequence[object]) -> list[Reply]:
     return _Checker(space, reviews).accept(items)
@@ -269,11 +274,11 @@ class _Checker:
         return f"Narrow it and send it under the same name ({tries} of {NARROWINGS})."
 
     def _add_witnesses(self) -> dict[str, Witness]:
-        """Add the witnesses of missed mutants to the suite. The result is by mutant ID."""
+        """Add the witnesses that the suite needs, and give them by the ID of their mutant."""
         witnesses = {
             proposal.mutant.id: Witness(proposal.requirement, proposal.mutant, proposal.witness)
             for proposal in self._open()
-            if proposal.mutant and proposal.witness and not proposal.is_caught
+            if proposal.mutant and proposal.witness and proposal.needs_its_witness
         }
         join_suite(self.space, list(witnesses.values()))
         return witnesses
@@ -282,7 +287,9 @@ class _Checker:
         assert proposal.mutant
         witness = witnesses.get(proposal.mutant.id)
         if witness and witness.problem:
-            raise Rejected(f"Its witness is refused. {witness.problem}")
+            if not proposal.is_caught:
+                raise Rejected(f"Its witness is refused. {witness.problem}")
+            witness = None
         path = self._write_patch(proposal, is_confirmed=proposal.is_caught or bool(witness))
         if proposal.item.clause:
             self.reviews.add(
@@ -292,17 +299,16 @@ class _Checker:
                 self._first_try(proposal),
                 witness.tests if witness else (),
             )
-        if proposal.is_caught:
-            killers = listed(map(without_parameters, proposal.verdict.killed_by), 3)
-            return Reply("accepted", f"Killed by {killers}.", path)
+        reason = _outcome(proposal, witness)
         if witness:
-            reason = f"The suite missed it. Its witness is now {listed(witness.tests)}."
             return Reply("accepted", reason, path, witness.warning, test_file=witness.path)
-        reason = "It survives. Gates count it once a test kills it, or a person keeps it."
         return Reply("accepted", reason, path)
 
     def _first_try(self, proposal: _Proposal) -> Literal["caught", "missed"] | None:
-        """A kill by a witness that an earlier answer gave for the same review is no catch."""
+        """Say how the suite did.
+
+        A kill by a witness that an earlier answer gave for the same review is no catch.
+        """
         if proposal.is_kept:
             return None
         killers = set(map(without_parameters, proposal.verdict.killed_by))
@@ -329,6 +335,20 @@ class _Checker:
         others = [other for other in space.result.mutants if other.id != mutant.id]
         space.result = replace(space.result, mutants=(*others, judged))
         return path
+
+
+def _outcome(proposal: _Proposal, witness: Witness | None) -> str:
+    killers = listed(map(without_parameters, proposal.verdict.killed_by), 3)
+    if witness and proposal.is_caught:
+        others = f"Killed by {killers}, but by no test of {proposal.requirement.id}."
+        return f"{others} Its witness is now {listed(witness.tests)}."
+    if witness:
+        return f"The suite missed it. Its witness is now {listed(witness.tests)}."
+    if proposal.is_caught and proposal.witness:
+        return f"Killed by {killers}. Its witness is not kept."
+    if proposal.is_caught:
+        return f"Killed by {killers}."
+    return "It survives. Gates count it once a test kills it, or a person keeps it."
 
 
 def _diff_line(match: re.Match[str]) -> str:

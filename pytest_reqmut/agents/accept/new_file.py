@@ -37,7 +37,10 @@ def witness_path(settings: Settings, folder: str, stem: str) -> str:
 
 
 def _patterns(settings: Settings) -> list[str]:
-    """Where every file may hold tests, only the name keeps an answer from adding other code."""
+    """Give pytest's `python_files`.
+
+    Where every file may hold tests, only the name keeps an answer from adding other code.
+    """
     return [re.sub(r"(^|/)\*\.py$", r"\1test_*.py", each) for each in settings.python_files]
 
 

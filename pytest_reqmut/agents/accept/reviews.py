@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Literal
 
@@ -74,7 +75,7 @@ class OpenReviews:
         return requirement
 
     def _check_no_code(self, requirement: Requirement, review: Review) -> None:
-        """The mark spares a requirement its mutants, so it is refused where code is known."""
+        """Refuse the mark where code is known, since it spares a requirement its mutants."""
         refuse_directives(review.no_code)
         if review.clauses:
             raise Rejected("Give either `clauses` or `no_code`.")
@@ -165,6 +166,33 @@ class OpenReviews:
             for outcome in self._outcomes
         ]
 
+    def summary(self, replies: Iterable[Reply]) -> str:
+        """Sum up the reviews that the answer has touched, and say what to do next."""
+        if not self._open:
+            return ""
+        tries = [review.first_try for review in self._open.values() if review.first_try]
+        caught, total = sum(t.caught for t in tries), sum(t.total for t in tries)
+        statuses = Counter(reply.status for reply in replies)
+        unchecked = [name for name in self._open if self._unchecked(name)]
+        parts = [f"At the first try, the suite caught {caught} of {plural(total, 'mutant')}."]
+        if number := statuses["contradiction"]:
+            parts.append(f"Tell a person of {plural(number, 'contradiction')}.")
+        if number := statuses["rejected"]:
+            parts.append(f"Mend {plural(number, 'rejected item')}.")
+        if unchecked:
+            parts.append(
+                f"Send mutants, without clauses, for what is unchecked in {listed(unchecked)}."
+            )
+        if not unchecked and not statuses["rejected"]:
+            parts.append("`reqmut task review` gives the next requirements.")
+        return " ".join(parts)
+
+    def _unchecked(self, name: str) -> list[tuple[int, str]]:
+        review = self._open[name]
+        checked = {review.clauses[mutant.clause - 1] for mutant in review.mutants}
+        checked |= contradictions.contradicted_clauses(self._space.root, review.requirement)
+        return [(n, clause) for n, clause in enumerate(review.clauses, 1) if clause not in checked]
+
     def _path(self, name: str) -> str:
         if name not in self._stored.paths:
             stem = f"{FOLDER}/{file_name(self._open[name].requirement)}"
@@ -181,12 +209,9 @@ class OpenReviews:
             reason += (
                 f" At the first try, the suite caught {first_try.caught} of {first_try.total}."
             )
-        checked = {review.clauses[mutant.clause - 1] for mutant in review.mutants}
-        checked |= contradictions.contradicted_clauses(self._space.root, review.requirement)
         details = [
             f"Clause {number} is unchecked, as it has no accepted mutant: {clause}"
-            for number, clause in enumerate(review.clauses, 1)
-            if clause not in checked
+            for number, clause in self._unchecked(name)
         ]
         return Reply("accepted", reason, self._path(name), _warning(review), details)
 
@@ -210,7 +235,7 @@ def _check_clauses(review: Review) -> None:
 
 
 def _carried_over(earlier: Review, review: Review) -> list[ReviewedMutant]:
-    """The earlier review's mutants stay with each clause whose words are the same."""
+    """Keep the earlier review's mutants for each clause whose words are the same."""
     places = [find_quotation(clause, review.text) for clause in review.clauses]
     mutants = []
     for mutant in earlier.mutants:

@@ -53,7 +53,10 @@ def _noted(root: Path, name: str) -> list[str]:
 
 
 def accept_spec(space: Workspace, items: Sequence[object]) -> list[Reply]:
-    """The patch is made here from plain data, so it applies and adds nothing but comments."""
+    """Write the accepted items as one patch.
+
+    The patch is made here from plain data, so it applies and adds nothing but comments.
+    """
     names = (f"{KEPT}/spec-{number}.patch.txt" for number in count(1))
     path = next(name for name in names if not os.path.lexists(space.root / name))
     functions = taggable(space.result.tests)

@@ -28,8 +28,8 @@ from pytest_reqmut.core.syntax import uses
 from pytest_reqmut.report.text import first_of
 from pytest_reqmut.run.contradictions import contradicted_clauses
 
-_CORE = 3
-"""A requirement joins a task only if this many of its likeliest places fit."""
+_LEAST_ROOM = 3500
+"""Characters for each requirement. A task with less takes fewer requirements."""
 _LIKELY = 6
 """The places that are named as its likely code, and shown with what they refer to."""
 _CANDIDATES = 25
@@ -49,7 +49,7 @@ def review_task(space: Workspace, material: Material, request: Request) -> dict[
             raise Rejected("No requirement has a text to review. Take the `spec` task first.")
         waiting = [each for each in in_order(with_text, request.order) if _is_due(space, each)]
         waiting.sort(key=lambda each: not each.review_is_stale)
-    return _Builder(space, material, _for_review, _show_set_up).body(waiting, request)
+    return _Builder(space, material, _for_review, _show_set_up).body(waiting)
 
 
 def mutants_task(space: Workspace, material: Material, request: Request) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def mutants_task(space: Workspace, material: Material, request: Request) -> dict
     if not waiting:
         ordered = in_order(space.result.requirements, request.order)
         waiting = [each for each in ordered if not (_written(space, each) or each.no_code)]
-    return _Builder(space, material, _for_mutants, _show_own_tests).body(waiting, request)
+    return _Builder(space, material, _for_mutants, _show_own_tests).body(waiting)
 
 
 def _named(space: Workspace, request: Request) -> list[Requirement]:
@@ -156,39 +156,39 @@ class _Builder:
         self._places: dict[str, list[Place]] = {}
         self._entries: list[dict[str, Any]] = []
 
-    def body(self, waiting: Sequence[Requirement], request: Request) -> dict[str, Any]:
+    def body(self, waiting: Sequence[Requirement]) -> dict[str, Any]:
         material = self.material
+        most = max(material.left // _LEAST_ROOM, 1)
         with material.at_most(0.5):
-            for requirement in waiting[:MAX_REQUIREMENTS]:
+            for requirement in waiting[: min(most, MAX_REQUIREMENTS)]:
                 if not self._add(requirement):
                     break
         count = len(self._entries)
         left_out = first_of([each.id for each in waiting[count:]], MOST_NEXT)
         material.take(left_out)
-        with material.at_most(0.4):
+        with material.at_most(0.3):
             self._show_test_code(self.space, material, waiting[:count])
         with material.at_most(0.93):
             unseen = self._add_more_code()
         return {"requirements": self._entries, "next": left_out, "other_code": self._names(unseen)}
 
     def _add(self, requirement: Requirement) -> bool:
-        """Add a requirement with its likeliest code. The first is added whatever fits of that."""
+        """Add a requirement with its likeliest place. The first is added whatever fits of that."""
         material = self.material
         places = self._relevance.ranked(requirement)
         described = self._describe(self.space, requirement, places)
 
         def show() -> bool:
             material.take(described)
-            return all(material.add_alone(place.path, place.line) for place in places[:_CORE])
+            return not places or material.add_alone(places[0].path, places[0].line)
 
         if not material.if_it_fits(show):
             if self._entries:
                 return False
             material.take(described)
-            for place in places[:_CORE]:
-                if not material.add_alone(place.path, place.line):
-                    _, line = place.owners.get(requirement.id, ("none", place.line))
-                    material.add_part(place.path, line)
+            for place in places[:1]:
+                _, line = place.owners.get(requirement.id, ("none", place.line))
+                material.add_part(place.path, line)
         self._entries.append(described)
         self._places[requirement.id] = places[:_CANDIDATES]
         return True
@@ -199,7 +199,8 @@ class _Builder:
         places = list(dict.fromkeys(turns))
         likely = places[: _LIKELY * len(self._places)]
         for place in likely:
-            self.material.add_alone(place.path, place.line)
+            with self.material.at_most(0.35):  # so that one long function cannot crowd out the rest
+                self.material.add_alone(place.path, place.line)
         with self.material.at_most(0.5):
             for place in likely:
                 self.material.add(place.path, place.line)

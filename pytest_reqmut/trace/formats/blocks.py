@@ -69,7 +69,7 @@ def _switched_on(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Without emphasis, links and HTML."""
+    """Take emphasis, links and HTML out of a text."""
     text = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", re.sub(r"<br ?/?>", " ", text))
     parts = re.split(r"`+([^`]*)`+", text)
     parts[::2] = (

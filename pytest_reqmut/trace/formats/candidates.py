@@ -66,7 +66,10 @@ class Line:
 def choose(
     candidates: Sequence[Candidate], lines: Sequence[Line], title: Candidate | None
 ) -> Document:
-    """`title` is an ID in or under the first heading, which may name the whole spec."""
+    """Choose the candidates that define requirements.
+
+    `title` is an ID in or under the first heading, which may name the whole spec.
+    """
     kept = _best(candidates)
     spec_id = next((each.start.spec for each in kept if each.start.spec), "")
     series = {ids.family(c.start.id) for c in kept if c is not title and not c.start.group}
@@ -79,7 +82,9 @@ def choose(
     # A line belongs to the innermost sure definition, and to the doubtful ones inside that.
     bodies: dict[Candidate, list[Line]] = defaultdict(list)
     for line in lines:
-        for each in () if line.starts in firm else reversed(line.inside):
+        if line.starts in firm:
+            continue
+        for each in reversed(line.inside):
             bodies[each].append(line)
             if each in firm:
                 break
@@ -126,13 +131,16 @@ def _groups(kept: Sequence[Candidate]) -> Iterator[tuple[Candidate, str]]:
 
 
 def _is_like_a_term(name: str) -> bool:
-    """S3, EC2 or Top-3, which count only as part of a series."""
+    """Whether a name is like S3, EC2 or Top-3, which count only as part of a series."""
     term = re.fullmatch(r"[A-Za-z]+\d\w*|[A-Z][a-z]+[-_]\d+", name)
     return bool(term) and not ids.USUAL.fullmatch(name.upper())
 
 
 def _text(candidate: Candidate, lines: Sequence[Line]) -> str:
-    """Paragraphs are set off by an empty line, and list items stand on lines of their own."""
+    """Join a candidate's lines into its text.
+
+    Paragraphs are set off by an empty line, and list items stand on lines of their own.
+    """
     lines = sorted(lines, key=lambda line: line.is_field)
     parts = [(block, [line.text for line in run]) for block, run in groupby(lines, _block_of)]
     while parts and parts[-1][0].kind == "heading":

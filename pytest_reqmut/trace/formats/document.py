@@ -57,7 +57,7 @@ class Document:
 
 
 def join_text(*parts: object) -> str:
-    """A title and its text. The title becomes the first sentence of the first paragraph."""
+    """Join a title and its text. The title becomes the first sentence."""
     texts = list(dict.fromkeys(filter(None, (str(part or "").strip() for part in parts))))
     if len(texts) < 2:
         return "".join(texts)
@@ -76,7 +76,8 @@ def tidy(text: object, *, wrapped: bool = False) -> str:
             continue
         if bullet := BULLET.match(line):
             mark = f"{bullet[2]}. " if bullet[2] else "- "
-            parts += ("\n", "  " * bool(bullet[1]), mark, " ".join(line[bullet.end() :].split()))
+            indent = "  " if bullet[1] else ""
+            parts += ("\n", indent, mark, " ".join(line[bullet.end() :].split()))
         else:
             parts += (gap, " ".join(line.split()))
         gap = " " if wrapped else "\n"
@@ -84,5 +85,5 @@ def tidy(text: object, *, wrapped: bool = False) -> str:
 
 
 def only(names: Sequence[str]) -> str:
-    """A requirement with several parents is a part of none of them."""
+    """Give the one parent, or nothing: a requirement with several is a part of none."""
     return names[0] if len(set(names)) == 1 else ""

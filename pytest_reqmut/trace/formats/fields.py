@@ -60,7 +60,7 @@ def is_for_tools(line: str) -> bool:
 
 
 def is_about_the_item(line: str, beside_id: bool) -> bool:
-    """`Priority: high`, or any field but the text in the paragraph that holds the `ID:` line."""
+    """Whether a line is a field such as `Priority: high`, and so no part of the statement."""
     return not TEXT_LABEL.match(line) and bool(
         (_ANY if beside_id else _ABOUT_THE_ITEM).match(plain(line))
     )

@@ -43,7 +43,10 @@ def _grid(lines: _Lines) -> _Rows:
 
 
 def _asciidoc(lines: _Lines) -> _Rows:
-    """Cells may stand on lines of their own. The first line or paragraph gives the width."""
+    """Read an AsciiDoc table.
+
+    Cells may stand on lines of their own. The first line or paragraph gives the width.
+    """
     cells: list[tuple[int, str]] = []
     width = 0
     for number, line in lines:

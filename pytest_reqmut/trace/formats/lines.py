@@ -52,7 +52,7 @@ class Start:
 
 
 def doubt(name: str, patterns: Patterns) -> str | None:
-    """None for no ID, empty for a certain one, or else the group of a tentative one."""
+    """Judge a name: None if it is no ID, empty if it surely is one, and else its group."""
     if ids.USUAL.fullmatch(name) or any(pattern.fullmatch(name) for pattern in patterns):
         return ""
     if ids.STANDARD.fullmatch(name):
@@ -118,7 +118,10 @@ def starts_in(block: Block, patterns: Patterns) -> list[Start | None]:
 def _is_wrapped(
     start: Start, line: str, previous: str, last: tuple[Start, str] | None, block: Block
 ) -> bool:
-    """`last` is the paragraph's latest definition, with its line."""
+    """Whether a line starts with an ID only because the text wrapped there.
+
+    `last` is the paragraph's latest definition, with its line.
+    """
     if BULLET.match(line):
         return False
     labelled = bool(re.match(r"\S+:(?:\W|$)", line))

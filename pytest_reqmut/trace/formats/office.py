@@ -22,7 +22,7 @@ _LEVELS = 9
 
 
 def sheets(data: bytes, archive: ZipFile) -> list[Sheet]:
-    """Formulas give the values that were saved with them."""
+    """Read a workbook's sheets. Formulas give the values that were saved with them."""
     import openpyxl
 
     with warnings.catch_warnings():
@@ -48,7 +48,9 @@ def _sheet(sheet: Any, archive: ZipFile) -> Sheet:
     for merged in _MERGED_RANGE.findall(xml):
         column, top, _, bottom = range_boundaries(merged.decode())
         value = rows.get(top, [])[column - 1 : column]
-        for cells in filter(None, map(rows.get, range(top + 1, bottom + 1) if value else ())):
+        if not value:
+            continue
+        for cells in filter(None, map(rows.get, range(top + 1, bottom + 1))):
             cells += [""] * (column - len(cells))
             cells[column - 1] = Merged(value[0])
     return Sheet(sheet.title, list(rows.items()), hidden=sheet.sheet_state != "visible")
@@ -77,7 +79,10 @@ def _shown(cell: Any, inline: Mapping[str, Any]) -> str:
 
 
 def _cell_text(cell: Any, inline: Mapping[str, Any]) -> str:
-    """A cell with mixed formatting holds a list of runs. Those with no font have the cell's."""
+    """Give a cell's text as it is seen.
+
+    A cell with mixed formatting holds a list of runs. Those with no font have the cell's.
+    """
     if not cell.value:
         return ""
     value = inline.get(cell.coordinate, cell.value)
@@ -88,7 +93,7 @@ def _cell_text(cell: Any, inline: Mapping[str, Any]) -> str:
 
 
 def word_blocks(data: bytes) -> Iterator[Block]:
-    """A block's line is its place among the paragraphs and table rows."""
+    """Read a Word document. A block's line is its place among the paragraphs and table rows."""
     import docx
 
     document = docx.Document(io.BytesIO(data))
@@ -187,7 +192,7 @@ class _WordReader:
 
 
 def _text(paragraph: Any) -> str:
-    """With tracked changes accepted. `paragraph.text` would leave insertions out."""
+    """Give a paragraph's text with tracked changes accepted, which `paragraph.text` does not."""
     runs = paragraph.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom)]")
     return ids.plain_hyphens("".join(map(_run_text, runs)))
 

@@ -117,7 +117,10 @@ class _Reader:
             self._open[-1].has_text |= not is_field
 
     def _begin(self, candidate: Candidate, text: str, block: Block) -> None:
-        """Its own line is also text of those around it, in case it turns out to be a mention."""
+        """Open a candidate.
+
+        Its own line is also text of those around it, in case it turns out to be a mention.
+        """
         self._add(candidate)
         self.lines.append(Line(text, block, tuple(self._open), starts=candidate))
         self._open.append(candidate)
@@ -164,13 +167,18 @@ class _Reader:
         return start or (Start(number, bare, group=SECTIONS) if number.isdigit() else None)
 
     def _adopt_section(self) -> None:
-        """Criteria under `### 2. Export` are numbered like those under `### Requirement 2`."""
+        """Let the open section number its criteria.
+
+        Criteria under `### 2. Export` are numbered like those under `### Requirement 2`.
+        """
         last = self._open[-1] if self._open else None
         if last and last.start.group == SECTIONS and not self._numbered:
             self._numbered, self._criterion = last, 0
 
     def _close(self, block: Block) -> None:
-        """A definition goes on through what is indented under it, and the list that it opens.
+        """Close the candidates that end before this block.
+
+        A definition goes on through what is indented under it, and the list that it opens.
 
         One that stands alone on its line acts as a heading, up to the next of its kind or a rule.
         """
@@ -195,8 +203,10 @@ class _Reader:
             rank = Rank.REPEAT if found.weak else Rank.TABLE
             row = Candidate(start, found.line, rank, source=rows[0][1], block=block)
             self._add(row).parents += filter(None, [found.parent])
-        self.left_out += table.left_out if defining else ()
-        for _, cells in () if defining else rows:
+        if defining:
+            self.left_out += table.left_out
+            return
+        for _, cells in rows:
             self._write(" | ".join(" ".join(cell.split()) for cell in cells), block)
 
     def _links(self, block: Block) -> bool:
@@ -216,7 +226,7 @@ class _Reader:
             self._label = ""
         inside = self._sure_requirement()
         names = [fields.id_in(s, self._patterns, inside) if ":" in s else "" for s in block.lines]
-        if "Type: SECTION" in map(plain, block.lines if any(names) else ()):
+        if any(names) and "Type: SECTION" in map(plain, block.lines):
             return
         starts = starts_in(block, self._patterns)
         whole = " ".join(block.lines)
@@ -292,7 +302,7 @@ class _Reader:
         self._write(text, block, is_field=is_field)
 
     def _note_label(self, line: str) -> None:
-        """A short line such as `Notes:` heads what follows it, as a heading would."""
+        """Note a label. A short line such as `Notes:` heads what follows it, as a heading would."""
         text = plain(line)
         is_label = line.endswith((":", "**")) or text.isupper() or len(text.split()) < 3
         self._label = text.rstrip(":") if is_label and len(text) < 60 else ""
@@ -300,7 +310,7 @@ class _Reader:
             self._adopt_section()
 
     def _criterion_in(self, block: Block, offset: int) -> Start | None:
-        """The second item under `Requirement 1` is 1.2."""
+        """Read a numbered criterion. The second item under `Requirement 1` is 1.2."""
         if not self._numbered:
             return None
         parent, line = self._numbered.start.id, block.lines[offset]
@@ -316,7 +326,10 @@ class _Reader:
         return Start(f"{parent}.{block.number}", line)
 
     def _identify(self, name: str, number: int) -> None:
-        """An ID on a line of its own makes a requirement of the heading above it, or starts one."""
+        """Start a requirement at an `ID:` line.
+
+        An ID on a line of its own makes a requirement of the heading above it, or starts one.
+        """
         if self._open and self._open[-1].start.id == name:
             return
         level, title = self._headings[-1] if self._headings else (0, "")

@@ -58,7 +58,7 @@ class Sheet:
 
 
 def read_csv(text: str, patterns: Patterns) -> Document:
-    """Take the separator that gives the most definitions."""
+    """Read a CSV file with the separator that gives the most definitions."""
     readings = [Document([])]
     problem = None
     for separator in filter(text.__contains__, "\t;,|"):
@@ -73,7 +73,10 @@ def read_csv(text: str, patterns: Patterns) -> Document:
 
 
 def _csv_rows(text: str, separator: str, strict: bool = True) -> Rows:
-    """Stray quotes are forgiven, unless one makes the next rows a part of its cell."""
+    """Split a text into rows.
+
+    Stray quotes are forgiven, unless one makes the next rows a part of its cell.
+    """
     reader = csv.reader(
         io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
     )
@@ -92,7 +95,7 @@ def _csv_rows(text: str, separator: str, strict: bool = True) -> Rows:
 
 
 def read_sheets(sheets: Sequence[Sheet], patterns: Patterns) -> Document:
-    """Beside the requirements, a workbook has sheets that repeat IDs or number other things."""
+    """Read a workbook, less the sheets that repeat IDs or number other things."""
     found: list[Definition] = []
     left_out: list[str] = []
     for sheet in sheets:
@@ -125,7 +128,10 @@ def read_sheets(sheets: Sequence[Sheet], patterns: Patterns) -> Document:
 def read_rows(
     rows: Rows, patterns: Patterns, *, headed: bool = False, separator: str = ""
 ) -> Document:
-    """`headed` tables are those inside a document, where most tables are about something else."""
+    """Read a table's requirements.
+
+    `headed` tables are those inside a document, where most tables are about something else.
+    """
     rows = [(line, cells) for line, cells in rows if any(map(str.strip, cells))]
     if headed and _is_card(rows, patterns):
         rows = [(rows[0][0], [_cell(cells, side) for _, cells in rows]) for side in (0, 1)]
@@ -138,6 +144,8 @@ def read_rows(
         firm = ((line, s) for line, s in starts if s and s.text and not s.group)
         return Document([Definition(start.id, start.text, line) for line, start in firm])
     columns = _text_columns(header, body, column)
+    if not columns:
+        return Document([])
     declared = bool(_cell(header, column) and _ID_HEADER.fullmatch(header[column]))
     weak = bool(header) and not any(
         _TEXT_HEADER.fullmatch(_cell(header, i) or "?") for i in columns
@@ -146,7 +154,7 @@ def read_rows(
     found: list[Definition] = []
     left_out = []
     unit = "line" if headed or separator else "row"
-    for line, cells in body if columns else ():
+    for line, cells in body:
         name = ids.close_up(_id(cells, column), lambda name: doubt(name, patterns) == "")
         texts = [_cell(cells, index) for index in columns]
         if separator and columns[-1] == len(header) - 1 and any(cells[len(header) :]):
@@ -169,9 +177,8 @@ def read_rows(
             parent = _id(cells, parents[0]) if parents else ""
             found.append(Definition(name, join_text(*map(_text, texts)), line, group, weak, parent))
         elif _worded(texts) and header:
-            left_out.append(
-                f"{unit} {line}: " + (f"{name[:40]!r} is no ID" if name else "it has no ID")
-            )
+            problem = f"{name[:40]!r} is no ID" if name else "it has no ID"
+            left_out.append(f"{unit} {line}: {problem}")
     groups = [each.group for each in found]
     settled = groups if headed else settle_series([(d.id, d.text, d.group) for d in found])
     kept = [replace(d, group=g) for d, g in zip(found, settled, strict=True) if g is not None]
@@ -179,12 +186,12 @@ def read_rows(
 
 
 def _worded(texts: Sequence[str]) -> bool:
-    """Not so a row of totals."""
+    """Whether these cells hold words, as a row of totals does not."""
     return any(re.search(r"[^\W\d]", text) for text in texts)
 
 
 def _is_card(rows: Rows, patterns: Patterns) -> bool:
-    """A table for one requirement, with the headers down its left side."""
+    """Whether this is a table for one requirement, with the headers down its left side."""
     return (
         len(rows) > 1
         and all(len(cells) == 2 for _, cells in rows)
@@ -212,7 +219,7 @@ def _header_row(rows: Rows, patterns: Patterns, headed: bool) -> int:
 
 
 def _is_section(header: Sequence[str], cells: Sequence[str], columns: Sequence[int]) -> bool:
-    """Exports give headings an ID too."""
+    """Whether a row is a heading. Exports give headings an ID too."""
     filled = [_cell(header, index) for index in columns if _cell(cells, index)]
     types = (
         cell for title, cell in zip(header, cells, strict=False) if _TYPE_HEADER.fullmatch(title)
@@ -231,13 +238,13 @@ def _cell(cells: Sequence[str], index: int) -> str:
 
 
 def _id(cells: Sequence[str], index: int) -> str:
-    """A spreadsheet may have saved 1.2 with a decimal comma."""
+    """Read the ID in a cell. A spreadsheet may have saved 1.2 with a decimal comma."""
     name = _cell(cells, index).strip("[]'\"=:. ")
     return name.replace(",", ".") if re.fullmatch(r"\d+,\d+", name) else name
 
 
 def _text(cell: str) -> str:
-    """Trackers such as Azure DevOps export a description as HTML."""
+    """Read a cell's text. Trackers such as Azure DevOps export a description as HTML."""
     return html_text(cell) if re.match(r"<(?:div|p|span|[ou]l|html)\b", cell) else tidy(cell)
 
 
@@ -262,7 +269,7 @@ def _id_column(header: Sequence[str], body: Rows, patterns: Patterns) -> int | N
 
 
 def _text_columns(header: Sequence[str], body: Rows, id_column: int) -> list[int]:
-    """A title and a description; else the wordiest column that is not about tests or status."""
+    """Choose the title and description, or else the wordiest column that is about no status."""
     named = [(index, title) for index, title in enumerate(header) if title and index != id_column]
     columns = [
         index

@@ -34,7 +34,10 @@ def is_item(path: Path) -> bool:
 
 
 def read_doorstop(path: Path, text: str) -> Document:
-    """The file's name is the ID. Inactive items and headings are not requirements."""
+    """Read a Doorstop item.
+
+    The file's name is the ID. Inactive items and headings are not requirements.
+    """
     import yaml
 
     front, body = text, ""

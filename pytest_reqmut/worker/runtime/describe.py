@@ -133,12 +133,17 @@ def _end_line(code: CodeType) -> int:
 
 
 def _cases(item: pytest.Function) -> Iterator[tuple[str, int]]:
-    """`callspec.indices` counts through all combinations of stacked marks, so check by value."""
+    """Find the test's case in each `parametrize`.
+
+    `callspec.indices` counts through all combinations of stacked marks, so check by value.
+    """
     callspec = getattr(item, "callspec", None)
-    for mark in item.iter_markers("parametrize") if callspec else ():
+    if callspec is None:
+        return
+    for mark in item.iter_markers("parametrize"):
         given = dict(zip(("argnames", "argvalues"), mark.args, strict=False), **mark.kwargs)
         names, rows = given.get("argnames"), given.get("argvalues")
-        if not names or not isinstance(rows, list | tuple) or callspec is None:
+        if not names or not isinstance(rows, list | tuple):
             continue
         bare = isinstance(names, str) and "," not in names.strip(", ")
         names = names.replace(",", " ").split() if isinstance(names, str) else names
@@ -146,7 +151,10 @@ def _cases(item: pytest.Function) -> Iterator[tuple[str, int]]:
         likely = callspec.indices.get(names[0], 0)
         for index in itertools.chain([likely] if likely < len(rows) else [], range(len(rows))):
             row = rows[index]
-            row = row.values if isinstance(row, _PARAM) else [row] if bare else row
+            if isinstance(row, _PARAM):
+                row = row.values
+            elif bare:
+                row = [row]
             if isinstance(row, list | tuple) and all(map(operator.is_, row, values)):
                 yield names[0], index
                 break
