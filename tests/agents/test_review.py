@@ -69,7 +69,7 @@ MUTANTS = [
     (mutant("caught", 1, DAILY, "    amount = min(days + 1, 21)", "fee(days) == 6"), "Killed by"),
     (mutant("two-off", 3, HALF, "        amount -= 2", "paid() == 3", helper(3)), "missed"),
     (mutant("third", 3, HALF, "        amount //= 3", "paid() == 6", helper(6)), "missed"),
-    (mutant("no-witness", 3, HALF, "        amount >>= 1", ""), "It survives"),
+    (mutant("no-witness", 3, HALF, "        amount //= 2 + (days == 12345)", ""), "It survives"),
     (mutant("cap", 2, "", "", "fee(30) == 20"), "fails on the unchanged code, so"),
     (mutant("idle", 1, DAILY, "    amount = min(2 * days, 9)", "fee(1) == 2"), "mutant too"),
     (mutant("blunt", 1, DAILY, "    amount = 0", "fee(1) == 2"), "blunt"),
@@ -79,6 +79,7 @@ MUTANTS = [
     (mutant("import", 3, HALF, "        amount = 1", "1", "import missing"), "no assertion"),
     (mutant("alone", 1, "", "", "fee(1) == 2"), "contradicts nothing"),
     (mutant("twice", 1, HALF, "        amount -= 2", "fee(3, True) == 3"), "same change"),
+    (mutant("spy", 3, HALF, "        amount //= len(PYTEST_CURRENT_TEST)", ""), "which test"),
     (mutant("beyond", 4, HALF, "        amount = 4", ""), "no clause 4"),
     (mutant("none", None, HALF, "        amount = 5", ""), "names no `clause`"),
     ({**mutant("x", 1, HALF, "        amount = 6", ""), "requirement": "FR-004"}, "were rejected"),
@@ -115,8 +116,12 @@ def test_each_item_gets_its_reason(reviewed, kind, cases):
 
 
 def test_the_reply_opens_with_a_summary(reviewed):
-    summary = "caught 1 of 4 mutants. Tell a person of 1 contradiction. Mend 13 rejected items."
+    summary = "caught 1 of 4 mutants. Tell a person of 1 contradiction. Mend 14 rejected items."
     assert reviewed.replies["summary"].endswith(summary)
+
+
+def test_a_fault_that_is_planted_for_one_value_gets_a_warning(reviewed):
+    assert "singles out 12345" in reviewed.replies["mutants"][3]["warning"]
 
 
 def test_the_words_that_no_clause_covers_are_shown(reviewed):

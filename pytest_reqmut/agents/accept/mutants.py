@@ -6,7 +6,6 @@ the witness joins the suite.
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from functools import partial
 from typing import Literal
 
 from pytest_reqmut.agents.accept.new_file import checked_source, witness_path
+from pytest_reqmut.agents.accept.new_patch import is_same_change, read_patch, special_case_warning
 from pytest_reqmut.agents.accept.reviews import OpenReviews
 from pytest_reqmut.agents.accept.trial import Trial, check_passes, contradiction
 from pytest_reqmut.agents.accept.witnesses import Witness, join_suite
@@ -23,18 +23,14 @@ from pytest_reqmut.agents.answers import (
     Reply,
     each,
     listed,
-    refuse_directives,
     sentence,
     without_parameters,
 )
-from pytest_reqmut.agents.files import check_new, confirm_patch, file_name, write_new
+from pytest_reqmut.agents.files import check_new, confirm_patch, write_new
 from pytest_reqmut.agents.workspace import Workspace
-from pytest_reqmut.core import ids
 from pytest_reqmut.core.diffs import unified_diff
 from pytest_reqmut.core.drafts import state_file
 from pytest_reqmut.core.model import Edit, Mutant, Requirement, Verdict
-from pytest_reqmut.core.outline import Outline
-from pytest_reqmut.core.sources import apply_edits
 from pytest_reqmut.mutate.patches import KEPT, UNCONFIRMED, PatchReader
 from pytest_reqmut.own.mapfile import printable
 
@@ -129,12 +125,14 @@ class _Checker:
         return proposal
 
     def _read_patch(self, proposal: _Proposal) -> None:
-        mutant = self._parsed(proposal.requirement, proposal.item)
+        """Read the diff, and find out whether the answer or the project has it already."""
+        written_id = self.space.written_id(proposal.requirement)
+        mutant = read_patch(self.reader, proposal.item, proposal.requirement, written_id)
         for earlier in self.proposals:
-            if earlier.mutant and self._is_same(earlier.mutant, mutant):
+            if earlier.mutant and is_same_change(self.reader, earlier.mutant, mutant):
                 raise Rejected(f"{earlier.mutant.name} of this answer makes the same change.")
         for kept in self.space.mutants_of(proposal.requirement.id):
-            if kept.name and self._is_same(kept, mutant):
+            if kept.name and is_same_change(self.reader, kept, mutant):
                 self.reviews.repeat(kept.name)
                 gains_a_clause = proposal.item.clause not in (None, self.reviews.clause_of(kept))
                 gains_a_witness = kept.unconfirmed and proposal.item.witness.strip()
@@ -146,41 +144,6 @@ class _Checker:
         if any(other.mutant and other.mutant.name == mutant.name for other in self.proposals):
             raise Rejected("An earlier item of this answer has the same name.")
         proposal.mutant = mutant
-
-    def _parsed(self, requirement: Requirement, item: ProposedMutant) -> Mutant:
-        """Read the diff under a file name that ties it to this requirement alone."""
-        if not item.diff.strip():
-            raise Rejected("It has no `diff`.")
-        prefix = file_name(self.space.written_id(requirement).removesuffix(".py"))
-        words = "-".join(re.findall(r"[^\W_]+", item.name.removesuffix(".patch")))
-        words = words.removeprefix(f"{file_name(ids.bare(requirement.id))}-")[:60] or "fault"
-        mutant = self.reader.parse(item.diff.encode(), f"{prefix}-{words}.patch")
-        if mutant.requirements != (requirement.id,):  # the name went on with another ID
-            mutant = self.reader.parse(item.diff.encode(), f"{prefix}-fault-{words}.patch")
-        if mutant.verdict:
-            reason = re.sub(r"^\S+?\.patch:(?:(\d+):)? ", _diff_line, mutant.verdict.reason)
-            raise Rejected(sentence(reason))
-        if mutant.requirements != (requirement.id,):
-            raise Rejected(f"No file name could tie a patch to {requirement.id} alone.")
-        for edit in mutant.edits:
-            old = self.reader.sources[edit.path].text
-            for comment in re.findall("#.*", edit.text):
-                if comment not in old:
-                    refuse_directives(comment)
-        return mutant
-
-    def _is_same(self, first: Mutant, second: Mutant) -> bool:
-        """Whether two patches give the same program, whatever their comments and layout."""
-        paths = {edit.path for edit in first.edits}
-        if not paths or paths != {edit.path for edit in second.edits}:
-            return False
-        if abs(first.line - second.line) > 10:  # spares parsing a long file for every pair
-            return False
-        return all(self._patched(first, path) == self._patched(second, path) for path in paths)
-
-    def _patched(self, mutant: Mutant, path: str) -> str:
-        edits = [edit for edit in mutant.edits if edit.path == path]
-        return ast.dump(Outline(apply_edits(self.reader.sources[path].text, edits)).tree)
 
     def _confirm_by_witnesses(self) -> None:
         proposals = [proposal for proposal in self.proposals if proposal.witness]
@@ -300,9 +263,10 @@ class _Checker:
                 witness.tests if witness else (),
             )
         reason = _outcome(proposal, witness)
+        warning = special_case_warning(self.reader, proposal.mutant, proposal.requirement)
         if witness:
-            return Reply("accepted", reason, path, witness.warning, test_file=witness.path)
-        return Reply("accepted", reason, path)
+            warning = f"{warning} {witness.warning}".strip()
+        return Reply("accepted", reason, path, warning, test_file=witness.path if witness else "")
 
     def _first_try(self, proposal: _Proposal) -> Literal["caught", "missed"] | None:
         """Say how the suite did.
@@ -349,7 +313,3 @@ def _outcome(proposal: _Proposal, witness: Witness | None) -> str:
     if proposal.is_caught:
         return f"Killed by {killers}."
     return "It survives. Gates count it once a test kills it, or a person keeps it."
-
-
-def _diff_line(match: re.Match[str]) -> str:
-    return f"Line {match[1]} of the diff: " if match[1] else "The diff: "
