@@ -87,8 +87,7 @@ def _of_unvaried(mutant: Mutant, change: NodeChange) -> list[Formula]:
         trait, quotes = named
         if value := _quoted_node(quotes[0], change):
             found.append(_of_trait(file, value, trait, quotes))
-    is_handler = getattr(change.holder, "type", None) is old
-    is_used = not (is_handler or isinstance(change.holder, ast.Expr))
+    is_used = not isinstance(change.holder, ast.Expr)
     if isinstance(old, ast.expr) and isinstance(new, ast.expr) and is_used:
         found += [_formula(file, root, old, new) for root in _roots(file, old)[-1:]]
     return found
@@ -110,13 +109,11 @@ def _quoted_node(quote: str, change: NodeChange) -> ast.expr | None:
 def _of_trait(
     file: ParsedFile, value: ast.expr, trait: traits.Trait, quotes: tuple[str, ...]
 ) -> Formula:
-    """Measure whether a value ever has a trait or, for one with no formula, what values it has."""
+    """Measure whether a value ever has a trait. A second expression is worked out beside it."""
     name, never = "v0_", trait.never.format(*quotes)
-    # A second expression is worked out where the first one is evaluated.
     others = [f"({quote.strip('`')})" for quote in quotes[1:]]
-    has_it = f"not not ({trait.formula.format(name, *others)})" if trait.formula else "False"
-    watched = () if trait.formula else ((value, name),)
-    return Formula(file, value, quotes[0], "False", has_it, {value: name}, watched, never, True)
+    has_it = f"not not ({trait.formula.format(name, *others)})"
+    return Formula(file, value, quotes[0], "False", has_it, {value: name}, (), never, is_trait=True)
 
 
 def _runs_in(inner: ast.AST, outer: ast.AST) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Collection, Sequence
 
 from pytest_reqmut.core.model import Mutant
@@ -58,7 +57,7 @@ def of_sameness(mutant: Mutant, change: NodeChange, measured: Measurement, value
         seen += f"; {met}"
     advice = mutant.hint.removeprefix(UNMEASURED).strip()
     if formula.is_trait:  # the sentence before has just named the value
-        advice = re.sub(f"which {re.escape(formula.subject)}(?! and)", "which it", advice)
+        advice = advice.replace(f"which {formula.subject}", "which it")
     elif isinstance(change.new, ast.Pass):
         advice = "Try an input that it changes, and check the outcome."
     return f"{seen}. {advice}".rstrip()
@@ -96,8 +95,6 @@ def _values_met(measured: Measurement, values: Values) -> str:
         if not all(values.shown(row[at]) for row in rows for at in _names(formula)):
             left, right = (quoted(ast.unparse(node)) for node, _ in formula.watched)
             return f"{left} was only {' or '.join(_SIDES[side] for side in nearest)} {right}"
-    elif formula.is_trait:
-        lead, rows = "namely", list(measured.met)
     else:
         lead, rows = "for example with", list(measured.met)[:MOST_EXAMPLES]
     listed = _listed(formula, rows, values)

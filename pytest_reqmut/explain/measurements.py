@@ -59,19 +59,11 @@ class Measurement:
     def never_differs(self) -> bool:
         return self.same and not self.differs and not self.unknown
 
-    @property
-    def never_varied(self) -> bool:
-        """The probe of a trait found it in no test, or saw one and the same value in all."""
-        if self.formula.watched:
-            forms = [sample[0] for samples in self.met for sample in samples]
-            return self.never_differs and len(forms) == 1 and forms != ["object"]
-        return self.never_differs
-
 
 def telling(measured: list[Measurement]) -> Measurement | None:
     """Choose the one of a mutant's measurements that explains why it survived."""
     for each in measured:
-        if each.formula.is_trait and each.never_varied:
+        if each.formula.is_trait and each.never_differs:
             return each
     measured = [each for each in measured if not each.formula.is_trait]
     differing = [each for each in measured if each.differs]

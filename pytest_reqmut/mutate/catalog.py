@@ -14,10 +14,7 @@ MUTMUT = (
     *("operator", "number", "name", "keyword", "unary", "augmented", "method", "lambda"),
     *("ternary", "match", "string", "dict-key", "argument", "assignment"),
 )
-UNVARIED = (
-    *("usual-value", "whole-number", "empty-value", "text-form"),
-    *("second-time", "which-items", "one-of"),
-)
+UNVARIED = ("text-form", "second-time", "which-items")
 """Misreadings that only an input which the tests never varied can expose."""
 _NOISY = {"ternary", "match", "string", "dict-key", "argument", "assignment"}
 # Where two operators make the same mutant, the earlier one names it.

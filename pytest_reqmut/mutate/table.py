@@ -10,7 +10,7 @@ import libcst as cst
 from pytest_reqmut.mutate import boundary, declarations, omissions
 from pytest_reqmut.mutate.replacement import Replacement
 from pytest_reqmut.mutate.tree import SourceTree
-from pytest_reqmut.mutate.unvaried import choices, items, texts, values
+from pytest_reqmut.mutate.unvaried import items, texts
 from pytest_reqmut.mutate.unvaried.reading import function_of
 
 _Operator = Callable[[Any, SourceTree], Iterable[Replacement]]
@@ -32,17 +32,7 @@ _ANYWHERE: tuple[_Row, ...] = (
     ("no-value", (cst.Arg,), declarations.default),
     ("no-value", _VALUES, omissions.no_value),
 )
-_VARIABLES = (cst.Name, cst.Attribute)
 _IN_FUNCTIONS: tuple[_Row, ...] = (
-    ("usual-value", (cst.Name,), values.default_for_parameter),
-    ("usual-value", (cst.Call,), values.default_for_lookup),
-    ("usual-value", (cst.Attribute,), values.default_for_setting),
-    ("whole-number", (cst.BinaryOperation,), values.whole_quotient),
-    ("whole-number", (*_VARIABLES, cst.Call), values.whole_float),
-    ("whole-number", (cst.Call,), values.seconds_without_days),
-    ("empty-value", (cst.Comparison,), values.empty_as_missing),
-    ("empty-value", _VARIABLES, values.empty_as_present),
-    ("empty-value", (cst.BooleanOperation,), values.empty_without_fallback),
     ("text-form", (cst.Call,), texts.method),
     ("text-form", (cst.Attribute,), texts.case_flag),
     ("text-form", (cst.Comparison,), texts.containment),
@@ -57,11 +47,6 @@ _IN_FUNCTIONS: tuple[_Row, ...] = (
     ("which-items", (cst.Call,), items.unsorted),
     ("which-items", (cst.Call,), items.first_of_several),
     ("which-items", (cst.Subscript,), items.other_end),
-    ("one-of", (cst.Call,), choices.any_or_all),
-    ("one-of", (cst.BooleanOperation,), choices.other_fallback),
-    ("one-of", (cst.Tuple,), choices.without_one),
-    ("one-of", (cst.ExceptHandler,), choices.usual_errors),
-    ("one-of", (cst.IndentedBlock,), choices.dependent),
 )
 
 

@@ -21,7 +21,7 @@ class Trait(NamedTuple):
     never: str
     """What to say if no test had that case."""
     formula: str
-    """A Python expression that is true in that case. Without one, any second value will do."""
+    """A Python expression that is true in that case."""
 
     def advice(self, *codes: str) -> str:
         """Say what to try, given the source text of the expressions."""
@@ -39,15 +39,6 @@ def named_in(hint: str) -> tuple[Trait, tuple[str, ...]] | None:
     return None
 
 
-ANOTHER_VALUE = Trait("{0} has another value", "{0} always had the same value", "")
-NOT_DEFAULT = Trait("{0} is not {1}", "{0} was always {1}", "{0} != {1}")
-FRACTION = Trait("{0} is not a whole number", "{0} was always a whole number", "{0} % 1 != 0")
-DAYS = Trait("{0} is a day or more", "{0} was always under a day", "{0}.days != 0")
-EMPTY = Trait(
-    "{0} is empty or zero but not None",
-    "{0} was never empty or zero",
-    "{0} is not None and not {0}",
-)
 CAPITALS = Trait("{0} has a capital letter", "{0} never had a capital letter", "{0} != {0}.lower()")
 SMALL = Trait("{0} has a small letter", "{0} never had a small letter", "{0} != {0}.upper()")
 PADDED = Trait(
@@ -80,12 +71,5 @@ REPEATS = Trait(
 PRESENT = Trait("{0} is already in {1}", "{0} was never already in {1}", "{0} in {1}")
 SECOND = Trait("{0} has several items", "{0} never had a second item", "len({0}) > 1")
 SEVERAL = Trait("{0} has several items out of order", "{0} never had a second item", "len({0}) > 1")
-BOTH_SET = Trait(
-    "{0} and {1} are both set and differ",
-    "{0} and {1} were never both set and different",
-    "{0} and {1} and {0} != {1}",
-)
-WITHOUT = Trait("{0} holds without {1}", "{0} never held without {1}", "{0} and not {1}")
-TOGETHER = Trait("{0} holds together with {1}", "{0} never held together with {1}", "{0} and {1}")
 
 _TRAITS = [value for value in list(globals().values()) if isinstance(value, Trait)]

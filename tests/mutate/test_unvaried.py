@@ -1,8 +1,6 @@
 """Each misreading equals the original on a simple input, and a richer one exposes it."""
 
 import textwrap
-from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 from planning import PATH, Planned
@@ -19,39 +17,14 @@ from pytest_reqmut.mutate.catalog import GROUPS, UNVARIED
 from pytest_reqmut.worker import events
 
 
-class Settings:
-    def __init__(self, limit=10):
-        self.limit = limit
-
-
 class Query(list):
     def where(self, *checks):
         return Query(row for row in self if all(check(row) for check in checks))
 
 
-def parse(text):
-    return {"1": 1}[text] if text.isdigit() else int(text)
-
-
 # The signature and body of `f`; a part of the mutant; a simple input; a richer one; what the
 # hint says never varied, if a probe can tell.
 CASES = [
-    ("n, most=10: return min(n, most)", "n, 10", [50], [50, 20], "`most` was always `10`"),
-    ("d: return d.get('n', 5)", "return 5", [{}], [{"n": 6}], "was always `5`"),
-    (
-        "settings: return settings.limit + 1",
-        "type(settings)()",
-        [Settings()],
-        [Settings(3)],
-        "`settings.limit` always had the same value",
-    ),
-    ("a, b: return a / b", "//", [4, 2], [3, 2], "`a / b` was always a whole number"),
-    ("a: float: return a * 2", "int(a)", [3.0], [2.5], "`a` was always a whole number"),
-    ("s: return float(s)", "int(float", ["2"], ["2.5"], "always a whole number"),
-    ("t: return t.total_seconds()", ".seconds", [timedelta(0, 5)], [timedelta(1)], "under a day"),
-    ("n: int | None: return 1 if n is None else 2", "not n", [3], [0], "never empty or zero"),
-    ("s: str | None: return 1 if not s else 2", "s is None", ["a"], [""], "never empty or zero"),
-    ("s: return s or 'guest'", "is None", [None], [""], "never empty or zero"),
     ("s: return s.lower()", "return s\n", ["al"], ["Al"], "`s` never had a capital letter"),
     ("s: return s.strip()", "return s\n", ["al"], [" al"], "never had white space"),
     ("s: return s.strip()", "lower", ["al"], ["Al"], "never had a capital letter"),
@@ -84,30 +57,13 @@ CASES = [
     ("xs: return min(xs, key=lambda x: (len(x), x))", "(len(x), )", [["a"]], [["b", "a"]], ""),
     ("xs: return '-'.join(xs)", "[:1]", [["a"]], [["a", "b"]], "never had a second item"),
     ("xs: return xs[-1]", "[0]", ["a"], ["ab"], ""),
-    ("xs: return any(xs)", "all", [[1, 1]], [[0, 1]], ""),
-    ("a, b: return a or b", "b or a", ["", "y"], ["x", "y"], "never both set and different"),
-    ("x: return isinstance(x, (int, float))", "(float,)", [1.5], [1], ""),
-    (
-        "p, s: try:\n    return p(s)\nexcept Exception:\n    return 0",
-        "OSError",
-        [parse, "x"],
-        [parse, "2"],
-        "",
-    ),
-    (
-        "o: out = []\nif o.a:\n    out.append(1)\nif o.b:\n    out.append(2)\nreturn out",
-        "if o.a and",
-        [SimpleNamespace(a=1, b=1)],
-        [SimpleNamespace(a=0, b=1)],
-        "`o.b` never held without `o.a`",
-    ),
 ]
 
 
 def source_of(case):
     """Split at the colon that ends the parameters, which may have types."""
     header, body = case.split(": ", 1)
-    if body.startswith(("float", "int", "str")):
+    if body.startswith("str"):
         more, body = body.split(": ", 1)
         header += f": {more}"
     return f"def f({header}):\n" + textwrap.indent(body, "    ") + "\n"
@@ -115,10 +71,7 @@ def source_of(case):
 
 def outcome(code, arguments):
     exec(code, space := {})
-    try:
-        return space["f"](*arguments)
-    except KeyError:
-        return KeyError
+    return space["f"](*arguments)
 
 
 @pytest.mark.parametrize("case, part, simple, richer, never", CASES)
@@ -162,5 +115,10 @@ def test_the_other_operators_keep_all_their_mutants_and_ids():
     assert [m for m in after if m.operator not in UNVARIED] == list(before)
 
 
+def test_a_store_that_is_not_known_to_be_a_dict_is_never_emptied():
+    code = "cache = open_store()\ndef f(key):\n    cache[key] = 1\n"
+    assert Planned(code, operators=["unvaried"]).mutants == ()
+
+
 def test_nothing_outside_a_function_is_changed():
-    assert Planned("NAME = text.lower()\nRATE = a / b\n", operators=["unvaried"]).mutants == ()
+    assert Planned("NAME = text.lower()\n", operators=["unvaried"]).mutants == ()

@@ -17,6 +17,7 @@ from pytest_reqmut.mutate.unvaried.reading import atom, method_call, rewritten
 _TEXT_METHODS = {"strip", "lower", "upper", "split", "findall"}
 _FILTERS = {"where", "filter", "filter_by", "exclude"}
 _OTHER_CLAUSES = {"order_by", "limit", "offset", "distinct"}
+_DICTS = "(dict|OrderedDict|defaultdict)"
 _OTHER_MODE = {"w": "a", "wb": "ab", "a": "w", "ab": "wb"}
 _EXISTING_FILE = "Try a case in which the file exists already, and check all that it then holds."
 
@@ -97,11 +98,14 @@ def one_entry(node: cst.Assign, tree: SourceTree) -> Iterator[Replacement]:
     if not isinstance(target, cst.Subscript) or not reading.is_simple(target, tree):
         return
     table, key = tree.code(target.value), target.slice[0].slice
+    if not isinstance(key, cst.Index) or reading.is_literal(key.value):
+        return
     is_lasting = re.search(r"(?i)^self\.\w+$|cache", table)
-    if is_lasting and isinstance(key, cst.Index) and not reading.is_literal(key.value):
+    # Any other store may lie on a disk or a server, which a mutant must not wipe.
+    made_here = rf"(?m)^\s*{re.escape(table)}(:[^=\n]+)? = (\{{|(\w+\.)?{_DICTS}\()"
+    if is_lasting and re.search(made_here, tree.text):
         advice = f"Try two entries in {quoted(table)}, and then use the first again."
-        # Unlike `table.clear()`, this cannot wipe a store that lies on a disk or a server.
-        yield rewritten("second-time", target.value, f"(dict.clear({table}) or {table})", advice)
+        yield rewritten("second-time", target.value, f"({table}.clear() or {table})", advice)
 
 
 def gives_up(node: cst.ExceptHandler, tree: SourceTree) -> Iterator[Replacement]:
@@ -126,13 +130,19 @@ def query_clause(node: cst.Call, tree: SourceTree) -> Iterator[Replacement]:
     if name in _FILTERS and len(node.args) > 1:
         for argument in node.args:
             others = [each for each in node.args if each is not argument]
-            condition = quoted(tree.code(argument).rstrip().removesuffix(","))
+            condition = quoted(_written(argument, tree))
             advice = f"Try a row that fails only {condition}, and check that it is left out."
             yield Replacement("which-items", node, node.with_changes(args=others), advice)
         return
-    clause = quoted(tree.text[tree.span(node.func.attr)[0] : tree.span(node)[1]])
+    clause = quoted(f"{name}({', '.join(_written(each, tree) for each in node.args)})")
     advice = f"Try rows for which {clause} matters, and check the result."
     yield rewritten("which-items", node, tree.code(node.func.value), advice)
+
+
+def _written(argument: cst.Arg, tree: SourceTree) -> str:
+    """Write an argument without the comma and comment that follow it."""
+    keyword = f"{argument.keyword.value}=" if argument.keyword else argument.star
+    return keyword + tree.code(argument.value)
 
 
 def unsorted(node: cst.Call, tree: SourceTree) -> Iterator[Replacement]:

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from pytest_reqmut.mutate.replacement import Replacement, bracketed, called_name
+from pytest_reqmut.mutate.replacement import Replacement, bracketed
 from pytest_reqmut.mutate.tree import SourceTree
-
-_DECLARES_A_DEFAULT = {"Query", "Form", "Body", "Header", "Field", "Option", "Argument", "field"}
 
 
 class Method(NamedTuple):
@@ -64,22 +62,6 @@ def is_condition(node: cst.CSTNode, tree: SourceTree) -> bool:
     return getattr(parent, "test", None) is node
 
 
-def is_read(node: cst.CSTNode, tree: SourceTree) -> bool:
-    """Say whether a name or attribute is used as a value: not bound, called or looked into."""
-    parent = tree.parent(node)
-    if isinstance(parent, cst.Arg | cst.Assign | cst.AnnAssign | cst.AugAssign | cst.Index):
-        return parent.value is node
-    if isinstance(parent, cst.Element):
-        holder = tree.parent(parent)
-        return holder is not None and is_read(holder, tree)
-    operations = (cst.BinaryOperation, cst.Comparison, cst.ComparisonTarget, cst.Slice)
-    return isinstance(parent, (*operations, cst.Return, cst.DictElement))
-
-
-def is_empty(node: cst.CSTNode, tree: SourceTree) -> bool:
-    return tree.code(node) in ("None", "False", "0", "0.0", '""', "''", "[]", "{}", "()")
-
-
 def is_literal(node: cst.CSTNode) -> bool:
     """Say whether it is a number, a string, or the name of a constant."""
     if isinstance(node, cst.Name):
@@ -106,17 +88,6 @@ def parameter(node: cst.CSTNode, tree: SourceTree) -> cst.Param | None:
         if each.name.value == node.value:
             return each
     return None
-
-
-def default_of(declared: cst.Param) -> cst.BaseExpression | None:
-    """Give a parameter's default if it is a literal, also from inside `Query(10)` and the like."""
-    default = declared.default
-    if isinstance(default, cst.Call) and called_name(default) in _DECLARES_A_DEFAULT:
-        first = default.args[0] if default.args else None
-        if first is None or (first.keyword and first.keyword.value != "default"):
-            return None
-        default = first.value
-    return default if default and is_literal(default) else None
 
 
 def declared_types(node: cst.CSTNode, tree: SourceTree) -> set[str]:
