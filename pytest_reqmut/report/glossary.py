@@ -44,12 +44,8 @@ OPERATORS = {
     "dict-key": "Changes a key in a call of dict.",
     "ternary": "Forces a conditional expression.",
     "match": "Removes a case.",
-    "usual-value": "Puts a setting's usual value in its place.",
-    "whole-number": "Cuts a number to a whole one.",
-    "empty-value": "Confuses empty, zero and missing.",
     "text-form": "Ignores the form of a text, such as its case, spaces or suffix.",
     "second-time": "Mishandles a duplicate, a second entry or a second write.",
     "which-items": "Takes other items, or takes them in another order.",
-    "one-of": "Leaves out one of several alternatives, or lets another win.",
     "patch": "A change that a person or a model wrote as a patch.",
 }
