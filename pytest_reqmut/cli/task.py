@@ -20,7 +20,12 @@ from pytest_reqmut.core.request import MAX_CHARS
 def add_parser(commands: Commands) -> None:
     task = add_pytest_command(commands, "task", "print a task for a coding agent, as JSON", run)
     task.add_argument("kind", choices=TASKS, metavar="KIND", help=", ".join(TASKS))
-    task.add_argument("ids", nargs="*", metavar="ID", help="up to ten (default: the weakest)")
+    task.add_argument(
+        "ids",
+        nargs="*",
+        metavar="ID",
+        help="up to ten, such as R1 or 001-login:FR-001 (default: the weakest)",
+    )
     task.add_argument(
         "--code", action="append", default=[], metavar="PATH::NAME", help="show this code too"
     )

@@ -209,11 +209,13 @@ class Material:
         """`far` counts the references that led here. `members` are those of the class around."""
         if not self._is_new(node, far):
             return
-        is_long = far > 0 and last_line(node) - node.lineno > _LONG
+        prose = self.files[path].prose
+        lines = [n for n in range(node.lineno, last_line(node) + 1) if n not in prose]
+        is_long = far > 0 and len(lines) > _LONG + 1
         if isinstance(node, Function) and (is_long or far >= _FARTHEST):
             self._head(path, node)
             return
-        self._statement(path, node, node.lineno + _LONG if is_long else None)
+        self._statement(path, node, lines[_LONG] if is_long else None)
         if far < _FARTHEST:
             names = uses(node)
             if isinstance(node, Function):
