@@ -34,6 +34,13 @@ class Reach:
     def running_any(self, lines: Mapping[str, Collection[int]]) -> set[str]:
         return set().union(*(self.running(path, found) for path, found in lines.items()))
 
+    def first_to_run_each_file(self) -> set[str]:
+        first: dict[str, str] = {}
+        for test, footprint in self._footprints.by_test.items():
+            for path in footprint:
+                first.setdefault(path, test)
+        return set(first.values())
+
     def acts_at_import(self, mutant: Mutant) -> bool:
         return not self._at_import(mutant.path).isdisjoint(mutant.reach)
 

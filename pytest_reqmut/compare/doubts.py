@@ -26,7 +26,11 @@ _DECLARED = re.compile(r"\s*(\w+)\s*[:=]")
 def unconcerned_tests(
     now: Result, reach: Reach, impact: Impact, changed: Callable[[str], FileChange | None]
 ) -> frozenset[str]:
-    """Find the tests that do now just what they did, so the merge base need not run them."""
+    """Find the tests that do now just what they did, so the merge base need not run them.
+
+    The first test to run a file stays in. It fills caches and singletons, and without it another
+    test would seem to run lines at the merge base that it does not run now.
+    """
     if impact.removes_definitions:
         return frozenset()
     concerned = impact.disturbed | reach.running_any(impact.influenced)
@@ -35,6 +39,8 @@ def unconcerned_tests(
             concerned |= reach.tests_of(mutant)
             if reach.acts_at_import(mutant):
                 concerned |= reach.running(mutant.path, reach.by_line(mutant.path))
+    if concerned:
+        concerned |= reach.first_to_run_each_file()
     for row in now.requirements:  # a tag that a test records shows only when it runs
         concerned.update(link.test for link in row.links if link.form == "property")
     return frozenset(

@@ -159,7 +159,8 @@ def test_the_tests_that_a_change_disturbs_or_rewrites(project, kind):
     by_path = {change.path: change for change in changes(project)}
     left_out = unconcerned_tests(result, Reach(ran), impact, by_path.get)
     traced = " ".join(sorted(id[-3:] for id in set(lines) - left_out))
-    assert traced == (BOTH if path == "tests/test_a.py" else RUN_AT_BASE.get(kind, disturbed))
+    expected = BOTH if path == "tests/test_a.py" else RUN_AT_BASE.get(kind, disturbed)
+    assert traced == (BOTH if expected == "two" else expected)  # `one` is the first to run the file
 
 
 def test_a_file_outside_a_sparse_checkout_is_no_change(project):
