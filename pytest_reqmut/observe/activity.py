@@ -127,9 +127,14 @@ class Activities:
             child.during.append(activity)
 
     def _close(self, seconds: float, fixture: str) -> None:
-        self._scopes.pop().seconds += seconds
+        inner = self._scopes.pop()
         outer = self._scopes[-1]
+        inner.seconds += seconds
         outer.seconds += seconds
+        if (
+            len(self._scopes) > 2
+        ):  # one fixture has asked for another, which later tests may not name
+            outer.add(inner)
         if fixture:
             outer.last_fixture, outer.arcs_before = fixture, dict(outer.arcs)
 

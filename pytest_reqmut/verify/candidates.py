@@ -118,7 +118,8 @@ class Candidates:
         if not held_back:
             return ""
         # Any test may read what a file has set at import, without running a line of that file.
-        tests = held_back if self.acts_at_import(mutant) else self._able_to_notice(mutant)
+        concerns_all = self.acts_at_import(mutant) or not self._lessons.runnable
+        tests = held_back if concerns_all else self._able_to_notice(mutant)
         return min((held_back[test] for test in tests if test in held_back), default="")
 
     def _able_to_notice(self, mutant: Mutant) -> set[int]:

@@ -146,6 +146,7 @@ class Controls:
                 if outcome.collected:
                     failed &= {outcome.stopped_at, *(failure.test for failure in outcome.failures)}
                 if not failed:
+                    servers.may_be_broken = False
                     return True
         names = ", ".join(sorted(map(servers.disposable.as_typed, self.suite.servers)))
         self.lessons.halted = _BROKEN.format(servers=names, test=self.suite.ids[min(failed)])

@@ -66,7 +66,8 @@ class Jobs:
             except CannotPause as error:
                 self.routes.refuse(job, error)
                 continue
-            self.servers.have_met_mutants |= bool(places and question.edits)
+            if places and question.edits:
+                self.servers.have_met_mutants = self.servers.may_be_broken = True
             self._restored.update(each.path for each in outcome.all(BackedUp) if question.edits)
             if outcome.status == "incomplete":
                 question = replace(question, items=None)

@@ -72,6 +72,9 @@ class Judge:
 
     def judge(self, mutant: Mutant, known: Evidence, every_killer: bool, station: int) -> Evidence:
         """`known` holds the tests that it has passed already. May raise `Unswappable`."""
+        lessons = self.controls.lessons
+        if lessons.held_back and not lessons.runnable:
+            return Evidence(self.survivor(mutant))
         run = MutantRun(self, mutant, self.candidates.route(mutant), station)
 
         def attempt() -> Verdict:

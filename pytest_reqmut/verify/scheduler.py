@@ -50,7 +50,8 @@ class Request:
     deadline: float | None = None
     """By `time.monotonic`."""
     checks_survivors: bool = True
-    """Without this, no survivor meets the whole suite, and each stays in `provisional`."""
+    """Without this, no verdict is final: survivors stay in `provisional`, and kills are not checked
+    in the suite's order. A later request with the same mutants does just those checks."""
     keep: Callable[[Mutant, Evidence], None] = lambda mutant, evidence: None
     """Told of each result as it comes, and again when it is final."""
     done: dict[str, Evidence] = field(default_factory=dict)
@@ -134,7 +135,7 @@ class Scheduler:
             mutants = round_.search(waiting, unjudged[:size])
             checks, waiting = round_.checks(mutants), waiting[len(mutants) :] if mutants else []
         self._do(checks)
-        if estimate.costs and request.checks_survivors:
+        if request.checks_survivors and self.jobs.servers.may_be_broken:
             self.judge.controls.check_servers()  # or the user's next pytest would find out
 
     def _do(self, tasks: list[_Task]) -> None:
@@ -196,7 +197,9 @@ class _Round:
     def _seconds_of_checks(self, mutants: list[Mutant]) -> float:
         """Guess how long it takes to make the verdicts of these mutants final."""
         session, workers = self._scheduler.session_seconds, self._pool.size
-        sessions = max(len(self._batches(mutants)), 1) if self._request.checks_survivors else 0
+        if not self._request.checks_survivors:
+            return 0.0
+        sessions = max(len(self._batches(mutants)), 1)
         in_order = sum(self._seconds_in_order(kills) for kills in self._kills_to_check(mutants))
         killers = set[int]().union(*map(self._killers, mutants))
         closing = 2 * sum(self._scheduler.seconds[test] for test in killers) / workers
@@ -293,9 +296,11 @@ class _Round:
         """Return the work that makes their verdicts final. The last task to end concludes them."""
         found, changed = self._found, dict[str, Verdict]()
         if not self._request.checks_survivors:
-            mutants = [mutant for mutant in mutants if not _is_open(found[mutant.id])]
+            ended = (mutant.id for mutant in mutants if not _is_open(found[mutant.id]))
+            self._request.done.update({name: found[name] for name in ended})
+            return []
         survivors, kills = self._batches(mutants), self._kills_to_check(mutants)
-        ended = itertools.count(1)
+        finished = itertools.count(1)
         self._estimate.round_ended(len(survivors))
 
         def check_survivors(batch: list[Mutant]) -> None:
@@ -311,7 +316,7 @@ class _Round:
 
         def task(check: Callable[[list[Mutant]], None], group: list[Mutant]) -> None:
             check(group)
-            if next(ended) == len(survivors) + len(kills):
+            if next(finished) == len(survivors) + len(kills):
                 self._conclude(mutants, changed)
 
         if not (survivors or kills):

@@ -69,6 +69,8 @@ class Servers:
         self._names: dict[int, str] = {}
         self._turn = threading.RLock()
         self.have_met_mutants = False
+        self.may_be_broken = False
+        """A mutant has used a server since all the unchanged tests last passed."""
         self._took_turns = False
 
     def _lasting(self, places: Iterable[Place]) -> frozenset[Place]:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_reqmut.core.files import repository_top
+from pytest_reqmut.worker.guard.journal import remove
 from pytest_reqmut.worker.mirror import Mirror, place_of
 
 _NOT_COPIED = ("objects", "lfs", "modules", "worktrees", "logs", "commondir", "gitdir", "*.ipc")
@@ -30,7 +31,8 @@ def copy_repositories(mirror: Mirror) -> dict[str, str]:
         place = Path(mirror.folder, place_of(os.path.normpath(top)), ".git")
         # The supervisor restores the files from this second copy, which no job touches.
         kept = Path(mirror.folder, f"git-{number}")
-        if place.parent.is_dir() and not place.parent.is_symlink():
+        if place.parent.is_dir() and place.parent.resolve() == place.parent:
+            remove(str(place))
             _copy_without_objects(top / ".git", kept)
             shutil.copytree(kept, place, symlinks=True)
             twins.update({str(place / f.relative_to(kept)): str(f) for f in kept.rglob("*")})

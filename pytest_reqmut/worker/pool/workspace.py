@@ -70,13 +70,12 @@ class Workspace:
         os.mkdir(target) if os.path.isdir(source) else self._copy_file(source, target)
         for entry in _entries(source):
             path = os.path.join(target, entry.name)
+            if entry.name == ".git" and (entry.is_file() or target == self.mirror.root):
+                continue  # the worker gets a repository of its own
             if entry.is_symlink():
                 link = os.readlink(entry.path)
                 self._link(entry, self._mirrored(link) if os.path.isabs(link) else link, path)
-            elif (
-                entry.name in (*LEFT_OUT, ".git")
-                or below(self.mirror.folder, entry.path) is not None
-            ):
+            elif entry.name in LEFT_OUT or below(self.mirror.folder, entry.path) is not None:
                 continue
             elif is_worth_copying(entry):
                 self._copy(entry.path, path)
