@@ -83,7 +83,7 @@ class ProbeRun:
         waiting = self._tests_in_order() if edits else []
         tried: list[int] = []
         runs: list[Run] = []
-        while tests := self._fitting(waiting, deadline):
+        while tests := self._next_tests(waiting, deadline, is_first=not runs):
             try:
                 runs += self._run(edits, sorted(tests))
             except Stopped:
@@ -122,20 +122,27 @@ class ProbeRun:
             order += tests
         return list(dict.fromkeys(order))
 
-    def _fitting(self, tests: list[int], deadline: float | None) -> list[int]:
-        """Take as many of the first tests as one run is expected to finish in time."""
+    def _next_tests(self, waiting: list[int], deadline: float | None, is_first: bool) -> list[int]:
+        """Take as many of the waiting tests as one run is expected to finish in time."""
         if deadline is None:
-            return tests
-        suite = self._suite
-        seconds = (deadline - time.monotonic()) * _SAFE_SHARE - suite.start_seconds
-        fixtures: set[str] = set()
+            return waiting
+        suite, left = self._suite, deadline - time.monotonic()
+        count = self._fitting(waiting, left * _SAFE_SHARE - suite.start_seconds)
+        if is_first and left > 0:
+            # The first start-up ran under coverage and compiled files, so this may be far quicker.
+            count = max(count, self._fitting(waiting[:_LEADING_SURVIVORS], left * _SAFE_SHARE))
+        return waiting[:count]
+
+    def _fitting(self, tests: list[int], seconds: float) -> int:
+        """Count the first tests that take less than this time, with their wide fixtures."""
+        suite, fixtures = self._suite, set[str]()
         for count, test in enumerate(tests):
             new = (suite.fixtures.keys() & suite.activity[test].fixtures) - fixtures
             fixtures |= new
             seconds -= suite.seconds[test] + sum(suite.fixtures[name].seconds for name in new)
             if seconds < 0:
-                return tests[:count]
-        return tests
+                return count
+        return len(tests)
 
     def _run(self, edits: list[Edit], tests: list[int]) -> list[Run]:
         """Give each worker a stretch of the tests, in the suite's order."""
