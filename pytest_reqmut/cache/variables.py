@@ -7,6 +7,7 @@ EVERY_VARIABLE = "*"
 """Stands for tests that copy the environment, or start a program that could read any of it."""
 
 _VOLATILE = {"PYTEST_CURRENT_TEST", "PYTEST_VERSION", "COLUMNS", "LINES", "_", "OLDPWD", "SHLVL"}
+_SET_FOR_WORKERS = {"TMPDIR", "TEMP", "TMP"}
 _READ_BY_C_CODE = re.compile(
     r"(TZ|LANG|LANGUAGE)$|PYTHON|PYTEST|PG|(LC|LD|DYLD|SSL|OPENSSL|OMP|OPENBLAS|MKL|CUDA|QT|SQLITE"
     r"|MYSQL|GDAL|PROJ|POLARS|NPY|TF|XLA)_"
@@ -29,4 +30,4 @@ def variables_that_count(names: Iterable[str], read: Collection[str]) -> list[st
             return True
         return EVERY_VARIABLE in read and not _OF_THE_SESSION.match(name)
 
-    return sorted(name for name in names if name not in _VOLATILE and counts(name))
+    return sorted(name for name in set(names) - _VOLATILE - _SET_FOR_WORKERS if counts(name))

@@ -2,6 +2,8 @@ import random
 import subprocess
 import sys
 
+import pytest
+
 FILES = {
     "pytest.ini": "[pytest]\npythonpath = . ../lib\n",
     "conftest.py": "import pytest\n\n@pytest.fixture\ndef top():\n    return 30\n",
@@ -144,3 +146,13 @@ def test_a_corrupt_cache_or_a_second_run_costs_no_verdict(project):
         assert figures(project.reqmut(OPERATORS)) == expected
     assert other.returncode == 0
     assert figures(project.reqmut(OPERATORS)) == expected
+
+
+@pytest.mark.parametrize(
+    "line, read", [("os.environ['HOME']", {"HOME"}), ("dict(os.environ)", {"*"}), ("os", set())]
+)
+def test_only_the_variables_that_tests_use_are_noted(verifier_of, project, line, read):
+    project.env["BUILD_NUMBER"] = "1"
+    suite = verifier_of({"test_a.py": f"import os\ndef test_a(): assert {line}"}).suite
+    assert suite.environment & {"*", "BUILD_NUMBER"} == read - {"HOME"}
+    assert read <= suite.environment

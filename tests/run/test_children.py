@@ -62,4 +62,4 @@ def test_a_python_that_cannot_be_followed_is_named(project):
             """,
         }
     )
-    assert "does not load pytest-reqmut" in " ".join(project.reqmut().out.split())
+    assert "does not load pytest-reqmut" in " ".join(project.reqmut("-v").out.split())

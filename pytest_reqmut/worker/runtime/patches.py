@@ -14,7 +14,8 @@ from functools import partial, wraps
 from importlib import _bootstrap
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
-from types import CodeType, ModuleType
+from opcode import opname
+from types import CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from pytest_reqmut.worker import events
@@ -25,6 +26,9 @@ from pytest_reqmut.worker.mirror import CHILD_VARIABLE, Mirror
 from pytest_reqmut.worker.real import real
 
 _ENV_POSITION = 6  # in Popen._execute_child, on every platform
+_MAPPING_MODULES = ("collections.abc", "_collections_abc", "os")
+_COPYING_STEPS = ("CALL", "PRECALL", "DICT_")
+_COPY_WITHOUT_READING = ("pytest_reqmut", "unittest.mock", "coverage")
 
 
 class Process:
@@ -217,14 +221,8 @@ def _report_variables(process: Process) -> None:
     get, seen = kind.__getitem__, set()
 
     def get_and_report(environ: Any, key: Any) -> Any:
-        caller = sys._getframe(1)
-        by_name = caller.f_code.co_name in ("get", "__contains__", "setdefault", "pop")
-        while caller.f_back and caller.f_globals.get("__name__") in _MAPPING_MODULES:
-            caller = caller.f_back
-        by_name |= caller is sys._getframe(1)
-        reader = str(caller.f_globals.get("__name__"))
-        name = os.fsdecode(key) if by_name else "*"
-        if name not in seen and not reader.startswith(_COPY_WITHOUT_READING if name == "*" else ()):
+        name = _variable_read(sys._getframe(1), key if type(key) is str else "")
+        if name and name not in seen:
             seen.add(name)
             events.emit(Effect("variable", name))
         return get(environ, key)
@@ -232,8 +230,17 @@ def _report_variables(process: Process) -> None:
     kind.__getitem__ = get_and_report  # type: ignore[method-assign]
 
 
-_MAPPING_MODULES = ("collections.abc", "_collections_abc", "os")
-_COPY_WITHOUT_READING = ("pytest_reqmut", "unittest.mock", "coverage")
+def _variable_read(caller: FrameType, name: str) -> str:
+    """Return the name if it was asked for, "*" if all variables are being copied, or nothing."""
+    if caller.f_globals.get("__name__") in _MAPPING_MODULES:
+        is_by_name = caller.f_code.co_name in ("get", "__contains__", "setdefault", "pop")
+    else:  # `dict(os.environ)` gets each variable from C, with no subscript in the caller
+        is_by_name = not opname[caller.f_code.co_code[caller.f_lasti]].startswith(_COPYING_STEPS)
+    if is_by_name:
+        return name
+    while caller.f_back and caller.f_globals.get("__name__") in _MAPPING_MODULES:
+        caller = caller.f_back
+    return "" if str(caller.f_globals.get("__name__")).startswith(_COPY_WITHOUT_READING) else "*"
 
 
 def _report_coverage_at_exit(process: Process) -> None:
