@@ -15,22 +15,13 @@ import pytest_reqmut
 # The project and its limit, then the file and the change that switches the shortcut off.
 SHORTCUTS = {
     "swap": ("flask-wtf", 0, "verify/candidates.py", '"swap" if', '"import" if'),
-    "libraries": ("flask-wtf", 0, "verify/jobs.py", "suite.libraries if", "() if"),
+    "libraries": ("flask-wtf", 0, "verify/routes.py", "else self._suite.libraries", "else ()"),
     "batches": ("flask-wtf", 0, "verify/scheduler.py", "].leaks", "].verdict"),
-    "warm": ("django-dirtyfields", 0, "verify/fixtures.py", "if found else", "if False else"),
-    "group": ("fees", 0, "verify/fixtures.py", 'return "group"', 'return "swap"'),
-    "fsync": ("flask", 0, "worker/runtime/runner.py", "linux.skip_disk_syncs()", "pass"),
-    "hashes": (
-        "fastapi-permissions",
-        0,
-        "worker/runtime/runner.py",
-        "self._hashes.install()",
-        "pass",
-    ),
-    "items": ("limits", 0, "verify/jobs.py", "FEW = 16", "FEW = 0"),
-    "unrelated": ("shop", 0, "verify/unrelated.py", "self._is_inert(seen)", "False"),
+    "trunk": ("django-dirtyfields", 0, "verify/stations.py", "= 0.05", "= 1e9"),
+    "trunk, by module": ("fees", 0, "verify/stations.py", "= 0.05", "= 1e9"),
+    "items": ("limits", 0, "verify/routes.py", "FEW = 16", "FEW = 0"),
     "namesakes": ("shop", 0, "verify/candidates.py", "_NAMESAKES = 3", "_NAMESAKES = 999"),
-    "import": ("inflection", 120, "verify/jobs.py", "if only_there and", "if False and"),
+    "import": ("inflection", 120, "verify/routes.py", "if paths == {path} and", "if False and"),
 }
 
 

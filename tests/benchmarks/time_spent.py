@@ -5,11 +5,21 @@ from collections import Counter
 
 from measure import WORKERS, print_row
 
-KINDS = ("observing", "planning", "kills", "survivors", "at import", "checks", "advice", "waiting")
+KINDS = (
+    "observing",
+    "planning",
+    "kills",
+    "survivors",
+    "at import",
+    "trunk",
+    "checks",
+    "advice",
+    "waiting",
+)
 STAGES = {"watching": "observing", "planning": "planning", "mutants": "mutants"}
 STAGE = re.compile(r" *(\d+) ms .*: stage (\w+)")
 ESTIMATE = re.compile(r"(\d+) ms .*: progress: mutants (\d+)/(\d+), about (\d+):(\d+)")
-JOB = re.compile(r" *\d+ ms  worker.*?: (\w+) in ([\d.]+) s \(.*?\): (.*) on route (\w+)")
+JOB = re.compile(r" *\d+ ms  worker.*?: (\w+) in ([\d.]+) s \(.*?\): (.*) on route (\w+)(.*)")
 
 
 def time_spent(log):
@@ -21,10 +31,13 @@ def time_spent(log):
             spent[stage] += now - (since or now)
             stage, since = STAGES.get(found[2], "advice"), now
         elif (found := JOB.match(line)) and stage == "mutants":
-            status, seconds, what, route = found.groups()
+            status, seconds, what, route, ways = found.groups()
             kind = "survivors" if status == "passed" else "kills"
             kind = "at import" if route == "import" else kind
-            kind = "checks" if "no edit" in what or "whole suite" in what or "," in what else kind
+            if "no edit" in what or "whole suite" in what or "," in what:
+                kind = "checks"
+            elif "trunk" in ways:
+                kind = "trunk"
             spent[kind] += float(seconds) / WORKERS
             spent["mutants"] -= float(seconds) / WORKERS
     spent["waiting"] = spent.pop("mutants", 0)
