@@ -7,7 +7,9 @@ from dataclasses import replace
 import pytest
 
 from pytest_reqmut.cache.snapshots import OF_THE_BASE, Snapshot
+from pytest_reqmut.compare.versions import status
 from pytest_reqmut.core.model import Footprints, Mutant, Note, Result, Verdict
+from pytest_reqmut.report.figures import CAUGHT
 from pytest_reqmut.run.tree import Tree
 
 
@@ -67,11 +69,20 @@ class MergeBase:
         found = self.known | {mutant.id: mutant.verdict for mutant in mutants if mutant.verdict}
         if unknown := [mutant for mutant in mutants if mutant.id not in found]:
             if tree.is_usable:
-                tree.judge(unknown, checks_survivors=False)
+                self._judge(unknown)
             elif not tree.pool.stop.is_set():
                 failure = Verdict("error", reason="the merge base cannot be run")
                 found.update((mutant.id, failure) for mutant in unknown)
         return tree.provisional | tree.verdicts | found
+
+    def _judge(self, mutants: Sequence[Mutant]) -> None:
+        """Check only the kills in the suite's order, since only a kill can make a finding."""
+        tree = self.tree
+        first = tree.judge(mutants, checks_survivors=False)
+        if kills := [mutant for mutant in mutants if status(first.get(mutant.id)) in CAUGHT]:
+            for mutant in kills:
+                del tree.verdicts[mutant.id]
+            tree.judge(kills)
 
     def remember(self) -> None:
         """Store what is known, since the work tree's snapshot may replace the main branch's."""

@@ -1,7 +1,7 @@
 """Runs mutants in waves, and stops at the first finding in each statement.
 
-A wave holds one mutant of each statement that has no finding yet. Only a survivor that would be
-a finding meets the whole suite, and only a survivor in old code is run at the merge base.
+A wave holds one mutant of each statement that has no finding yet. Only a survivor in old code is
+run at the merge base. The kills and the findings are checked in the whole suite once, at the end.
 """
 
 from collections.abc import Iterable, Sequence
@@ -37,6 +37,7 @@ class Waves:
         self.over_limit = 0
         """How many rechecks were left out for the work that they would take."""
         self._finding_in: dict[object, Mutant] = {}
+        self._unconfirmed: list[Mutant] = []
 
     def run(self, new: Sequence[Mutant], rechecks: Sequence[Recheck], is_limited: bool) -> None:
         """`new` holds the mutants of new and changed statements, which go first."""
@@ -45,7 +46,7 @@ class Waves:
         waiting = self._run_all(new)
         waiting += self._run_all(required)
         self._run_spare(spare)
-        while self._confirm_findings():
+        while self._confirm():
             waiting = self._run_all(waiting)
         if self.cut_off:
             self.cut_off.update((m.id, m) for m in waiting if self._is_open(m))
@@ -99,24 +100,33 @@ class Waves:
         if unjudged := [mutant for mutant in wave if not self._verdict(mutant)]:
             self._head.judge(unjudged, checks_survivors=False)
         self.cut_off.update((mutant.id, mutant) for mutant in wave if not self._verdict(mutant))
-        survivors = list(filter(self._survives, wave))
+        self._note_findings(wave)
+        findings = {mutant.id for mutant in self._finding_in.values()}
+        for mutant in unjudged:
+            if mutant.id in findings or status(self._verdict(mutant)) in CAUGHT:
+                self._unconfirmed.append(mutant)
+
+    def _note_findings(self, judged: Iterable[Mutant]) -> None:
+        survivors = list(filter(self._survives, judged))
         self.ask_base(survivors)
         for mutant in survivors:
             is_new = mutant.id not in self._versions.counterparts
             if is_new or status(self.before.get(mutant.id)) in (*CAUGHT, "error"):
                 self._finding_in[self._versions.statement_of(mutant)] = mutant
 
-    def _confirm_findings(self) -> bool:
-        """Give the findings the whole suite. True if that killed one, so its statement goes on."""
-        head = self._head
-        unconfirmed = [m for m in self._finding_in.values() if m.id not in head.verdicts]
-        if unconfirmed and not self.cut_off:
-            head.judge(unconfirmed)
-        self.cut_off.update((m.id, m) for m in unconfirmed if m.id not in head.verdicts)
-        killed = [mutant for mutant in unconfirmed if not self._survives(mutant)]
-        for mutant in killed:
-            del self._finding_in[self._versions.statement_of(mutant)]
-        return bool(killed)
+    def _confirm(self) -> bool:
+        """Check the kills and findings in the whole suite, which may turn either into the other.
+
+        True if it killed a finding, so that its statement goes on.
+        """
+        mutants, self._unconfirmed = self._unconfirmed, []
+        final = self._head.judge(mutants) if mutants and not self.cut_off else {}
+        self.cut_off.update((mutant.id, mutant) for mutant in mutants if mutant.id not in final)
+        count = len(self._finding_in)
+        self._finding_in = {key: m for key, m in self._finding_in.items() if self._survives(m)}
+        goes_on = len(self._finding_in) < count
+        self._note_findings(mutant for mutant in mutants if mutant.id in final)
+        return goes_on
 
     def _is_open(self, mutant: Mutant) -> bool:
         return self._versions.statement_of(mutant) not in self._finding_in

@@ -9,7 +9,7 @@ from pytest_reqmut.core.model import Mutant, Result, Verdict
 
 
 class Table:
-    """Stands for a version. `late` holds survivors that only the whole suite kills."""
+    """Stands for a version. The whole suite reverses the verdicts of those in `late`."""
 
     def __init__(self, survivors, late=()):
         self.survivors, self.late = set(survivors), set(late)
@@ -17,12 +17,16 @@ class Table:
         self.run, self.confirmed = [], []
 
     def judge(self, mutants, checks_survivors=True):
+        survivors = self.survivors ^ self.late if checks_survivors else self.survivors
         for id in (mutant.id for mutant in mutants):
             (self.confirmed if checks_survivors else self.run).append(id)
-            if id not in self.survivors or (checks_survivors and id in self.late):
+            if id not in survivors:
                 self.verdicts[id] = Verdict("killed")
+            elif checks_survivors:
+                self.verdicts[id] = Verdict("survived")
             else:
-                (self.verdicts if checks_survivors else self.provisional)[id] = Verdict("survived")
+                self.provisional[id] = Verdict("survived")
+        return self.verdicts
 
     def answer(self, mutants):
         self.judge(mutants, checks_survivors=False)
@@ -47,15 +51,21 @@ def test_a_statement_stops_at_its_first_survivor_unless_the_whole_suite_kills_th
     head, base = Table({"1.2", "1.3", "2.1", "2.3"}, late={"2.1"}), Table(())
     waves = search(tmp_path, head, base, new="1.1 1.2 1.3 2.1 2.2 2.3 2.4")
     assert head.run == ["1.1", "2.1", "1.2", "2.2", "2.3"]
-    assert (sorted(head.confirmed), base.run) == (["1.2", "2.1", "2.3"], [])
+    assert (sorted(head.confirmed), base.run) == (sorted(head.run), [])
     assert (waves.after_first, waves.cut_off) == (2, {})
 
 
-def test_only_a_survivor_is_run_at_the_base_and_only_a_lost_kill_is_confirmed(tmp_path):
+def test_only_a_survivor_is_run_at_the_base_and_an_old_one_is_not_confirmed(tmp_path):
     head, base = Table({"1.2", "1.3"}), Table({"1.2"})
     search(tmp_path, head, base, new="2.1", required="1.1 1.2 1.3 1.4")
     assert head.run == ["2.1", "1.1", "1.2", "1.3"]
-    assert (base.run, head.confirmed) == (["1.2", "1.3"], ["1.3"])
+    assert (base.run, head.confirmed) == (["1.2", "1.3"], ["2.1", "1.1", "1.3"])
+
+
+def test_a_kill_that_the_whole_suite_takes_back_is_a_survivor_like_any_other(tmp_path):
+    head = Table((), late={"1.1"})
+    waves = search(tmp_path, head, Table(()), required="1.1 2.1")
+    assert (head.verdicts["1.1"].status, waves.before) == ("survived", {"1.1": Verdict("killed")})
 
 
 def test_only_rechecks_that_are_not_required_have_a_limit_and_the_rest_is_counted(tmp_path):
