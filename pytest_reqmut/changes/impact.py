@@ -40,6 +40,7 @@ class Impact:
         self.specs = {real_path(root, path) for path in specs if path}
         not_for_tests = self.specs.union(ours)
         self._changes = [change for change in changes if change.path not in not_for_tests]
+        self._specs_as_data = [c for c in changes if c.path in self.specs and c.path in read]
         self._gone_from_tests: list[Block] = []
         self._added_to_tests: list[Block] = []
         self._gone_from_code: list[Block] = []
@@ -162,11 +163,12 @@ class Impact:
 
     @cached_property
     def reaches_all(self) -> bool:
-        """Pytest's settings changed, a data file of the code, or code that acts unnamed."""
+        """Settings changed, the code's data, a spec that tests read, or code that acts unnamed."""
         edits = (*self._gone_from_code, *self._added_to_code)
         return (
             self.config.affect_tests
             or self._runs_unmeasured
+            or any(change.differs for change in self._specs_as_data)
             or any(map(self._is_data_of_the_code, self._changes))
             or any(_acts_unnamed(block) and block.path in self._sources for block in edits)
             or any(map(self._is_setting, self._gone_from_code))

@@ -21,6 +21,7 @@ from pytest_reqmut.compare.requirements import (
     unreviewed,
 )
 from pytest_reqmut.compare.review import for_the_reviewer
+from pytest_reqmut.compare.sample import file_to_sample, sample_of
 from pytest_reqmut.compare.survivors import verdict_changes
 from pytest_reqmut.compare.suspects import idle_tests, source_readers
 from pytest_reqmut.compare.unowned import newly_unowned, unowned_changes
@@ -30,7 +31,7 @@ from pytest_reqmut.compare.waves import Waves
 from pytest_reqmut.compare.written import new_patches, patch_changes, stale_patches
 from pytest_reqmut.core.clauses import with_clause_statuses
 from pytest_reqmut.core.comparison import STOP_IF_RED, Change, Comparison
-from pytest_reqmut.core.git import Repository, real_path
+from pytest_reqmut.core.git import FileChange, Repository, real_path
 from pytest_reqmut.core.model import Mutant, Note, Result
 from pytest_reqmut.core.settings import NO_BUDGET, Settings
 from pytest_reqmut.core.testcode import TestCode
@@ -79,6 +80,7 @@ class _Gate:
         self._by_path = {change.path: change for change in self._changes}
         self._base: MergeBase | None = None
         self._extra_sources = sources_among(self._changes, self._settings)
+        self._sample: list[Mutant] = []
         self._kept: list[str] = []
         """Files to mutate because the merge base did, whatever they look like now."""
         self._files = set(self._by_path)
@@ -95,7 +97,9 @@ class _Gate:
         if any(note.broken for note in now.notes):
             return self._not_compared(now)
         impact = self._impact(now)
-        if is_unread(changes, impact, settings):
+        if impact.is_none and self._has_unseen_effects(impact):
+            now = self._plan_sample(now)
+        elif is_unread(changes, impact, settings):
             return self._conclude(now, impact, _Found(self._judge_for_other_gates(now)))
 
         before = self._plan_base(now, impact)
@@ -127,6 +131,20 @@ class _Gate:
         notes = (replace(n, broken=False) if n.kind == STALE_MAP else n for n in plan.notes)
         return replace(plan, notes=tuple(notes))
 
+    def _has_unseen_effects(self, impact: Impact) -> bool:
+        return bool(self._repository.not_checked_out or impact.specs & self._by_path.keys())
+
+    def _plan_sample(self, now: Result) -> Result:
+        reach = Reach(self._head.footprints)
+        if path := file_to_sample(now, reach, lambda path: bool(self._change_of(path))):
+            self._files.add(path)
+            now = self._plan_head()
+            self._sample = sample_of([m for m in now.mutants if m.path == path], reach)
+        return now
+
+    def _change_of(self, path: str) -> FileChange | None:
+        return self._by_path.get(real_path(self._settings.root, path))
+
     def _red_tests(self) -> list[str]:
         """List the failing tests if `reqmut check` asks, by the user's own run if there was one."""
         head = self._head
@@ -148,16 +166,12 @@ class _Gate:
         return self._base
 
     def _plan_base(self, now: Result, impact: Impact) -> Result:
-        root = self._settings.root
         old = [change for change in self._changes if change.blob and change.path.endswith(".py")]
         files = [c.old_path for c in old if not impact.tests.is_test_code(c.old_path)]
         extra = [change.old_path for change in old if change.path in now.sources]
-        leave_out = unconcerned_tests(
-            now,
-            Reach(self._head.footprints),
-            impact,
-            lambda path: self._by_path.get(real_path(root, path)),
-        )
+        reach = Reach(self._head.footprints)
+        leave_out = unconcerned_tests(now, reach, impact, self._change_of)
+        leave_out = leave_out.difference(*map(reach.tests_of, self._sample))
         base = self._open_base()
         before = base.plan(files, extra, now, leave_out)
         if base.misses_left_out_tests(before, now):
@@ -200,7 +214,7 @@ class _Gate:
 
         waves = Waves(versions, head, base)
         is_limited = self._settings.budget != NO_BUDGET
-        waves.run(new, doubts.rechecks(versions, base.known), is_limited)
+        waves.run([*new, *self._sample], doubts.rechecks(versions, base.known), is_limited)
         waves.ask_base([*hidden, *(stale if doubts.weakened else ())])
         shown = [*for_other_gates, *hidden, *self._judge(new_patches(versions))]
         shown += _newly_faulty(versions, stale)

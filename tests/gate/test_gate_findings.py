@@ -163,6 +163,15 @@ def test_the_tests_that_a_change_disturbs_or_rewrites(project, kind):
     assert traced == (BOTH if expected == "two" else expected)  # `one` is the first to run the file
 
 
+def test_a_spec_disturbs_tests_only_if_they_read_it_and_never_rewrites_one(project):
+    start(project, {"SPEC.md": "- R1: 3 hours cost $6.\n"})
+    edit(project, "SPEC.md", "3 hours cost $6", "0 hours are free")
+    result = Result(tests=(CheckedTest("t.py::a"),), specs=("SPEC.md",))
+    for read, disturbed in ((), set()), (["SPEC.md"], {"t.py::a"}):
+        impact = Impact(project.root, changes(project), result, read)
+        assert (impact.disturbed, impact.rewritten) == (disturbed, set())
+
+
 def test_a_file_outside_a_sparse_checkout_is_no_change(project):
     start(project, {"a.py": "", "far/b.py": "", "far/c.py": "C = 1\n", "near/d.py": "D = 1\n"})
     git(project.root, "switch", "-qc", "change")

@@ -109,6 +109,7 @@ def test_a_snapshot_of_an_older_commit_is_not_used(project):
     append(project, "SPEC.md", "\nThe end.\n")
     run, versions = watched(project)
     assert (run.status, run.changes, versions) == (0, [], 2)
+    assert run.statuses() == {"killed"}  # a sample, since only a spec changed
 
 
 def test_verdicts_that_the_main_branch_did_not_give_are_made_up_for(project):
