@@ -9,7 +9,9 @@ from dataclasses import replace
 
 from pytest_reqmut.core.model import Clause, ClauseStatus, Mutant, Requirement, Result
 
-_WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+|[<>=≤≥≠%$€£]")
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Japanese and Chinese set no spaces between words, so each character counts as one."""
+_WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED}]|[^\W_{_UNSPACED}]+|[<>=≤≥≠%$€£]")
 _FILLERS = {"a", "an", "the", "and", "or", "but", "system", "shall", "must", "should", "will"}
 """Words that state nothing by themselves, and so need no clause."""
 
@@ -89,6 +91,6 @@ def unquoted(clauses: Sequence[str], text: str) -> tuple[str, ...]:
     for start, end in [*places, (len(text), len(text))]:
         passage = text[position:start]
         if says_something(passage):
-            passages.append(" ".join(passage.split()).strip(" .,;:-*"))
+            passages.append(" ".join(passage.split()).lstrip(" .,;:-*)").rstrip(" .,;:-*("))
         position = max(position, end)
     return tuple(passages)

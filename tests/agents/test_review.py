@@ -117,7 +117,7 @@ def test_each_item_gets_its_reason(reviewed, kind, cases):
 
 def test_the_reply_opens_with_a_summary(reviewed):
     summary = "caught 1 of 4 mutants. Tell a person of 1 contradiction. Mend 14 rejected items."
-    assert reviewed.replies["summary"].endswith(summary)
+    assert f"{summary} Some words of FR-001 are in no clause." in reviewed.replies["summary"]
 
 
 def test_a_fault_that_is_planted_for_one_value_gets_a_warning(reviewed):
@@ -167,6 +167,10 @@ def test_a_review_cannot_ask_for_the_tests(reviewed):
 )
 def test_a_quotation_has_the_same_words_in_the_same_order(clause, is_quoted):
     assert bool(find_quotation(clause, "It costs **at most** $1.50 a day.")) == is_quoted
+
+
+def test_a_text_without_spaces_can_be_quoted_in_part():
+    assert unquoted(["满75元免运费"], "订单满75元免运费但自提除外") == ("订单", "但自提除外")
 
 
 def test_words_that_state_nothing_need_no_clause():

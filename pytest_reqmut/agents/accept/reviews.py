@@ -183,6 +183,10 @@ class OpenReviews:
             parts.append(
                 f"Send mutants, without clauses, for what is unchecked in {listed(unchecked)}."
             )
+        if partly := [
+            n for n, r in self._open.items() if r.clauses and unquoted(r.clauses, r.text)
+        ]:
+            parts.append(f"Some words of {listed(partly)} are in no clause.")
         if not unchecked and not statuses["rejected"]:
             parts.append("`reqmut task review` gives the next requirements.")
         return " ".join(parts)
