@@ -31,9 +31,10 @@ _HEAD = re.compile(
     r"# Contradicts (?P<id>.+) as (?P<path>\w[^.\n]*(?:\.[^.\n]+)*\.py)\n"
     r"(?:# Clause: (?P<clause>.+)\n)?"
 )
+_VALUES = re.compile(r"(?m)^# input: .*\n# expected: .*\n# actual: .*\n")
 _FACTS = ("test", "input", "expected", "actual")
-_TELLS_NOTHING = re.compile(r"<(?!hidden>)|^(len|sum|sorted|list|set|tuple|str|round|min|max)\(")
-"""A call whose arguments are objects or results, and so not the test's input."""
+_TELLS_NOTHING = re.compile(r"<|^(len|sum|sorted|list|set|tuple|str|round|min|max)\(")
+"""A call whose arguments are hidden, or are objects or results, and so not the test's input."""
 _LONGEST = 400
 
 
@@ -83,13 +84,11 @@ def _write(root: Path, place: str, text: str) -> None:
 def move_into_repository(root: Path) -> None:
     """Move what version 0.1 left in the cache. Its recorded values go: they may hold secrets."""
     for old in sorted((root / _IN_CACHE).glob("*.txt")):
-        head, gap, source = old.read_text("utf-8-sig", "replace").partition("\n\n")
-        lines = head.split("\n")
-        kept = [line for line in lines if not re.match(r"# (input|expected|actual): ", line)]
+        text = _VALUES.sub("", old.read_text("utf-8-sig", "replace"))
         place = f"{_FOLDER}/{old.name}"
         while (root / place).exists():
             place = f"{place.removesuffix('.py.txt')}-old.py.txt"
-        _write(root, place, "\n".join(kept) + gap + source)
+        _write(root, place, text)
         old.unlink()
 
 
@@ -102,6 +101,8 @@ def _read(root: Path, file: Path) -> _Stored | None:
     if not (head := _HEAD.match(text)):
         return None
     place = file.relative_to(root).as_posix()
+    # The verifier shows what a test's text spells out, so the values in the head must not be in it.
+    text = _VALUES.sub("", text)
     return _Stored(place, text, head["id"], head["path"], (head["clause"] or "").strip())
 
 

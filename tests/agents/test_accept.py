@@ -195,13 +195,13 @@ def test_a_contradiction_is_shown_until_it_passes(project):
     assert files(project).keys() - before.keys() == {reply["file"]}
     assert reply["file"].startswith("reqmut-patches/contradictions/")
     head = (project.root / reply["file"]).read_text().partition("\n\n")[0]
-    assert "# input: shipping_cost(Order(total=75" in head
+    assert "shipping_cost(Order(total=75" in head.partition("# input: ")[2]
     assert head.endswith("# expected: 0\n# actual: 10.0")
 
     run = project.reqmut("--reqmut-plan", "--cache-clear")
     assert run.status == 0
     assert "contradiction: test_at_75" in run.out
-    assert "input: shipping_cost(Order(total=75" in run.out
+    assert "shipping_cost(Order(total=75" in run.out.partition("input: ")[2]
     assert "expected: 0\n" in run.out and "actual: 10.0\n" in run.out
 
     project.write({"shipping.py": (SHIPPING / "shipping.py").read_bytes()})
