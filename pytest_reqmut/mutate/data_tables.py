@@ -23,7 +23,7 @@ def spare_rows(tree: SourceTree, is_wanted: Callable[[cst.CSTNode], bool]) -> It
     """
     spare: set[int] = set()
     for node in tree.nodes:
-        if isinstance(node, _COLLECTIONS) and id(node) not in spare and _is_table(node, tree):
+        if isinstance(node, _COLLECTIONS) and id(node) not in spare and is_table(node, tree):
             rows = sorted(node.elements, key=lambda row: _lot(row, tree))
             for row in rows[_ROWS_KEPT:]:
                 if not is_wanted(row):
@@ -31,8 +31,9 @@ def spare_rows(tree: SourceTree, is_wanted: Callable[[cst.CSTNode], bool]) -> It
                     yield row
 
 
-def _is_table(node: cst.List | cst.Tuple | cst.Set | cst.Dict, tree: SourceTree) -> bool:
-    if len(node.elements) <= _ROWS_KEPT:
+def is_table(node: cst.CSTNode, tree: SourceTree) -> bool:
+    """Tell whether the node is a long list, tuple, set or dict that holds data and no logic."""
+    if not isinstance(node, _COLLECTIONS) or len(node.elements) <= _ROWS_KEPT:
         return False
     kinds = list(map(type, tree.inside(node)))
     literals = sum(kind in _LITERALS for kind in kinds)

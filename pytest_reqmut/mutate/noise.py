@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import libcst as cst
 
+from pytest_reqmut.mutate.data_tables import is_table
 from pytest_reqmut.mutate.equivalents import is_equivalent, only_statement
 from pytest_reqmut.mutate.replacement import Replacement, called_name
 from pytest_reqmut.mutate.tree import SourceTree
@@ -174,6 +175,11 @@ def whole_fields(place: Surroundings) -> bool:
     return "default_factory" not in code and bool(re.search(r"\n|(\(|default=)None", code))
 
 
+def whole_tables(place: Surroundings) -> bool:
+    """Drop None for a whole table of data, whose rows have their own mutants."""
+    return place.change.operator == "no-value" and is_table(place.node, place.tree)
+
+
 def tuning(place: Surroundings) -> bool:
     """Drop arguments that set speed, encoding or housekeeping."""
     return place.under_keyword(_TUNING) or any(
@@ -219,6 +225,7 @@ FILTERS: dict[str, Callable[[Surroundings], bool]] = {
     "fragments": fragments,
     "fallbacks": fallbacks,
     "whole-fields": whole_fields,
+    "whole-tables": whole_tables,
     "tuning": tuning,
     "looks": looks,
     "versions": versions,
