@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import pickle
+import sys
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,14 +65,17 @@ class ObservationCache:
 
     def _shows_environment(self, data: bytes, variables: Iterable[str]) -> bool:
         """Tell whether the data holds a variable's value that is not plainly harmless."""
+        launch = self._launch
+        # A user's name, for one, is in the data only as a part of these.
+        own_paths = "\n".join((launch.root, sys.prefix, tempfile.gettempdir(), *launch.sys_path))
         for name in variables:
-            value = self._launch.env.get(name, "")
+            value = launch.env.get(name, "")
             if len(value) < _SHORTEST_SECRET or os.fsencode(value) not in data:
                 continue
-            is_path = any(map(os.path.exists, value.split(os.pathsep)))
+            is_path = value in own_paths or any(map(os.path.exists, value.split(os.pathsep)))
             if is_path or name == "PYTEST_PLUGINS":
                 continue
-            if harmless_in(Path(self._launch.root)).text(value) != value:
+            if harmless_in(Path(launch.root)).text(value) != value:
                 return True
         return False
 

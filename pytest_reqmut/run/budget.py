@@ -12,8 +12,8 @@ _LEAST_DEFAULT = 60
 _PASSES_BY_DEFAULT = 10
 _PASSES_TO_EXPLAIN = 0.5
 _MOST_SHARE_TO_EXPLAIN = 0.1
-_GRACE = 0.1
-"""The share of the budget by which work that is under way may pass it."""
+_GRACE = 0.08
+"""The share of the budget by which judging may pass it, and the least that explaining gets."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,14 @@ class Budget:
     seconds: float
     judging_ends: float
     """The verdicts should be in by then, which leaves time to explain the survivors."""
-    work_stops: float
-    """Whatever still runs then is stopped."""
+    judging_stops: float
+    """Tests that still run on mutants then are stopped."""
     covers_one_pass: bool
     """The tests fit into it once. Such a budget yields verdicts, even if that takes longer."""
+
+    def explaining_stops(self) -> float:
+        """Give the moment at which explaining must end, if it starts now."""
+        return max(self.judging_stops, time.monotonic() + _GRACE * self.seconds)
 
 
 def start_budget(settings: Settings, user: UserRun) -> Budget | None:

@@ -99,11 +99,10 @@ class Tree:
 
     # The budget
 
-    def _enforce_budget(self) -> None:
-        """Have the workers stopped when the budget runs out."""
-        if self._budget and not self._timer:
-            seconds = self._budget.work_stops - time.monotonic()
-            self._timer = threading.Timer(seconds, lambda: self.pool.stop.set())
+    def _stop_workers_at(self, moment: float) -> None:
+        """Have the workers stopped at this time, unless an earlier call has set one."""
+        if not self._timer:
+            self._timer = threading.Timer(moment - time.monotonic(), lambda: self.pool.stop.set())
             self._timer.start()
 
     def _cancel_timer(self) -> None:
@@ -178,7 +177,7 @@ class Tree:
     def _run_baseline(self) -> Baseline:
         context, pool, budget = self.context, self.pool, self._budget
         if budget and (self._is_base or not budget.covers_one_pass):
-            self._enforce_budget()
+            self._stop_workers_at(budget.judging_stops)
         context.progress.stage("watching the tests", len(self.user.seconds))
         arguments = self.user, _routes(self.settings.engine), self._run_tests, self.leave_out
         with pool.counting(context.progress.advance), ThreadPoolExecutor(1) as thread:
@@ -297,7 +296,8 @@ class Tree:
         deadline = self._budget.judging_ends if self._budget else None
         request = Request(select.in_turns(mutants), every_killer, deadline=deadline)
         request.checks_survivors = checks_survivors
-        self._enforce_budget()
+        if self._budget:
+            self._stop_workers_at(self._budget.judging_stops)
         try:
             self.cache.judge(request)
         except Stopped:
@@ -318,8 +318,10 @@ class Tree:
         # A report also wants the notes that come with measuring, which are not stored.
         if context.invocation.request and (known := stored.load(result)):
             return known
-        self._enforce_budget()
-        deadline = self._budget.work_stops if self._budget else None
+        deadline = self._budget.explaining_stops() if self._budget else None
+        if deadline:
+            self._cancel_timer()
+            self._stop_workers_at(deadline)
         result = explain(result, self.footprints, self.verifier, deadline)
         may_be_cut_short = deadline and any(note.kind == "unprobed" for note in result.notes)
         if not (may_be_cut_short or result.comparison):  # the gate measures only new survivors

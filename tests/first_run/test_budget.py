@@ -26,7 +26,9 @@ def test_the_default_is_a_minute_or_ten_times_the_suite(monkeypatch, suite, seco
     monkeypatch.setattr(time, "monotonic", lambda: suite)
     budget = budget_for(suite, gates=Gates(strict_owners=True))
     assert budget.seconds == seconds
-    assert 0.8 * seconds <= budget.judging_ends < seconds < budget.work_stops < 1.2 * seconds
+    assert 0.8 * seconds <= budget.judging_ends < seconds < budget.judging_stops
+    monkeypatch.setattr(time, "monotonic", lambda: budget.judging_stops)
+    assert budget.judging_stops < budget.explaining_stops() < 1.2 * seconds
 
 
 # REQ-13

@@ -152,7 +152,9 @@ def test_a_long_table_gets_mutants_in_a_few_rows_that_seldom_change():
 def test_a_short_table_a_tagged_row_and_the_noise_operator_are_exceptions():
     assert len(mutated_rows(Planned(table(range(10, 40))))) == 1 + 30
     assert "(77000, 77500),  # R3" in mutated_rows(Planned(table(range(10, 200), "  # R3")))
-    assert len(mutated_rows(Planned(table(range(10, 70)), operators=["default", "noise"]))) == 1 + 60
+    assert (
+        len(mutated_rows(Planned(table(range(10, 70)), operators=["default", "noise"]))) == 1 + 60
+    )
 
 
 def test_djangos_own_settings_are_noise_and_the_projects_are_not():

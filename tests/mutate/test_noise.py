@@ -27,6 +27,7 @@ CASES = [
     ("fallbacks", within("return a or '', b or 'x'"), "XXXX", "XXx"),
     ("fallbacks", within("return a.get(b, ''), a.replace(b, '')"), "get(b, 'X", "replace(b, 'X"),
     ("whole-fields", "a = Field(None)\nb = Field(default_factory=f)", "a = None", "b = None"),
+    ("whole-tables", f"a = [\n{'7, ' * 100}]\nb = [\n1, 2]", "a = None", "b = None"),
     ("settings", "DB_PATH = 'a.db'\nSTATE = 'new'", "XXa", "XXnew"),
     ("wording", within("if a: raise E(f'{a[:9]}')\n    return f'{b[:4]}'"), ":10", ":5"),
     ("equivalent", within("return a * 1.0 + b * 2.0"), "a / 1.0", "b / 2.0"),
