@@ -35,7 +35,6 @@ checked against a requirement. Do that before you keep one, and reword its docst
 _DOCSTRING = '"""Records what the code does today, which may not be what is required."""'
 _WIDTH = 88
 _LONGEST_NAME = 60
-_FOR_LINTERS = "# flake8: noqa: E501\n# isort: skip_file"
 
 
 class Suggested(NamedTuple):
@@ -106,7 +105,7 @@ def file_text(tests: Sequence[Suggested], definitions: Definitions) -> str:
     defining = [definitions[name] for name in used if name in definitions]
     imports = [text for text in defining if text.startswith(("import ", "from "))]
     helpers = [text for text in defining if text not in imports]
-    head = f'"""{_docstring(tests)}"""\n\n{_FOR_LINTERS}\n{import_block(imports)}'
+    head = f'"""{_docstring(tests)}"""\n\n# isort: skip_file\n{import_block(imports)}'
     return "\n\n\n".join([head, *helpers, *functions]) + "\n"
 
 
