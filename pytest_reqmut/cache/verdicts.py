@@ -22,6 +22,7 @@ from pytest_reqmut.verify.verifier import Verifier
 FILES = ("verdicts", "verdicts-base")
 """Of the work tree, and of the merge base. Each run may draw on both."""
 _SAVE_SECONDS = 2.0
+_WAIT_FOR_EACH_SECOND_OF_SAVING = 50
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class VerdictCache:
         self._killers: dict[str, tuple[str, ...]] = {}
         """Even from a void record, they are the best guess at what kills the mutant now."""
         self._lock, self._saved = threading.Lock(), time.monotonic()
-        for each in sorted(FILES, key=name.__eq__):
+        others = [each for each in FILES if each != name]
+        for each in (*others, name):  # this version's own records win
             if old := store.load(each, _Stored):
                 self._take_over(old)
 
@@ -192,7 +194,7 @@ class VerdictCache:
         with self._lock:
             started = time.monotonic()
             self._store.save(self._name, self._now)
-            self._saved = started + 50 * (time.monotonic() - started)
+            self._saved = started + _WAIT_FOR_EACH_SECOND_OF_SAVING * (time.monotonic() - started)
 
     def discard(self) -> None:
         """Forget all verdicts, and the last result."""

@@ -26,8 +26,8 @@ _NAMESAKES = 3
 """A name that more files than these declare, such as `id`, does not tell who reads a variable."""
 _DECLARED = re.compile(r"^\s*(\w+)\s*[:=]")
 
-Place = tuple[str, int, int]
-"""A function's file, first line and last line."""
+Span = tuple[str, int, int]
+"""A function's file, first line and last line. Coverage negates the first to say it is entered."""
 
 
 class Candidates:
@@ -51,7 +51,7 @@ class Candidates:
         except (OSError, SyntaxError, ValueError, RecursionError):
             return [], Outline("")
 
-    def place(self, mutant: Mutant) -> Place:
+    def place(self, mutant: Mutant) -> Span:
         """Return the function that it lies in, or else its own line."""
         function = self._file(mutant.path)[1].function_at(mutant.line)
         span = (function.first, function.last) if function else (mutant.line, mutant.line)
@@ -151,7 +151,7 @@ class Candidates:
         lines = (line for arcs in early for line in lines_of(arcs.get(path, frozenset())))
         return test, test in unseen or any(first <= abs(line) <= last for line in lines)
 
-    def _variables_of(self, place: Place) -> set[str]:
+    def _variables_of(self, place: Span) -> set[str]:
         path, first, last = place
         words = re.findall(r"\w+", "".join(self._file(path)[0][first - 1 : last]))
         return self.suite.changing_variables.intersection(words)

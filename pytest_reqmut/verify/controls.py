@@ -53,7 +53,7 @@ class Controls:
         key = self._key(question)
         earlier = self._passed.get(key)
         is_fresh = earlier and is_recent(time.monotonic() - earlier.at, earlier.cost)
-        if not is_fresh or self.leaves_the_worker(question.tests):
+        if not is_fresh or self.uses_shared_state(question.tests):
             outcome = self.jobs.run(question)
             if not self.passes(outcome):
                 self._find_cause(question, outcome, has_passed=earlier is not None)
@@ -64,11 +64,14 @@ class Controls:
     def _key(self, question: Question) -> object:
         """Jobs with one key take the same way to the same tests, so one control serves them."""
         routes = self.jobs.routes
-        route, shortcuts = routes.open(question.route, question.tests), routes.shortcuts(question)
+        route, shortcuts = (
+            routes.first_open(question.route, question.tests),
+            routes.shortcuts(question),
+        )
         about = question.tests or (question.tests, question.path)
         return route, frozenset(shortcuts), question.station, about
 
-    def leaves_the_worker(self, tests: Collection[int] | None) -> bool:
+    def uses_shared_state(self, tests: Collection[int] | None) -> bool:
         """Tell whether these tests use something that another mutant may have spoiled."""
         return self.lessons.any_needs("the machine", tests) or bool(self.jobs.servers.users(tests))
 
@@ -88,7 +91,7 @@ class Controls:
 
     def _find_tests_need(self, question: Question, test: int, has_passed: bool) -> None:
         jobs, lessons = self.jobs, self.lessons
-        again = [self._passes(question, test), self._passes(question, test)]
+        again = [self._clears(question, test), self._clears(question, test)]
         uses_servers = bool(jobs.servers.users(question.tests))
         if uses_servers and any(again) and jobs.servers.have_met_mutants:
             lessons.changed()  # a mutant had left something behind, and the teardown has removed it
@@ -98,17 +101,18 @@ class Controls:
             lessons.leave_out(test)
         elif self._blame_a_shortcut(question, test) or (uses_servers and not self.check_servers()):
             pass
-        elif uses_servers and self._passes(question, test):
+        elif uses_servers and self._clears(question, test):
             lessons.changed()  # another test's teardown has removed it
-        elif self._is_forked(question) and self._passes(replace(question, route="cold"), test):
+        elif self._is_forked(question) and self._clears(replace(question, route="cold"), test):
             lessons.add_need("a new session", test)
         elif self._lacks_earlier_tests(question, test):
             lessons.add_need("earlier tests", test)
         else:
             lessons.leave_out(test)
 
-    def _passes(self, question: Question, test: int) -> bool:
-        outcome = self.jobs.run(replace(question, alone=True))
+    def _clears(self, question: Question, test: int) -> bool:
+        """Tell whether a job, run with no other, does not fail at this test."""
+        outcome = self.jobs.run(replace(question, exclusive=True))
         return self.passes(outcome) or outcome.culprit not in (test, NO_TEST)
 
     def _blame_a_shortcut(self, question: Question, test: int) -> bool:
@@ -118,13 +122,13 @@ class Controls:
             taken.add("xdist name")
         suspects = [each for each in SHORTCUTS if each in taken - self.lessons.switched_off]
         for count, shortcut in enumerate(suspects, 1):
-            if self._passes(replace(question, without=frozenset(suspects[:count])), test):
+            if self._clears(replace(question, without=frozenset(suspects[:count])), test):
                 self.lessons.switch_off(shortcut)
                 return True
         return False
 
     def _is_forked(self, question: Question) -> bool:
-        return self.jobs.routes.open(question.route, question.tests) in ("swap", "import")
+        return self.jobs.routes.first_open(question.route, question.tests) in ("swap", "import")
 
     def _lacks_earlier_tests(self, question: Question, test: int) -> bool:
         in_order = tuple(self.lessons.up_to(test))
@@ -156,7 +160,7 @@ class Controls:
         """Find out if a test that failed on a mutant, and then passed on it, is to blame."""
         if test == NO_TEST or self.jobs.servers.users(question.tests):
             return "passed"  # on a server, an earlier mutant's leftovers are the likely cause
-        if not all(self._passes(question.control(), test) for _ in range(_DOUBTS)):
+        if not all(self._clears(question.control(), test) for _ in range(_DOUBTS)):
             self.lessons.leave_out(test)
         elif self.jobs.pool.size > 1 and not self.lessons.any_needs("the machine", [test]):
             self.lessons.add_need("the machine", test)
@@ -172,7 +176,7 @@ class Controls:
         jobs, lessons = self.jobs, self.lessons
         runnable = set(killers).intersection(lessons.runnable)
         apart = lessons.needing("earlier tests") | lessons.needing("a new session")
-        tests = [t for t in sorted(runnable - apart) if not self.leaves_the_worker([t])]
+        tests = [t for t in sorted(runnable - apart) if not self.uses_shared_state([t])]
         tests += lessons.up_to(max(runnable & apart, default=NO_TEST)) if runnable & apart else []
         copies = 2 if jobs.pool.size > 1 and not self._run_in_pairs.issuperset(tests) else 1
         self._run_in_pairs.update(tests)
@@ -184,9 +188,10 @@ class Controls:
             return {outcome.stopped_at, *(failure.test for failure in outcome.failures)} & runnable
 
         failed = set[int]().union(*jobs.pool.map(failing, parts * copies))
-        again = (failing(part) for part in parts if not failed.isdisjoint(part))
-        for test in failed.difference(*again) if copies == 2 else ():
-            lessons.add_need("the machine", test)
+        if failed and copies == 2:
+            fail_by_themselves = [failing(part) for part in parts if not failed.isdisjoint(part)]
+            for test in failed.difference(*fail_by_themselves):
+                lessons.add_need("the machine", test)
         if failed:  # their mutants are judged anew, with new controls that will find the cause
             self._passed = {key: _Pass(0.0, 0.0) for key in list(self._passed)}
         return failed | (set(killers) - runnable)

@@ -81,6 +81,6 @@ def not_caught(*, is_loaded: bool, is_reached: bool, needs_server: str) -> Verdi
 def is_recent(age: float, cost: float) -> bool:
     """Tell whether a control that took `cost` seconds, and passed `age` seconds ago, still counts.
 
-    The round in which a kill was found ends with another control, so each kill lies between two.
+    The round in which the kill was found ends with another control, which catches a later fault.
     """
     return age < max(1.0, 5 * cost)

@@ -72,7 +72,7 @@ class Jobs:
             if outcome.status == "incomplete":
                 question = replace(question, items=None)
             elif outcome.status == "blocked" and outcome.blocked.harm == "alone":
-                question = replace(question, alone=True)
+                question = replace(question, exclusive=True)
             elif outcome.status == "blocked" and (
                 more := self._more(outcome.blocked, worker, places)
             ):
@@ -89,7 +89,7 @@ class Jobs:
         needs_machine = self.lessons.any_needs("the machine", question.tests)
         rights = self._usual_rights._replace(
             mutated=not question.is_unchanged,
-            alone=question.alone or needs_machine or self.pool.size == 1,
+            alone=question.exclusive or needs_machine or self.pool.size == 1,
             places=places,
         )
         name = "" if "xdist name" in question.without else self.servers.xdist_name(worker)

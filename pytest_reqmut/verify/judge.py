@@ -1,6 +1,6 @@
 """Runs one mutant's jobs, and gives its verdict by the rules of `decide`.
 
-A kill still has to hold in the suite's order (`check_order`), and a survivor still has to pass the
+A kill still has to hold in the suite's order (`overturn`), and a survivor still has to pass the
 whole suite (`whole_suite`). The scheduler does both for many mutants together.
 """
 
@@ -50,7 +50,7 @@ class Evidence:
     entered: frozenset[tuple[str, str]] | None = frozenset()
     """The file and name of each function that ran on it, or None if that is not known."""
     whole: bool = False
-    """Any test of the suite may bear on it. For a kill, it ran after all the earlier tests."""
+    """It rests on the whole suite. Any edit then voids it, and a kill needs no check of order."""
     leaks: bool = False
     """It leaves behind a changed variable or file, or a warning, and so is checked by itself."""
     final: bool = False
@@ -88,17 +88,20 @@ class Judge:
         """Run all tests in their order, up to the exit status. Return None if they pass."""
         return self.settle(lambda: MutantRun(self, mutant, route).try_in_order(None))
 
-    def check_order(self, mutant: Mutant, killer: int) -> Verdict | None:
-        """Return None if a kill holds in the suite's order, and otherwise the true verdict."""
+    def overturn(self, mutant: Mutant, killer: int) -> Verdict | None:
+        """Return the true verdict if a kill does not hold in the suite's order, and else None."""
+
+        def holds(route: Route) -> bool:
+            return MutantRun(self, mutant, route).fails_in_order(killer)
 
         def attempt() -> Verdict | None:
             try:
-                holds = MutantRun(self, mutant, self.candidates.route(mutant)).fails_in_order(
-                    killer
-                )
+                if holds(self.candidates.route(mutant)):
+                    return None
             except Unswappable:
-                holds = MutantRun(self, mutant, "import").fails_in_order(killer)
-            return None if holds else self.whole_session(mutant, "cold") or self.survivor(mutant)
+                if holds("import"):
+                    return None
+            return self.whole_session(mutant, "cold") or self.survivor(mutant)
 
         return self.settle(attempt)
 
@@ -181,25 +184,29 @@ class MutantRun:
                 break
             evidence.leaks |= self._leaks(tests, outcome)
             evidence.whole |= tests == self.lessons.runnable and sharing.is_small
-        if is_in_doubt or (sharing.is_small and not evidence.whole):
-            runs = is_in_doubt or bool(candidates) or self.candidates.acts_at_import(mutant)
-            rest, evidence.whole = self.lessons.runnable if runs else [], runs
-        else:  # tests that do not run its lines may find what it leaves in a fixture
-            later = sharing.later(candidates).intersection(self.lessons.runnable)
-            rest = sorted(candidates | later) if later - candidates - evidence.tests else []
-        is_untried = self._base.route == "import" and not candidates
-        if (rest or is_untried) and (verdict := self._try_rest(rest)):
-            return verdict
-        return self.judge.survivor(mutant, seconds)
+        is_tried = bool(candidates) or self.candidates.acts_at_import(mutant)
+        if is_in_doubt or (sharing.is_small and is_tried and not evidence.whole):
+            verdict = self._try_all()
+        elif not candidates and self._base.route == "import":
+            verdict = self.try_in_order([])  # the collection may fail
+        else:
+            verdict = self._try_later_tests(candidates)
+        return verdict or self.judge.survivor(mutant, seconds)
 
-    def _try_rest(self, tests: list[int]) -> Verdict | None:
-        if self.evidence.whole or not tests:
-            return self.try_in_order(tests)
-        outcome = self._run_patiently(tests)
-        if self.controls.passes(outcome):
-            return None
+    def _try_all(self) -> Verdict | None:
         self.evidence.whole = True
         return self.try_in_order(self.lessons.runnable)
+
+    def _try_later_tests(self, tried: set[int]) -> Verdict | None:
+        """Try the tests that do not run its lines, but may find what it leaves in a fixture."""
+        later = self.candidates.sharing.later(tried).intersection(self.lessons.runnable)
+        if later <= tried | self.evidence.tests:
+            return None
+        tests = sorted(tried | later)
+        outcome = self._run_patiently(tests)
+        if outcome.status == "passed":
+            return None
+        return self._confirm(tests, outcome) or self._try_all()
 
     def _searches(self, tests: set[int]) -> Iterator[list[int]]:
         """The owner's tests come first. One that needs those before it brings them along."""
@@ -266,7 +273,9 @@ class MutantRun:
             killers += [test for test in failed if test != NO_TEST] if outcome.collected else left
             done = {*killers, *(result.test for result in outcome.results)}
             left = [test for test in left if test not in done] if done.intersection(left) else []
-        return self._caught(first, killers) if first else self.judge.survivor(mutant)
+        if first is None or not self._decide(tests, first, is_alone=True):
+            return self.judge.survivor(mutant)
+        return self._caught(first, killers)
 
     # Confirming a failure
 
@@ -298,7 +307,7 @@ class MutantRun:
     ) -> Verdict | None:
         """Make the runs that `decide` asks for. `outcome` is the failure that was seen first."""
         controls, question, test = self.controls, self._ask(tests), outcome.culprit
-        # A failure that was first seen among other tests recurs when it is run alone.
+        # If it first failed among other tests, then the run alone is already the recurrence.
         by_chance = test in self.judge.by_chance and is_alone and outcome.status != "timeout"
         known = Suspicion(
             alone=outcome.status if is_alone else None,
@@ -343,7 +352,8 @@ class MutantRun:
             names, self.evidence.whole = [failure.id] if failure else [], True
         else:  # every test fails with it
             own = self.own.intersection(self.lessons.runnable)
-            tests = self.candidates.near(self.mutant) & own or own or self.suite.usable
+            own_and_near = own & self.candidates.near(self.mutant)
+            tests = own_and_near or own or self.suite.usable
             names, by_own = [self.suite.ids[min(tests)]] if tests else [], bool(own)
             self.evidence.whole = True
         verdict = how_caught(outcome.status, failure.how if failure else None, outcome.collected)
@@ -391,7 +401,7 @@ class MutantRun:
             if outcome.status != "timeout":
                 return outcome
             slow = () if outcome.stopped_at == NO_TEST else (outcome.stopped_at,)
-            route = self.jobs.routes.open(question.route, tests)
+            route = self.jobs.routes.first_open(question.route, tests)
             control = replace(question.control(), route=route, tests=slow, items=slow)
             half = RETRY.scaled(scale / 2)._replace(lets_sleep=False)
             if self.jobs.run(replace(control, timeout=half)).status != "timeout":

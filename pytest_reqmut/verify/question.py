@@ -38,7 +38,8 @@ class Question:
     keep_going: bool = False
     watch_state: bool = False
     explains: bool = False
-    alone: bool = False
+    exclusive: bool = False
+    """No other job may run meanwhile."""
     without: frozenset[Shortcut] = frozenset()
     hash_seed: int | None = None
     new_tests: NewTests | None = None

@@ -38,7 +38,7 @@ class Routes:
         self._trunk_end: float = 0 if suite.outside.places else min(leaving, default=math.inf)
         """The trunk runs no test that leaves the worker's folder, and pauses at none from here."""
 
-    def open(self, route: Route, tests: Sequence[int] | None) -> Route:
+    def first_open(self, route: Route, tests: Sequence[int] | None) -> Route:
         """Return this route, or the next slower one that is open to these tests."""
         if "fresh" in (route, self._suite.baseline.route):
             return "fresh"
@@ -48,7 +48,7 @@ class Routes:
 
     def trunk_reaches(self, test: int) -> bool:
         lessons = self._lessons
-        if "trunk" in lessons.switched_off or self.open("swap", [test]) != "swap":
+        if "trunk" in lessons.switched_off or self.first_open("swap", [test]) != "swap":
             return False
         is_before_end = test < min((self._trunk_end, *lessons.needing("the machine")))
         return test != NO_TEST and is_before_end and self._suite.states[test] == "valid"
@@ -70,7 +70,7 @@ class Routes:
         tests, keys = question.tests, self._suite.index.keys
         off = self._lessons.switched_off | question.without
         job = Job(
-            self.open(question.route, tests),
+            self.first_open(question.route, tests),
             question.edits,
             tests=None if tests is None else tuple(keys[test] for test in tests),
             skip=self._left_out() if tests is None else (),
@@ -114,7 +114,7 @@ class Routes:
         tests = None if new.ids is None else tuple((name, -1) for name in new.ids)
         job = replace(job, paths=new.paths, tests=tests, skip=())
         pause = Pause("collection", "", new.collected, self._libraries(off))
-        if new.collected and self.open("swap", []) == "swap" and self._is_open(pause):
+        if new.collected and self.first_open("swap", []) == "swap" and self._is_open(pause):
             return self._swapping(job, pause)
         return replace(job, edits=(*new.collected, *job.edits))
 

@@ -80,7 +80,7 @@ class Scheduler:
         self.session_seconds = self.suite.start_seconds + sum(self.seconds) + wide
 
     def route(self, mutant: Mutant) -> Route:
-        return self.jobs.routes.open(self.candidates.route(mutant), [])
+        return self.jobs.routes.first_open(self.candidates.route(mutant), [])
 
     def stations(self, mutants: Sequence[Mutant]) -> dict[str, int]:
         """Choose the test at which each mutant leaves the trunk, where that saves time."""
@@ -271,7 +271,8 @@ class _Round:
     def _kills_to_check(self, mutants: list[Mutant]) -> list[list[Mutant]]:
         """Group the kills that have yet to hold in the suite's order, each group for one worker."""
         found, scheduler = self._found, self._scheduler
-        unsure = (m for m in mutants if not (found[m.id].final or found[m.id].whole))
+        in_order = {m.id for m in mutants if found[m.id].whole} - set(self._request.every_killer)
+        unsure = (m for m in mutants if not (found[m.id].final or m.id in in_order))
         kills = sorted(filter(self._killers, unsure), key=self._killer)
         on_trunk = list(filter(self._is_on_trunk, kills))
         apart = [[mutant] for mutant in kills if not self._is_on_trunk(mutant)]
@@ -310,7 +311,7 @@ class _Round:
 
         def check_kills(group: list[Mutant]) -> None:
             for mutant in group:
-                if verdict := self._judge.check_order(mutant, self._killer(mutant)):
+                if verdict := self._judge.overturn(mutant, self._killer(mutant)):
                     changed[mutant.id] = verdict
                     found[mutant.id] = Evidence(verdict, entered=None, whole=True)
 

@@ -1,4 +1,6 @@
-"""The ways in which a job may differ from a new, plain pytest process, besides being a fork.
+"""The ways in which a job may differ from plain pytest, and that can be switched off.
+
+The others are its being a fork, and the options that `worker/runtime/quiet.py` overrides.
 
 A control run takes the same ways as the mutant's job. If it fails, they are switched off one by one
 in this order, and the first without which it passes stays off.

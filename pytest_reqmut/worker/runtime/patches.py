@@ -1,4 +1,4 @@
-"""Every change that a worker makes to Python, pytest or a library. The log names those applied.
+"""Every function of Python, pytest or a library that a worker replaces. The log names each.
 
 A control run checks a patch only on the path of the unchanged code, while a mutant may take any
 other. So none may change what the project's code computes: each only leads to the worker's copy,
