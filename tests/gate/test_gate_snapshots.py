@@ -108,7 +108,7 @@ def test_a_snapshot_of_an_older_commit_is_not_used(project):
     git(project.root, "commit", "-qam", "Add a requirement")
     append(project, "SPEC.md", "\nThe end.\n")
     run, versions = watched(project)
-    assert (run.status, run.changes, versions) == (0, [], 2)
+    assert (run.status, run.changes, versions) == (0, [], 1)  # the merge base
     assert run.statuses() == {"killed"}  # a sample, since only a spec changed
 
 
