@@ -19,7 +19,7 @@ def test_a_tests_task_holds_the_requirement_its_code_tests_and_survivors(project
     arguments = ["-opythonpath=.", f"--reqmut-log={log}"]
     shipping(project).python(script, "--reqmut", *arguments)
     found = task(project, "tests", "--", *arguments)
-    assert not re.search(r"(?m)^ *\d+ ms .*: failed in ", log.read_text())  # no kill is run again
+    assert not re.search(r"(?m)^ *\d+ ms .*: (passed|failed) in ", log.read_text())  # nothing ran
     first = next(each for each in found["requirements"] if each["id"] == "R1")
     assert first["text"].endswith("Pickup is never free.")
     (survivor,) = first["survivors"]["shipping.py::shipping_cost"]

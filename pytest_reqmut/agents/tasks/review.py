@@ -29,7 +29,7 @@ from pytest_reqmut.report.text import first_of
 from pytest_reqmut.run.contradictions import contradicted_clauses
 
 _LEAST_ROOM = 3500
-"""Characters for each requirement. A task with less takes fewer requirements."""
+"""Characters for each requirement. Past that, one joins only if all its likely code fits."""
 _LIKELY = 6
 """The places that are named as its likely code, and shown with what they refer to."""
 _CANDIDATES = 25
@@ -160,8 +160,8 @@ class _Builder:
         material = self.material
         most = max(material.left // _LEAST_ROOM, 1)
         with material.at_most(0.5):
-            for requirement in waiting[: min(most, MAX_REQUIREMENTS)]:
-                if not self._add(requirement):
+            for number, requirement in enumerate(waiting[:MAX_REQUIREMENTS]):
+                if not self._add(requirement, 1 if number < most else _LIKELY):
                     break
         count = len(self._entries)
         left_out = first_of([each.id for each in waiting[count:]], MOST_NEXT)
@@ -172,15 +172,15 @@ class _Builder:
             unseen = self._add_more_code()
         return {"requirements": self._entries, "next": left_out, "other_code": self._names(unseen)}
 
-    def _add(self, requirement: Requirement) -> bool:
-        """Add a requirement with its likeliest place. The first is added whatever fits of that."""
+    def _add(self, requirement: Requirement, needed: int) -> bool:
+        """Add a requirement if this many of its likeliest places fit. The first is always added."""
         material = self.material
         places = self._relevance.ranked(requirement)
         described = self._describe(self.space, requirement, places)
 
         def show() -> bool:
             material.take(described)
-            return not places or material.add_alone(places[0].path, places[0].line)
+            return all(material.add_alone(place.path, place.line) for place in places[:needed])
 
         if not material.if_it_fits(show):
             if self._entries:
