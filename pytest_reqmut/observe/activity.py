@@ -70,6 +70,9 @@ class Activities:
     def __init__(self, outcome: Outcome) -> None:
         self.outside = Activity()
         """What happens before, between and after the tests."""
+        self.at_exit: set[Place] = set()
+        """The places that the session uses as it ends, such as to clean up."""
+        self._has_finished = False
         self.tests: dict[TestKey, Activity] = {}
         self.fixtures: dict[str, Activity] = {}
         self._path_of = cache(outcome.mirror.project_path)
@@ -108,7 +111,9 @@ class Activities:
             case events.ChildEnded(pid) if pid in self._children:
                 self._children.pop(pid).credit()
             case events.Reached(address, database) if address in self._servers:
-                current.places.add((address, database))
+                (self.at_exit if self._has_finished else current.places).add((address, database))
+            case events.Finished():
+                self._has_finished = True
             case events.FixturesUsed(names):
                 current.fixtures = tuple(names)
             case events.PropertiesRecorded(pairs):
@@ -131,10 +136,6 @@ class Activities:
         outer = self._scopes[-1]
         inner.seconds += seconds
         outer.seconds += seconds
-        if (
-            len(self._scopes) > 2
-        ):  # one fixture has asked for another, which later tests may not name
-            outer.add(inner)
         if fixture:
             outer.last_fixture, outer.arcs_before = fixture, dict(outer.arcs)
 

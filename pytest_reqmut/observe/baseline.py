@@ -13,6 +13,7 @@ from pytest_reqmut.worker.messages import Job, Outcome, Route
 from pytest_reqmut.worker.pool import Pool
 
 _MOST_CRASHES = 10
+_TOO_LARGE = "it would change a file of the project that is too large to copy"
 _LEAST_PLAIN_SHARE = 0.2
 
 
@@ -120,4 +121,5 @@ def _run(pool: Pool, job: Job) -> tuple[Outcome, Mapping[TestKey, str]]:
         cut_short = len(results) < len(started) or (results and results[-1].how == "crash")
         if not cut_short or len(lost) == _MOST_CRASHES:
             return outcome, {each.key: each.message for each in outcome.failures} | lost
-        lost[started[-1].key] = f"{outcome.status}: {outcome.detail}"
+        is_blocked = outcome.status == "blocked"
+        lost[started[-1].key] = _TOO_LARGE if is_blocked else f"{outcome.status}: {outcome.detail}"

@@ -42,7 +42,7 @@ class Suite:
         keys = self.index.keys
         self.ids = [name for name, _ in keys]
         self.numbers = {name: number for number, name in enumerate(self.ids)}
-        self.outside, self.fixtures = seen.outside, seen.fixtures
+        self.outside, self.fixtures, self.at_exit = seen.outside, seen.fixtures, seen.at_exit
         self.activity = [seen.tests.get(key, Activity()) for key in keys]
         described, self.deselected = pickle.loads(outcome.all(Described)[0].pickled)
         self.descriptions = list(map(_with_properties, described, self.activity))

@@ -118,7 +118,7 @@ class Controls:
     def _blame_a_shortcut(self, question: Question, test: int) -> bool:
         """Switch off the first shortcut without which the control passes, if there is one."""
         taken = self.jobs.routes.shortcuts(question) | {"memory cap"}
-        if self.jobs.servers.users(None):
+        if self.jobs.servers.users(None) and test not in self.jobs.passed_under_a_name:
             taken.add("xdist name")
         suspects = [each for each in SHORTCUTS if each in taken - self.lessons.switched_off]
         for count, shortcut in enumerate(suspects, 1):

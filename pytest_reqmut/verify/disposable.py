@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 
+import psutil
+
 from pytest_reqmut.worker.guard.addresses import LOOPBACK, plain_host
 
 
@@ -34,6 +36,22 @@ class Disposable:
         is_glob = any(character in wanted_host for character in "*?[")
         names = [name for name in self._looked_up if fnmatchcase(name.lower(), wanted_host)]
         return any(host in _numbers_of(name) for name in (names if is_glob else [wanted_host]))
+
+    def on_this_machine(self) -> tuple[tuple[str, ...], frozenset[str]]:
+        """Return globs for the disposable loopback addresses, and those in use now."""
+        ports = [p.rpartition(":")[2] for p in self._patterns if self._is_loopback(p)]
+        try:
+            sockets = psutil.net_connections() if ports else []
+        except psutil.AccessDenied:  # macOS tells only root
+            return (), frozenset()
+        in_use = (
+            f"{LOOPBACK}:{each.laddr[1]}" for each in sockets if each.laddr and not each.raddr
+        )
+        return tuple(f"{LOOPBACK}:{port}" for port in ports), frozenset(in_use)
+
+    def _is_loopback(self, pattern: str) -> bool:
+        host = plain_host(pattern.rpartition(":")[0])
+        return not _is_socket(pattern) and fnmatchcase(LOOPBACK, host)
 
     def as_typed(self, address: str) -> str:
         """Return an address as the user would write it: by its host's name, if the tests do."""

@@ -20,6 +20,8 @@ from pytest_reqmut.worker.messages import NO_TEST, Job, Outcome
 from pytest_reqmut.worker.pool import Pool
 from pytest_reqmut.worker.pool.supervisor import CannotPause
 
+_MOST_WIDENINGS = 3
+
 
 class Jobs:
     """A job that the guard stops is run again with more rights, if it may have them."""
@@ -32,13 +34,18 @@ class Jobs:
         self.servers = Servers(
             suite, self.lessons, pool.shared.disposable, pool.size, self._explore
         )
+        disposable, in_use = self.servers.disposable.on_this_machine()
         self._usual_rights = Rights(
             limited=True,
+            new_addresses=disposable,
+            old_addresses=in_use,
             files=frozenset(suite.touched("write")),
             logs=frozenset(suite.touched("append")),
             commands=frozenset(suite.touched("command")),
         )
         self._restored: set[str] = set()
+        self.passed_under_a_name: set[int] = set()
+        """The tests that have passed on a worker which goes by an xdist name."""
 
     def _usual(self, test: int) -> float:
         suite = self.suite
@@ -57,7 +64,7 @@ class Jobs:
             return self._run(question, worker) if self._learn(worker, control) else outcome
 
     def _run(self, question: Question, worker: int, learns: bool = True) -> Outcome:
-        places = self._places(question, worker)
+        places, widenings = self._places(question, worker), 0
         while True:
             job = self._job(question, worker, places)
             try:
@@ -66,6 +73,10 @@ class Jobs:
             except CannotPause as error:
                 self.routes.refuse(job, error)
                 continue
+            if job.xdist_name:
+                self.passed_under_a_name.update(
+                    r.test for r in outcome.results if r.state == "passed"
+                )
             if places and question.edits:
                 self.servers.have_met_mutants = self.servers.may_be_broken = True
             self._restored.update(each.path for each in outcome.all(BackedUp) if question.edits)
@@ -73,10 +84,8 @@ class Jobs:
                 question = replace(question, items=None)
             elif outcome.status == "blocked" and outcome.blocked.harm == "alone":
                 question = replace(question, exclusive=True)
-            elif outcome.status == "blocked" and (
-                more := self._more(outcome.blocked, worker, places)
-            ):
-                places = more
+            elif widenings < _MOST_WIDENINGS and (more := self._more(outcome, worker, places)):
+                places, widenings = more, widenings + 1
             else:
                 if question.is_unchanged and learns:
                     self._learn(worker, outcome)
@@ -96,9 +105,12 @@ class Jobs:
         return replace(self.routes.job(question), rights=rights, xdist_name=name)
 
     def _more(
-        self, blocked: Blocked, worker: int, had: frozenset[Place]
+        self, outcome: Outcome, worker: int, had: frozenset[Place]
     ) -> frozenset[Place] | None:
-        """Return the places with which a job may try again, or None if it asks for too much."""
+        """Return the places with which a blocked job may try again, unless it asks for too much."""
+        if outcome.status != "blocked":
+            return None
+        blocked = outcome.blocked
         wanted = blocked.subject, blocked.database
         if blocked.harm not in ("server", "database") or wanted[0] not in self.servers.disposable:
             return None

@@ -29,7 +29,11 @@ class Routes:
     def __init__(self, suite: Suite, lessons: Lessons) -> None:
         self._suite, self._lessons = suite, lessons
         self._text = cache(lambda path: read_source(Path(suite.project.root, path)).text)
+        slowest = max((result.seconds for result in suite.baseline.outcome.results), default=0.0)
+        self._grace = 5 + 3 * slowest
         self._refused: dict[Pause, str] = {}
+        if suite.outside.places:
+            self._refused[_COLLECTION] = "a server is used before the first test"
         self._first_file = ""
         """Of the files that were mutated at import so far, the one that is loaded first."""
         leaving = suite.having("write", "port") | {
@@ -44,6 +48,8 @@ class Routes:
             return "fresh"
         if tests is None or self._lessons.any_needs("a new session", tests):
             return "cold"
+        if self._suite.at_exit and any(self._suite.activity[test].places for test in tests):
+            return "cold"  # a fork would end without the session's own clean-up
         return "import" if route == "swap" and _COLLECTION in self._refused else route
 
     def trunk_reaches(self, test: int) -> bool:
@@ -77,6 +83,7 @@ class Routes:
             keep_going=question.keep_going,
             timeout=question.timeout,
             memory=None if "memory cap" in off else self._suite.memory,
+            grace=self._grace,
             watch_state=question.watch_state,
             explains=question.explains,
             hash_seed=question.hash_seed,

@@ -59,10 +59,10 @@ class Servers:
         held_back = {}
         for test in suite.usable if suite.servers else ():
             places = self._lasting(suite.activity[test].places | suite.outside.places)
-            if unnamed := self._unnamed(places):
+            if unnamed := self._unnamed(places | suite.at_exit):
                 held_back[test] = unnamed[0]
             elif places:
-                self._of_tests[test] = places
+                self._of_tests[test] = places | self._lasting(suite.at_exit)
         lessons.hold_back(held_back)
         self._observed = frozenset[Place]().union(*self._of_tests.values())
         self._of_workers: dict[int, frozenset[Place]] = {}
@@ -103,8 +103,9 @@ class Servers:
         if tests is None:
             return places
         addresses = {address for address, _ in used}
-        is_wanted = (p for p in places if p in used or p not in self._observed)
-        return frozenset(place for place in is_wanted if place[0] in addresses)
+        # A fixture may create the database for any test, although it did so for only the first.
+        unused = {place for place in self._observed - used if place[1] not in _FOR_MAINTENANCE}
+        return frozenset(place for place in places - unused if place[0] in addresses)
 
     def _find_places(self, worker: int) -> None:
         """Run a test for each database on this worker, to see which ones it gets there."""

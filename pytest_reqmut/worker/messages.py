@@ -20,6 +20,9 @@ NO_TEST = -1
 WIND_DOWN_SIGNAL = getattr(signal, "SIGXCPU", None)
 """Asks a job to tear down its fixtures and end. Windows has no such signal."""
 
+WIND_DOWN_SECONDS = 0.25
+"""The time between two such signals."""
+
 Route = Literal["swap", "import", "cold", "fresh"]
 """From the fastest to the surest. `docs/architecture.md` describes them."""
 Ending = Literal["passed", "failed", "timeout", "crashed", "blocked", "unswappable", "incomplete"]
@@ -86,6 +89,8 @@ class Job:
     timeout: Timeout = UNMUTATED
     rights: Rights = field(default_factory=Rights)
     memory: int | None = None
+    grace: float = 30.0
+    """If the job is cut short, the seconds that a set-up or teardown may take to end by itself."""
     xdist_name: str = ""
     """The worker goes by this name, as one of pytest-xdist's does."""
     watch_state: bool = False

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -190,3 +191,19 @@ def test_a_suite_may_write_outside_as_it_loads(project, tmp_path, line):
     tests = "import app\ndef test_n(): assert app.N"
     project.write({"conftest.py": start, "app.py": "N = 1\n", "test_app.py": tests})
     assert project.reqmut("--reqmut-operators=number").statuses() == {"survived"}
+
+
+def test_a_large_sqlite_file_of_the_project_is_never_written(project, verifier_of):
+    with closing(sqlite3.connect(project.root / "big.db", isolation_level=None)) as database:
+        database.execute("CREATE TABLE t AS SELECT zeroblob(70000000) AS b")
+    before = (project.root / "big.db").stat().st_mtime_ns
+    tests = """
+        import sqlite3, app
+
+        def test_a():
+            sqlite3.connect("big.db").execute("CREATE TABLE more (n)")
+            app.act()
+    """
+    verifier = verifier_of({"app.py": HARMLESS, "test_a.py": tests})
+    assert statuses(verifier, "assert False") == ["killed"]
+    assert (project.root / "big.db").stat().st_mtime_ns == before

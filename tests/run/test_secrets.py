@@ -6,8 +6,9 @@ FILES = {
     "api.py": "import os\n\ndef header():\n    return 'Bearer ' + os.environ['TOKEN']\n",
     "conftest.py": "import os\nos.environ['TOKEN'] = open('.env').read()\n",
     "test_api.py": """
-        import os, subprocess, warnings, api
+        import os, subprocess, warnings, pytest, api
 
+        @pytest.mark.skipif(False, reason=os.environ["TOKEN"])
         def test_header(record_property):
             token = os.environ["TOKEN"] + os.environ["OTHER"]
             record_property("seen", token)

@@ -2,8 +2,10 @@
 
 import os
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import uuid
 
 import psycopg
@@ -108,8 +110,9 @@ def test_redis_goes_by_database(verifier_of, redis_server):
         client % 5 + ".flushdb()",
         client % 1 + ".flushall()",
         f"import os; os.system('{program('redis-cli')} -p {port} -n 5 flushdb')",
+        f"import asyncio, redis.asyncio as r; asyncio.run(r.Redis(port={port}, db=5).flushdb())",
         client % 1 + ".flushdb()",
-    ) == ["skipped", "skipped", "skipped", "survived"]
+    ) == ["skipped"] * 4 + ["survived"]
     assert redis.Redis(port=port, db=5).get("mine") == b"1"
 
 
@@ -316,3 +319,70 @@ def test_a_mutant_signals_no_process_of_the_users(verifier_of, any_guard):
             "survived",
         ]
         assert other.poll() is None
+
+
+def test_only_the_tests_that_use_a_server_are_held_back(verifier_of, databases):
+    """A pool says goodbye as Python ends, and a fixture may have a case without the server."""
+    tests = """
+        import psycopg, pytest, app
+
+        POOL = []
+
+        @pytest.fixture(scope="session", params=["memory", "server"])
+        def store(request):
+            if request.param == "server":
+                POOL.append(psycopg.connect())
+
+        def test_store(store): pass
+        def test_pure(): app.act()
+    """
+    verifier = verifier_of({"app.py": HARMLESS, "test_a.py": tests})
+    assert statuses(verifier, "assert False") == ["killed"]
+    assert [note.items for note in verifier.notes()] == [("test_a.py::test_store[server]",)]
+
+
+def test_a_clean_up_at_the_sessions_end_runs_after_each_job(verifier_of, databases):
+    conftest = """
+        import psycopg
+
+        def pytest_sessionfinish():
+            psycopg.connect(autocommit=True).execute("DROP TABLE IF EXISTS t")
+    """
+    tests = """
+        import psycopg, app
+
+        def test_a():
+            psycopg.connect(autocommit=True).execute("CREATE TABLE t (n int)")
+            app.act()
+    """
+    files = {"app.py": HARMLESS, "conftest.py": conftest, "test_a.py": tests}
+    verifier = verifier_of(files, ["127.0.0.1:*"])
+    assert statuses(verifier, "assert False", "pass # harmless") == ["killed", "survived"]
+    assert verifier.notes() == []
+
+
+def test_a_container_may_get_a_new_port_in_each_session(verifier_of):
+    """The daemon stands for Docker: it starts a server on a free port, and tells which."""
+
+    class Daemon(socketserver.StreamRequestHandler):
+        def handle(self):
+            containers.append(socket.create_server(("127.0.0.1", 0)))
+            self.wfile.write(b"%d" % containers[-1].getsockname()[1])
+
+    containers = []
+    with socketserver.TCPServer(("127.0.0.1", 0), Daemon) as daemon:
+        threading.Thread(target=daemon.serve_forever, daemon=True).start()
+        tests = f"""
+            import socket, app
+
+            def test_a():
+                port = int(socket.create_connection({daemon.server_address}).recv(9))
+                socket.create_connection(("127.0.0.1", port))
+                app.act()
+        """
+        verifier = verifier_of({"app.py": HARMLESS, "test_a.py": tests}, ["127.0.0.1:*"])
+        found = statuses(verifier, "assert False", "pass # harmless")
+        daemon.shutdown()
+    for container in containers:
+        container.close()
+    assert found == ["killed", "survived"]

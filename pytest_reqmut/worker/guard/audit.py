@@ -88,6 +88,9 @@ class AuditHook:
                 return
             is_allowed = True
             with self.deaf(), suppress(Exception):  # odd arguments: the call itself will say so
+                if event == "sqlite3.connect" and (file := _sqlite_file(args[0])):
+                    # SQLite resolves links itself, and then opens the user's own file.
+                    guard.copy_if_linked(real.abspath(file), real.realpath(file))
                 self._report(event, args)
                 is_allowed = self.is_watched or self._allows(event, args)
             if not is_allowed:

@@ -71,7 +71,7 @@ class DriverChecks:
         hook, is_allowed = self._hook, True
         with hook.deaf(), suppress(Exception):  # odd arguments: the call itself will say so
             conversation = self._conversations.setdefault(connection, Conversation())
-            if uses := conversation.uses(bytes(data)):
+            if uses := conversation.uses(b"".join(data) if type(data) is list else bytes(data)):
                 address = _address(connection.getpeername())
                 is_allowed = all(hook.guard.may_use(address, *use) for use in uses)
         if not is_allowed:

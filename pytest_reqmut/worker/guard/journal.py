@@ -42,9 +42,11 @@ class Journal:
                 return False
             else:
                 _copy(path, backup)
+            events.emit(BackedUp(path, backup))
         except OSError:
+            with suppress(OSError):
+                remove(self._backup_of(path))  # a part of a backup is none
             return False
-        events.emit(BackedUp(path, backup))
         return True
 
     def clear(self) -> None:

@@ -72,7 +72,8 @@ class Watch:
         if listener is None:
             marker.unlink()
         else:
-            socket.send_fds(self._childs_end, [b"."], [listener])
+            rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener)
+            self._childs_end.sendmsg([b"."], [rights], seccomp.UNWATCHED)
             os.close(listener)
         self._parents_end.close()
         self._childs_end.close()
@@ -93,7 +94,7 @@ class Watch:
 
     def _answer(self, listener: int, call: Call) -> None:
         is_allowed = self._allows(call)
-        if not is_allowed and call.name == "sendto":  # libpq ignores an error in sending
+        if not is_allowed and call.name.startswith("send"):  # libpq ignores an error in sending
             seccomp.hang_up(call)
         seccomp.answer(listener, call, 0 if is_allowed else errno.EACCES)
 
@@ -118,6 +119,10 @@ class Watch:
             to = _memory(call.pid, args[4], args[5] & 0xFF) if args[4] else b""
             size = min(args[2], _LONGEST_MESSAGE)
             return sockets.may_send(call.pid, args[0], to, lambda: _memory(call.pid, args[1], size))
+        if name == "sendmsg":
+            address, size, parts, count = struct.unpack("QIQQ", _memory(call.pid, args[1], 32))
+            to = _memory(call.pid, address, size & 0xFF) if address else b""
+            return sockets.may_send(call.pid, args[0], to, lambda: _joined(call.pid, parts, count))
         resolve = _real_path if _follows_links(call) else _real_folder
         return all(
             self._guard.may_change(_name_of(call, folder, position), change, resolve)
@@ -164,6 +169,12 @@ def _memory(pid: int, address: int, size: int) -> bytes:
         return os.pread(descriptor, size, address)
     finally:
         os.close(descriptor)
+
+
+def _joined(pid: int, address: int, count: int) -> bytes:
+    """Read the parts of a message from their list of `struct iovec`."""
+    parts = struct.iter_unpack("QQ", _memory(pid, address, 16 * count))
+    return b"".join(_memory(pid, start, min(size, _LONGEST_MESSAGE)) for start, size in parts)
 
 
 def _real_path(name: str) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from pytest_reqmut.worker import events
@@ -49,12 +51,13 @@ class Guard:
 
     def _tell(self, event: Event) -> None:
         """Emit an event, unless it was emitted before and nothing else has happened since."""
-        if self._file_state() != self._told_at:
-            self._told.clear()
-        if event not in self._told:
-            self._told.add(event)
-            events.emit(event)
-            self._told_at = self._file_state()
+        with suppress(OSError):  # a full disk must not keep the guard from deciding
+            if self._file_state() != self._told_at:
+                self._told.clear()
+            if event not in self._told:
+                self._told.add(event)
+                events.emit(event)
+                self._told_at = self._file_state()
 
     def _file_state(self) -> object:
         found = real.stat(self._events_file)
@@ -69,11 +72,8 @@ class Guard:
         if is_device(name) or "__pycache__" in name:
             return True
         path = resolve(name)
-        if below(name, self.mirror.folder) and not below(path, self.mirror.folder):
-            from pytest_reqmut.worker.guard.links import make_private
-
-            if make_private(self.mirror, path):
-                path = resolve(name)
+        if self.copy_if_linked(name, path):
+            path = resolve(name)
         if below(path, self.mirror.folder):
             if below(path, self.mirror.prefix) and change != "append" and self.rights().observed:
                 forgets = change in ("make", "replace", "remove")
@@ -82,6 +82,14 @@ class Guard:
         if is_device(path) or not os.path.isabs(path) or _fails_anyway(path, change):
             return True
         return self._may_change_outside(path, change)
+
+    def copy_if_linked(self, name: str, path: str) -> bool:
+        """Give the job its own copy, if a name in its folder leads to the real project."""
+        if not below(name, self.mirror.folder) or below(path, self.mirror.folder):
+            return False
+        from pytest_reqmut.worker.guard.links import make_private
+
+        return make_private(self.mirror, path)
 
     def _may_change_outside(self, path: str, change: Change) -> bool:
         from pytest_reqmut.worker.guard.journal import Journal
@@ -102,7 +110,7 @@ class Guard:
             moves_folder = change == "move" and real.isdir(path)
             return (not moves_folder and journal.back_up(path)) or self._block("file", path)
         if self.mirror.is_linked(path):  # the user's own data, which no worker may leave changed
-            journal.back_up(path)
+            return journal.back_up(path) or self._block("file", path)
         return True
 
     def may_bind(self, port: int) -> bool:
@@ -118,6 +126,9 @@ class Guard:
         self._tell(Reached(address))
         rights = self.rights()
         if not rights.limited or (address, "") in rights.places:
+            return True
+        is_new = address not in rights.old_addresses  # as that of a container which the job started
+        if is_new and any(fnmatchcase(address, pattern) for pattern in rights.new_addresses):
             return True
         return self._block("server", address)
 

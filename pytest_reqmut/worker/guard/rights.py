@@ -29,6 +29,10 @@ class Rights(NamedTuple):
     """Those that it appends to."""
     places: frozenset[Place] = frozenset()
     """What the job may use of the disposable servers."""
+    new_addresses: tuple[str, ...] = ()
+    """Globs for the disposable addresses on this machine. The job may use any that is not old."""
+    old_addresses: frozenset[str] = frozenset()
+    """Those on which something listened before the first mutant."""
     commands: frozenset[str] = frozenset()
     """Digests of the command lines that the unchanged suite runs."""
 

@@ -47,12 +47,15 @@ _CALLS = {
     "listen": (50, 201),
     "connect": (42, 203),
     "sendto": (44, 206),
+    "sendmsg": (46, 211),
     "kill": (62, 129),
 }
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _FOUR_OR_MORE = 0xFFFF_FFFC
 _ONLY_IF = {"open": (1, _WRITING), "openat": (2, _WRITING), "sendto": (2, _FOUR_OR_MORE)}
 """These are paused only if this argument has one of these bits. Event loops send single bytes."""
+UNWATCHED = 0x4
+"""A `sendmsg` with this flag (MSG_DONTROUTE) is not paused, so that it can pass on the listener."""
 
 
 class _Machine(NamedTuple):
@@ -112,6 +115,11 @@ def _steps(machine: _Machine) -> Iterator[tuple[int, int, int, int]]:
             yield _IF_EQUAL, 0, 4, number
             yield _LOAD, 0, 0, _ARGUMENTS + 8 * position
             yield _IF_ANY_BIT, 1, 0, bits
+            yield _RETURN, 0, 0, _ALLOW
+        elif name == "sendmsg":
+            yield _IF_EQUAL, 0, 4, number
+            yield _LOAD, 0, 0, _ARGUMENTS + 8 * 2
+            yield _IF_ANY_BIT, 0, 1, UNWATCHED
             yield _RETURN, 0, 0, _ALLOW
         else:
             yield _IF_EQUAL, 0, 1, number

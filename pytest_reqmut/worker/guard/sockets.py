@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pytest_reqmut.worker.guard import addresses
 from pytest_reqmut.worker.guard.policy import Guard
-from pytest_reqmut.worker.guard.wire import Conversation
+from pytest_reqmut.worker.guard.wire import Conversation, is_goodbye
 from pytest_reqmut.worker.mirror import below
 
 _LISTENING = "0A"
@@ -35,6 +35,7 @@ class Sockets:
         self._connections: dict[int, tuple[_Peer, Conversation]] = {}
         """Those that lead to a server which is not the job's own, or seemed to lead to none."""
         self._foreign: set[int] = set()
+        self._has_asked = False
 
     def may_bind(self, pid: int, descriptor: int, raw_address: bytes) -> bool:
         self._own_inodes.add(_inode(pid, descriptor))
@@ -42,10 +43,17 @@ class Sockets:
         if peer is None:
             return True
         if peer.host:
-            return self._guard.may_bind(peer.port)
+            return self._guard.may_bind(0 if self._was_chosen(peer.port) else peer.port)
         self._own_addresses.add(peer.address)
         is_file = not peer.address.startswith("@")
         return not is_file or self._guard.may_change(peer.address, "make", str)
+
+    def _was_chosen(self, port: int) -> bool:
+        """Tell whether the job may have got this port by asking the system for a free one."""
+        self._has_asked |= port == 0
+        with open("/proc/sys/net/ipv4/ip_local_port_range") as file:
+            first, last = map(int, file.read().split())
+        return self._has_asked and first <= port <= last
 
     def may_connect(self, pid: int, descriptor: int, raw_address: bytes) -> bool:
         peer, inode = _peer(pid, raw_address), _inode(pid, descriptor)
@@ -77,9 +85,12 @@ class Sockets:
                 del self._connections[inode]
                 return True
             self._foreign.add(inode)
+        message = data()
+        if is_goodbye(message) and not self._guard.rights().limited:
+            return True
         if not self._guard.may_reach(peer.address):
             return False
-        return all(self._guard.may_use(peer.address, *use) for use in conversation.uses(data()))
+        return all(self._guard.may_use(peer.address, *use) for use in conversation.uses(message))
 
     def _may_send_datagram(self, peer: _Peer) -> bool:
         if addresses.is_system_service(peer.address) or self._owner(peer, "udp") != "other":

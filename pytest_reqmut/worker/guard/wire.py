@@ -20,6 +20,9 @@ _MYSQL_INIT_DB, _MYSQL_QUERY = b"\0\2", b"\0\3"
 _REDIS_COMMAND = re.compile(rb"\*\d+\r\n\$\d+\r\n([\w.]+)\r\n(?:\$\d+\r\n([^\r]*))?")
 _REDIS_GREETINGS = (b"auth", b"hello", b"client", b"ping", b"command", b"info", b"quit")
 _REDIS_ON_ALL = (b"flushall", b"swapdb", b"move")
+_GOODBYES = (b"X\0\0\0\4", b"\1\0\0\0\1", b"*1\r\n$4\r\nQUIT\r\n")
+_TLS_13_RECORD, _TLS_GOODBYE_SIZE = b"\x17\3\3", 27
+"""Encrypted, these are no longer than a goodbye."""
 _RANDOM_PART = re.compile(r"[0-9a-f]{8}(?:[-_]?[0-9a-f]{4})*[0-9a-f]*|\d{4,}")
 RANDOM = "\0"
 """Stands for the part of a database's name that differs from run to run."""
@@ -35,6 +38,11 @@ def without_random_part(database: str) -> str:
     return _RANDOM_PART.sub(RANDOM, database)
 
 
+def is_goodbye(data: bytes) -> bool:
+    """Tell whether these bytes only end a connection, which a pool may do at any time."""
+    return data in _GOODBYES or (data.startswith(_TLS_13_RECORD) and len(data) <= _TLS_GOODBYE_SIZE)
+
+
 class Conversation:
     """The client's side of one connection. Its first message tells the protocol."""
 
@@ -44,7 +52,7 @@ class Conversation:
 
     def uses(self, data: bytes) -> list[Use]:
         """Return the databases on which these bytes would act."""
-        return list(dict.fromkeys(self._read(data)))
+        return [] if is_goodbye(data) else list(dict.fromkeys(self._read(data)))
 
     def _first_message(self, data: bytes) -> Iterator[Use]:
         if int.from_bytes(data[:4], "big") == len(data) and data[4:6] == b"\0\3":

@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+import pickle
 import re
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
 
+from pytest_reqmut.core.description import Description, Marker
 from pytest_reqmut.core.harmless import Harmless
-from pytest_reqmut.worker.events import CollectionFailed, Effect, Event, PropertiesRecorded, Reached
+from pytest_reqmut.worker.events import (
+    CollectionFailed,
+    Described,
+    Effect,
+    Event,
+    PropertiesRecorded,
+    Reached,
+)
 from pytest_reqmut.worker.messages import Job, Outcome
 
+_COMPUTED_ID = re.compile(r"(\D+)[\d.]{1,6}[a-z]?")
 _EXCEPTION = re.compile(r"(E +)?[\w.]*(Error|Exception|Warning|Failed|Exit)(: |$)")
 """The name of an exception's class comes from code, and never from data."""
 
@@ -30,11 +43,23 @@ def remove_secrets(outcome: Outcome, job: Job, harmless: Harmless | None) -> Non
         name, colon, text = message.partition(": ")
         return f"{name}{colon}{clean(text)}" if harmless else ""
 
+    read = lru_cache(1)(_text_of)
+
     def clean_event(event: Event) -> Event:
         if isinstance(event, CollectionFailed):
             return event._replace(message=clean(event.message))
         if isinstance(event, PropertiesRecorded):
             return PropertiesRecorded([(name, clean(value)) for name, value in event.pairs])
+        if isinstance(event, Described) and harmless:
+            groups = pickle.loads(event.pickled)
+            cleaned = [
+                [
+                    _without_secrets(test, read(Path(outcome.mirror.root, test.path)), harmless)
+                    for test in group
+                ]
+                for group in groups
+            ]
+            return Described(pickle.dumps(cleaned))
         return event
 
     outcome.detail = clean(outcome.detail)
@@ -49,3 +74,21 @@ def remove_secrets(outcome: Outcome, job: Job, harmless: Harmless | None) -> Non
         for event in outcome.events
         if needs_hosts or not (isinstance(event, Effect) and event.kind == "host")
     ]
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text(errors="replace") if file.is_file() else ""
+
+
+def _without_secrets(test: Description, source: str, harmless: Harmless) -> Description:
+    """Drop the arguments of a test's markers that the project does not spell out."""
+
+    def is_known(value: str) -> bool:
+        computed = _COMPUTED_ID.fullmatch(value)  # such as f"R{number}"
+        text = computed[1] if computed else value
+        return text in source or harmless.allows(value) or harmless.text(text) == text
+
+    def cleaned(marker: Marker) -> Marker:
+        return Marker(marker.name, tuple(pair for pair in marker.values if is_known(pair[1])))
+
+    return replace(test, markers=tuple(map(cleaned, test.markers)))

@@ -28,6 +28,7 @@ from pytest_reqmut.worker.guard.rights import Rights, write_orders
 from pytest_reqmut.worker.messages import (
     NO_TEST,
     UNMUTATED,
+    WIND_DOWN_SECONDS,
     WIND_DOWN_SIGNAL,
     Ended,
     Job,
@@ -45,7 +46,6 @@ from pytest_reqmut.worker.pool.stopwatch import Stopwatch
 from pytest_reqmut.worker.pool.workspace import Workspace
 
 _POLL_SECONDS = 0.025
-_SIGNAL_SECONDS = 0.25
 _FINISH_SECONDS = 30
 
 
@@ -187,7 +187,7 @@ class Supervisor:
                 outcome.status = "timeout" if watch.has_run_out(processes.running) else "passed"
             is_over = outcome.status != "passed" or self._shared.stop.is_set()
             if is_over and not isinstance(message, Ended):
-                message = self._cut_short(processes, outcome, message)
+                message = self._cut_short(processes, job, outcome, message)
             if message:
                 break
         if isinstance(message, Paused):
@@ -225,9 +225,11 @@ class Supervisor:
             os.utime(self._events.path)  # if the run is killed, this tells when; see `leftovers`
         return reached
 
-    def _cut_short(self, processes: Processes, outcome: Outcome, last: Paused | None) -> Ended:
+    def _cut_short(
+        self, processes: Processes, job: Job, outcome: Outcome, last: Paused | None
+    ) -> Ended:
         """End the running process. One that may have things to clean up gets time to do so."""
-        deadline = time.monotonic() + _FINISH_SECONDS
+        deadline = time.monotonic() + 2 * job.grace + _FINISH_SECONDS
         is_gentle = bool(WIND_DOWN_SIGNAL and _has_to_clean_up(outcome))
         message: Paused | Ended | None = last
         while not isinstance(message, Ended):
@@ -238,7 +240,7 @@ class Supervisor:
                     os.kill(processes.running, WIND_DOWN_SIGNAL or 0)
             elif processes.running:
                 kill(processes.running)
-            message = processes.receive(_SIGNAL_SECONDS)
+            message = processes.receive(WIND_DOWN_SECONDS)
         # The failure that the signal causes is ours, and not the test's.
         outcome.events += [each for each in self._events.read() if isinstance(each, _LASTING)]
         return message

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import pickle
 import random
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -40,6 +41,9 @@ class Observer:
         self._items: list[pytest.Item] = []
         self._deselected: list[pytest.Item] = []
         self._closing: set[int] = set()
+        self._set_up_numbers = itertools.count()
+        self._live: dict[int, set[str]] = {}
+        """For each wide fixture that is set up, its scope and those of the fixtures it asks for."""
         self._state: state.State = {}
         self._count = 0
         self._preloaded = set(sys.modules)
@@ -111,18 +115,26 @@ class Observer:
         info, request = getattr(item, "_fixtureinfo", None), getattr(item, "_request", None)
         used = [each for found in info.name2fixturedefs.values() for each in found] if info else []
         used += request._fixture_defs.values() if request else ()
-        events.emit(FixturesUsed([fixture_name(each) for each in used if each.scope != "function"]))
+        events.emit(FixturesUsed(sorted(self._set_ups_of(used))))
+
+    def _set_ups_of(self, fixturedefs: Iterable[Any]) -> set[str]:
+        return {name for each in fixturedefs for name in self._live.get(id(each), ())}
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, object]:
+    def pytest_fixture_setup(
+        self, fixturedef: Any, request: Any
+    ) -> Generator[None, object, object]:
+        """Each set-up is a scope of its own, since a fixture may differ by module or parameter."""
         if fixturedef.scope == "function":
             return (yield)
+        name = f"{fixture_name(fixturedef)} {next(self._set_up_numbers)}"
+        asked_before = set(request._fixture_defs)
 
         def start_teardown() -> None:
             self._closing.add(id(fixturedef))
-            self._enter(fixture_name(fixturedef))
+            self._enter(name)
 
-        self._enter(fixture_name(fixturedef))
+        self._enter(name)
         started = real.clock()
         try:
             value = yield
@@ -131,9 +143,14 @@ class Observer:
             return value
         finally:
             self._leave(real.clock() - started, fixture_name(fixturedef))
+            asked = (
+                found for key, found in request._fixture_defs.items() if key not in asked_before
+            )
+            self._live[id(fixturedef)] = {name, *self._set_ups_of(asked)}
             fixturedef.addfinalizer(start_teardown)
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        self._live.pop(id(fixturedef), None)
         if id(fixturedef) in self._closing:
             self._closing.remove(id(fixturedef))
             self._leave()

@@ -140,12 +140,13 @@ def _check_databases(process: Process) -> None:
     checks = DriverChecks(process.hook)
 
     def check_sends(owner: type, names: tuple[str, ...]) -> None:
-        for name in names:
+        for name in filter(partial(hasattr, owner), names):
             setattr(owner, name, _checking_data(getattr(owner, name), checks))
 
     process.on_import("ssl", lambda ssl: check_sends(ssl.SSLSocket, ("send",)))
     if not process.hook.is_watched:
-        process.on_import("socket", lambda socket: check_sends(socket.socket, ("send", "sendall")))
+        names = ("send", "sendall", "sendmsg")
+        process.on_import("socket", lambda socket: check_sends(socket.socket, names))
     for driver in DRIVERS:
         process.on_import(driver.module, partial(_check_connections, driver, checks))
 
@@ -153,6 +154,8 @@ def _check_databases(process: Process) -> None:
 def _checking_data(send: Callable[..., Any], checks: DriverChecks) -> Callable[..., Any]:
     @wraps(send)
     def check_and_send(connection: Any, data: Any, *args: Any, **options: Any) -> Any:
+        if send.__name__ == "sendmsg":
+            data = list(data)
         checks.sending(connection, data)
         return send(connection, data, *args, **options)
 

@@ -74,7 +74,12 @@ class Runner:
         os.chdir(launch.cwd)
         sys.path[:] = launch.sys_path
         sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *launch.args]
-        plugins: list[object] = [self, self.reporter, Quiet(self.mirror, job), WindDown(folder)]
+        plugins: list[object] = [
+            self,
+            self.reporter,
+            Quiet(self.mirror, job),
+            WindDown(folder, job.grace),
+        ]
         process.hook, process.describe_failure = self.hook, message_of
         if job.route == "import":
             plugins.append(self._few_items)

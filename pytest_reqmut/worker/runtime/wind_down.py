@@ -14,11 +14,11 @@ from typing import Any
 
 import pytest
 
-from pytest_reqmut.worker.messages import WIND_DOWN_SIGNAL
+from pytest_reqmut.worker.messages import WIND_DOWN_SECONDS, WIND_DOWN_SIGNAL
 
 _MESSAGE = "reqmut: the job was stopped"
-_SIGNALS_FOR_A_TEST, _SIGNALS_FOR_A_FIXTURE, _SIGNALS_FOR_A_LIBRARY = 4, 20, 4
-"""How long each may take to end by itself. A fixture that is cut short never cleans up."""
+_SIGNALS_FOR_A_TEST, _SIGNALS_FOR_A_LIBRARY = 4, 4
+"""How long each may take to end by itself."""
 
 
 class _Stop(KeyboardInterrupt):
@@ -28,11 +28,13 @@ class _Stop(KeyboardInterrupt):
 class WindDown:
     """A pytest plugin."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, grace: float) -> None:
+        """A fixture that is cut short never cleans up, so it gets `grace` seconds."""
+        self._for_a_fixture = int(grace / WIND_DOWN_SECONDS)
         self._folder = folder
         self._session: pytest.Session | None = None
         self._is_unittest = self._is_tracing = False
-        self._patience = _SIGNALS_FOR_A_FIXTURE
+        self._patience = self._for_a_fixture
         if WIND_DOWN_SIGNAL:
             signal.signal(WIND_DOWN_SIGNAL, self._on_signal)
 
@@ -76,11 +78,11 @@ class WindDown:
         finally:
             if self._is_tracing:
                 sys.settrace(None)
-            self._patience = _SIGNALS_FOR_A_FIXTURE
+            self._patience = self._for_a_fixture
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        return (yield from self._phase(item, _SIGNALS_FOR_A_FIXTURE))
+        return (yield from self._phase(item, self._for_a_fixture))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -88,4 +90,4 @@ class WindDown:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        return (yield from self._phase(item, _SIGNALS_FOR_A_FIXTURE))
+        return (yield from self._phase(item, self._for_a_fixture))
