@@ -15,7 +15,7 @@ from pytest_reqmut.cache.code import Code, Key
 from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.store import RESULT, Store, digest
 from pytest_reqmut.core.model import Mutant, Note, Verdict
-from pytest_reqmut.verify.judge import Evidence
+from pytest_reqmut.verify.evidence import Evidence
 from pytest_reqmut.verify.scheduler import Request
 from pytest_reqmut.verify.verifier import Verifier
 

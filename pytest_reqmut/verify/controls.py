@@ -12,8 +12,10 @@ from pytest_reqmut.verify.decide import Control, is_recent
 from pytest_reqmut.verify.jobs import Jobs
 from pytest_reqmut.verify.question import Question
 from pytest_reqmut.verify.shortcuts import SHORTCUTS
+from pytest_reqmut.worker.events import EffectKind
 from pytest_reqmut.worker.messages import NO_TEST, Outcome
 
+_CHANCE: tuple[EffectKind, ...] = ("thread", "random", "spawn", "port", "write", "append")
 _DOUBTS = 5
 _BROKEN = (
     "The run stopped, because the unchanged tests no longer pass: a mutant seems to have left a "
@@ -42,6 +44,10 @@ class Controls:
         """What pytest prints, if it ends with an error although all tests pass."""
         self._passed: dict[object, _Pass] = {}
         self._run_in_pairs: set[int] = set()
+        self.by_chance = self.suite.having(*_CHANCE)
+        """The tests that may fail by chance."""
+        self.usual_changes: dict[frozenset[int], set[str]] = {}
+        """The variables and files that some tests change without any mutant."""
 
     def passes(self, outcome: Outcome) -> bool:
         """Tell whether a job passed. The exit status counts, unless it is always an error."""

@@ -14,7 +14,9 @@ from itertools import takewhile
 from pytest_reqmut.core.model import Mutant, Verdict
 from pytest_reqmut.core.progress import Progress
 from pytest_reqmut.verify.estimate import Estimate
-from pytest_reqmut.verify.judge import Evidence, Judge, Unswappable
+from pytest_reqmut.verify.evidence import Evidence
+from pytest_reqmut.verify.judge import Judge
+from pytest_reqmut.verify.mutant_run import Unswappable
 from pytest_reqmut.verify.stations import choose_stations
 from pytest_reqmut.verify.whole_suite import WholeSuite, batches
 from pytest_reqmut.worker.messages import NO_TEST, Route
