@@ -154,6 +154,8 @@ class Controller:
             report.remember(result, self.invocation.cache)
         if result.interrupted:
             return "".join(lines), Exit.INTERRUPTED
+        if any(note.kind == "disk" for note in result.notes):
+            return "".join(lines), Exit.USAGE_ERROR
         return "".join(lines), Exit.OK if passed else Exit.TESTS_FAILED
 
     def _run(self, user: UserRun) -> Result:

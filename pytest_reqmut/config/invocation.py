@@ -54,10 +54,12 @@ class Invocation:
 
     @property
     def command(self) -> tuple[str, ...]:
-        """The arguments that repeat this run."""
+        """The arguments that repeat this run, and go on from its cache."""
         kept, words = [], iter(self.launch.args)
         for word in words:
             name, equals, _ = word.partition("=")
+            if name == "--cache-clear":
+                continue
             if name not in _ONE_RUN_ONLY:
                 kept.append(word)
             elif not equals and name != "--reqmut-plan":

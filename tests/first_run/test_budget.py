@@ -54,9 +54,10 @@ def test_only_a_budget_shorter_than_the_tests_may_end_without_verdicts():
 # REQ-13
 def test_a_budget_that_is_spent_on_observing_still_yields_verdicts_and_the_next_run_more(project):
     project.copy(SHIPPING)
-    first = project.reqmut("--reqmut-budget=0.2")
+    first = project.reqmut("--reqmut-budget=0.2", "--cache-clear")
     second = project.reqmut("--reqmut-budget=0.2")
     assert first.verdicts()
+    assert "--cache-clear" not in first.out
     assert first.verdicts().items() < second.verdicts().items()
     assert re.search(r"budget of 0\.2 s", " ".join(first.out.split()))
 
