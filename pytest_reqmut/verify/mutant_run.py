@@ -85,7 +85,10 @@ class MutantRun:
 
         def run_again() -> Ending:
             nonlocal outcome
-            again = self.run_patiently(tests)
+            if known.alone == "timeout" and known.again is None:  # it has had its time once
+                again = self.run(self.ask(tests, timeout=FIRST_TRY))
+            else:
+                again = self.run_patiently(tests)
             if controls.passes(again):
                 return "passed"
             outcome = again if again.culprit == test or not known.alone else outcome
