@@ -186,11 +186,6 @@ def listed(names: Iterable[str], most: int = 10) -> str:
     return f"{', '.join(every[:most])} and {len(every) - most} more"
 
 
-def without_parameters(test: str) -> str:
-    """The ID of a test's function. Parameters can hold values from the environment."""
-    return test.partition("[")[0]
-
-
 def each(kind: str, items: Sequence[object], check: Callable[[Any], T]) -> list[T | Reply]:
     """Give what `check` returns for each item, or the reply that rejects the item."""
     outcomes: list[T | Reply] = []

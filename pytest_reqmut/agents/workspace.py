@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from pytest_reqmut.agents.answers import Rejected, sentence
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import CheckedTest, Mutant, Requirement
+from pytest_reqmut.core.node_ids import file_of
 from pytest_reqmut.own.mapped import KnownIds
 from pytest_reqmut.report.figures.tally import SHARED, UNTRACED, owners_of
 
@@ -87,7 +88,7 @@ class Workspace:
         siblings = (each for each in self.result.requirements if each.path == requirement.path)
         of_its_spec = [test for each in siblings for test in each.tests]
         tests = self.valid(requirement.tests) or self.valid(of_its_spec) or list(self.valid_tests)
-        files = [test.partition("::")[0] for test in tests]
+        files = [file_of(test) for test in tests]
         folders = Counter(posixpath.dirname(file) for file in files if file.endswith(".py"))
         return max(folders, key=folders.__getitem__, default="") or "."
 

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from pytest_reqmut.cache.store import digest
 from pytest_reqmut.changes.blocks import MODULE, Block, read_blocks
+from pytest_reqmut.core.node_ids import file_of
 from pytest_reqmut.core.outline import Function
 from pytest_reqmut.observe.suite import Suite, lines_of
 
@@ -206,7 +207,7 @@ class Code:
 
     def _test(self, test: int, read: object) -> str:
         suite = self._suite
-        path = suite.ids[test].partition("::")[0]
+        path = file_of(suite.ids[test])
         described = suite.descriptions[test]
         home = self._bytes.get(path) if described.doctest else self._local.get(path)
         unseen = self._bytes if test in suite.untraceable else None
@@ -240,7 +241,7 @@ def _parse(suite: Suite) -> dict[str, _File]:
     for path in sorted(suite.used):
         if path.endswith(".py") and (name := Path(suite.project.root, path)).is_file():
             texts[path] = name.read_bytes()
-    tests = {test.id.partition("::")[0] for test in suite.descriptions if not test.doctest}
+    tests = {file_of(test.id) for test in suite.descriptions if not test.doctest}
     imports = b" ".join(
         line for text in texts.values() for line in re.findall(rb".*import .*", text)
     )

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.core.model import CheckedTest, Footprints, Note, Requirement, Result
+from pytest_reqmut.core.node_ids import function_of
 from pytest_reqmut.core.outline import Definition, Outline
 from pytest_reqmut.explain.changes import Parse
 
@@ -31,7 +32,7 @@ def mock_notes(result: Result, footprints: Footprints, root: Path, parse: Parse)
         for test in own:
             for target in sorted(reader.mocked_by(test)):
                 for function in finder.functions(target):
-                    name = test.id.partition("::")[2].partition("[")[0]
+                    name = function_of(test.id)
                     mocked.setdefault(function, f"{name} mocks `{target.rpartition('.')[2]}`")
         if not mocked:
             continue

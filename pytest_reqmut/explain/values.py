@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from pytest_reqmut.core.harmless import Harmless
+from pytest_reqmut.core.node_ids import name_of
 from pytest_reqmut.worker.runtime.probes import Sample
 
 _MOST_CHARACTERS = 40
@@ -37,7 +38,7 @@ class Values:
 
     def test_name(self, test: str) -> str:
         """Shorten a test's ID. Its parameters are values too, and stay only if harmless."""
-        name, bracket, parameters = (test.partition("::")[2] or test).partition("[")
+        name, bracket, parameters = (name_of(test) or test).partition("[")
         pieces = parameters.removesuffix("]").split("-")
         if all(self._harmless.text(piece) == piece for piece in pieces):
             return name + bracket + parameters

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_reqmut.core.model import Footprints, Requirement
+from pytest_reqmut.core.node_ids import function_of
 from pytest_reqmut.own.program import File, Site
 from pytest_reqmut.own.subjects import CallGraph, TestSource, called_as
 from pytest_reqmut.own.terms import Scores, Terms, Vocabulary
@@ -68,7 +69,7 @@ class TaggedTests:
         for test, names in tags.items():
             for called in sources.get(test, TestSource()).calls:
                 self._callers[called].update(names)
-            said = vocabulary.words(test.partition("[")[0].rpartition("::")[2]).keys()
+            said = vocabulary.words(function_of(test).split("::")[-1]).keys()
             ran = {called_as(function) for function in graph.ran[test]}
             topic = {n for n in ran if (own := vocabulary.words(n).keys()) and own <= said}
             subjects = graph.subjects(test, sources.get(test, TestSource()), topic)

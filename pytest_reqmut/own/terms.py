@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from pytest_reqmut.core.model import Requirement
+from pytest_reqmut.core.node_ids import function_of
 from pytest_reqmut.own.program import Site
 from pytest_reqmut.trace.words import is_filler, language_of, split_words, stem
 
@@ -49,7 +50,7 @@ class Vocabulary:
         self._spread: dict[str, Counter[str]] = {}
         holders: dict[str, Scores] = defaultdict(dict)
         for requirement in requirements:
-            names = {test.partition("[")[0].partition("::")[2] for test in requirement.tests}
+            names = {function_of(test) for test in requirement.tests}
             for terms, weight in (
                 (self.words(" ".join(names)), _TEST_NAME if requirement.text else 1),
                 (self._prose(requirement.text), 1),

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from pytest_reqmut.core.model import Note, Result
+from pytest_reqmut.core.node_ids import file_of
 from pytest_reqmut.core.settings import Gates, Report, Settings
 from pytest_reqmut.report import stored
 from pytest_reqmut.report.baseline import read_baseline
@@ -80,7 +81,7 @@ def _write_report(
 ) -> Note:
     """Write one report, and say where it is or why it could not be written."""
     result = figures.result
-    tests = {test.id.partition("::")[0] for test in result.tests}
+    tests = {file_of(test.id) for test in result.tests}
     inputs = [root / name for name in (*result.specs, *result.sources, *tests)]
     problem = replaced_input(path, inputs)
     if not problem:

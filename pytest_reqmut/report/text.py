@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from pytest_reqmut.core.contradiction import Contradiction
 from pytest_reqmut.core.model import DOUBTFUL, Mutant
+from pytest_reqmut.core.node_ids import name_of
 from pytest_reqmut.core.provenance import Provenance
 from pytest_reqmut.report.figures import is_unconfirmed, verdict_of
 
@@ -98,7 +99,7 @@ def advice_parts(mutant: Mutant) -> list[str]:
     if is_unconfirmed(mutant):
         parts.append(UNCONFIRMED)
     if verdict.nearest and not is_uncovered and mutant.specificity != DOUBTFUL:
-        parts.append(f"Nearest: {verdict.nearest.partition('::')[2] or verdict.nearest}")
+        parts.append(f"Nearest: {name_of(verdict.nearest) or verdict.nearest}")
     return parts
 
 

@@ -16,6 +16,7 @@ import pytest
 from pytest_reqmut.core.contradiction import Contradiction
 from pytest_reqmut.core.drafts import STATE
 from pytest_reqmut.core.model import Edit, Note, Requirement
+from pytest_reqmut.core.node_ids import function_of
 from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.mutate.patches import KEPT
 from pytest_reqmut.own.mapfile import printable
@@ -156,7 +157,7 @@ def _assertions(run: Run) -> list[Failure]:
 
 def _name(failure: Failure) -> str:
     """The test's name. Its parameters are left out, since they can come from the environment."""
-    return failure.test.partition("::")[2].partition("[")[0]
+    return function_of(failure.test)
 
 
 def _described(stored: _Stored, run: Run) -> list[Contradiction]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from pytest_reqmut.core.harmless import harmless_in
 from pytest_reqmut.core.model import Edit, Footprints, Mutant, Result, Suggestions
+from pytest_reqmut.core.node_ids import name_of
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.search.api import ProjectFiles
@@ -191,7 +192,7 @@ class _Draft:
         run = self.search.verifier.run(
             edits, paths=[self.path], keep_going=True, hash_seed=hash_seed
         )
-        passed = {test.rpartition("::")[2] for test in run.passed}
+        passed = {name_of(test) for test in run.passed}
         if why == UNSTEADY and any(failure.how == "import" for failure in run.failures):
             why = NOT_COLLECTED
         for test in self.tests:

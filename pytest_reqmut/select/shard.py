@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.core.model import CheckedTest, Mutant, Plan, Source
+from pytest_reqmut.core.node_ids import file_of
 
 
 def in_order(mutants: Iterable[Mutant]) -> tuple[Mutant, ...]:
@@ -49,7 +50,7 @@ def file_digest(path: Path) -> str:
 
 def _suite_files(tests: Sequence[CheckedTest], root: Path) -> set[str]:
     """List the test files, each conftest.py above them, and the helper modules beside them."""
-    files = {test.id.partition("::")[0] for test in tests}
+    files = {file_of(test.id) for test in tests}
     folders = {PurePosixPath(path).parent for path in files}
     above = {parent for folder in folders for parent in (folder, *folder.parents)}
     files.update(str(folder / "conftest.py") for folder in above)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pytest_reqmut.core.model import Edit, How
+from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.worker.events import Blocked, Effect, EffectKind, Event, TestKey
 from pytest_reqmut.worker.guard.rights import Rights
 from pytest_reqmut.worker.mirror import Mirror
@@ -205,13 +206,15 @@ class TestIndex:
         self.keys = tuple(keys)
         self._exact = {key: number for number, key in enumerate(keys)}
         self._by_id = {name: number for number, (name, _) in enumerate(keys)}
-        self._by_place = {(_function(n), case): number for number, (n, case) in enumerate(keys)}
+        self._by_place = {
+            (without_parameters(n), case): number for number, (n, case) in enumerate(keys)
+        }
 
     def find(self, key: TestKey) -> int:
         name, case = key
         if name in self._by_id:
             return self._exact.get(key, self._by_id[name])
-        return self._by_place.get((_function(name), case), NO_TEST)
+        return self._by_place.get((without_parameters(name), case), NO_TEST)
 
 
 def fixture_name(fixturedef: Any) -> str:
@@ -223,12 +226,7 @@ def keys_of(ids: Iterable[str]) -> list[TestKey]:
     cases: dict[str, int] = {}
     keys = []
     for name in ids:
-        function = _function(name)
+        function = without_parameters(name)
         cases[function] = cases.get(function, -1) + 1
         keys.append((name, cases[function]))
     return keys
-
-
-def _function(test_id: str) -> str:
-    path, _, name = test_id.partition("::")
-    return f"{path}::{name.partition('[')[0]}"

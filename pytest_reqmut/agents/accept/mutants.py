@@ -24,13 +24,13 @@ from pytest_reqmut.agents.answers import (
     each,
     listed,
     sentence,
-    without_parameters,
 )
 from pytest_reqmut.agents.files import check_new, confirm_patch, write_new
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.diffs import unified_diff
 from pytest_reqmut.core.drafts import state_file
 from pytest_reqmut.core.model import Edit, Mutant, Requirement, Verdict
+from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.mutate.patches import KEPT, UNCONFIRMED, PatchReader
 from pytest_reqmut.own.mapfile import printable
 

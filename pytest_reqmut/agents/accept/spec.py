@@ -24,6 +24,7 @@ from pytest_reqmut.core import ids
 from pytest_reqmut.core.diffs import unified_diff
 from pytest_reqmut.core.drafts import STATE, state_file
 from pytest_reqmut.core.model import CheckedTest, Edit
+from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.core.outline import Outline
 from pytest_reqmut.core.sources import apply_edits, read_source, split_lines
 from pytest_reqmut.mutate.patches import KEPT
@@ -35,7 +36,7 @@ _OFFERED, _PASSED_OVER = "spec-offered.txt", "spec-passed-over.txt"
 
 def taggable(tests: Sequence[CheckedTest]) -> dict[str, CheckedTest]:
     """The tests that can carry a tag, by their ID without parameters."""
-    return {t.id.partition("[")[0]: t for t in tests if t.path.endswith(".py") and t.end_line}
+    return {without_parameters(t.id): t for t in tests if t.path.endswith(".py") and t.end_line}
 
 
 def offer(root: Path, tests: Sequence[str]) -> None:
@@ -73,7 +74,7 @@ def accept_spec(space: Workspace, items: Sequence[object]) -> list[Reply]:
         if text and ids.key(name) in {*defined, *map(ids.key, rules)}:
             raise Rejected(f"{name} is defined already. To tag more tests, leave the text empty.")
         refuse_directives(text)
-        wanted = [test.partition("[")[0] for test in item.tests]
+        wanted = [without_parameters(test) for test in item.tests]
         if unknown := [test for test in wanted if test not in functions]:
             raise Rejected(f"These are not collected test functions: {listed(unknown)}.")
         if text:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from pytest_reqmut.agents.answers import Rejected, Reply, listed, sentence, without_parameters
+from pytest_reqmut.agents.answers import Rejected, Reply, listed, sentence
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.model import Edit, Mutant, Requirement
+from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.core.sources import apply_edits, split_lines
 from pytest_reqmut.run import contradictions
 

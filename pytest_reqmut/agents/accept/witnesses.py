@@ -20,12 +20,13 @@ from pytest_reqmut.agents.accept.trial import (
     disguised,
     failures,
 )
-from pytest_reqmut.agents.answers import Rejected, without_parameters
+from pytest_reqmut.agents.answers import Rejected
 from pytest_reqmut.agents.files import write_over
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.model import Edit, Mutant, Requirement
+from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.core.sources import read_source, split_lines
 
 _OPENING = '"""Tests of single clauses'

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_reqmut.agents.answers import without_parameters
 from pytest_reqmut.agents.tasks.material import Material
 from pytest_reqmut.agents.tasks.relevance import Place
 from pytest_reqmut.agents.workspace import Workspace
 from pytest_reqmut.core.model import Requirement
+from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.report.text import first_of
 
 MOST_NEXT = 30

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_reqmut.core.model import Mutant
+from pytest_reqmut.core.node_ids import file_of, name_of
 from pytest_reqmut.core.sources import split_lines
 from pytest_reqmut.report.figures import (
     HIGH_PERCENT,
@@ -52,8 +53,8 @@ def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str
 
     test_files: dict[str, dict[str, Any]] = {}
     for test in result.tests:
-        path, _, name = test.id.partition("::")
-        entry = {"id": test.id, "name": name or path}
+        path = file_of(test.id)
+        entry = {"id": test.id, "name": name_of(test.id) or path}
         test_files.setdefault(path, {"tests": []})["tests"].append(entry)
     report = {
         "schemaVersion": "2",

@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+from pytest_reqmut.core.node_ids import function_of
+
 
 class FewItems:
     """A pytest plugin. It does nothing until it is given some IDs."""
@@ -20,8 +22,7 @@ class FewItems:
 
     def keep(self, ids: frozenset[str] | None) -> None:
         self.ids = ids
-        parts = [name.partition("[")[0].split("::") for name in ids or ()]
-        self._names = {name for each in parts for name in each[1:]}
+        self._names = {name for test in ids or () for name in function_of(test).split("::")}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
