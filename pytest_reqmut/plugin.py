@@ -106,13 +106,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
     """Start the controller, and note the environment, before any conftest.py can change it."""
-    env, remote = dict(os.environ), None
+    env, link = dict(os.environ), None
     if _is_on(early_config, early_config.known_args_namespace) and "PYTEST_XDIST_WORKER" not in env:
         _import_without_rewriting(early_config)
-        from pytest_reqmut.app.remote import start
+        from pytest_reqmut.app.controller_link import start
 
-        remote = start(early_config, env)
-    early_config.stash[_START] = env, list(sys.path), remote
+        link = start(early_config, env)
+    early_config.stash[_START] = env, list(sys.path), link
     return (yield)
 
 

@@ -13,7 +13,7 @@ from pytest_reqmut.agents.accept import accept_answer
 from pytest_reqmut.agents.answers import Rejected
 from pytest_reqmut.agents.client import REPLY
 from pytest_reqmut.agents.tasks import make_task
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.request import Request, read_request
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def reply_to(path: str, tree: Tree) -> None:
 
 
 def _reply(request: Request, tree: Tree) -> dict[str, Any]:
-    space = Workspace(tree)
+    space = TaskWorkspace(tree)
     if not tree.is_usable:
         raise pytest.UsageError(space.result.notes[0].text)
     if tree.needs_user_run and not request.after_user_run:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _ONE_OF_A_SERIES = re.compile(r"(^|/)specs/")
 
 
-class Workspace:
+class TaskWorkspace:
     """A plan, and the means to run it."""
 
     def __init__(self, tree: Tree) -> None:

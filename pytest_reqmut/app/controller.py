@@ -18,8 +18,8 @@ import psutil
 import pytest
 
 from pytest_reqmut import mutate, report, select
-from pytest_reqmut.app.host import Host
 from pytest_reqmut.app.pipeline import Pipeline
+from pytest_reqmut.app.pytest_link import PytestLink
 from pytest_reqmut.cache.analyses import Analyses
 from pytest_reqmut.cache.inputs import packages
 from pytest_reqmut.cache.store import Store, digest
@@ -43,13 +43,13 @@ class Controller:
 
     def __init__(
         self,
-        host: Host,
+        link: PytestLink,
         invocation: Invocation,
         operators: mutate.Operators,
         has_custom_operators: bool,
         reads_specs: bool,
     ) -> None:
-        self.host, self.invocation, self.settings = host, invocation, invocation.settings
+        self.link, self.invocation, self.settings = link, invocation, invocation.settings
         self._reads_specs = reads_specs
         self._likely_sources: list[str] = []
         self._start_seconds = 0.0
@@ -57,7 +57,7 @@ class Controller:
 
         def analyse(path: str, source: Source) -> mutate.Analysis:
             if has_custom_operators:
-                found: mutate.Analysis = host.ask("analyse", path, source)
+                found: mutate.Analysis = link.ask("analyse", path, source)
                 return found
             return mutate.analyse(path, source, operators)
 
@@ -77,7 +77,7 @@ class Controller:
         )
 
     def pytest_reqmut_read_spec(self, path: Path) -> Any:
-        return self.host.ask("read_spec", path) if self._reads_specs else None
+        return self.link.ask("read_spec", path) if self._reads_specs else None
 
     def prepare(self, loaded: Sequence[str], has_collection_errors: bool) -> None:
         """Raise `pytest.UsageError` for bad input. `loaded` holds the files that are imported."""
@@ -90,7 +90,7 @@ class Controller:
         if settings.log:
             _log_to(settings.log)
         if settings.only and not has_collection_errors:
-            with suppress(KeyboardInterrupt), self.host.interruptible():
+            with suppress(KeyboardInterrupt), self.link.interruptible():
                 self._check_only()
         if self._can_look_ahead:
             self._likely_sources = _likely_sources(loaded, settings)
@@ -107,7 +107,7 @@ class Controller:
 
     def look_ahead(self) -> None:
         """Analyse files while there is nothing else to do. A wrong guess costs only time."""
-        while self._likely_sources and not self.host.is_waiting:
+        while self._likely_sources and not self.link.is_waiting:
             self.context.analyses.look_ahead(self.settings.root, [self._likely_sources.pop()])
 
     def finish(
@@ -129,11 +129,11 @@ class Controller:
         if user and not interrupted:
             result = self._run(user)
         self._likely_sources.clear()
-        if self.host.has_ended:
+        if self.link.has_ended:
             return "", Exit.INTERRUPTED, None
         result = replace(
             result,
-            notes=(*notes, *self.host.notes, *result.notes),
+            notes=(*notes, *self.link.notes, *result.notes),
             provenance=self._provenance,
             command=invocation.command,
             seconds=time.monotonic() - started,
@@ -160,10 +160,10 @@ class Controller:
 
     def _run(self, user: UserRun) -> Result:
         settings, progress = self.settings, self.context.progress
-        pipeline = Pipeline(self.context, user, self.host.say)
-        with self.host.showing(progress):
+        pipeline = Pipeline(self.context, user, self.link.say)
+        with self.link.showing(progress):
             try:
-                with self.host.interruptible():
+                with self.link.interruptible():
                     if settings.cluster:
                         from pytest_reqmut.app.cluster import run_on_cluster
 
@@ -184,9 +184,9 @@ class Controller:
     def _serve(self, request: str, user: UserRun) -> None:
         from pytest_reqmut import agents
 
-        with self.host.showing(self.context.progress), Tree(self.context, user) as tree:
+        with self.link.showing(self.context.progress), Tree(self.context, user) as tree:
             tree.likely_sources = self._likely_sources
-            with suppress(KeyboardInterrupt), self.host.interruptible():
+            with suppress(KeyboardInterrupt), self.link.interruptible():
                 agents.serve(request, tree)
 
 
@@ -217,18 +217,18 @@ def _log_to(path: Path) -> None:
 
 def main() -> None:
     """Answer the user's pytest until it ends, and then remove the workers' folders."""
-    folder, host, controller = os.getcwd(), Host(), None
+    folder, link, controller = os.getcwd(), PytestLink(), None
     warnings.simplefilter("ignore")
     gc.set_threshold(200_000)  # planning makes many objects, and few cycles
     try:
-        while message := host.receive():
+        while message := link.receive():
             name, arguments, args = message
-            controller = controller or Controller(host, *arguments)
+            controller = controller or Controller(link, *arguments)
             os.chdir(controller.invocation.launch.cwd)  # messages give paths from there
             try:
-                host.send("answer", getattr(controller, name)(*args))
+                link.send("answer", getattr(controller, name)(*args))
             except pytest.UsageError as error:
-                host.send("error", str(error))
+                link.send("error", str(error))
             controller.look_ahead()
     finally:
         for name in set(os.listdir(folder)) - {"output"}:

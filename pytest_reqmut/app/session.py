@@ -16,7 +16,7 @@ from typing import Any
 import pytest
 
 from pytest_reqmut import mutate
-from pytest_reqmut.app.remote import Remote, start
+from pytest_reqmut.app.controller_link import ControllerLink, start
 from pytest_reqmut.config.invocation import Invocation, read_invocation
 from pytest_reqmut.config.last_command import remember_command
 from pytest_reqmut.config.options import read_settings
@@ -30,7 +30,7 @@ _RUNS_NO_TESTS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show
 
 
 def attach(
-    config: pytest.Config, env: dict[str, str], sys_path: list[str], remote: Remote | None
+    config: pytest.Config, env: dict[str, str], sys_path: list[str], link: ControllerLink | None
 ) -> None:
     """Check the settings, and register the plugins that this process needs."""
     settings = read_settings(config)
@@ -44,13 +44,13 @@ def attach(
     elif not hasattr(config, "workerinput"):
         invocation = read_invocation(config, settings, env, sys_path)
         remember_command(config, invocation.cache, sys_path)
-        config.pluginmanager.register(Session(config, invocation, remote or start(config, env)))
+        config.pluginmanager.register(Session(config, invocation, link or start(config, env)))
 
 
 class Session:
     """The pytest plugin that records the user's own run, and prints the controller's report."""
 
-    def __init__(self, config: pytest.Config, invocation: Invocation, remote: Remote) -> None:
+    def __init__(self, config: pytest.Config, invocation: Invocation, link: ControllerLink) -> None:
         self.config = config
         self.operators = mutate.choose_operators(invocation.settings.operators, config.hook)
         self.seconds: dict[str, float] = {}
@@ -68,9 +68,9 @@ class Session:
         }
         operators = replace(self.operators, from_hooks={})
         reads_specs = bool(config.hook.pytest_reqmut_read_spec.get_hookimpls())
-        self.remote = remote
-        remote.arguments = invocation, operators, self.operators.custom, reads_specs
-        remote.services = services
+        self.link = link
+        link.arguments = invocation, operators, self.operators.custom, reads_specs
+        link.services = services
 
     def _read_spec(self, path: object) -> object:
         found = self.config.hook.pytest_reqmut_read_spec(path=path)
@@ -117,7 +117,7 @@ class Session:
         holding_tests = {str(item.path) for item in session.items}
         loaded = [name for name in _imported_files() if name not in holding_tests]
         with self._interruptible():
-            self.remote.prepare(loaded, bool(self.uncollected))
+            self.link.prepare(loaded, bool(self.uncollected))
         if self.interrupted:
             raise KeyboardInterrupt
         if self._skips_tests:
@@ -145,7 +145,7 @@ class Session:
         wants_json = bool(config.hook.pytest_reqmut_result.get_hookimpls())
         try:
             with self._interruptible():
-                text, status, data = self.remote.ask(
+                text, status, data = self.link.ask(
                     "finish", user if has_run else None, self.interrupted, notes, screen, wants_json
                 )
         except pytest.UsageError as error:
@@ -177,7 +177,7 @@ class Session:
             if self.interrupted:
                 raise KeyboardInterrupt
             self.interrupted = True
-            self.remote.interrupt()
+            self.link.interrupt()
 
         before = {}
         with suppress(ValueError):  # pytest runs in a thread

@@ -40,7 +40,7 @@ def _piece(block: Block, code: str, docstrings: Iterable[str] = ()) -> _Piece:
     return _Piece(digest(block.scope, code, list(docstrings)), frozenset(_WORD.findall(code)))
 
 
-class _File:
+class _SortedBlocks:
     """One file's blocks, sorted by the tests that an edit to each can affect."""
 
     def __init__(self, blocks: Sequence[Block], holds_tests: bool, reads_docstrings: bool) -> None:
@@ -235,7 +235,7 @@ class Code:
         return found
 
 
-def _parse(suite: Suite) -> dict[str, _File]:
+def _parse(suite: Suite) -> dict[str, _SortedBlocks]:
     """Read the Python files that the tests ran."""
     texts, files = {}, {}
     for path in sorted(suite.used):
@@ -252,5 +252,5 @@ def _parse(suite: Suite) -> dict[str, _File]:
         blocks = read_blocks(path, text)
         if all(block.kind != "file" for block in blocks):  # else its bytes are shared
             with suppress(ValueError, RecursionError):
-                files[path] = _File(blocks, holds_tests, reads_docstrings)
+                files[path] = _SortedBlocks(blocks, holds_tests, reads_docstrings)
     return files

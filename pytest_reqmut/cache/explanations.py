@@ -18,7 +18,7 @@ class _Explanation:
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _StoredExplanations:
     version: str
     by_mutant: dict[str, _Explanation]
 
@@ -28,7 +28,7 @@ class ExplanationCache:
 
     def __init__(self, store: Store, version: str) -> None:
         self._store, self._version = store, version
-        stored = store.load(_FILE, _Stored)
+        stored = store.load(_FILE, _StoredExplanations)
         self._known = stored.by_mutant if stored and stored.version == version else {}
 
     def load(self, result: Result) -> Result | None:
@@ -52,7 +52,7 @@ class ExplanationCache:
         """Add this result's explanations to those that are known."""
         for each in filter(_is_missed, explained.mutants):
             self._known[_key(each)] = _Explanation(each.hint, each.specificity, each.same_cure_as)
-        self._store.save(_FILE, _Stored(self._version, self._known))
+        self._store.save(_FILE, _StoredExplanations(self._version, self._known))
 
 
 def _is_missed(mutant: Mutant) -> bool:

@@ -14,7 +14,7 @@ from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.store import Store, digest
 from pytest_reqmut.core.harmless import harmless_in
 from pytest_reqmut.core.launch import Launch, UserRun
-from pytest_reqmut.observe.baseline import Baseline
+from pytest_reqmut.observe.baseline import ObservedRun
 from pytest_reqmut.observe.suite import Suite
 
 OBSERVATION = "observation"
@@ -23,7 +23,7 @@ _SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _StoredObservation:
     key: str
     usage: Usage
     outcomes: str
@@ -37,15 +37,15 @@ class ObservationCache:
     def __init__(self, store: Store, inputs: Inputs, launch: Launch, setup: object) -> None:
         self._store, self._inputs, self._launch, self._setup = store, inputs, launch, setup
 
-    def load(self, user: UserRun) -> Baseline | None:
+    def load(self, user: UserRun) -> ObservedRun | None:
         """Return the observation, unless the user's own tests have now ended otherwise."""
-        stored = self._store.load(OBSERVATION, _Stored)
+        stored = self._store.load(OBSERVATION, _StoredObservation)
         if stored is None or stored.key != self._key(stored.usage):
             return None
         has_run = bool(user.seconds or user.uncollected)
         if has_run and _outcomes(user) != stored.outcomes:
             return None
-        baseline: Baseline = pickle.loads(stored.baseline)
+        baseline: ObservedRun = pickle.loads(stored.baseline)
         return baseline
 
     def save(self, baseline: bytes, suite: Suite, usage: Usage, user: UserRun) -> None:
@@ -58,7 +58,9 @@ class ObservationCache:
         if self._shows_environment(baseline, suite.environment):
             return
         outcomes = _outcomes(user if user.seconds else _as_user_run(suite))
-        self._store.save(OBSERVATION, _Stored(self._key(usage), usage, outcomes, baseline))
+        self._store.save(
+            OBSERVATION, _StoredObservation(self._key(usage), usage, outcomes, baseline)
+        )
 
     def _key(self, usage: Usage) -> str:
         return digest(self._setup, self._inputs.everything(usage))

@@ -16,7 +16,7 @@ from pytest_reqmut.core.settings import Gates, Settings
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _StoredResult:
     key: str
     usage: Usage
     result: msgspec.Raw
@@ -60,7 +60,7 @@ class ResultCache:
 
     def load(self) -> Result | None:
         """Return the stored result, if it answers the question. A log needs a real run."""
-        stored = None if self._wants_log else self._store.load(RESULT, _Stored)
+        stored = None if self._wants_log else self._store.load(RESULT, _StoredResult)
         if stored is None or stored.key != self._key(stored.usage):
             return None
         return msgspec.msgpack.decode(stored.result, type=Result)

@@ -16,7 +16,7 @@ from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.store import RESULT, Store, digest
 from pytest_reqmut.core.model import Mutant, Note, Verdict
 from pytest_reqmut.verify.evidence import Evidence
-from pytest_reqmut.verify.scheduler import Request
+from pytest_reqmut.verify.scheduler import JudgingRequest
 from pytest_reqmut.verify.verifier import Verifier
 
 FILES = ("verdicts", "verdicts-base")
@@ -41,7 +41,7 @@ class _Record:
 
 
 @dataclass
-class _Stored:
+class _StoredVerdicts:
     """Records, and the version of the project for which they hold."""
 
     shared: str
@@ -63,13 +63,13 @@ class VerdictCache:
         shared, marks = digest(parts), {name: digest(part)[:3] for name, part in parts.items()}
         self._void_because: list[str] = []
         outside = {name: inputs.outside(name) for name in usage.outside}
-        self._now = _Stored(shared, marks, outside, code.functions, code.tests, {})
+        self._now = _StoredVerdicts(shared, marks, outside, code.functions, code.tests, {})
         self._killers: dict[str, tuple[str, ...]] = {}
         """Even from a void record, they are the best guess at what kills the mutant now."""
         self._lock, self._saved = threading.Lock(), time.monotonic()
         others = [each for each in FILES if each != name]
         for each in (*others, name):  # this version's own records win
-            if old := store.load(each, _Stored):
+            if old := store.load(each, _StoredVerdicts):
                 self._take_over(old)
 
     def notes(self) -> list[Note]:
@@ -79,7 +79,7 @@ class VerdictCache:
         text = "No earlier verdict was used, since these have changed"
         return [Note("cache", text, tuple(self._void_because))]
 
-    def _take_over(self, old: _Stored) -> None:
+    def _take_over(self, old: _StoredVerdicts) -> None:
         now, numbers = self._now, self._verifier.suite.numbers
         self._killers.update({k: r.verdict.killed_by for k, r in old.records.items()})
         outside = {name: self._inputs.outside(name) for name in old.outside}
@@ -107,7 +107,7 @@ class VerdictCache:
             if record.final or key not in now.records:
                 now.records[key] = record
 
-    def judge(self, request: Request) -> None:
+    def judge(self, request: JudgingRequest) -> None:
         known = {m.id: self._known(m, m.id in request.every_killer) for m in request.mutants}
         request.known = {name: evidence for name, evidence in known.items() if evidence}
 

@@ -20,7 +20,7 @@ from pytest_reqmut.mutate.patches import MOVED_PATCHES, PatchReader, is_stale
 from pytest_reqmut.own.draft import Proposal, proposals
 from pytest_reqmut.own.mapfile import (
     MAP_NAME,
-    Entry,
+    MapEntry,
     entry_line,
     key_on,
     map_text,
@@ -108,17 +108,17 @@ def _lines(new: Sequence[Proposal], texts: Mapping[str, str]) -> Iterator[str]:
         yield from ("", _DRAFTS)
     for each in drafts:
         about = "; ".join(described(name, _WIDTH // 2) for name in each.requirements)
-        yield entry_line(Entry(each.address, each.requirements, draft=True, why=about))
+        yield entry_line(MapEntry(each.address, each.requirements, draft=True, why=about))
     if unsure := [each for each in new if not each.requirements]:
         yield from ("", _UNSURE)
     for each in sorted(unsure, key=lambda each: -each.mutants):
         yield from ("", f"# {plural(each.mutants, 'mutant')} at {_place(each)}")
         yield from (f"#   {described(name, _WIDTH)}" for name in each.shortlist)
-        yield f"# {entry_line(Entry(each.address, each.shortlist[:1]))}"
+        yield f"# {entry_line(MapEntry(each.address, each.shortlist[:1]))}"
 
 
 def _summary(
-    result: Result, entries: Sequence[Entry], new: Sequence[Proposal], *, is_first: bool
+    result: Result, entries: Sequence[MapEntry], new: Sequence[Proposal], *, is_first: bool
 ) -> Iterator[str]:
     drafts = sum(bool(each.requirements) for each in new)
     if new:

@@ -78,7 +78,7 @@ class MergeBase:
     def _judge(self, mutants: Sequence[Mutant]) -> None:
         """Check only the kills in the suite's order, since only a kill can make a finding."""
         tree = self.tree
-        first = tree.judge(mutants, checks_survivors=False)
+        first = tree.judge(mutants, final_checks=False)
         if kills := [mutant for mutant in mutants if status(first.get(mutant.id)) in CAUGHT]:
             for mutant in kills:
                 del tree.verdicts[mutant.id]

@@ -98,7 +98,7 @@ class Waves:
 
     def _run_wave(self, wave: Sequence[Mutant]) -> None:
         if unjudged := [mutant for mutant in wave if not self._verdict(mutant)]:
-            self._head.judge(unjudged, checks_survivors=False)
+            self._head.judge(unjudged, final_checks=False)
         self.cut_off.update((mutant.id, mutant) for mutant in wave if not self._verdict(mutant))
         self._note_findings(wave)
         findings = {mutant.id for mutant in self._finding_in.values()}

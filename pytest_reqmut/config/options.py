@@ -169,7 +169,7 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Reader:
+class _SettingReader:
     """Reads a setting from its option, or else from its ini key, and checks it with a parser.
 
     Paths in options start at the current folder, and those in the ini file at the rootdir.
@@ -214,7 +214,7 @@ class _Reader:
 
 def read_settings(config: pytest.Config) -> Settings:
     """Read all settings. A bad value raises `pytest.UsageError`, which names it."""
-    read = _Reader(config)
+    read = _SettingReader(config)
     settings = Settings(
         root=config.rootpath,
         specs=read.paths("spec", _path),

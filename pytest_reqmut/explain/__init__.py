@@ -21,7 +21,7 @@ from pytest_reqmut.explain.probing import ProbeRun, reaching
 from pytest_reqmut.explain.ranking import worth
 from pytest_reqmut.explain.ties import tie
 from pytest_reqmut.explain.unrun import UnrunCode
-from pytest_reqmut.explain.values import Values
+from pytest_reqmut.explain.values import ValueWriter
 from pytest_reqmut.mutate.advice import UNMEASURED
 from pytest_reqmut.verify.verifier import Verifier
 
@@ -47,7 +47,7 @@ class _Explainer:
         self._result, self._verifier, self._suite = result, verifier, verifier.suite
         self._root = Path(verifier.suite.project.root)
         self._parse = cache(self._parse_source)
-        self._values = Values(harmless_in(self._root))
+        self._values = ValueWriter(harmless_in(self._root))
         self._unrun = UnrunCode(self._suite, result)
         # A written patch has its author's own words for a hint.
         self._missed = [

@@ -9,7 +9,7 @@ from pytest_reqmut.core.model import Mutant
 from pytest_reqmut.explain.changes import NodeChange
 from pytest_reqmut.explain.formulas import Formula
 from pytest_reqmut.explain.measurements import Difference, Measurement, Watched
-from pytest_reqmut.explain.values import Values
+from pytest_reqmut.explain.values import ValueWriter
 from pytest_reqmut.mutate.advice import UNMEASURED, quoted
 from pytest_reqmut.mutate.syntax import ORDERINGS
 from pytest_reqmut.worker.runtime.probes import MOST_EVALUATIONS, MOST_EXAMPLES, side_of
@@ -28,13 +28,13 @@ def of_tie(comparison: ast.Compare) -> str:
     )
 
 
-def of_handler(tests: Collection[str], own: Collection[str], values: Values) -> str:
+def of_handler(tests: Collection[str], own: Collection[str], values: ValueWriter) -> str:
     """Word the hint for an `except` that is taken out. `tests` are those that run its body."""
     name = values.test_name(min(tests, key=lambda test: (test not in own, test)))
     return f"In {name}, this handler runs, yet the test passes without it. {_ASSERT}"
 
 
-def of_difference(measured: Measurement, test: str, values: Values) -> str:
+def of_difference(measured: Measurement, test: str, values: ValueWriter) -> str:
     """Word the hint for a value that the mutant changes in this test, which does not notice."""
     formula, difference = measured.formula, measured.differs[test]
     subject = formula.subject
@@ -48,7 +48,9 @@ def of_difference(measured: Measurement, test: str, values: Values) -> str:
     return f"In {values.test_name(test)}, {what}, yet the test passes. {_ASSERT}"
 
 
-def of_sameness(mutant: Mutant, change: NodeChange, measured: Measurement, values: Values) -> str:
+def of_sameness(
+    mutant: Mutant, change: NodeChange, measured: Measurement, values: ValueWriter
+) -> str:
     """Word the hint for a mutant that no input of the tests tells from the original."""
     formula = measured.formula
     seen = formula.never or f"{formula.subject} came out the same with the change"
@@ -63,7 +65,7 @@ def of_sameness(mutant: Mutant, change: NodeChange, measured: Measurement, value
     return f"{seen}. {advice}".rstrip()
 
 
-def _how_it_differs(difference: Difference, values: Values) -> str:
+def _how_it_differs(difference: Difference, values: ValueWriter) -> str:
     old, new = values.shown(difference.old), values.shown(difference.new)
     if old and new and old != new:  # two long values can look alike once they are cut
         return f"{new} instead of {old}"
@@ -86,7 +88,7 @@ def _tests(measured: Measurement) -> str:
     return text
 
 
-def _values_met(measured: Measurement, values: Values) -> str:
+def _values_met(measured: Measurement, values: ValueWriter) -> str:
     """Tell the values nearest to a threshold, or else a few examples."""
     formula = measured.formula
     nearest = _nearest_on_each_side(measured)
@@ -125,7 +127,7 @@ def _names(formula: Formula) -> dict[int, str]:
     return names
 
 
-def _listed(formula: Formula, rows: Sequence[Watched], values: Values) -> str:
+def _listed(formula: Formula, rows: Sequence[Watched], values: ValueWriter) -> str:
     """List values, as in "`days` = -1, 1" or "`a` = 1 and `b` = 2; `a` = 4 and `b` = 3"."""
     rows = [row for row in rows if row]
     columns = {

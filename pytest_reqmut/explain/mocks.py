@@ -24,7 +24,7 @@ _MOST_IMPORTS = 5
 def mock_notes(result: Result, footprints: Footprints, root: Path, parse: Parse) -> list[Note]:
     """Name the functions that a requirement's tests mock, and that none of them runs."""
     tests = {test.id: test for test in result.tests if test.id in footprints.by_test}
-    reader, finder = _TestReader(root), _Finder(result.sources, parse)
+    reader, finder = _TestReader(root), _NameResolver(result.sources, parse)
     items = []
     for requirement in result.requirements:
         own = [tests[name] for name in requirement.tests if name in tests]
@@ -63,7 +63,7 @@ def _lines_run(tests: Iterable[CheckedTest], footprints: Footprints) -> dict[str
     return run
 
 
-class _Finder:
+class _NameResolver:
     """Follows a dotted name through the project's imports. A library's name leads nowhere."""
 
     def __init__(self, paths: Iterable[str], parse: Parse) -> None:

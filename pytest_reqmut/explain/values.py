@@ -11,7 +11,7 @@ from pytest_reqmut.worker.runtime.probes import Sample
 _MOST_CHARACTERS = 40
 
 
-class Values:
+class ValueWriter:
     """The only way from a probe's sample to the text of a hint."""
 
     def __init__(self, harmless: Harmless) -> None:

@@ -27,7 +27,7 @@ class _Place:
     stop_token: int = 0
 
 
-class _Recorder(CodegenState):
+class _PlaceRecorder(CodegenState):
     def __init__(self, module: cst.Module) -> None:
         super().__init__(module.default_indent, module.default_newline)
         self.open: list[_Place | None] = [None]
@@ -54,7 +54,7 @@ class SourceTree:
 
     def __init__(self, text: str) -> None:
         self.module = cst.parse_module(text)
-        recorder = _Recorder(self.module)
+        recorder = _PlaceRecorder(self.module)
         self.module._codegen(recorder)
         self.text = "".join(recorder.tokens)
         self._places = recorder.places

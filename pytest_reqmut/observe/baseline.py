@@ -22,7 +22,7 @@ class Unusable(Exception):
 
 
 @dataclass
-class Baseline:
+class ObservedRun:
     """An observed run of the unchanged suite."""
 
     outcome: Outcome
@@ -52,14 +52,14 @@ class Baseline:
 
 def run_baseline(
     pool: Pool, user: UserRun, routes: list[Route], run_tests: bool, leave_out: Collection[str] = ()
-) -> Baseline:
+) -> ObservedRun:
     """Take the first of these routes that can run the suite as the user's process did.
 
     The tests in `leave_out` are collected, but are not run, now or on any mutant.
     """
     slowest = max((user.start_seconds, *user.seconds.values()))
     pool.shared.usual = lambda test: slowest
-    tried: list[Baseline] = []
+    tried: list[ObservedRun] = []
     for route in routes:
         job = Job(
             route,
@@ -84,9 +84,9 @@ def run_baseline(
     return best
 
 
-def _observe(pool: Pool, user: UserRun, job: Job) -> Baseline:
+def _observe(pool: Pool, user: UserRun, job: Job) -> ObservedRun:
     outcome, failed = _run(pool, job)
-    found = Baseline(outcome, job.route)
+    found = ObservedRun(outcome, job.route)
     if not found.is_usable:
         found.errors = {name: error for (name, _), error in failed.items()}
         return found

@@ -10,7 +10,7 @@ from functools import cache
 from pytest_reqmut.core.description import Description, Marker
 from pytest_reqmut.core.model import Arc, CheckedTest, Footprints, Note, State
 from pytest_reqmut.observe.activity import Activities, Activity
-from pytest_reqmut.observe.baseline import Baseline
+from pytest_reqmut.observe.baseline import ObservedRun
 from pytest_reqmut.observe.hashing import hashing_note
 from pytest_reqmut.observe.project import Project
 from pytest_reqmut.worker.events import (
@@ -34,7 +34,7 @@ _SPARE_MEMORY = 3 << 29
 class Suite:
     """The baseline, indexed for the question: which tests could notice this?"""
 
-    def __init__(self, baseline: Baseline, project: Project) -> None:
+    def __init__(self, baseline: ObservedRun, project: Project) -> None:
         outcome, seen = baseline.outcome, Activities(baseline.outcome)
         self.baseline, self.project, self.folder = baseline, project, outcome.mirror.folder
         self.path_of = cache(outcome.mirror.project_path)

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pytest_reqmut.own.evidence import Evidence
+from pytest_reqmut.own.evidence import OwnerEvidence
 from pytest_reqmut.own.program import File, Site
 from pytest_reqmut.own.terms import Scores
 
@@ -43,10 +43,10 @@ _KEPT = 50
 """Of each kind of evidence, only the best requirements are added up."""
 
 
-class Context:
+class OwnerChances:
     """The chances of the requirements. They sum to less than 1: the rest is for none of them."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: OwnerEvidence) -> None:
         self._evidence = evidence
         self._scores: dict[tuple[Site, _Weights], Scores] = {}
         self._files: dict[File, Scores] = {}

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pytest_reqmut.core.model import Note
-from pytest_reqmut.own.evidence import Evidence
-from pytest_reqmut.own.mapfile import MAP_NAME, Entry
+from pytest_reqmut.own.evidence import OwnerEvidence
+from pytest_reqmut.own.mapfile import MAP_NAME, MapEntry
 from pytest_reqmut.own.mapped import KnownIds, ProjectMap, placed
 from pytest_reqmut.own.program import Claim, File
 from pytest_reqmut.own.source_tags import SourceTags
 
 
 def declare_owners(
-    files: Sequence[File], project_map: ProjectMap, evidence: Evidence
+    files: Sequence[File], project_map: ProjectMap, evidence: OwnerEvidence
 ) -> tuple[Note, ...]:
     """The narrowest declaration wins, then a tag over an entry. Any of them wins over a draft."""
     requirements = list(evidence.requirements.values())
@@ -36,7 +36,7 @@ def declare_owners(
     return (*project_map.notes, *([note] if unknown else []), *tags.notes)
 
 
-def _claim(entry: Entry, known: KnownIds) -> Claim:
+def _claim(entry: MapEntry, known: KnownIds) -> Claim:
     where = f"{MAP_NAME}:{entry.line}"
     owners = tuple(found[0] for found in map(known.matches, entry.requirements) if len(found) == 1)
     if entry.requirements and not owners:

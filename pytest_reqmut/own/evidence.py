@@ -116,7 +116,7 @@ class Clues:
     """The same for the name and summary of a function or class."""
 
 
-class Evidence:
+class OwnerEvidence:
     """The clues about any piece of code, and the order of the requirements."""
 
     def __init__(

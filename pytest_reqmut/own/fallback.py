@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_reqmut.core.model import Mutant
-from pytest_reqmut.own.context import Context
-from pytest_reqmut.own.evidence import Evidence
+from pytest_reqmut.own.context import OwnerChances
+from pytest_reqmut.own.evidence import OwnerEvidence
 from pytest_reqmut.own.program import Site
 from pytest_reqmut.own.terms import Scores
 
@@ -21,8 +21,8 @@ _LIKELY = 0.55
 class Shortlists:
     """The requirements that fit a statement best, and the row that holds most of them."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, self._context = evidence, Context(evidence)
+    def __init__(self, evidence: OwnerEvidence) -> None:
+        self._evidence, self._context = evidence, OwnerChances(evidence)
         self._known: dict[Site, tuple[tuple[str, ...], str]] = {}
         self._parents = {each.parent for each in evidence.requirements.values()}
         # With one spec, its row would say no more than "(shared)" does.
@@ -47,7 +47,9 @@ class Shortlists:
         return next((row for row, chance in rows if row and chance >= _LIKELY), "")
 
 
-def with_guesses(placed: Sequence[tuple[Site, Mutant]], evidence: Evidence) -> tuple[Mutant, ...]:
+def with_guesses(
+    placed: Sequence[tuple[Site, Mutant]], evidence: OwnerEvidence
+) -> tuple[Mutant, ...]:
     """Give one mutant to each requirement whose tests run code but that owns none."""
     mutants = [mutant for _, mutant in placed]
     housed = {owner for m in mutants if not m.verdict for owner in m.requirements}
@@ -85,7 +87,7 @@ def with_guesses(placed: Sequence[tuple[Site, Mutant]], evidence: Evidence) -> t
     return tuple(mutants)
 
 
-def _promise(site: Site, name: str, guesses: int, evidence: Evidence) -> tuple[float, ...]:
+def _promise(site: Site, name: str, guesses: int, evidence: OwnerEvidence) -> tuple[float, ...]:
     """Best is a free mutant, in a function that the tests are about, that fits the text."""
     clues = evidence.clues(site)
     about = site.function is not None and name in evidence.tests.about.get(site.function, ())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Sequence
 
-from pytest_reqmut.own.evidence import Evidence
+from pytest_reqmut.own.evidence import OwnerEvidence
 from pytest_reqmut.own.program import Claim, File, Site
 from pytest_reqmut.own.rules import RULES, is_outvoted, listed
 
@@ -14,7 +14,7 @@ _SMALL = 4
 """A block of so few statements can always have one owner."""
 
 
-def infer_owners(files: Sequence[File], evidence: Evidence) -> None:
+def infer_owners(files: Sequence[File], evidence: OwnerEvidence) -> None:
     steps = sum(site.is_step for file in files for site in file.sites)
     # A block much larger than a requirement's share of the code is likely to serve several.
     largest = max(_SMALL, 2 * steps / max(len(evidence.requirements), 1))
@@ -47,7 +47,7 @@ def _inherit(sites: Iterable[Site], small: Container[Site]) -> None:
             site.claim = above.claim
 
 
-def _agreed(site: Site, evidence: Evidence) -> Claim | None:
+def _agreed(site: Site, evidence: OwnerEvidence) -> Claim | None:
     """What the rules say, unless they contradict each other."""
     clues = evidence.clues(site)
     claims = [claim for rule in RULES if (claim := rule(clues, evidence))]
@@ -78,7 +78,7 @@ def calls_only(site: Site) -> tuple[Sequence[Site], str]:
 LINKS: list[Callable[[Site], tuple[Sequence[Site], str]]] = [read_only_by, holds_only, calls_only]
 
 
-def _by_link(site: Site, evidence: Evidence) -> Claim | None:
+def _by_link(site: Site, evidence: OwnerEvidence) -> Claim | None:
     for link in LINKS:
         others, how = link(site)
         if others and all(other.owners for other in others):

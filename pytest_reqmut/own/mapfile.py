@@ -33,7 +33,7 @@ version = {_VERSION}
 
 
 @dataclass(frozen=True)
-class Entry:
+class MapEntry:
     """One line of `[owners]`, with its IDs as they are written."""
 
     address: Address
@@ -48,7 +48,7 @@ class Entry:
 class OwnerMap:
     """What a map says."""
 
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[MapEntry, ...] = ()
     accepted: Mapping[str, str] = field(default_factory=dict)
     """By requirement, a new text that a reviewer has accepted with the tests as they are."""
 
@@ -131,13 +131,13 @@ def key_on(line: str) -> str:
         return ""
 
 
-def _entry(code: str, value: object, line: int) -> Entry:
+def _entry(code: str, value: object, line: int) -> MapEntry:
     names = [value] if isinstance(value, str) else value
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         _fail(line, 'write "PATH::NAME" = ["ID", ...], with the code and each ID in quotes')
     requirements = tuple(name.strip() for name in names)
     comment = value.trivia.comment if isinstance(value, Array) else ""
-    return Entry(Address.parse(code), requirements, line, _draft_mark(requirements) in comment)
+    return MapEntry(Address.parse(code), requirements, line, _draft_mark(requirements) in comment)
 
 
 def _draft_mark(requirements: Sequence[str]) -> str:
@@ -145,7 +145,7 @@ def _draft_mark(requirements: Sequence[str]) -> str:
     return f"# draft {zlib.crc32(' '.join(requirements).encode()) & 0xFFFF:04x}"
 
 
-def entry_line(entry: Entry) -> str:
+def entry_line(entry: MapEntry) -> str:
     """The entry as one line of TOML."""
     why = printable(entry.why)
     comment = f"{_draft_mark(entry.requirements)}: {why}" if entry.draft else why and f"# {why}"
@@ -203,7 +203,7 @@ def write_map(root: Path, text: str) -> None:
         raise pytest.UsageError(f"cannot write {MAP_NAME}: {error.strerror}") from None
 
 
-def confirm(root: Path, entries: Iterable[Entry]) -> None:
+def confirm(root: Path, entries: Iterable[MapEntry]) -> None:
     """Write these entries, each in the place of any earlier one for the same code."""
     new = {entry.address: entry for entry in entries}
     document = _document(map_text(root))

@@ -13,7 +13,7 @@ from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import Note, Requirement
 from pytest_reqmut.mutate.unit import Unit
 from pytest_reqmut.own.address import Address, ProjectCode, covered, units_of
-from pytest_reqmut.own.mapfile import MAP_NAME, Entry, OwnerMap, read_map
+from pytest_reqmut.own.mapfile import MAP_NAME, MapEntry, OwnerMap, read_map
 from pytest_reqmut.own.moves import follow
 
 STALE_MAP = "stale-map"
@@ -24,7 +24,7 @@ STALE_MAP = "stale-map"
 class ProjectMap:
     """The map, checked against the files on disk."""
 
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[MapEntry, ...] = ()
     files: tuple[str, ...] = ()
     """To be mutated even if no test loads them, unless they are test code."""
     notes: tuple[Note, ...] = ()
@@ -36,7 +36,7 @@ def load_map(root: Path) -> ProjectMap:
     """Read the map, and follow its entries. Raises `pytest.UsageError` if it cannot be read."""
     written, code, history = read_map(root).entries, ProjectCode(root), History(root)
     taken = {entry.address for entry in written}
-    entries: list[Entry] = []
+    entries: list[MapEntry] = []
     moved: dict[Address, tuple[Address, ...]] = {}
     stale = []
     for entry in written:
@@ -65,10 +65,10 @@ def load_map(root: Path) -> ProjectMap:
 
 
 def placed(
-    entries: Iterable[Entry], path: str, units: Sequence[Unit]
-) -> Iterator[tuple[Entry, Sequence[int]]]:
+    entries: Iterable[MapEntry], path: str, units: Sequence[Unit]
+) -> Iterator[tuple[MapEntry, Sequence[int]]]:
     """Each entry for this file with the units that it covers, from the widest to the narrowest."""
-    found: list[tuple[Entry, Sequence[int]]] = []
+    found: list[tuple[MapEntry, Sequence[int]]] = []
     for entry in entries:
         address = entry.address
         if address.holds(path) and (address.name or address.statement):
@@ -76,7 +76,7 @@ def placed(
         elif address.holds(path):
             found.append((entry, range(len(units))))
 
-    def narrowness(item: tuple[Entry, Sequence[int]]) -> tuple[int, ...]:
+    def narrowness(item: tuple[MapEntry, Sequence[int]]) -> tuple[int, ...]:
         address = item[0].address
         fixed = len(address.path.replace("*", ""))
         return -len(item[1]), len(address.statement), len(address.name), address.path == path, fixed

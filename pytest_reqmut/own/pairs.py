@@ -9,7 +9,7 @@ from itertools import product
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import Pair
-from pytest_reqmut.own.evidence import Evidence
+from pytest_reqmut.own.evidence import OwnerEvidence
 from pytest_reqmut.own.program import Claim, File, Site
 from pytest_reqmut.own.rules import listed
 
@@ -22,7 +22,7 @@ _JOINING = re.compile(
 class Pairs:
     """The places where the rules of two requirements work on one value."""
 
-    def __init__(self, files: Iterable[File], evidence: Evidence) -> None:
+    def __init__(self, files: Iterable[File], evidence: OwnerEvidence) -> None:
         self.files, self.evidence = list(files), evidence
         self.housed = {o for file in self.files for site in file.sites for o in site.owners}
         self._claims: dict[tuple[Site, Site], Claim | None] = {}

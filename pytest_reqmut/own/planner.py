@@ -10,7 +10,7 @@ from pytest_reqmut.core.model import Edit, Footprints, Mutant, Note, Plan, Trace
 from pytest_reqmut.mutate.analysis import Analysis, Candidate, noise_notes
 from pytest_reqmut.mutate.unit import NOWHERE
 from pytest_reqmut.own.declared import declare_owners
-from pytest_reqmut.own.evidence import Evidence
+from pytest_reqmut.own.evidence import OwnerEvidence
 from pytest_reqmut.own.fallback import Shortlists, with_guesses
 from pytest_reqmut.own.inference import infer_owners
 from pytest_reqmut.own.mapped import ProjectMap
@@ -55,7 +55,7 @@ def make_plan(
     that hold the mutants of all files.
     """
     files = list(build_program(analyses, footprints).values())
-    evidence = Evidence(trace.requirements, files, footprints, test_code)
+    evidence = OwnerEvidence(trace.requirements, files, footprints, test_code)
     notes = declare_owners(files, project_map or ProjectMap(), evidence)
     infer_owners(files, evidence)
     pairs, shortlists = Pairs(files, evidence), Shortlists(evidence)
@@ -113,7 +113,7 @@ def _of_either(first: Site, second: Site) -> Claim | None:
     return claim._replace(kind="inferred") if claim and claim.owners and not settled else claim
 
 
-def _unowned(site: Site, evidence: Evidence) -> Claim:
+def _unowned(site: Site, evidence: OwnerEvidence) -> Claim:
     function, tagged = site.function or site.statement, evidence.tests.tagged[site.file]
     steps = (each for each in function.children if each.is_step)
     reached = function.unit.kind != "def" or any(s.at_import or s.tests & tagged for s in steps)

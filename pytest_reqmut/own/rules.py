@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection
 
-from pytest_reqmut.own.evidence import Clues, Evidence
+from pytest_reqmut.own.evidence import Clues, OwnerEvidence
 from pytest_reqmut.own.program import Claim
 from pytest_reqmut.own.terms import Scores
 
@@ -22,7 +22,7 @@ _RARE_WORD = 0.6
 """What a word weighs that only one requirement uses, in a long text or a file that repeats it."""
 
 
-def cited(clues: Clues, evidence: Evidence) -> Claim | None:
+def cited(clues: Clues, evidence: OwnerEvidence) -> Claim | None:
     """Its docstring or a comment names one or two requirements, though not as a tag."""
     names = clues.site.cited
     if not 0 < len(names) <= 2:
@@ -30,7 +30,7 @@ def cited(clues: Clues, evidence: Evidence) -> Claim | None:
     return Claim(names, f"Its docstring or a comment names {listed(names)}.")
 
 
-def own_branch(clues: Clues, evidence: Evidence) -> Claim | None:
+def own_branch(clues: Clues, evidence: OwnerEvidence) -> Claim | None:
     """One requirement's tests take this branch, while those of others come by and do not."""
     owner = _dominant(clues, clues.checkers.shares)
     passing = clues.around
@@ -42,7 +42,7 @@ def own_branch(clues: Clues, evidence: Evidence) -> Claim | None:
     return Claim((owner,), f"The tests of {owner} take this branch, and others pass it by.")
 
 
-def own_function(clues: Clues, evidence: Evidence) -> Claim | None:
+def own_function(clues: Clues, evidence: OwnerEvidence) -> Claim | None:
     """One requirement's tests assert on this function, and hardly any others do."""
     about = evidence.tests.about.get(clues.site, Counter())
     shares = {r: n / len(evidence.tests.of[r]) for r, n in about.items()}
@@ -52,7 +52,7 @@ def own_function(clues: Clues, evidence: Evidence) -> Claim | None:
     return Claim((owner,), f"The tests of {owner} assert on this function, and few others do.")
 
 
-def tests_and_text(clues: Clues, evidence: Evidence) -> Claim | None:
+def tests_and_text(clues: Clues, evidence: OwnerEvidence) -> Claim | None:
     """Of the requirements whose tests check it, one has clearly the most in common with it."""
     fit = clues.checkers.fit
     owner = _leader(clues.text, _RARE_WORD, fit)
@@ -65,7 +65,7 @@ def tests_and_text(clues: Clues, evidence: Evidence) -> Claim | None:
     return Claim((owner,), f"The tests of {owner} run it, and it shares {shared}.")
 
 
-def described(clues: Clues, evidence: Evidence) -> Claim | None:
+def described(clues: Clues, evidence: OwnerEvidence) -> Claim | None:
     """One requirement's text has so much in common with it that no test need run it."""
     # The more requirements there are, the more one of them shares with any code by chance.
     enough = 1 + 1.2 * math.log10(len(evidence.requirements) or 1)
@@ -75,7 +75,7 @@ def described(clues: Clues, evidence: Evidence) -> Claim | None:
     return Claim((owner,), f"It shares {_shared(owner, clues, evidence)}.")
 
 
-RULES: list[Callable[[Clues, Evidence], Claim | None]] = [
+RULES: list[Callable[[Clues, OwnerEvidence], Claim | None]] = [
     cited,
     own_branch,
     own_function,
@@ -94,7 +94,7 @@ def _is_near_best(owner: str, scores: Scores) -> bool:
     return scores.get(owner, 0) * _LEAD >= max(scores.values(), default=0)
 
 
-def _is_one_word(owner: str, clues: Clues, evidence: Evidence) -> bool:
+def _is_one_word(owner: str, clues: Clues, evidence: OwnerEvidence) -> bool:
     """Is one word, not a figure or a literal, all that it shares with the owner's text?"""
     shared = evidence.vocabulary.shared(owner, clues.terms)
     return bool(evidence.requirements[owner].text) and len(shared) < 2 and shared[0][0] not in "#'"
@@ -115,7 +115,7 @@ def _leader(scores: Scores, enough: float, among: Collection[str]) -> str:
     return name if best >= max(enough, _LEAD * second) else ""
 
 
-def _shared(owner: str, clues: Clues, evidence: Evidence) -> str:
+def _shared(owner: str, clues: Clues, evidence: OwnerEvidence) -> str:
     shown = (clues.terms[term] for term in evidence.vocabulary.shared(owner, clues.terms))
     return f"{', '.join(list(dict.fromkeys(shown))[:3])} with {owner}"
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from pytest_reqmut.core.model import Share
-from pytest_reqmut.own.evidence import Evidence
+from pytest_reqmut.own.evidence import OwnerEvidence
 from pytest_reqmut.own.program import Claim, File
 
 TOTAL = None
@@ -42,7 +42,9 @@ def line_claims(file: File) -> dict[int, Claim]:
 
 
 def tally_shares(
-    files: Iterable[File], owners: Mapping[str, Mapping[int, tuple[str, ...]]], evidence: Evidence
+    files: Iterable[File],
+    owners: Mapping[str, Mapping[int, tuple[str, ...]]],
+    evidence: OwnerEvidence,
 ) -> tuple[ShareCounter, ShareCounter]:
     """Lines, then branches. What runs at import counts for every requirement that has tests."""
     lines, branches = ShareCounter(), ShareCounter()

@@ -10,7 +10,7 @@ from pytest_reqmut.core import ids
 from pytest_reqmut.core.model import Note, Requirement
 from pytest_reqmut.own.address import covered, enclosing_name
 from pytest_reqmut.own.program import Claim, File
-from pytest_reqmut.trace.lists import Ref, Vocabulary, find_runs
+from pytest_reqmut.trace.lists import IdVocabulary, Ref, find_runs
 from pytest_reqmut.trace.scoping import Mention, RowChooser
 from pytest_reqmut.trace.tags import announced_ids, is_formula
 
@@ -25,7 +25,7 @@ _RELATION = re.compile(r"@relation[({][^(){}]*?scope=(\w+)[^(){}]*[)}]")
 _BY_LINE = ("file", "range_start", "range_end")
 
 
-class _Found(NamedTuple):
+class _WrittenId(NamedTuple):
     """An ID in a comment or docstring."""
 
     mention: Mention
@@ -42,7 +42,7 @@ class SourceTags:
         rows = [each for each in requirements if not each.id.endswith(".py")]  # no stand-ins
         names = frozenset(ids.bare(row.id) for row in rows)
         specs = frozenset(ids.key(spec) for row in rows if (spec := ids.split(row.id)[0]))
-        self._known = Vocabulary(dict.fromkeys(map(ids.key, names), ""), names, specs, ())
+        self._known = IdVocabulary(dict.fromkeys(map(ids.key, names), ""), names, specs, ())
         self._families = set(map(ids.family, names)) - {""}
         self._chooser = RowChooser(rows)
         self._problems: list[str] = []
@@ -89,7 +89,7 @@ class SourceTags:
             claims.append((units, claim))
         return claims
 
-    def _on_units(self, file: File) -> Iterator[_Found]:
+    def _on_units(self, file: File) -> Iterator[_WrittenId]:
         units = file.analysis.units
         for index, (unit, site) in enumerate(zip(units, file.sites, strict=True)):
             is_header = unit.is_docstring and not index
@@ -102,7 +102,7 @@ class SourceTags:
                     mention = Mention(ref, comment, near, enclosing_name(units, index))
                     whole = is_header and not is_comment
                     inside = range(len(units)) if whole else covered(units, index)
-                    yield _Found(mention, _line_of(comment, file, unit.start), inside, is_tag)
+                    yield _WrittenId(mention, _line_of(comment, file, unit.start), inside, is_tag)
 
     def _ids(self, text: str, is_comment: bool) -> Iterator[tuple[Ref, bool]]:
         """A tag has a tracing tool's syntax, or opens a comment, or closes one in brackets."""
@@ -121,7 +121,7 @@ class SourceTags:
             is_tag = is_comment and bool(_LABEL.fullmatch(before) or closes)
             yield from ((ref, is_tag) for ref in run.refs)
 
-    def _by_line(self, file: File) -> Iterator[_Found]:
+    def _by_line(self, file: File) -> Iterator[_WrittenId]:
         """StrictDoc's markers for a whole file, or for the lines between two of them."""
         units = file.analysis.units
         header = [(unit.start, unit.code) for unit in units[:1] if unit.is_docstring]
@@ -130,12 +130,12 @@ class SourceTags:
             for marker in _RELATION.finditer(text):
                 for name in announced_ids(marker[0], self._known):
                     if marker[1] == "file":
-                        yield _Found(Mention(Ref(name)), line, range(len(units)), True)
+                        yield _WrittenId(Mention(Ref(name)), line, range(len(units)), True)
                     elif marker[1] == "range_start":
                         opened[name] = line
                     elif marker[1] == "range_end" and (start := opened.pop(name, 0)):
                         inside = [i for i, unit in enumerate(units) if start <= unit.start <= line]
-                        yield _Found(Mention(Ref(name)), start, inside, True)
+                        yield _WrittenId(Mention(Ref(name)), start, inside, True)
         for name, line in opened.items():
             self._problems.append(f"{file.path}:{line}: the range of {name} has no end")
 

@@ -40,7 +40,7 @@ _LONGEST = 400
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _ContradictionFile:
     """A contradiction's file: a test module under a head of comments."""
 
     place: str
@@ -60,7 +60,7 @@ def keep(
     checksum = zlib.crc32(repr((requirement, clause or file.path, tests)).encode())
     stem = "-".join(re.findall(r"[\w.]+", f"{requirement} {name or tests[0]}"))[:100].strip(".")
     place = f"{_FOLDER}/{stem}-{checksum:08x}.py.txt"
-    found = _described(_Stored(place, file.text, requirement, file.path, clause), run)
+    found = _described(_ContradictionFile(place, file.text, requirement, file.path, clause), run)
     head = [f"# Contradicts {requirement} as {file.path}"]
     if clause:
         head.append(f"# Clause: {clause}")
@@ -97,14 +97,14 @@ def stored_files(root: Path) -> list[Path]:
     return [file for top in (_IN_CACHE, _FOLDER) for file in sorted((root / top).glob("*.txt"))]
 
 
-def _read(root: Path, file: Path) -> _Stored | None:
+def _read(root: Path, file: Path) -> _ContradictionFile | None:
     text = file.read_text("utf-8-sig", "replace")
     if not (head := _HEAD.match(text)):
         return None
     place = file.relative_to(root).as_posix()
     # The verifier shows what a test's text spells out, so the values in the head must not be in it.
     text = _VALUES.sub("", text)
-    return _Stored(place, text, head["id"], head["path"], (head["clause"] or "").strip())
+    return _ContradictionFile(place, text, head["id"], head["path"], (head["clause"] or "").strip())
 
 
 def contradicted_clauses(root: Path, requirement: str) -> set[str]:
@@ -160,7 +160,7 @@ def _name(failure: Failure) -> str:
     return function_of(failure.test)
 
 
-def _described(stored: _Stored, run: Run) -> list[Contradiction]:
+def _described(stored: _ContradictionFile, run: Run) -> list[Contradiction]:
     found = []
     for failure in _assertions(run):
         call, expected, actual = _compared(failure.message)

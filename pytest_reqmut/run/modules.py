@@ -14,7 +14,7 @@ from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.mutate.patches import patch_files
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.own.address import Address
-from pytest_reqmut.own.mapfile import Entry
+from pytest_reqmut.own.mapfile import MapEntry
 from pytest_reqmut.own.mapped import ProjectMap
 
 _LEAST_MODULES = 4
@@ -52,7 +52,7 @@ def module_rows(trace: Trace, paths: Iterable[str]) -> set[str]:
 
 def with_module_owners(project_map: ProjectMap, modules: Iterable[str]) -> ProjectMap:
     """Give each module its own code. The user's entries come later, and so win."""
-    entries = (Entry(Address(path), (path,)) for path in sorted(modules))
+    entries = (MapEntry(Address(path), (path,)) for path in sorted(modules))
     return replace(project_map, entries=(*entries, *project_map.entries))
 
 

@@ -26,7 +26,7 @@ from pytest_reqmut.core.model import Footprints, Mutant, Note, Plan, Result, Tra
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.explain import explain
 from pytest_reqmut.mutate.patches import KEPT
-from pytest_reqmut.observe.baseline import Baseline, Unusable, run_baseline
+from pytest_reqmut.observe.baseline import ObservedRun, Unusable, run_baseline
 from pytest_reqmut.observe.project import Project
 from pytest_reqmut.observe.sources import code_beside_rootdir
 from pytest_reqmut.observe.suite import Suite
@@ -34,7 +34,7 @@ from pytest_reqmut.own.mapfile import MAP_NAME
 from pytest_reqmut.run.context import Context
 from pytest_reqmut.run.left_out import without_unreached
 from pytest_reqmut.run.planning import Planned, Planner
-from pytest_reqmut.verify.scheduler import Request
+from pytest_reqmut.verify.scheduler import JudgingRequest
 from pytest_reqmut.verify.verifier import Verifier
 from pytest_reqmut.worker.messages import Route
 from pytest_reqmut.worker.pool import Pool
@@ -174,7 +174,7 @@ class Tree:
             self._observations.save(pickled, suite, self.inputs.usage(suite), self.user)
         return suite
 
-    def _run_baseline(self) -> Baseline:
+    def _run_baseline(self) -> ObservedRun:
         context, pool, budget = self.context, self.pool, self._budget
         if budget and (self._is_base or not budget.covers_one_pass):
             self._stop_workers_at(budget.judging_stops)
@@ -288,14 +288,14 @@ class Tree:
         mutants: Sequence[Mutant],
         every_killer: bool | Collection[str] = False,
         *,
-        checks_survivors: bool = True,
+        final_checks: bool = True,
     ) -> dict[str, Verdict]:
         """Find the verdicts that the budget allows. `every_killer` may name single mutants."""
         if isinstance(every_killer, bool):
             every_killer = {m.id for m in mutants if every_killer or self.settings.matrix}
         deadline = self._budget.judging_ends if self._budget else None
-        request = Request(select.in_turns(mutants), every_killer, deadline=deadline)
-        request.checks_survivors = checks_survivors
+        request = JudgingRequest(select.in_turns(mutants), every_killer, deadline=deadline)
+        request.final_checks = final_checks
         if self._budget:
             self._stop_workers_at(self._budget.judging_stops)
         try:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from pytest_reqmut.search.api import Api, ProjectFiles
-from pytest_reqmut.search.guard import Guard, Refused
+from pytest_reqmut.search.guard import Refused, ScriptGuard
 from pytest_reqmut.search.steps import Script, groups, needed, pick, statements
 from pytest_reqmut.search.values import Definitions, Namespace
 
@@ -16,7 +16,7 @@ _MOST_REFUSALS = 3
 
 
 @dataclass(frozen=True)
-class Job:
+class ScriptBatch:
     """What `run` is to try."""
 
     project: ProjectFiles
@@ -25,9 +25,9 @@ class Job:
     on_mutant: bool = False
 
 
-def run(session: pytest.Session, job: Job) -> dict[int, Script | str]:
+def run(session: pytest.Session, job: ScriptBatch) -> dict[int, Script | str]:
     """By index, each script that does not pass: the test that fails, or why it was stopped."""
-    guard = Guard(Api.in_worker(job.project, session.config, job.definitions))
+    guard = ScriptGuard(Api.in_worker(job.project, session.config, job.definitions))
 
     def failing_step(script: Script) -> int | None:
         variables = Namespace(job.definitions, pytestconfig=session.config)

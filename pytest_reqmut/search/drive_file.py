@@ -28,7 +28,7 @@ Inputs = Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class DriveCase:
     inputs: Inputs
     expected: str
     """The source code of what `drive` returns on the unchanged code."""
@@ -78,7 +78,7 @@ class DriveModule:
             f"reqmut.record_result({_call(fixtures, ['**inputs'])}, globals())",
         )
 
-    def searching_file(self, cases: Sequence[Case], fixtures: Sequence[str]) -> str:
+    def searching_file(self, cases: Sequence[DriveCase], fixtures: Sequence[str]) -> str:
         """A module whose test checks each case. Its IDs count from 0."""
         rows = ", ".join(f"({_as_dict(case.inputs)}, {case.expected})" for case in cases)
         return self._with_test(
@@ -98,7 +98,7 @@ class DriveModule:
             f"actual = {call}\nassert actual == expected or judge(drive, inputs, expected, actual)"
         )
 
-    def final_file(self, name: str, cases: Sequence[Case], fixtures: Sequence[str]) -> str:
+    def final_file(self, name: str, cases: Sequence[DriveCase], fixtures: Sequence[str]) -> str:
         """The file to keep: `drive`, what it needs, and one parametrized test."""
         columns = list(cases[0].inputs)
         if "judge" not in self._functions and _fit_in_columns(columns, cases):
@@ -150,7 +150,7 @@ def _is_needed(node: ast.stmt, names: set[str]) -> bool:
     return acts_by_itself or bool(defined & names)
 
 
-def _fit_in_columns(columns: Sequence[str], cases: Sequence[Case]) -> bool:
+def _fit_in_columns(columns: Sequence[str], cases: Sequence[DriveCase]) -> bool:
     reserved = ("expected", "request", "drive")
     are_names = all(c.isidentifier() and not keyword.iskeyword(c) for c in columns)
     are_alike = all(case.inputs.keys() == set(columns) for case in cases)

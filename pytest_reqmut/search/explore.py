@@ -14,9 +14,9 @@ from pytest_reqmut.search.api import Api, ProjectFiles
 from pytest_reqmut.search.fuzzer import Fuzzer, OutOfTime
 from pytest_reqmut.search.hooks import HookFailed, Hooks
 from pytest_reqmut.search.module_state import ModuleState
-from pytest_reqmut.search.observe import Observation, Observer
+from pytest_reqmut.search.observe import Observation, ScriptObserver
 from pytest_reqmut.search.record import record
-from pytest_reqmut.search.sites import Site
+from pytest_reqmut.search.sites import SearchSite
 from pytest_reqmut.search.steps import Script, size
 from pytest_reqmut.search.values import STANDARD, Definitions, Writer
 from pytest_reqmut.worker.real import real
@@ -35,16 +35,18 @@ class Exploration:
     definitions: Definitions = field(default_factory=STANDARD.copy)
     recorded: list[Script] = field(default_factory=list)
     corpus: list[Script] = field(default_factory=list)
-    candidates: dict[Site, dict[Script, str]] = field(default_factory=dict)
+    candidates: dict[SearchSite, dict[Script, str]] = field(default_factory=dict)
     """The last round's checked scripts, each with its kind: direct, aimed or regular."""
-    refusals: dict[Site, str] = field(default_factory=dict)
+    refusals: dict[SearchSite, str] = field(default_factory=dict)
     """The commonest reason why scripts were of no use. A site that ran out of time is missing."""
     problem: str = ""
     detail: str = ""
     """What the running code said about the problem. It may hold secrets."""
 
 
-def run(session: pytest.Session, job: tuple[Exploration, Sequence[Site], float]) -> Exploration:
+def run(
+    session: pytest.Session, job: tuple[Exploration, Sequence[SearchSite], float]
+) -> Exploration:
     found, sites, seconds = job
     started = real.clock()
     api = Api.in_worker(found.project, session.config, found.definitions)
@@ -54,7 +56,7 @@ def run(session: pytest.Session, job: tuple[Exploration, Sequence[Site], float])
         found.recorded = record(session, found.tests, writer, started + seconds * 0.3)
         untouched.restore()
     try:
-        observer = Observer(writer, Hooks(session.config, writer, found.answer))
+        observer = ScriptObserver(writer, Hooks(session.config, writer, found.answer))
         _explore(Fuzzer(observer, Random(found.rounds)), found, sites, started + seconds)
     except HookFailed as failure:
         found.problem, found.detail = failure.args[0], "".join(failure.args[1:])
@@ -62,7 +64,9 @@ def run(session: pytest.Session, job: tuple[Exploration, Sequence[Site], float])
     return found
 
 
-def _explore(fuzzer: Fuzzer, found: Exploration, sites: Sequence[Site], deadline: float) -> None:
+def _explore(
+    fuzzer: Fuzzer, found: Exploration, sites: Sequence[SearchSite], deadline: float
+) -> None:
     fuzzer.until = (real.clock() + deadline) / 2
     with suppress(OutOfTime):
         for script in sorted(found.recorded, key=size):
@@ -70,7 +74,7 @@ def _explore(fuzzer: Fuzzer, found: Exploration, sites: Sequence[Site], deadline
         for script in found.corpus:
             fuzzer.observe(script)
     old = len(fuzzer.kinds) if found.rounds else 0
-    made: dict[Site, list[Observation]] = {}
+    made: dict[SearchSite, list[Observation]] = {}
     for number, site in enumerate(sites):
         fuzzer.until = real.clock() + (deadline - real.clock()) / max((len(sites) - number) / 2, 1)
         fuzzer.made = made[site] = []

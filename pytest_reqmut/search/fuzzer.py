@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 from pytest_reqmut.search.api import EntryPoint
 from pytest_reqmut.search.hooks import HookFailed
-from pytest_reqmut.search.observe import UNACCEPTED, Observation, Observer, bound_call
-from pytest_reqmut.search.sites import Site
+from pytest_reqmut.search.observe import UNACCEPTED, Observation, ScriptObserver, bound_call
+from pytest_reqmut.search.sites import SearchSite
 from pytest_reqmut.search.slots import Slot, slots
 from pytest_reqmut.search.steps import (
     VARIABLE,
@@ -28,7 +28,7 @@ from pytest_reqmut.search.steps import (
     uses,
     variable,
 )
-from pytest_reqmut.search.vary import Values, number_like
+from pytest_reqmut.search.vary import ValueMaker, number_like
 from pytest_reqmut.worker.real import real
 
 T = TypeVar("T")
@@ -45,9 +45,9 @@ class OutOfTime(Exception):
 class Fuzzer:
     """`aim` and `mix` add what they observe to `made`, until the time `until`."""
 
-    def __init__(self, observer: Observer, rng: Random) -> None:
+    def __init__(self, observer: ScriptObserver, rng: Random) -> None:
         self.observer, self.writer, self.rng = observer, observer.writer, rng
-        self.values = Values(self.writer, rng)
+        self.values = ValueMaker(self.writer, rng)
         self.until = 0.0
         self.made: list[Observation] = []
         self.kinds: dict[Observation, str] = {}
@@ -93,7 +93,7 @@ class Fuzzer:
                     if call := bound_call(step.code, seen.variables):
                         self._arguments[call[0]].append(call[1])
 
-    def aim(self, site: Site) -> None:
+    def aim(self, site: SearchSite) -> None:
         """The generators' inputs, calls made from signatures, and then one change at a time."""
         if self.observer.hooks.generate_inputs:
             self._take_offers(site)
@@ -109,7 +109,7 @@ class Fuzzer:
             for slot in self._slots(seen)[:4]:
                 self._bisect(seen.script, slot, site)
 
-    def mix(self, site: Site) -> None:
+    def mix(self, site: SearchSite) -> None:
         """A few random changes at once: another value, or one more step on an object."""
         for _ in range(4):
             bases = self._open(site, 6)[:2] + self._bases(site)
@@ -117,7 +117,7 @@ class Fuzzer:
                 for seen in self.rng.choices(bases, k=_TRIES // 3):
                     self.observe(*self._changed(seen, site))
 
-    def _changed(self, seen: Observation, site: Site) -> tuple[Script, str]:
+    def _changed(self, seen: Observation, site: SearchSite) -> tuple[Script, str]:
         """Make one to four random changes to a script, and give it with the kind of input."""
         kind, script = "aimed", seen.script
         objects = [(n, type(v)) for n, v in seen.results() if type(v) in self._uses]
@@ -134,7 +134,7 @@ class Fuzzer:
                     script = slot.filled(script, self.rng.choice(texts))
         return script, kind
 
-    def _bases(self, site: Site) -> list[Observation]:
+    def _bases(self, site: SearchSite) -> list[Observation]:
         """Short scripts that take different ways through the site's functions."""
         near = [seen for seen in self.corpus.values() if not site.scope.isdisjoint(seen.lines)]
         near.sort(key=lambda seen: (site.lines.isdisjoint(seen.lines), size(seen.script)))
@@ -147,13 +147,13 @@ class Fuzzer:
     def _slots(self, seen: Observation) -> list[Slot]:
         return slots(seen.script, seen.variables, self.writer)
 
-    def _sweep(self, seen: Observation, site: Site) -> Iterator[Script]:
+    def _sweep(self, seen: Observation, site: SearchSite) -> Iterator[Script]:
         return _in_turn(
             [slot.filled(seen.script, text) for text in self.values.aimed(slot, site)]
             for slot in self._slots(seen)[:12]
         )
 
-    def _bisect(self, script: Script, slot: Slot, site: Site) -> None:
+    def _bisect(self, script: Script, slot: Slot, site: SearchSite) -> None:
         """Halves the gap between values that take different ways, to find computed thresholds."""
         like = self.values.atom(slot.text)
         if type(like) in (int, float, Decimal) and 0 <= like < 1e6:
@@ -174,13 +174,13 @@ class Fuzzer:
             if way(low) != way(high) and high - low > 1:
                 gaps += [(low, (low + high) // 2), ((low + high) // 2, high)]
 
-    def _entries(self, site: Site) -> list[EntryPoint]:
+    def _entries(self, site: SearchSite) -> list[EntryPoint]:
         """The public functions that hold the site, or failing that, those of its files."""
         paths = {path for path, _ in site.scope | site.names}
         entries = [e for e in self.writer.api.entries if e.path in paths and not e.is_constructor]
         return [e for e in entries if (e.path, e.dotted_name) in site.names] or entries
 
-    def _open(self, site: Site, count: int) -> list[Observation]:
+    def _open(self, site: SearchSite, count: int) -> list[Observation]:
         """Calls made from signatures, for what no test calls in a way that can be repeated."""
         entries = self._entries(site)
         entries = self.rng.sample(entries, min(count, len(entries)))
@@ -188,7 +188,7 @@ class Fuzzer:
         opened = [self.observe(script) for script in islice(scripts, count)]
         return sorted(opened, key=lambda seen: (bool(seen.refusal), size(seen.script)))
 
-    def _take_offers(self, site: Site) -> None:
+    def _take_offers(self, site: SearchSite) -> None:
         """For the site's own functions, and for those through which scripts reach it."""
         lines = set().union(*(seen.lines for seen in self._bases(site)))
         outer = self.writer.api.by_code.items()

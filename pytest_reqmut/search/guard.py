@@ -48,7 +48,7 @@ class Refused(BaseException):
     """A script makes no test. It is no Exception, so that the project's handlers let it through."""
 
 
-class Guard:
+class ScriptGuard:
     """Watches calls, in a process that is thrown away: an audit hook cannot be removed."""
 
     def __init__(self, api: Api) -> None:

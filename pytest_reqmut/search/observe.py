@@ -16,7 +16,7 @@ from types import FrameType, MemberDescriptorType
 from typing import Any
 
 from pytest_reqmut.search.api import parameters
-from pytest_reqmut.search.guard import Guard, Refused
+from pytest_reqmut.search.guard import Refused, ScriptGuard
 from pytest_reqmut.search.hooks import Arguments, HookFailed, Hooks
 from pytest_reqmut.search.steps import Script, Step, is_statement, uses, variable
 from pytest_reqmut.search.values import Namespace, Writer
@@ -68,12 +68,12 @@ def bound_call(code: str, variables: Namespace) -> tuple[Any, Arguments] | None:
     return function.__func__ if is_method else function, arguments
 
 
-class Observer:
+class ScriptObserver:
     """Takes expected values from the original."""
 
     def __init__(self, writer: Writer, hooks: Hooks) -> None:
         self.writer, self.api, self.hooks = writer, writer.api, hooks
-        self.guard = Guard(self.api)
+        self.guard = ScriptGuard(self.api)
 
     def observe(self, script: Script) -> Observation:
         seen = Observation(script, Namespace(self.writer.definitions))

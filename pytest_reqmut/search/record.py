@@ -34,7 +34,7 @@ def record(
     inner_calls: Counter[CodeType] = Counter()
     for item, following in zip(chosen, [*chosen[1:], None], strict=False):
         is_last = real.clock() > until
-        recorder = _Recorder(writer, inner_calls)
+        recorder = _CallRecorder(writer, inner_calls)
         sys.setprofile(recorder.profile)
         try:
             item.ihook.pytest_runtest_protocol(item=item, nextitem=None if is_last else following)
@@ -47,7 +47,7 @@ def record(
     return [s for s in dict.fromkeys(scripts) if any(step.role == "call" for step in s)]
 
 
-class _Recorder:
+class _CallRecorder:
     """The calls of one test. They need not be faithful, since each is run anew for its result."""
 
     def __init__(self, writer: Writer, inner_calls: Counter[CodeType]) -> None:

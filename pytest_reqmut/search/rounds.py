@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pytest_reqmut.core.model import Edit, Mutant
 from pytest_reqmut.search import compare, explore
 from pytest_reqmut.search.explore import Exploration
-from pytest_reqmut.search.sites import Site
+from pytest_reqmut.search.sites import SearchSite
 from pytest_reqmut.search.steps import Script, needed, pick, size
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _GRACE = 30.0
 """For a worker to collect the tests, and to finish what it is doing at its deadline."""
 
 
-class Search:
+class InputSearch:
     """The rounds of one search. Its course depends on counts alone, unless the time runs out."""
 
     def __init__(
@@ -56,7 +56,7 @@ class Search:
         self._shortest: dict[Mutant, Script] = {}
         self._kills: dict[Script, list[Mutant]] = defaultdict(list)
 
-    def run(self, sites: Mapping[Mutant, Site]) -> dict[Script, list[Mutant]]:
+    def run(self, sites: Mapping[Mutant, SearchSite]) -> dict[Script, list[Mutant]]:
         """Few tests that between them kill all that can be killed."""
         self._sites, self.reasons = sites, dict.fromkeys(sites, TIME_UP)
         for number in range(_MOST_ROUNDS):
@@ -150,7 +150,7 @@ class Search:
     ) -> dict[Script, Script | str]:
         if not scripts:
             return {}
-        job = compare.Job(self.found.project, self.found.definitions, scripts, on_mutant)
+        job = compare.ScriptBatch(self.found.project, self.found.definitions, scripts, on_mutant)
         failures = self.verifier.call(compare.__name__, job, edits=edits, seconds=_GRACE)
         if failures is None:
             return dict.fromkeys(scripts, CRASHED)

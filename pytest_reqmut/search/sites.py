@@ -15,7 +15,7 @@ from pytest_reqmut.core.outline import Definition, Outline
 _MOST_CLUES = 12
 
 
-class Site(NamedTuple):
+class SearchSite(NamedTuple):
     """What the search aims at. Survivors on one line share it."""
 
     lines: frozenset[tuple[str, int]]
@@ -47,7 +47,7 @@ class Sites:
                         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
                         self._constants[getattr(target, "id", "")].append(node.value)
 
-    def of(self, mutant: Mutant) -> Site:
+    def of(self, mutant: Mutant) -> SearchSite:
         path, line = mutant.path, mutant.line
         outline = self._outlines.get(path, Outline(""))
         home = outline.function_at(line)
@@ -73,7 +73,7 @@ class Sites:
             )
         numbers = [v for v in values if isinstance(v, int | float) and abs(v) < 1e12]
         texts = [v for v in values if isinstance(v, str) and len(v) < 80 and v.count(" ") < 3]
-        return Site(
+        return SearchSite(
             scope.intersection(lines) or scope,
             scope,
             frozenset((p, re.sub(r"\.__(post_)?init__$", "", each.name)) for p, each in names),

@@ -19,8 +19,8 @@ from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.search.api import ProjectFiles
 from pytest_reqmut.search.explore import Exploration
 from pytest_reqmut.search.render import Suggested, file_text, suggested_tests
-from pytest_reqmut.search.rounds import DISPUTED, TIME_UP, UNSTEADY, Search
-from pytest_reqmut.search.sites import Site, Sites
+from pytest_reqmut.search.rounds import DISPUTED, TIME_UP, UNSTEADY, InputSearch
+from pytest_reqmut.search.sites import SearchSite, Sites
 
 if TYPE_CHECKING:
     from pytest_reqmut.verify.verifier import Verifier
@@ -107,7 +107,7 @@ def _find(
     )
     variants = [v.edits for v in result.variants if v.verdict and v.verdict.status != "error"]
     found = Exploration(project, _useful_tests(result, footprints, sites), answer)
-    search = Search(verifier, found, variants, started + seconds * _SEARCH_SHARE)
+    search = InputSearch(verifier, found, variants, started + seconds * _SEARCH_SHARE)
     draft = _Draft(search, path, suggested_tests(search.run(sites), result))
     draft.verify(started + seconds * _OVERTIME)
     tests = suggested_tests({test.script: test.kills for test in draft.tests}, result)
@@ -133,7 +133,7 @@ def _survivors(result: Result) -> list[Mutant]:
 
 
 def _useful_tests(
-    result: Result, footprints: Footprints, sites: Mapping[Mutant, Site]
+    result: Result, footprints: Footprints, sites: Mapping[Mutant, SearchSite]
 ) -> list[str]:
     """The valid tests. As time may run out, two for each line come first, then the owners'."""
     valid = [test.id for test in result.tests if test.state == "valid"]
@@ -152,7 +152,7 @@ def _useful_tests(
 class _Draft:
     """Takes tests and claims out of the file until the verifier has seen all the rest hold."""
 
-    def __init__(self, search: Search, path: str, tests: list[Suggested]) -> None:
+    def __init__(self, search: InputSearch, path: str, tests: list[Suggested]) -> None:
         self.search, self.path, self.tests = search, path, tests
 
     def verify(self, deadline: float) -> None:

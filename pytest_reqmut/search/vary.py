@@ -18,7 +18,7 @@ from random import Random
 from typing import Any
 
 from pytest_reqmut.search.api import parameters
-from pytest_reqmut.search.sites import Site
+from pytest_reqmut.search.sites import SearchSite
 from pytest_reqmut.search.slots import ATOMS, OPTION, Slot
 from pytest_reqmut.search.values import Namespace, Writer
 
@@ -28,7 +28,7 @@ _TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)
 _LONGEST_COLLECTION = 12
 
 
-class Values:
+class ValueMaker:
     """Source texts for slots, from the tests' own values, type hints and the code's constants."""
 
     def __init__(self, writer: Writer, rng: Random) -> None:
@@ -82,7 +82,7 @@ class Values:
         parts += [f"{name}={text}" for name, text in values.items() if str(name).isidentifier()]
         return f"{callee}({', '.join(parts)})"
 
-    def aimed(self, slot: Slot, site: Site) -> list[str]:
+    def aimed(self, slot: Slot, site: SearchSite) -> list[str]:
         """List the values to try in a slot, the likeliest to show a difference first."""
         if slot.label == OPTION:
             return [""]
@@ -99,7 +99,7 @@ class Values:
                 found += map(self.writer.write, self._atoms(self.atom(like), slot, site))
         return [t for t in dict.fromkeys([*found, *seen, *hinted]) if t not in ("", slot.text)]
 
-    def _atoms(self, like: Any, slot: Slot, site: Site) -> Iterator[Any]:
+    def _atoms(self, like: Any, slot: Slot, site: SearchSite) -> Iterator[Any]:
         if isinstance(like, bool):
             yield not like
         elif isinstance(like, enum.Enum):
@@ -118,7 +118,7 @@ class Values:
             yield from (like + timedelta(days=n * sign) for n in days for sign in (1, -1))
             yield from (like + timedelta(seconds=n) for n in (1, -1, 3600, -3600))
 
-    def _texts(self, like: str, site: Site) -> Iterator[str]:
+    def _texts(self, like: str, site: SearchSite) -> Iterator[str]:
         words = [_matching(text, self.rng) for text in site.texts[:6]]
         yield from (*words[:2], *(like + word for word in words[:2]), "", *words[2:])
         for length in (int(n) + d for n in site.numbers[:3] for d in (0, 1, -1) if 1 < n < 130):
@@ -133,7 +133,7 @@ class Values:
             tokens[at : at + 1] = self.rng.choice([word, word + old, "", old * 2, old.swapcase()])
             yield "".join(tokens)
 
-    def _collections(self, like: str, slot: Slot, site: Site) -> Iterator[str]:
+    def _collections(self, like: str, slot: Slot, site: SearchSite) -> Iterator[str]:
         if like[:1] not in ("[", "(", "{"):
             return
         items = _items(like)
@@ -153,7 +153,7 @@ class Values:
             comma = "," if like[0] == "(" and len(shape) == 1 else ""
             yield "set()" if is_set and not shape else f"{like[0]}{inside}{comma}{like[-1]}"
 
-    def regular(self, slot: Slot, site: Site) -> str:
+    def regular(self, slot: Slot, site: SearchSite) -> str:
         """A random value of the slot's type and size; empty if there is none."""
         like, rng = self.atom(slot.text), self.rng
         if type(like) in (int, float, Decimal) and abs(like) < 1e9:

@@ -11,7 +11,7 @@ from pytest_reqmut.core import ids
 from pytest_reqmut.core.description import Description, Marker
 from pytest_reqmut.trace.comments import CommentedCode, CommentedFile
 from pytest_reqmut.trace.gherkin import Features, Places
-from pytest_reqmut.trace.lists import Ref, Vocabulary
+from pytest_reqmut.trace.lists import IdVocabulary, Ref
 from pytest_reqmut.trace.markers import is_for_tracing, marker_tags, property_marker
 from pytest_reqmut.trace.names import ids_in_name
 from pytest_reqmut.trace.tags import Passage, Strength, Tag, read_tags
@@ -51,7 +51,7 @@ class Claims:
 class ClaimReader:
     """A reader of tests' claims, which parses each file once and reads each passage once."""
 
-    def __init__(self, root: Path, known: Vocabulary) -> None:
+    def __init__(self, root: Path, known: IdVocabulary) -> None:
         self._root = root
         self._known = known
         self._files: dict[str, CommentedFile] = {}

@@ -25,7 +25,7 @@ _SCOPE = re.compile(r"@relation[({](.*?),\s*scope\s*=\s*(file|range_start|range_
 
 
 @dataclass(frozen=True)
-class Case:
+class ParametrizeRow:
     """One row of a `parametrize` list."""
 
     line: int
@@ -44,7 +44,7 @@ class CommentedCode:
     line: int
     passages: list[Passage]
     banners: tuple[Passage, ...]
-    cases: dict[str, list[Case]]
+    cases: dict[str, list[ParametrizeRow]]
     """By the first argument name of each `parametrize`."""
     decorators: list[tuple[str, str, int]]
     """The name of each decorator, with each string that it is given and that string's line."""
@@ -220,7 +220,9 @@ class CommentedFile:
             if not touches and not any(_RULE.search(text) for _, text in groups[0]):
                 yield Passage(self.path, "class comment", groups[0])
 
-    def _read_cases(self, call: ast.expr, head: dict[int, str]) -> tuple[str, list[Case]] | None:
+    def _read_cases(
+        self, call: ast.expr, head: dict[int, str]
+    ) -> tuple[str, list[ParametrizeRow]] | None:
         """Read the cases of a `parametrize` call.
 
         Comments on the rows of a `parametrize` list move from `head` to those rows.
@@ -236,7 +238,9 @@ class CommentedFile:
         titles = [_label(row) for row in rows.elts]
         if labels and len(labels.elts) == len(titles):
             titles = [str(getattr(label, "value", "")) for label in labels.elts]
-        cases = [Case(row.lineno, title) for row, title in zip(rows.elts, titles, strict=True)]
+        cases = [
+            ParametrizeRow(row.lineno, title) for row, title in zip(rows.elts, titles, strict=True)
+        ]
         ends = [row.end_lineno or row.lineno for row in rows.elts]
         starts = [case.line for case in cases]
         comments = self._between(rows.lineno, ends[-1] if ends[-1] > rows.lineno else 0)

@@ -16,7 +16,7 @@ from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.trace.claims import ClaimReader, Claims, weigh
 from pytest_reqmut.trace.formats.document import STORIES
 from pytest_reqmut.trace.hierarchy import with_parents
-from pytest_reqmut.trace.lists import MAX_RANGE, Vocabulary
+from pytest_reqmut.trace.lists import MAX_RANGE, IdVocabulary
 from pytest_reqmut.trace.scoping import Mention, SpecChooser
 from pytest_reqmut.trace.specs import SpecItem, Specs
 from pytest_reqmut.trace.tags import Passage, Strength, Tag, read_tags
@@ -54,8 +54,8 @@ def link_tests(
     )
 
 
-def _vocabulary(specs: Specs, settings: Settings) -> Vocabulary:
-    return Vocabulary(
+def _vocabulary(specs: Specs, settings: Settings) -> IdVocabulary:
+    return IdVocabulary(
         texts={key: " ".join(e.text for e in found) for key, found in specs.entries.items()},
         spellings=frozenset(entry.id for found in specs.entries.values() for entry in found),
         spec_names=frozenset(key for spec in specs.all for key in spec.keys),
@@ -102,7 +102,7 @@ def _notes(specs: Specs, rows: Sequence[Requirement], tests: Sequence[Claims]) -
 
 
 def _only_in_headers(
-    rows: Sequence[Requirement], tests: Sequence[Claims], known: Vocabulary
+    rows: Sequence[Requirement], tests: Sequence[Claims], known: IdVocabulary
 ) -> Iterator[Note]:
     """Says why a requirement has no test, though a test file opens with its ID."""
     tested = {ids.key(ids.bare(row.id)) for row in rows if row.links or row.unselected}

@@ -26,7 +26,7 @@ _LAST_NUMBER = re.compile(r"(.*?)(\d{1,9})([a-z]?)")
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class IdVocabulary:
     """What the specs and settings add to the usual shapes of ID."""
 
     texts: Mapping[str, str]
@@ -105,7 +105,7 @@ class Ref:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class IdSequence:
     """IDs that follow each other in a line, from `start` to `end`."""
 
     refs: tuple[Ref, ...]
@@ -114,7 +114,7 @@ class Run:
     bad_range: str = ""
 
 
-def find_runs(text: str, known: Vocabulary) -> Iterator[Run]:
+def find_runs(text: str, known: IdVocabulary) -> Iterator[IdSequence]:
     position = 0
     while start := _START.search(text, position):
         run = read_run(text, start.start(), known)
@@ -123,7 +123,7 @@ def find_runs(text: str, known: Vocabulary) -> Iterator[Run]:
             yield run
 
 
-def read_run(text: str, start: int, known: Vocabulary) -> Run | None:
+def read_run(text: str, start: int, known: IdVocabulary) -> IdSequence | None:
     refs: list[Ref] = []
     bad_range = ""
     position = end = start
@@ -152,10 +152,10 @@ def read_run(text: str, start: int, known: Vocabulary) -> Run | None:
         if not separator or not separator[0]:
             break
         position = separator.end()
-    return Run(tuple(refs), start, end, bad_range) if end > start else None
+    return IdSequence(tuple(refs), start, end, bad_range) if end > start else None
 
 
-def _item(text: str, start: int, known: Vocabulary) -> tuple[Ref, str, int] | None:
+def _item(text: str, start: int, known: IdVocabulary) -> tuple[Ref, str, int] | None:
     """One ID, the other end if it is a range in one word, and where it stops."""
     for pattern in known.patterns:
         own = pattern.match(text, start)
@@ -170,7 +170,7 @@ def _item(text: str, start: int, known: Vocabulary) -> tuple[Ref, str, int] | No
     return (Ref(bare[0]), bare[1], bare[2]) if bare else None
 
 
-def _bare(text: str, start: int, known: Vocabulary) -> tuple[str, str, int] | None:
+def _bare(text: str, start: int, known: IdVocabulary) -> tuple[str, str, int] | None:
     if end := known.title_at(text, start):
         return text[start:end], "", end
     match = _WORD.match(text, start)
@@ -189,7 +189,7 @@ def _bare(text: str, start: int, known: Vocabulary) -> tuple[str, str, int] | No
     return (word, "", match.end()) if known.could_be_id(word) else None
 
 
-def _qualifies(prefix: str, mark: str, name: str, known: Vocabulary) -> bool:
+def _qualifies(prefix: str, mark: str, name: str, known: IdVocabulary) -> bool:
     if ids.key(prefix) in known.spec_names:
         return not (name.isdigit() or ids.family(prefix) == ids.family(name) != "")
     if name[0].isdigit():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.lists import Ref, Vocabulary, read_run
+from pytest_reqmut.trace.lists import IdVocabulary, Ref, read_run
 from pytest_reqmut.trace.tags import Tag
 from pytest_reqmut.trace.words import split_words
 
@@ -31,7 +31,7 @@ def property_marker(name: str, value: str) -> str:
 
 
 def marker_tags(
-    name: str, keyword: str, value: str, place: tuple[str, int], known: Vocabulary
+    name: str, keyword: str, value: str, place: tuple[str, int], known: IdVocabulary
 ) -> Iterator[Tag]:
     """Read the tags in a marker's argument.
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.formats.document import Definition, Document
+from pytest_reqmut.trace.formats.document import Document, SpecDefinition
 
 _DELTA = re.compile(r"(?P<top>.*/openspec)/changes/(?P<change>[^/]+)/(?P<spec>specs/.+)")
 _SECTION = re.compile(r"##\s+(ADDED|MODIFIED|REMOVED|RENAMED)\s+Requirements", re.IGNORECASE)
@@ -45,7 +45,7 @@ def _text(path: Path) -> str:
 
 def _apply(documents: dict[Path, Document], main: Path, delta: Path) -> Iterator[str]:
     current = {ids.key(each.id): each for each in documents[main].definitions}
-    proposed: dict[str, Definition] = {}
+    proposed: dict[str, SpecDefinition] = {}
     if delta in documents:
         proposed = {ids.key(each.id): each for each in documents[delta].definitions}
     old_name = ""

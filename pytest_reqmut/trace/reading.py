@@ -19,9 +19,9 @@ from pytest_reqmut.trace.echoes import is_index, without_echoes, without_summari
 from pytest_reqmut.trace.formats.document import (
     SECTIONS,
     BadSpec,
-    Definition,
     Document,
     NotSupported,
+    SpecDefinition,
 )
 from pytest_reqmut.trace.formats.tools import doorstop_folder
 from pytest_reqmut.trace.openspec import apply_changes
@@ -41,7 +41,7 @@ def parse_spec(path: Path, data: bytes, settings: Settings) -> list[tuple[str, s
 
 
 def read_specs(settings: Settings, hook: Any) -> Specs:
-    reader = _Reader(settings, hook)
+    reader = _DocumentReader(settings, hook)
     for given in settings.specs:
         reader.read_named(given)
     if not settings.specs:
@@ -66,7 +66,7 @@ def read_specs(settings: Settings, hook: Any) -> Specs:
     return replace(specs, notes=tuple(reader.notes), doubtful=reader.doubtful)
 
 
-class _Reader:
+class _DocumentReader:
     """The documents read so far.
 
     A problem in a spec that the user named stops the run; in one that we found, it is a note.
@@ -139,7 +139,9 @@ class _Reader:
         try:
             given = self._hook.pytest_reqmut_read_spec(path=path)
             if given is not None:
-                return Document([Definition(str(name), text, line) for name, text, line in given])
+                return Document(
+                    [SpecDefinition(str(name), text, line) for name, text, line in given]
+                )
             if not alone and not formats.is_known(path):
                 return _without_reader(path)
             if path.stat().st_size > MAX_BYTES:
@@ -152,8 +154,10 @@ class _Reader:
             return None
         return formats.parse(path, data, self._settings.patterns)
 
-    def _once_each(self, name: str, definitions: Sequence[Definition]) -> Iterator[Definition]:
-        first: dict[str, Definition] = {}
+    def _once_each(
+        self, name: str, definitions: Sequence[SpecDefinition]
+    ) -> Iterator[SpecDefinition]:
+        first: dict[str, SpecDefinition] = {}
         for found in definitions:
             if (earlier := first.setdefault(found.id.upper(), found)) is found:
                 yield found

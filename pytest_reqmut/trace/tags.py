@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.lists import Ref, Run, Vocabulary, find_runs
+from pytest_reqmut.trace.lists import IdSequence, IdVocabulary, Ref, find_runs
 from pytest_reqmut.trace.words import stems
 
 _MAX_LINE = 2000
@@ -118,7 +118,7 @@ class Passage:
         return "\n".join(text for _, text in self.lines)
 
 
-def read_tags(passage: Passage, known: Vocabulary) -> list[Tag]:
+def read_tags(passage: Passage, known: IdVocabulary) -> list[Tag]:
     tags: list[Tag] = []
     section = previous = ""
     heading = passage.heading
@@ -169,7 +169,7 @@ def join_relations(lines: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
     return joined
 
 
-def _by_title(text: str, known: Vocabulary) -> Iterator[Ref]:
+def _by_title(text: str, known: IdVocabulary) -> Iterator[Ref]:
     """Read a quoted OpenSpec heading as a tag.
 
     OpenSpec's headings, quoted. A name that no spec has is kept, to be listed as unknown.
@@ -181,14 +181,14 @@ def _by_title(text: str, known: Vocabulary) -> Iterator[Ref]:
             yield Ref(match[2])
 
 
-def _story_id(match: re.Match[str], known: Vocabulary) -> str:
+def _story_id(match: re.Match[str], known: IdVocabulary) -> str:
     name = f"US{match[1] or match[2]}"
     return (
         name if ids.key(name) in known.texts and ids.key(match[0]) not in known.texts else match[0]
     )
 
 
-def announced_ids(line: str, known: Vocabulary) -> Iterator[str]:
+def announced_ids(line: str, known: IdVocabulary) -> Iterator[str]:
     """IDs of any shape, in the syntax of a tracing tool or of `reqmut_pattern`."""
     yield from (name for name, announced in ids.own_ids(known.patterns, line) if announced)
     for match in _TRACED.finditer(line):
@@ -198,7 +198,7 @@ def announced_ids(line: str, known: Vocabulary) -> Iterator[str]:
         yield from (name for name in names if re.fullmatch(r"\w[^\s=]*", name))
 
 
-def _line_tags(text: str, template: Tag, heading: bool, known: Vocabulary) -> Iterator[Tag]:
+def _line_tags(text: str, template: Tag, heading: bool, known: IdVocabulary) -> Iterator[Tag]:
     for run in find_runs(text, known):
         before, after = text[: run.start], text[run.end :]
         refs = run.refs
@@ -231,7 +231,7 @@ def is_formula(after: str) -> bool:
     return bool(_FORMULA.match(after))
 
 
-def _take_spec_name(before: str, known: Vocabulary) -> tuple[str, str]:
+def _take_spec_name(before: str, known: IdVocabulary) -> tuple[str, str]:
     """Split `Covers: login FR-001` before its ID into `Covers: ` and `login`."""
     match = re.search(r"[\[(]?([\w./-]*\w)[\])]?[:,]?\s+$", before)
     if match and ids.key(match[1]) in known.spec_names and not _LABEL.search(match[0]):
@@ -266,12 +266,12 @@ def _strength(
 
 def _is_look_alike(
     name: str,
-    run: Run,
+    run: IdSequence,
     before: str,
     after: str,
     label: re.Match[str] | None,
     heading: bool,
-    known: Vocabulary,
+    known: IdVocabulary,
 ) -> bool:
     """Whether a name only looks like an ID.
 
@@ -311,7 +311,7 @@ def _is_look_alike(
     return not (label or (_opens_line(before) and (heading or titled)))
 
 
-def _is_sure(name: str, label: re.Match[str] | None, known: Vocabulary) -> bool:
+def _is_sure(name: str, label: re.Match[str] | None, known: IdVocabulary) -> bool:
     if ids.USUAL.fullmatch(name) or ids.NUMBER.fullmatch(name) or known.is_own(name):
         return True
     claims = r"requirement|req|covers|verifies|validates|satisfies|implements"

@@ -15,7 +15,7 @@ from pytest_reqmut.verify.candidates import Candidates
 from pytest_reqmut.verify.controls import Controls, NoVerdict
 from pytest_reqmut.verify.evidence import Evidence
 from pytest_reqmut.verify.mutant_run import Skipped, StartOver, Unswappable
-from pytest_reqmut.verify.search import Search
+from pytest_reqmut.verify.search import KillerSearch
 from pytest_reqmut.worker.messages import NO_TEST, Route
 
 T = TypeVar("T")
@@ -82,9 +82,11 @@ class Judge:
         """Give the verdict of a mutant on which no test has failed."""
         return self._run(mutant).survivor(ran=ran)
 
-    def _run(self, mutant: Mutant, route: Route | None = None, station: int = NO_TEST) -> Search:
+    def _run(
+        self, mutant: Mutant, route: Route | None = None, station: int = NO_TEST
+    ) -> KillerSearch:
         route = route or self.candidates.route(mutant)
-        return Search(self.controls, self.candidates, mutant, route, station)
+        return KillerSearch(self.controls, self.candidates, mutant, route, station)
 
     def settle(self, attempt: Callable[[], T]) -> T | Verdict:
         """Repeat an attempt until it teaches nothing new about the tests."""

@@ -42,7 +42,7 @@ _Task = Callable[[], Mutant | None]
 
 
 @dataclass
-class Request:
+class JudgingRequest:
     """Mutants to judge, in an order of which every start is a fair sample."""
 
     mutants: Sequence[Mutant]
@@ -51,7 +51,7 @@ class Request:
     """From earlier runs: a final verdict, or only the tests that a mutant has passed."""
     deadline: float | None = None
     """By `time.monotonic`."""
-    checks_survivors: bool = True
+    final_checks: bool = True
     """Without this, no verdict is final: survivors stay in `provisional`, and kills are not checked
     in the suite's order. A later request with the same mutants does just those checks."""
     keep: Callable[[Mutant, Evidence], None] = lambda mutant, evidence: None
@@ -109,7 +109,7 @@ class Scheduler:
         costs = {mutant.id: self._cost(mutant, mutant.id in stations) for mutant in mutants}
         return Estimate(costs, rounds(len(costs)), self.session_seconds, self.pool.size)
 
-    def run(self, request: Request) -> None:
+    def run(self, request: JudgingRequest) -> None:
         """Fill in the request. After an interrupt, it holds every kill that was found."""
         found = {name: each for name, each in request.known.items() if each.verdict}
         try:
@@ -119,7 +119,7 @@ class Scheduler:
             request.done.update({name: found[name] for name in ended})
             raise
 
-    def _run_rounds(self, request: Request, found: dict[str, Evidence]) -> None:
+    def _run_rounds(self, request: JudgingRequest, found: dict[str, Evidence]) -> None:
         waiting = list(request.mutants)
         estimate = self.estimate([mutant for mutant in waiting if mutant.id not in found])
         self.progress.stage("mutants", len(estimate.costs), lambda: estimate.seconds)
@@ -137,7 +137,7 @@ class Scheduler:
             mutants = round_.search(waiting, unjudged[:size])
             checks, waiting = round_.checks(mutants), waiting[len(mutants) :] if mutants else []
         self._do(checks)
-        if request.checks_survivors and self.jobs.servers.may_be_broken:
+        if request.final_checks and self.jobs.servers.may_be_broken:
             self.judge.controls.check_servers()  # or the user's next pytest would find out
 
     def _do(self, tasks: list[_Task]) -> None:
@@ -157,7 +157,7 @@ class _Round:
     def __init__(
         self,
         scheduler: Scheduler,
-        request: Request,
+        request: JudgingRequest,
         found: dict[str, Evidence],
         estimate: Estimate,
         tasks: list[_Task],
@@ -199,7 +199,7 @@ class _Round:
     def _seconds_of_checks(self, mutants: list[Mutant]) -> float:
         """Guess how long it takes to make the verdicts of these mutants final."""
         session, workers = self._scheduler.session_seconds, self._pool.size
-        if not self._request.checks_survivors:
+        if not self._request.final_checks:
             return 0.0
         sessions = max(len(self._batches(mutants)), 1)
         in_order = sum(self._seconds_in_order(kills) for kills in self._kills_to_check(mutants))
@@ -298,7 +298,7 @@ class _Round:
     def checks(self, mutants: list[Mutant]) -> list[_Task]:
         """Return the work that makes their verdicts final. The last task to end concludes them."""
         found, changed = self._found, dict[str, Verdict]()
-        if not self._request.checks_survivors:
+        if not self._request.final_checks:
             ended = (mutant.id for mutant in mutants if not _is_open(found[mutant.id]))
             self._request.done.update({name: found[name] for name in ended})
             return []

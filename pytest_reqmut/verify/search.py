@@ -16,7 +16,7 @@ _MANY = 100
 """With more tests, a job that collects them anew first tries a few, and makes no other items."""
 
 
-class Search(MutantRun):
+class KillerSearch(MutantRun):
     """Chooses which tests to run on the mutant, and in what order."""
 
     def find_killer(self) -> Verdict:

@@ -15,7 +15,7 @@ from pytest_reqmut.verify.controls import Controls
 from pytest_reqmut.verify.jobs import Jobs
 from pytest_reqmut.verify.judge import Judge
 from pytest_reqmut.verify.question import NewTests, Question
-from pytest_reqmut.verify.scheduler import Request, Scheduler
+from pytest_reqmut.verify.scheduler import JudgingRequest, Scheduler
 from pytest_reqmut.verify.whole_suite import batches
 from pytest_reqmut.worker.events import CollectionFailed, Finished, Recorded, Returned, TestStarted
 from pytest_reqmut.worker.messages import RETRY, Outcome, Route, Timeout
@@ -64,7 +64,7 @@ class Verifier:
         self._judge = Judge(self._controls, self._candidates)
         self._scheduler = Scheduler(self._judge, progress)
 
-    def judge(self, request: Request) -> None:
+    def judge(self, request: JudgingRequest) -> None:
         """Find the verdicts of the request's mutants, and put them into the request."""
         self._scheduler.run(request)
 

@@ -4,7 +4,7 @@ import pytest
 from agent import answer
 from project import Project
 
-from pytest_reqmut.search.drive_file import Case, DriveModule
+from pytest_reqmut.search.drive_file import DriveCase, DriveModule
 
 SHOP = {
     "pytest.ini": "[pytest]\npythonpath = .\nreqmut_jobs = 1\nreqmut_operators = boundary\n",
@@ -84,7 +84,7 @@ def test_a_judge_is_kept_and_decides_where_results_differ():
     source = "def drive(**inputs):\n    return sorted(inputs)\n"
     source += "def judge(function, arguments, expected, actual):\n    return len(actual) == 2\n"
     module = {}
-    exec(DriveModule(source).final_file("test_it", [Case({"a": "1"}, "['a']")], []), module)
+    exec(DriveModule(source).final_file("test_it", [DriveCase({"a": "1"}, "['a']")], []), module)
     module["test_it"]({"b": 1, "a": 2}, ["b", "a"])
     with pytest.raises(AssertionError):
         module["test_it"]({"b": 1}, ["a"])

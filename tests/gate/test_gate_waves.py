@@ -16,20 +16,20 @@ class Table:
         self.verdicts, self.provisional = {}, {}
         self.run, self.confirmed = [], []
 
-    def judge(self, mutants, checks_survivors=True):
-        survivors = self.survivors ^ self.late if checks_survivors else self.survivors
+    def judge(self, mutants, final_checks=True):
+        survivors = self.survivors ^ self.late if final_checks else self.survivors
         for id in (mutant.id for mutant in mutants):
-            (self.confirmed if checks_survivors else self.run).append(id)
+            (self.confirmed if final_checks else self.run).append(id)
             if id not in survivors:
                 self.verdicts[id] = Verdict("killed")
-            elif checks_survivors:
+            elif final_checks:
                 self.verdicts[id] = Verdict("survived")
             else:
                 self.provisional[id] = Verdict("survived")
         return self.verdicts
 
     def answer(self, mutants):
-        self.judge(mutants, checks_survivors=False)
+        self.judge(mutants, final_checks=False)
         return self.provisional | self.verdicts
 
 

@@ -12,7 +12,7 @@ from pytest_reqmut.explain.changes import ParsedFile, find_change
 from pytest_reqmut.explain.formulas import formulas
 from pytest_reqmut.explain.instrument import instrumented
 from pytest_reqmut.explain.measurements import Measurement, telling
-from pytest_reqmut.explain.values import Values
+from pytest_reqmut.explain.values import ValueWriter
 from pytest_reqmut.mutate.catalog import GROUPS, UNVARIED
 from pytest_reqmut.worker import events
 
@@ -91,7 +91,9 @@ def test_only_a_richer_input_exposes_it(case, part, simple, richer, never, monke
 
     if never:
         change = find_change(mutant, file := ParsedFile(PATH, planned.text))
-        assert never in hints.of_sameness(mutant, change, told(simple), Values(Harmless(tmp_path)))
+        assert never in hints.of_sameness(
+            mutant, change, told(simple), ValueWriter(Harmless(tmp_path))
+        )
         varied = told(simple, richer)
         assert varied is None or varied.differs
 

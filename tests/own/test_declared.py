@@ -7,7 +7,7 @@ from fares import FARE, TESTED
 from planning import Planned
 
 from pytest_reqmut.own.address import Address
-from pytest_reqmut.own.mapfile import Entry, entry_line
+from pytest_reqmut.own.mapfile import MapEntry, entry_line
 
 
 def mapped(*lines, code=FARE, tested=TESTED):
@@ -138,7 +138,7 @@ def test_a_tag_wins_over_an_entry_for_the_same_code():
 
 
 def test_a_draft_is_inferred_until_it_is_confirmed_or_changed():
-    draft = entry_line(Entry(Address.parse("app.py::unused"), ("R1",), draft=True))
+    draft = entry_line(MapEntry(Address.parse("app.py::unused"), ("R1",), draft=True))
     assert (mapped(draft).owners("a + 1"), mapped(draft).kinds("a + 1")) == ({"R1"}, {"inferred"})
     assert mapped(draft.partition("#")[0]).kinds("a + 1") == {"declared"}
     assert mapped(draft.replace("R1", "R2")).kinds("a + 1") == {"declared"}

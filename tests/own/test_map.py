@@ -8,7 +8,7 @@ from project import SHIPPING, Project
 
 from pytest_reqmut.core.model import Requirement
 from pytest_reqmut.own.address import Address
-from pytest_reqmut.own.mapfile import MAP_NAME, Entry, acceptance, confirm, parse_map, read_map
+from pytest_reqmut.own.mapfile import MAP_NAME, MapEntry, acceptance, confirm, parse_map, read_map
 from pytest_reqmut.own.mapped import load_map
 
 CART = (
@@ -71,7 +71,10 @@ def test_a_stale_entry_is_named_with_its_likeliest_place(tmp_path, code, likelie
 def test_confirming_keeps_the_rest_of_the_file(tmp_path):
     text = '[owners]\n# mine\n"a.py" = ["R1"]  # old\n"b.py" = []  # kept\n\n# texts\n[accepted]\n'
     (tmp_path / MAP_NAME).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    new = [Entry(Address("a.py"), ("R2",), why="two\nlines"), Entry(Address("c.py", "f"), ("R3",))]
+    new = [
+        MapEntry(Address("a.py"), ("R2",), why="two\nlines"),
+        MapEntry(Address("c.py", "f"), ("R3",)),
+    ]
     confirm(tmp_path, new)
     expected = text.replace('["R1"]  # old', '["R2"]  # two lines')
     expected = expected.replace("# kept\n", '# kept\n"c.py::f" = ["R3"]\n')

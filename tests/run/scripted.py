@@ -10,7 +10,7 @@ from pytest_reqmut.core.harmless import Harmless
 from pytest_reqmut.core.launch import Launch
 from pytest_reqmut.core.model import Trace
 from pytest_reqmut.core.progress import Progress
-from pytest_reqmut.observe.baseline import Baseline
+from pytest_reqmut.observe.baseline import ObservedRun
 from pytest_reqmut.observe.project import Project
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.verify.verifier import Verifier
@@ -73,4 +73,4 @@ def scripted_verifier(root, reaching, fails, effects=()):
         observed.events += [events.TestStarted(key), events.ScopeOpened()]
         observed.events += [*(seen if key[0] in reaching else ()), events.ScopeClosed()]
     pool.fails, pool.jobs = fails, []
-    return Verifier(Suite(Baseline(observed, "cold"), project), pool, Trace(), Progress()), pool
+    return Verifier(Suite(ObservedRun(observed, "cold"), project), pool, Trace(), Progress()), pool

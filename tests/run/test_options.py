@@ -7,7 +7,7 @@ import pytest
 from project import SHIPPING
 
 from pytest_reqmut.core.model import Edit, Mutant
-from pytest_reqmut.verify.scheduler import Request
+from pytest_reqmut.verify.scheduler import JudgingRequest
 
 TEST_N = "import app\ndef test_n(): assert app.n() % 2 == 0"
 SLOW = {
@@ -80,7 +80,7 @@ def test_a_budget_takes_a_fair_start_and_the_next_run_goes_on(verifier_of):
     verifier = verifier_of({"app.py": "def n():\n    return 0\n", "test_app.py": TEST_N})
     edits = [Edit("app.py", 2, 2, f"    return {n}\n") for n in range(1, 10)]
     mutants = [Mutant(edit.text, "app.py", 2, "number", (edit,), (2,)) for edit in edits]
-    first, run = Request(mutants, deadline=math.inf), []
+    first, run = JudgingRequest(mutants, deadline=math.inf), []
 
     def count(mutant, evidence):
         run.append(mutant.id)
@@ -89,7 +89,7 @@ def test_a_budget_takes_a_fair_start_and_the_next_run_goes_on(verifier_of):
     first.keep = count
     verifier.judge(first)
     assert list(first.done) == [mutant.id for mutant in mutants[:4]]
-    second = Request(mutants, known=first.done)
+    second = JudgingRequest(mutants, known=first.done)
     verifier.judge(second)
     statuses = [second.done[mutant.id].verdict.status for mutant in mutants]
     assert statuses == ["killed", "survived"] * 4 + ["killed"]

@@ -1,7 +1,7 @@
 """Helpers for tests of the verifier."""
 
 from pytest_reqmut.core.model import Edit, Mutant
-from pytest_reqmut.verify.scheduler import Request
+from pytest_reqmut.verify.scheduler import JudgingRequest
 
 HARMLESS = "def act():\n    pass\n"
 PADDING = {"test_zz.py": "".join(f"def test_{n}(): assert {n} < 25\n" for n in range(25))}
@@ -12,7 +12,7 @@ def mutant(line, text, path="app.py"):
 
 
 def judge(verifier, mutants):
-    request = Request(mutants)
+    request = JudgingRequest(mutants)
     verifier.judge(request)
     return {name: evidence.verdict for name, evidence in request.done.items()}
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.search.api import Api, ProjectFiles
-from pytest_reqmut.search.guard import Guard, Refused
+from pytest_reqmut.search.guard import Refused, ScriptGuard
 
 
 def main(statements):
     variables = {"folder": Path.cwd()}
-    guard = Guard(Api(ProjectFiles(frozenset(), TestCode(()), ()), lambda filename: None))
+    guard = ScriptGuard(Api(ProjectFiles(frozenset(), TestCode(()), ()), lambda filename: None))
     found = dict.fromkeys(statements, "allowed")
     for statement in statements:
         try:

@@ -11,11 +11,13 @@ from pytest_reqmut.agents.accept.reviews import OpenReviews
 from pytest_reqmut.agents.accept.spec import accept_spec
 from pytest_reqmut.agents.accept.tests import accept_tests
 from pytest_reqmut.agents.answers import Reply
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.run.contradictions import move_into_repository
 
 
-def accept_answer(space: Workspace, answer: Mapping[str, Sequence[object]]) -> dict[str, object]:
+def accept_answer(
+    space: TaskWorkspace, answer: Mapping[str, Sequence[object]]
+) -> dict[str, object]:
     """Check the lists in the order in which they build on each other.
 
     Mutants come before tests, so that an answer's own tests have no part in its first try.

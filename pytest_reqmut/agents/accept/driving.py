@@ -10,16 +10,16 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from pytest_reqmut.agents.accept.tests import Candidate
+from pytest_reqmut.agents.accept.tests import PendingTestFile
 from pytest_reqmut.agents.accept.trial import Trial, check_passes, failures
 from pytest_reqmut.agents.answers import Rejected
 from pytest_reqmut.agents.tagging import tagged
 from pytest_reqmut.agents.tasks.material import TEMPLATES
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.harmless import harmless_in
 from pytest_reqmut.core.model import Edit, Mutant, Requirement
-from pytest_reqmut.search.drive_file import Case, DriveModule, Inputs
+from pytest_reqmut.search.drive_file import DriveCase, DriveModule, Inputs
 
 if TYPE_CHECKING:
     from pytest_reqmut.verify.verifier import Run
@@ -32,12 +32,12 @@ _NOT_PLAIN = "cannot be written as source code; use literals, lists and dictiona
 class DriveSearch:
     """One item's search. `dropped` counts the inputs that were of no use, by the reason."""
 
-    def __init__(self, space: Workspace, module: DriveModule, path: str) -> None:
+    def __init__(self, space: TaskWorkspace, module: DriveModule, path: str) -> None:
         self._space, self._module, self._path = space, module, path
         self._verifier = space.verifier
         self.dropped: Counter[str] = Counter()
 
-    def candidate(self, requirement: Requirement, survivors: Sequence[Mutant]) -> Candidate:
+    def candidate(self, requirement: Requirement, survivors: Sequence[Mutant]) -> PendingTestFile:
         """Make the file of the cases that kill, and check its claims. Raises `Rejected`."""
         self._verifier.progress.stage(f"running the inputs of {self._path}")
         inputs = self._inputs()
@@ -61,7 +61,9 @@ class DriveSearch:
         killed = [m for m, run in zip(claimed, runs, strict=True) if run.status == "failed"]
         if not killed:
             raise Rejected("Its inputs kill only after others have run, so they share some state.")
-        return Candidate(file, requirement.id, killed, [m for m in survivors if m not in killed])
+        return PendingTestFile(
+            file, requirement.id, killed, [m for m in survivors if m not in killed]
+        )
 
     def notes(self) -> list[str]:
         return [f"Left out {count}: {why}." for why, count in self.dropped.most_common(3)]
@@ -87,7 +89,7 @@ class DriveSearch:
             raise Rejected("Its generators yield no input that `validate` accepts.")
         return list({repr(inputs): inputs for inputs in found}.values())
 
-    def _observed(self, inputs: Sequence[Inputs]) -> list[Case]:
+    def _observed(self, inputs: Sequence[Inputs]) -> list[DriveCase]:
         """Ask the unchanged code for the expected values."""
         run = self._run(self._module.observing_file(inputs))
         results = dict(run.records)
@@ -106,7 +108,7 @@ class DriveSearch:
             if why:
                 self.dropped[why] += 1
             else:
-                cases.append(Case(arguments, results[test][0]))
+                cases.append(DriveCase(arguments, results[test][0]))
         return cases
 
     def _objection(self, inputs: Inputs, result: str, from_environment: Sequence[str]) -> str:
@@ -134,7 +136,7 @@ class DriveSearch:
         texts = (file.read_text("utf-8", "replace") for file in files if not file.is_symlink())
         return {word for text in texts for word in _WORD.findall(text)}
 
-    def _steady(self, cases: list[Case], fixtures: Sequence[str]) -> list[Case]:
+    def _steady(self, cases: list[DriveCase], fixtures: Sequence[str]) -> list[DriveCase]:
         """Keep the cases that hold in another order and interpreter, and on correct variants."""
         checks: list[tuple[str, Sequence[Edit], int | None]] = [
             ("the result differs from run to run", (), 2),
@@ -153,14 +155,14 @@ class DriveSearch:
         return cases
 
     def _killers(
-        self, cases: Sequence[Case], fixtures: Sequence[str], survivors: Sequence[Mutant]
-    ) -> dict[Mutant, Case]:
+        self, cases: Sequence[DriveCase], fixtures: Sequence[str], survivors: Sequence[Mutant]
+    ) -> dict[Mutant, DriveCase]:
         """Find a case that kills each survivor. Earlier killers go first, so that few are kept."""
         if not cases:
             return {}
         file = self._file(self._module.searching_file(cases, fixtures))
         by_test = {self._test(number): case for number, case in enumerate(cases)}
-        killers: dict[Mutant, Case] = {}
+        killers: dict[Mutant, DriveCase] = {}
 
         def attack(mutant: Mutant) -> None:
             kills = Counter(list(killers.values()))

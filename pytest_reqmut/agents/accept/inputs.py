@@ -7,23 +7,23 @@ from dataclasses import replace
 
 from pytest_reqmut.agents.accept.driving import DriveSearch
 from pytest_reqmut.agents.accept.new_file import checked_source, new_test_path
-from pytest_reqmut.agents.accept.tests import Candidate, Checker, judge_named_rows
+from pytest_reqmut.agents.accept.tests import Checker, PendingTestFile, judge_named_rows
 from pytest_reqmut.agents.answers import ProposedFile, Rejected, Reply, each
 from pytest_reqmut.agents.files import confirm_patch, write_new
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.report.figures import MISSED
 from pytest_reqmut.search.drive_file import DriveModule
 
 _RECORDED = "The expected values record what the code does today."
 
 
-def accept_inputs(space: Workspace, items: Sequence[object]) -> list[Reply]:
+def accept_inputs(space: TaskWorkspace, items: Sequence[object]) -> list[Reply]:
     """Search through the module's `drive` if it has one, and else through public functions."""
     judge_named_rows(space, items)
     checker = Checker(space)
     notes: dict[str, list[str]] = {}
 
-    def check(item: ProposedFile) -> Candidate | Reply:
+    def check(item: ProposedFile) -> PendingTestFile | Reply:
         row = space.row(item.requirement)
         path = new_test_path(space.settings, item.path)
         checker.check_path(path)
@@ -50,7 +50,7 @@ def accept_inputs(space: Workspace, items: Sequence[object]) -> list[Reply]:
     return replies
 
 
-def _search_functions(space: Workspace, name: str, path: str, source: str) -> Reply:
+def _search_functions(space: TaskWorkspace, name: str, path: str, source: str) -> Reply:
     """The search of --reqmut-suggest turns the generators into tests, and has verified those."""
     from pytest_reqmut.search.suggest import try_inputs
 

@@ -21,7 +21,7 @@ _ACT_ON_EVERY_TEST = {
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergedModule:
     text: str
     tests: list[str]
     """The names of the added tests, as they follow the path in a test's ID."""
@@ -70,7 +70,7 @@ class _Module:
         return found
 
 
-def merged(text: str, source: str) -> Merged | None:
+def merged(text: str, source: str) -> MergedModule | None:
     """Add the module `source` to the module `text`. None if that could change what either does."""
     target, new = _Module(text), _Module(source)
     if target.statements and (target.effects != new.effects or _names_conflict(target, new)):
@@ -92,7 +92,7 @@ def merged(text: str, source: str) -> Merged | None:
         if each.outermost_function is each and each.node.name.startswith("test")
         if not is_fixture(each.node)
     ]
-    return Merged(text_with_lf.replace("\n", newline), tests)
+    return MergedModule(text_with_lf.replace("\n", newline), tests)
 
 
 def _head(target: _Module, imports: Collection[str]) -> str:

@@ -26,7 +26,7 @@ from pytest_reqmut.agents.answers import (
     sentence,
 )
 from pytest_reqmut.agents.files import check_new, confirm_patch, write_new
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.diffs import unified_diff
 from pytest_reqmut.core.drafts import state_file
 from pytest_reqmut.core.model import Edit, Mutant, Requirement, Verdict
@@ -65,12 +65,14 @@ class _Proposal:
         return not (self.is_caught and self.verdict.by_own)
 
 
-def accept_mutants(space: Workspace, reviews: OpenReviews, items: Sequence[object]) -> list[Reply]:
+def accept_mutants(
+    space: TaskWorkspace, reviews: OpenReviews, items: Sequence[object]
+) -> list[Reply]:
     return _Checker(space, reviews).accept(items)
 
 
 class _Checker:
-    def __init__(self, space: Workspace, reviews: OpenReviews) -> None:
+    def __init__(self, space: TaskWorkspace, reviews: OpenReviews) -> None:
         self.space, self.reviews = space, reviews
         self.reader = PatchReader(space.root, space.tree.trace)
         self.proposals: list[_Proposal] = []

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pytest_reqmut.agents.answers import ProposedOwner, Rejected, Reply, each, listed, sentence
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.model import Requirement
 from pytest_reqmut.own.address import Address, ProjectCode, covered
-from pytest_reqmut.own.mapfile import MAP_NAME, Entry, confirm, map_text, parse_map
+from pytest_reqmut.own.mapfile import MAP_NAME, MapEntry, confirm, map_text, parse_map
 
 _PROPOSED = "proposed"
 """Starts the comment of an entry that an answer wrote, which a later answer may replace."""
 
 
-def accept_owners(space: Workspace, items: Sequence[object]) -> list[Reply]:
+def accept_owners(space: TaskWorkspace, items: Sequence[object]) -> list[Reply]:
     code, text = ProjectCode(space.root), map_text(space.root)
     lines = text.split("\n")
     by_people = {
@@ -22,7 +22,7 @@ def accept_owners(space: Workspace, items: Sequence[object]) -> list[Reply]:
         for entry in parse_map(text).entries
         if not entry.draft and f"# {_PROPOSED}" not in lines[entry.line - 1]
     }
-    new: dict[Address, Entry] = {}
+    new: dict[Address, MapEntry] = {}
 
     def accept(item: ProposedOwner) -> Reply:
         address = Address.parse(item.code)
@@ -40,7 +40,7 @@ def accept_owners(space: Workspace, items: Sequence[object]) -> list[Reply]:
         if address in new:
             names = [*new[address].requirements, *names]
         why = f"{_PROPOSED}: {item.why[:200]}" if item.why.strip() else _PROPOSED
-        new[address] = Entry(address, tuple(dict.fromkeys(names)), why=why)
+        new[address] = MapEntry(address, tuple(dict.fromkeys(names)), why=why)
         warning = _disagreement(space, code, address, owners)
         reason = f"{address} now serves {listed(new[address].requirements) or 'no requirement'}."
         return Reply("accepted", reason, MAP_NAME, warning)
@@ -52,7 +52,7 @@ def accept_owners(space: Workspace, items: Sequence[object]) -> list[Reply]:
 
 
 def _disagreement(
-    space: Workspace, code: ProjectCode, address: Address, owners: Sequence[Requirement]
+    space: TaskWorkspace, code: ProjectCode, address: Address, owners: Sequence[Requirement]
 ) -> str:
     lines: dict[str, set[int]] = {}
     for path in code.files(address):

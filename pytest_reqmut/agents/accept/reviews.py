@@ -19,7 +19,7 @@ from pytest_reqmut.agents.answers import (
     refuse_directives,
 )
 from pytest_reqmut.agents.files import file_name, write_over
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.clauses import find_quotation, says_something, unquoted
 from pytest_reqmut.core.model import Mutant, Requirement
 from pytest_reqmut.own.mapfile import printable
@@ -36,7 +36,7 @@ class OpenReviews:
     Clauses start a new review. Mutants that come without them add to the stored one.
     """
 
-    def __init__(self, space: Workspace, items: Sequence[object]) -> None:
+    def __init__(self, space: TaskWorkspace, items: Sequence[object]) -> None:
         self._space = space
         self._stored = Reviews(space.root, space.result.requirements)
         self._open: dict[str, Review] = {}

@@ -19,7 +19,7 @@ from pytest_reqmut.agents.answers import (
 )
 from pytest_reqmut.agents.files import write_new
 from pytest_reqmut.agents.tagging import line_above
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.diffs import unified_diff
 from pytest_reqmut.core.drafts import STATE, state_file
@@ -53,7 +53,7 @@ def _noted(root: Path, name: str) -> list[str]:
     return path.read_text("utf-8").splitlines() if path.is_file() else []
 
 
-def accept_spec(space: Workspace, items: Sequence[object]) -> list[Reply]:
+def accept_spec(space: TaskWorkspace, items: Sequence[object]) -> list[Reply]:
     """Write the accepted items as one patch.
 
     The patch is made here from plain data, so it applies and adds nothing but comments.
@@ -98,7 +98,7 @@ def accept_spec(space: Workspace, items: Sequence[object]) -> list[Reply]:
     return replies
 
 
-def _spec_diff(space: Workspace, rules: Mapping[str, str]) -> str:
+def _spec_diff(space: TaskWorkspace, rules: Mapping[str, str]) -> str:
     new = [f"- [{name}] {text}\n" for name, text in rules.items()]
     if not new:
         return ""
@@ -112,7 +112,7 @@ def _spec_diff(space: Workspace, rules: Mapping[str, str]) -> str:
     return unified_diff([edit], {SPEC: source})
 
 
-def _tags_diff(space: Workspace, tags: Mapping[tuple[str, int], Sequence[str]]) -> str:
+def _tags_diff(space: TaskWorkspace, tags: Mapping[tuple[str, int], Sequence[str]]) -> str:
     diffs = []
     for path in sorted({path for path, _ in tags}):
         source = read_source(space.root / path)

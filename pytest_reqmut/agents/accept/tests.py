@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from pytest_reqmut.agents.accept.new_file import checked_source, new_test_path
 from pytest_reqmut.agents.accept.trial import (
     READS_SOURCE,
+    SuiteTrial,
     Trial,
-    WholeSuite,
     check_passes,
     check_variants,
     contradiction,
@@ -20,7 +20,7 @@ from pytest_reqmut.agents.accept.trial import (
 )
 from pytest_reqmut.agents.answers import ProposedFile, Rejected, Reply, each, typed
 from pytest_reqmut.agents.files import confirm_patch, write_new
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.model import Edit, Mutant, Requirement
 from pytest_reqmut.report.text import first_of
 
@@ -33,7 +33,7 @@ _MOST_DISGUISED = 3
 
 
 @dataclass(frozen=True)
-class Candidate:
+class PendingTestFile:
     """A test file that holds by itself, and has yet to run with the suite."""
 
     file: Edit
@@ -43,13 +43,13 @@ class Candidate:
     untried: Sequence[Mutant] = ()
 
 
-def accept_tests(space: Workspace, items: Sequence[object]) -> list[Reply]:
+def accept_tests(space: TaskWorkspace, items: Sequence[object]) -> list[Reply]:
     judge_named_rows(space, items)
     checker = Checker(space)
     return checker.keep(each("tests", items, checker.check))
 
 
-def judge_named_rows(space: Workspace, items: Sequence[object]) -> None:
+def judge_named_rows(space: TaskWorkspace, items: Sequence[object]) -> None:
     """Find the survivors of every row that these proposed files name."""
     rows = set()
     for item in items:
@@ -61,13 +61,13 @@ def judge_named_rows(space: Workspace, items: Sequence[object]) -> None:
 class Checker:
     """Checks the test files of one answer, first each by itself and then with the suite."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: TaskWorkspace) -> None:
         self.space = space
-        self._suite = WholeSuite(space)
+        self._suite = SuiteTrial(space)
         self._paths: set[str] = set()
         self._killed: set[Mutant] = set()
 
-    def check(self, item: ProposedFile) -> Candidate | Reply:
+    def check(self, item: ProposedFile) -> PendingTestFile | Reply:
         space = self.space
         requirement = space.row(item.requirement)
         path = new_test_path(space.settings, item.path)
@@ -85,7 +85,7 @@ class Checker:
         if path in self._paths:
             raise Rejected(f"An earlier item of this answer has the path {path}.")
 
-    def approve(self, candidate: Candidate) -> Candidate:
+    def approve(self, candidate: PendingTestFile) -> PendingTestFile:
         """Check that a file accepts correct programs, and kills by behaviour."""
         check_variants(self.space, [candidate.file])
         self._check_behaviour(candidate.file, candidate.killed)
@@ -105,7 +105,7 @@ class Checker:
         mutants = self.space.mutants_of(requirement.id)
         return [m for m in mutants if m.verdict and m.verdict.status in wanted]
 
-    def _find_kills(self, trial: Trial, file: Edit, requirement: Requirement) -> Candidate:
+    def _find_kills(self, trial: Trial, file: Edit, requirement: Requirement) -> PendingTestFile:
         """Try the file on each target that can be swapped in, and on others until it has a kill.
 
         One new kill is enough, so after it only patches that await a kill get a pytest run each.
@@ -130,7 +130,7 @@ class Checker:
                 killed.append(mutant)
         if not killed:
             raise Rejected(self._no_kill(requirement.id, targets))
-        return Candidate(file, requirement.id, killed, _survivors(left), _survivors(untried))
+        return PendingTestFile(file, requirement.id, killed, _survivors(left), _survivors(untried))
 
     def _no_kill(self, name: str, targets: Sequence[Mutant]) -> str:
         reason = f"It passes, but kills no survivor of {name}."
@@ -148,14 +148,14 @@ class Checker:
             return
         raise Rejected(READS_SOURCE)
 
-    def keep(self, outcomes: Sequence[Candidate | Reply]) -> list[Reply]:
+    def keep(self, outcomes: Sequence[PendingTestFile | Reply]) -> list[Reply]:
         """Run the files with the whole suite, at once or else in turn, and write those that fit."""
-        files = [outcome.file for outcome in outcomes if isinstance(outcome, Candidate)]
+        files = [outcome.file for outcome in outcomes if isinstance(outcome, PendingTestFile)]
         together = self._suite.run(files) if files else None
         kept: list[Edit] = []
         killed: defaultdict[str, set[Mutant]] = defaultdict(set)
 
-        def keep(candidate: Candidate) -> Reply:
+        def keep(candidate: PendingTestFile) -> Reply:
             if killed[candidate.requirement].issuperset(candidate.killed):
                 return Reply("rejected", "It kills only what earlier items of this answer kill.")
             run = together
@@ -173,9 +173,9 @@ class Checker:
                 confirm_patch(self.space.root, mutant)
             return reply
 
-        return [keep(one) if isinstance(one, Candidate) else one for one in outcomes]
+        return [keep(one) if isinstance(one, PendingTestFile) else one for one in outcomes]
 
-    def _accepted(self, candidate: Candidate, run: Run) -> Reply:
+    def _accepted(self, candidate: PendingTestFile, run: Run) -> Reply:
         path, killed, left = candidate.file.path, candidate.killed, candidate.left
         new = len(_survivors(killed))
         reason = f"It kills {new} of {new + len(left)} survivors of {candidate.requirement}."

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from pytest_reqmut.agents.answers import Rejected, Reply, listed, sentence
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.model import Edit, Mutant, Requirement
 from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.core.sources import apply_edits, split_lines
@@ -26,7 +26,7 @@ READS_SOURCE = "It depends on the text of the source. Test what the code does."
 class Trial:
     """New test files. They are collected once, and each run is a fork of that collection."""
 
-    def __init__(self, space: Workspace, files: Sequence[Edit]) -> None:
+    def __init__(self, space: TaskWorkspace, files: Sequence[Edit]) -> None:
         self._verifier = space.verifier
         self._unforkable: set[str] = set()
         self._collected = list(files)
@@ -94,7 +94,7 @@ def _outcomes(run: Run, file: Edit) -> dict[str, bool]:
 
 
 def contradiction(
-    space: Workspace,
+    space: TaskWorkspace,
     requirement: Requirement,
     file: Edit,
     run: Run,
@@ -116,7 +116,7 @@ def contradiction(
     return Reply("contradiction", reason, found[0].path, details=msgspec.to_builtins(details))
 
 
-def check_passes(space: Workspace, run: Run) -> None:
+def check_passes(space: TaskWorkspace, run: Run) -> None:
     """Raise `Rejected` unless a test passed in this run on the unchanged code, and none failed."""
     if run.status == "skipped":
         raise Rejected(f"It was stopped before it could do harm: {sentence(run.detail)}")
@@ -129,7 +129,7 @@ def check_passes(space: Workspace, run: Run) -> None:
         raise Rejected(f"It has no test that runs and passes. {run.detail[-300:]}".strip())
 
 
-def check_variants(space: Workspace, files: Sequence[Edit]) -> None:
+def check_variants(space: TaskWorkspace, files: Sequence[Edit]) -> None:
     """Raise `Rejected` unless the files pass on every correct variant."""
     for variant in space.result.variants:
         if variant.edits:
@@ -139,7 +139,7 @@ def check_variants(space: Workspace, files: Sequence[Edit]) -> None:
 
 
 def disguised(
-    space: Workspace, mutants: Sequence[Mutant], applied: Sequence[Mutant] = ()
+    space: TaskWorkspace, mutants: Sequence[Mutant], applied: Sequence[Mutant] = ()
 ) -> list[Edit]:
     """Rewrite the mutants' files so that a test learns nothing by reading them.
 
@@ -159,10 +159,10 @@ def disguised(
     return disguises
 
 
-class WholeSuite:
+class SuiteTrial:
     """Runs of the user's suite with new or changed files in it."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: TaskWorkspace) -> None:
         self._space = space
 
     def run(self, files: Sequence[Edit]) -> Run:

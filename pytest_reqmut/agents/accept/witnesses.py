@@ -15,14 +15,14 @@ from pytest_reqmut.agents.accept.merging import merged
 from pytest_reqmut.agents.accept.new_file import witness_path
 from pytest_reqmut.agents.accept.trial import (
     READS_SOURCE,
-    WholeSuite,
+    SuiteTrial,
     check_variants,
     disguised,
     failures,
 )
 from pytest_reqmut.agents.answers import Rejected
 from pytest_reqmut.agents.files import write_over
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core import ids
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.model import Edit, Mutant, Requirement
@@ -51,7 +51,7 @@ class Witness:
     """Why it could not join the suite."""
 
 
-def join_suite(space: Workspace, witnesses: Sequence[Witness]) -> None:
+def join_suite(space: TaskWorkspace, witnesses: Sequence[Witness]) -> None:
     """Write the witnesses that hold together, and give each of the others its `problem`."""
     if not witnesses:
         return
@@ -63,9 +63,9 @@ def join_suite(space: Workspace, witnesses: Sequence[Witness]) -> None:
 
 
 class _Joining:
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: TaskWorkspace) -> None:
         self.space = space
-        self.suite = WholeSuite(space)
+        self.suite = SuiteTrial(space)
         self.kept: list[Witness] = []
         self.written: list[Edit] = []
 

@@ -11,13 +11,13 @@ from pytest_reqmut.agents.tasks.material import TEMPLATES, Material
 from pytest_reqmut.agents.tasks.review import mutants_task, review_task
 from pytest_reqmut.agents.tasks.source_files import SourceFiles
 from pytest_reqmut.agents.tasks.survivors import survivors_task
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.request import Request
 from pytest_reqmut.own.address import Address, ProjectCode
 from pytest_reqmut.report.instructions import instructions
 from pytest_reqmut.report.text import clip, first_of
 
-_BODIES: dict[str, Callable[[Workspace, Material, Request], dict[str, Any]]] = {
+_BODIES: dict[str, Callable[[TaskWorkspace, Material, Request], dict[str, Any]]] = {
     "spec": spec_task,
     "owners": owners_task,
     "review": review_task,
@@ -37,7 +37,7 @@ _SLACK = 200
 """Characters by which each new attempt undercuts the size, so that few attempts are needed."""
 
 
-def make_task(space: Workspace, request: Request) -> dict[str, Any]:
+def make_task(space: TaskWorkspace, request: Request) -> dict[str, Any]:
     """Make the task with less and less material until it fits."""
     files = SourceFiles(space.root)
     room = request.max_chars - len(json_text(_framed(space, request.kind, {})))
@@ -57,7 +57,7 @@ def make_task(space: Workspace, request: Request) -> dict[str, Any]:
         room -= size - request.max_chars + _SLACK
 
 
-def _framed(space: Workspace, kind: str, body: dict[str, Any]) -> dict[str, Any]:
+def _framed(space: TaskWorkspace, kind: str, body: dict[str, Any]) -> dict[str, Any]:
     lines = [line for line in instructions(kind).split("\n") if line]
     task = {"schema": SCHEMA, "kind": kind, "instructions": [*lines, _READING], **body}
     broken = [note for note in space.result.notes if note.broken]
@@ -67,7 +67,7 @@ def _framed(space: Workspace, kind: str, body: dict[str, Any]) -> dict[str, Any]
     return {**task, "answer_schema": answer_schema(kind)}
 
 
-def _show_named(space: Workspace, material: Material, kind: str, address: Address) -> str:
+def _show_named(space: TaskWorkspace, material: Material, kind: str, address: Address) -> str:
     """Show what `--code` names, ahead of all else. Say why, if that cannot be done."""
     too_long = f"{address} does not fit; name less, or raise --max-chars"
     if address.path.endswith(_SHOWN_WHOLE) and address.path in material.files.paths:

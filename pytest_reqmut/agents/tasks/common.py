@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_reqmut.agents.tasks.material import Material
 from pytest_reqmut.agents.tasks.relevance import Place
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.model import Requirement
 from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.report.text import first_of
@@ -23,7 +23,7 @@ def in_order(requirements: Sequence[Requirement], order: Sequence[str]) -> list[
     return sorted(requirements, key=lambda each: rank.get(each.id, len(rank)))
 
 
-def entry(space: Workspace, requirement: Requirement, **fields: Any) -> dict[str, Any]:
+def entry(space: TaskWorkspace, requirement: Requirement, **fields: Any) -> dict[str, Any]:
     """Describe a requirement with these fields, less the empty ones."""
     parents = (each.text for each in space.result.requirements if each.id == requirement.parent)
     fields = {"part_of": next(parents, requirement.parent_text), **fields}
@@ -35,7 +35,7 @@ def addresses(places: Sequence[Place], most: int = 12) -> list[str]:
     return first_of(list(dict.fromkeys(place.address for place in places)), most)
 
 
-def show_tests(space: Workspace, material: Material, tests: Sequence[str]) -> None:
+def show_tests(space: TaskWorkspace, material: Material, tests: Sequence[str]) -> None:
     """Show the first few of these tests, with the fixtures that they use."""
     valid = [space.valid_tests[name] for name in space.valid(tests)]
     for path, line in list(dict.fromkeys((test.path, test.end_line) for test in valid))[:_NEAREST]:
@@ -43,6 +43,6 @@ def show_tests(space: Workspace, material: Material, tests: Sequence[str]) -> No
             material.add_alone(path, line)
 
 
-def names_of_tests(space: Workspace, requirement: Requirement) -> list[str]:
+def names_of_tests(space: TaskWorkspace, requirement: Requirement) -> list[str]:
     names = dict.fromkeys(map(without_parameters, space.valid(requirement.tests)))
     return first_of(list(names), 10)

@@ -11,7 +11,7 @@ from typing import Any
 from pytest_reqmut.agents.accept.spec import offer, taggable, times_passed_over
 from pytest_reqmut.agents.answers import MAX_REQUIREMENTS
 from pytest_reqmut.agents.tasks.material import Material
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.request import Request
 from pytest_reqmut.own.draft import Proposal, proposals
 from pytest_reqmut.own.mapfile import read_map
@@ -22,7 +22,7 @@ _MOST_NAMES = 20
 _LONGEST_TEXT = 400
 
 
-def spec_task(space: Workspace, material: Material, request: Request) -> dict[str, Any]:
+def spec_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
     """The requirements so far, the docs, and the next tests that have no tag."""
     result = space.result
     with material.at_most(0.25):
@@ -73,7 +73,7 @@ def _texts(material: Material, texts: Mapping[str, str], wanted: Sequence[str]) 
     return {name: taken[name] for name in texts if name in taken}
 
 
-def owners_task(space: Workspace, material: Material, request: Request) -> dict[str, Any]:
+def owners_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
     """Code without a declared owner: the likeliest to serve those named, or else the next files."""
     texts = {each.id: each.text for each in space.result.requirements}
     chosen = list(dict.fromkeys(space.requirement(name).id for name in request.ids))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pytest_reqmut.agents.tasks.source_files import SourceFiles
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.model import OwnerKind, Requirement
 from pytest_reqmut.core.outline import Function
 from pytest_reqmut.core.syntax import defines, last_line
@@ -45,7 +45,7 @@ class Place:
 class Relevance:
     """Ranks the project's code by its owners, their shortlists, its tests and its words."""
 
-    def __init__(self, space: Workspace, files: SourceFiles) -> None:
+    def __init__(self, space: TaskWorkspace, files: SourceFiles) -> None:
         result = space.result
         self._language = language_of(each.text for each in result.requirements)
         self._at: dict[tuple[str, int], Place] = {}
@@ -101,7 +101,7 @@ class Relevance:
 
 
 @lru_cache(maxsize=1)
-def relevance(space: Workspace, files: SourceFiles) -> Relevance:
+def relevance(space: TaskWorkspace, files: SourceFiles) -> Relevance:
     """Index the project once, however many attempts a task needs."""
     return Relevance(space, files)
 

@@ -19,7 +19,7 @@ from pytest_reqmut.agents.tasks.common import (
 )
 from pytest_reqmut.agents.tasks.material import Material
 from pytest_reqmut.agents.tasks.relevance import Place, relevance
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.clauses import review_gap
 from pytest_reqmut.core.model import Requirement
 from pytest_reqmut.core.outline import Function
@@ -35,10 +35,10 @@ _LIKELY = 6
 _CANDIDATES = 25
 """The places of a requirement that are shown if there is room, and else named."""
 
-Describe = Callable[[Workspace, Requirement, Sequence[Place]], dict[str, Any]]
+Describe = Callable[[TaskWorkspace, Requirement, Sequence[Place]], dict[str, Any]]
 
 
-def review_task(space: Workspace, material: Material, request: Request) -> dict[str, Any]:
+def review_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
     """The requirements named, or else those that lack a review. No test's assertions are shown."""
     waiting = _named(space, request)
     if textless := [each.id for each in waiting if not each.text]:
@@ -52,7 +52,7 @@ def review_task(space: Workspace, material: Material, request: Request) -> dict[
     return _Builder(space, material, _for_review, _show_set_up).body(waiting)
 
 
-def mutants_task(space: Workspace, material: Material, request: Request) -> dict[str, Any]:
+def mutants_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
     """The requirements named, or else those that have no written mutant."""
     waiting = _named(space, request)
     if not waiting:
@@ -61,17 +61,17 @@ def mutants_task(space: Workspace, material: Material, request: Request) -> dict
     return _Builder(space, material, _for_mutants, _show_own_tests).body(waiting)
 
 
-def _named(space: Workspace, request: Request) -> list[Requirement]:
+def _named(space: TaskWorkspace, request: Request) -> list[Requirement]:
     return list({each.id: each for each in map(space.requirement, request.ids)}.values())
 
 
-def _is_due(space: Workspace, requirement: Requirement) -> bool:
+def _is_due(space: TaskWorkspace, requirement: Requirement) -> bool:
     if requirement.clauses:
         return bool(_unchecked(space, requirement))
     return bool(review_gap(requirement))
 
 
-def _unchecked(space: Workspace, requirement: Requirement) -> list[int]:
+def _unchecked(space: TaskWorkspace, requirement: Requirement) -> list[int]:
     contradicted = contradicted_clauses(space.root, space.written_id(requirement))
     return [
         number
@@ -80,12 +80,12 @@ def _unchecked(space: Workspace, requirement: Requirement) -> list[int]:
     ]
 
 
-def _written(space: Workspace, requirement: Requirement) -> list[str]:
+def _written(space: TaskWorkspace, requirement: Requirement) -> list[str]:
     return [mutant.name for mutant in space.mutants_of(requirement.id) if mutant.name]
 
 
 def _for_review(
-    space: Workspace, requirement: Requirement, places: Sequence[Place]
+    space: TaskWorkspace, requirement: Requirement, places: Sequence[Place]
 ) -> dict[str, Any]:
     declared = [place for place in places if place.kind(requirement) == "declared"]
     return entry(
@@ -101,7 +101,7 @@ def _for_review(
 
 
 def _for_mutants(
-    space: Workspace, requirement: Requirement, places: Sequence[Place]
+    space: TaskWorkspace, requirement: Requirement, places: Sequence[Place]
 ) -> dict[str, Any]:
     return entry(
         space,
@@ -112,12 +112,14 @@ def _for_mutants(
     )
 
 
-def _show_own_tests(space: Workspace, material: Material, chosen: Sequence[Requirement]) -> None:
+def _show_own_tests(
+    space: TaskWorkspace, material: Material, chosen: Sequence[Requirement]
+) -> None:
     for requirement in chosen:
         show_tests(space, material, requirement.tests)
 
 
-def _show_set_up(space: Workspace, material: Material, chosen: Sequence[Requirement]) -> None:
+def _show_set_up(space: TaskWorkspace, material: Material, chosen: Sequence[Requirement]) -> None:
     """Show what it takes to write a test: fixtures, imports, and one test about something else."""
     folders = dict.fromkeys(map(space.test_folder, chosen))
     own = dict.fromkeys(test for each in chosen for test in space.valid(each.tests))
@@ -145,10 +147,10 @@ class _Builder:
 
     def __init__(
         self,
-        space: Workspace,
+        space: TaskWorkspace,
         material: Material,
         describe: Describe,
-        show_test_code: Callable[[Workspace, Material, Sequence[Requirement]], None],
+        show_test_code: Callable[[TaskWorkspace, Material, Sequence[Requirement]], None],
     ) -> None:
         self.space, self.material = space, material
         self._describe, self._show_test_code = describe, show_test_code

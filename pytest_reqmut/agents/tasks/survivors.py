@@ -18,7 +18,7 @@ from pytest_reqmut.agents.tasks.common import (
 )
 from pytest_reqmut.agents.tasks.material import Material
 from pytest_reqmut.agents.tasks.relevance import relevance
-from pytest_reqmut.agents.workspace import Workspace
+from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.model import Mutant, Requirement
 from pytest_reqmut.core.request import Request
 from pytest_reqmut.report.excerpts import Excerpts
@@ -33,7 +33,7 @@ _ENOUGH = 0.4
 """The share of its room below which a task takes no further requirement."""
 
 
-def survivors_task(space: Workspace, material: Material, request: Request) -> dict[str, Any]:
+def survivors_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
     """The rows named, or else the weakest that have work left, until the task is full."""
     waiting = list({each.id: each for each in map(space.row, request.ids)}.values())
     waiting = waiting or _weakest_first(space, request.order)
@@ -54,7 +54,7 @@ def survivors_task(space: Workspace, material: Material, request: Request) -> di
     return {"requirements": entries, "next": first_of([each.id for each in waiting], MOST_NEXT)}
 
 
-def _weakest_first(space: Workspace, order: Sequence[str]) -> list[Requirement]:
+def _weakest_first(space: TaskWorkspace, order: Sequence[str]) -> list[Requirement]:
     requirements = space.result.requirements
     if not order:
         space.judge_rows(each.id for each in requirements)
@@ -64,7 +64,7 @@ def _weakest_first(space: Workspace, order: Sequence[str]) -> list[Requirement]:
     return in_order(requirements, order)
 
 
-def _measure(space: Workspace, rows: Sequence[str]) -> None:
+def _measure(space: TaskWorkspace, rows: Sequence[str]) -> None:
     """Judge and explain these rows' mutants together, since each pass runs the suite."""
     space.judge_rows(rows)
     theirs = {mutant.id: mutant for row in rows for mutant in space.mutants_of(row)}
@@ -75,7 +75,7 @@ def _measure(space: Workspace, rows: Sequence[str]) -> None:
     space.explained.update(rows)
 
 
-def _row(space: Workspace, requirement: Requirement) -> Row:
+def _row(space: TaskWorkspace, requirement: Requirement) -> Row:
     mutants = tuple(mutant for mutant in space.mutants_of(requirement.id) if mutant.verdict)
     rows = Figures(replace(space.result, mutants=mutants)).rows
     empty = Row(requirement.id, "unowned", (), Tally.of(()))
@@ -83,7 +83,7 @@ def _row(space: Workspace, requirement: Requirement) -> Row:
 
 
 def _describe(
-    space: Workspace, material: Material, requirement: Requirement, row: Row
+    space: TaskWorkspace, material: Material, requirement: Requirement, row: Row
 ) -> dict[str, Any]:
     groups = fold(row.survivors())
     with material.at_most(0.65):
@@ -118,7 +118,7 @@ def _describe(
 
 
 def _show_survivors(
-    space: Workspace, material: Material, groups: Sequence[SurvivorGroup]
+    space: TaskWorkspace, material: Material, groups: Sequence[SurvivorGroup]
 ) -> list[SurvivorGroup]:
     """Take survivors, each with its function, for as long as they fit."""
     excerpts = Excerpts(space.result.sources)
@@ -134,7 +134,7 @@ def _show_survivors(
 
 
 def _show_context(
-    space: Workspace, material: Material, requirement: Requirement, survivors: Sequence[Mutant]
+    space: TaskWorkspace, material: Material, requirement: Requirement, survivors: Sequence[Mutant]
 ) -> None:
     """Show what the survivors' code refers to, and a caller of each function that no test runs."""
     for mutant in survivors:

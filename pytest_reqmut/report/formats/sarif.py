@@ -91,7 +91,7 @@ class Finding:
 
 def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str:
     result = figures.result
-    found = list(_Finder(figures, outcomes).findings())
+    found = list(_FindingLister(figures, outcomes).findings())
     placed = [finding for finding in found if finding.path]
     notices = [("error", reason) for reason in unfit_reasons(figures)]
     notices += [("error", outcome.line) for outcome in outcomes if not outcome.passed]
@@ -121,7 +121,7 @@ def render(figures: Figures, outcomes: Sequence[GateOutcome], root: Path) -> str
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
 
 
-class _Finder:
+class _FindingLister:
     """Lists what a result has to report, the most pressing first."""
 
     def __init__(self, figures: Figures, outcomes: Sequence[GateOutcome]) -> None:

@@ -32,7 +32,7 @@ _INVISIBLE = re.compile(r"<!--(?:(?!<!--).)*?-->|</?(?:a|span|p|div|details|summ
 
 
 @dataclass(eq=False)
-class Block:
+class DocumentBlock:
     """A part of a document. Code and HTML are `verbatim`: they are text, but define nothing.
 
     An `unclosed` code fence or comment swallows the rest of the file.
@@ -78,14 +78,14 @@ def plain(text: str) -> str:
     return " ".join("".join(parts).split())
 
 
-def markdown_blocks(text: str) -> Iterator[Block]:
+def markdown_blocks(text: str) -> Iterator[DocumentBlock]:
     from markdown_it import MarkdownIt
 
     if front := _FRONT_MATTER.match(text):
         fields = dict(re.findall(r"(?m)^(id|title): *[\"']?(.*?)[\"']? *$", front[1]))
         if "id" in fields:
-            yield Block("heading", 1, [fields.get("title", "")], level=1)
-            yield Block("paragraph", 2, [f"ID: {fields['id']}"])
+            yield DocumentBlock("heading", 1, [fields.get("title", "")], level=1)
+            yield DocumentBlock("paragraph", 2, [f"ID: {fields['id']}"])
         text = "\n" * front[0].count("\n") + text[front.end() :]
     # Indented text is more often a list that was pasted in than it is code.
     parser = (
@@ -109,9 +109,9 @@ def markdown_blocks(text: str) -> Iterator[Block]:
         elif token.type == "html_block":
             yield from _html_blocks(token.content, line, len(numbers))
         elif token.type == "hr":
-            yield Block("rule", line)
+            yield DocumentBlock("rule", line)
         elif token.type == "table_open":
-            table = Block("table", line, level=len(numbers))
+            table = DocumentBlock("table", line, level=len(numbers))
         elif table and token.type == "table_close":
             yield table
             table = None
@@ -125,33 +125,35 @@ def markdown_blocks(text: str) -> Iterator[Block]:
             elif tokens[index - 1].type == "heading_open":
                 # A rule right under a paragraph makes a heading of it, seldom on purpose.
                 kind: Literal["heading", "paragraph"] = "paragraph" if lines[1:] else "heading"
-                yield Block(kind, line, lines, 0 if lines[1:] else int(tokens[index - 1].tag[1]))
+                yield DocumentBlock(
+                    kind, line, lines, 0 if lines[1:] else int(tokens[index - 1].tag[1])
+                )
             elif index > 1 and tokens[index - 2].type == "list_item_open":
                 number = numbers[-1] if numbers[-1] >= 0 else None
-                yield Block("item", line, lines, len(numbers), number)
+                yield DocumentBlock("item", line, lines, len(numbers), number)
             else:
-                yield Block("paragraph", line, lines, len(numbers))
+                yield DocumentBlock("paragraph", line, lines, len(numbers))
 
 
-def _fenced(token: Token, line: int, level: int) -> Iterator[Block]:
+def _fenced(token: Token, line: int, level: int) -> Iterator[DocumentBlock]:
     """Code, or a sphinx-needs directive in MyST."""
     directive = re.match(r"\{[\w-]+\} *(.*)", token.info)
     if directive and re.search(r"(?m)^:id:", token.content):
-        yield Block("heading", line, [directive[1]], _DIRECTIVE)
+        yield DocumentBlock("heading", line, [directive[1]], _DIRECTIVE)
         yield from (replace(inner, line=line + inner.line) for inner in text_blocks(token.content))
-        yield Block("heading", line, [""], _DIRECTIVE)
+        yield DocumentBlock("heading", line, [""], _DIRECTIVE)
         return
     if token.map and token.map[1] - line == len(token.content.splitlines()):
-        yield Block("unclosed", line, token.content.split("\n"))
-    yield Block("verbatim", line, [token.content.rstrip()], level)
+        yield DocumentBlock("unclosed", line, token.content.split("\n"))
+    yield DocumentBlock("verbatim", line, [token.content.rstrip()], level)
 
 
-def _html_blocks(markup: str, line: int, level: int) -> Iterator[Block]:
+def _html_blocks(markup: str, line: int, level: int) -> Iterator[DocumentBlock]:
     if markup.lstrip().startswith("<!--"):
         if "-->" not in markup:
-            yield Block("unclosed", line, markup.split("\n"))
+            yield DocumentBlock("unclosed", line, markup.split("\n"))
     elif rows := list(re.finditer(r"(?s)<tr\b(?:(?!<tr\b).)*", markup)):
-        table = Block("table", line, level=level)
+        table = DocumentBlock("table", line, level=level)
         for before, row in zip([0, *(row.start() for row in rows)], rows, strict=False):
             line += markup.count("\n", before, row.start())
             cells = re.split(r"<t[dh]\b[^<>]*>", row[0])[1:]
@@ -159,11 +161,11 @@ def _html_blocks(markup: str, line: int, level: int) -> Iterator[Block]:
         yield table
         return
     if shown := html_text(markup):
-        yield Block("verbatim", line, [shown], level)
+        yield DocumentBlock("verbatim", line, [shown], level)
 
 
-def text_blocks(text: str) -> list[Block]:
-    blocks: list[Block] = []
+def text_blocks(text: str) -> list[DocumentBlock]:
+    blocks: list[DocumentBlock] = []
     ended = True
     directives: list[int] = []
     """The indentation of each Sphinx directive that the line is inside."""
@@ -172,11 +174,11 @@ def text_blocks(text: str) -> list[Block]:
     for number, line in enumerate(text.split("\n"), 1):
         indent = len(line) - len(line.lstrip())
         while directives and line.strip() and indent <= directives[-1]:
-            blocks.append(Block("heading", number, [""], _DIRECTIVE + directives.pop()))
+            blocks.append(DocumentBlock("heading", number, [""], _DIRECTIVE + directives.pop()))
             ended = True
         if number in tables:
             if tables[number][0] == number:
-                blocks.append(Block("table", number, rows=tables[number][1]))
+                blocks.append(DocumentBlock("table", number, rows=tables[number][1]))
             ended = True
             continue
         if _UNDERLINE.fullmatch(line) and not ended and len(blocks[-1].lines) == 1:
@@ -184,19 +186,23 @@ def text_blocks(text: str) -> list[Block]:
         if not line.strip() or _UNDERLINE.fullmatch(line):
             ended = True
         elif title := re.match(r"(#+|=+) +(.*)", line):
-            blocks.append(Block("heading", number, [title[2]], len(title[1])))
+            blocks.append(DocumentBlock("heading", number, [title[2]], len(title[1])))
             ended = True
         elif directive := re.match(r"\s*\.\. [\w-]+:: *(.*)", line):
             directives.append(indent)
-            blocks.append(Block("heading", number, [directive[1]], _DIRECTIVE + indent))
+            blocks.append(DocumentBlock("heading", number, [directive[1]], _DIRECTIVE + indent))
             ended = True
         elif bullet := BULLET.match(line):
             position = int(bullet[2]) if bullet[2] else None
             level = 2 if indent - (directives[-1] + 3 if directives else 0) > 3 else 1
-            blocks.append(Block("item", number, [line[bullet.end() :].strip()], level, position))
+            blocks.append(
+                DocumentBlock("item", number, [line[bullet.end() :].strip()], level, position)
+            )
             ended = False
         elif ended:
-            blocks.append(Block("paragraph", number, [line.strip()], int(line[0].isspace())))
+            blocks.append(
+                DocumentBlock("paragraph", number, [line.strip()], int(line[0].isspace()))
+            )
             ended = False
         else:
             blocks[-1].lines.append(line.strip())

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.formats.blocks import Block, plain
-from pytest_reqmut.trace.formats.document import STORIES, Definition, Document, join_text, only
+from pytest_reqmut.trace.formats.blocks import DocumentBlock, plain
+from pytest_reqmut.trace.formats.document import STORIES, Document, SpecDefinition, join_text, only
 from pytest_reqmut.trace.formats.lines import NORMATIVE, Start, settle_series
 
 
@@ -27,7 +27,7 @@ class Rank(enum.IntEnum):
 
 
 @dataclass(eq=False)
-class Candidate:
+class IdCandidate:
     """A place that may define an ID."""
 
     start: Start
@@ -41,8 +41,8 @@ class Candidate:
     """It is a heading, so its text runs on to the next one of its level."""
     titled: bool = False
     """Its first line is a title, not the start of a sentence."""
-    block: Block | None = None
-    outer: tuple[Candidate, ...] = ()
+    block: DocumentBlock | None = None
+    outer: tuple[IdCandidate, ...] = ()
     """Those that it stands inside, innermost last."""
     parents: list[str] = field(default_factory=list)
     """The IDs that its fields name as its parents."""
@@ -56,15 +56,15 @@ class Line:
     """A line of text, with the candidates that it stands inside, innermost last."""
 
     text: str
-    block: Block
-    inside: tuple[Candidate, ...]
+    block: DocumentBlock
+    inside: tuple[IdCandidate, ...]
     is_field: bool = False
     """Such as `Priority: high` under a heading. It follows the statement in the text."""
-    starts: Candidate | None = None
+    starts: IdCandidate | None = None
 
 
 def choose(
-    candidates: Sequence[Candidate], lines: Sequence[Line], title: Candidate | None
+    candidates: Sequence[IdCandidate], lines: Sequence[Line], title: IdCandidate | None
 ) -> Document:
     """Choose the candidates that define requirements.
 
@@ -80,7 +80,7 @@ def choose(
     firm = {each for each, group in groups.items() if not group and each.rank > Rank.REPEAT}
 
     # A line belongs to the innermost sure definition, and to the doubtful ones inside that.
-    bodies: dict[Candidate, list[Line]] = defaultdict(list)
+    bodies: dict[IdCandidate, list[Line]] = defaultdict(list)
     for line in lines:
         if line.starts in firm:
             continue
@@ -97,17 +97,17 @@ def choose(
                 o for o in each.outer if o in firm or o.has_criteria or groups.get(o) == STORIES
             ]
             parent = above[-1].start.id if above else only(each.parents)
-            definitions.append(Definition(each.start.id, text, each.line, group, weak, parent))
+            definitions.append(SpecDefinition(each.start.id, text, each.line, group, weak, parent))
     return Document(definitions, spec_id)
 
 
-def _best(candidates: Sequence[Candidate]) -> list[Candidate]:
+def _best(candidates: Sequence[IdCandidate]) -> list[IdCandidate]:
     """The best candidate of each ID, and any other that is as good, which defines it twice."""
     by_id = defaultdict(list)
     for each in candidates:
         by_id[ids.key(each.start.id)].append(each)
     plainly = {ids.family(c.start.id) for c in candidates if c.rank > Rank.SENTENCE}
-    kept: list[Candidate] = []
+    kept: list[IdCandidate] = []
     for rivals in by_id.values():
         best = max(rivals, key=lambda each: each.rank)
         if best.rank > Rank.SENTENCE:
@@ -117,8 +117,8 @@ def _best(candidates: Sequence[Candidate]) -> list[Candidate]:
     return sorted(kept, key=lambda each: each.line)
 
 
-def _groups(kept: Sequence[Candidate]) -> Iterator[tuple[Candidate, str]]:
-    """Those that may be IDs at all, each with its `Definition.group`."""
+def _groups(kept: Sequence[IdCandidate]) -> Iterator[tuple[IdCandidate, str]]:
+    """Those that may be IDs at all, each with its `SpecDefinition.group`."""
     sizes = Counter(ids.family(each.start.id) for each in kept)
     settled = settle_series([(each.start.id, each.start.text, each.start.group) for each in kept])
     for each, group in zip(kept, settled, strict=True):
@@ -136,7 +136,7 @@ def _is_like_a_term(name: str) -> bool:
     return bool(term) and not ids.USUAL.fullmatch(name.upper())
 
 
-def _text(candidate: Candidate, lines: Sequence[Line]) -> str:
+def _text(candidate: IdCandidate, lines: Sequence[Line]) -> str:
     """Join a candidate's lines into its text.
 
     Paragraphs are set off by an empty line, and list items stand on lines of their own.
@@ -163,5 +163,5 @@ def _text(candidate: Candidate, lines: Sequence[Line]) -> str:
     return (plain(opening) + body).strip()
 
 
-def _block_of(line: Line) -> Block:
+def _block_of(line: Line) -> DocumentBlock:
     return line.block

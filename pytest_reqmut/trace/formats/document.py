@@ -24,7 +24,7 @@ class NotSupported(BadSpec):
 
 
 @dataclass(frozen=True, slots=True)
-class Definition:
+class SpecDefinition:
     """One requirement, as one file gives it."""
 
     id: str
@@ -45,7 +45,7 @@ class Definition:
 class Document:
     """What one file defines."""
 
-    definitions: Sequence[Definition]
+    definitions: Sequence[SpecDefinition]
     id: str = ""
     """The ID of the spec itself, which tags may use as a qualifier."""
     is_built: bool = False

@@ -3,7 +3,7 @@
 import re
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.formats.blocks import Block, plain
+from pytest_reqmut.trace.formats.blocks import DocumentBlock, plain
 from pytest_reqmut.trace.formats.lines import Patterns, doubt
 
 _ID = re.compile(r"(:?(?:(?:requirement|req|spec)[ -])?u?id)\s*:\s*(\S+)", re.IGNORECASE)
@@ -44,7 +44,7 @@ def tracing_keyword(line: str) -> str:
     return match[1] if (match := _TRACING.match(line)) else ""
 
 
-def relation(block: Block) -> dict[str, str]:
+def relation(block: DocumentBlock) -> dict[str, str]:
     """An item of StrictDoc's list of relations, by field."""
     if block.kind != "item" or not re.fullmatch(
         r"Type: (Parent|Child|File)", plain(block.lines[0])

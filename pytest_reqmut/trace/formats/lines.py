@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.formats.blocks import Block
+from pytest_reqmut.trace.formats.blocks import DocumentBlock
 from pytest_reqmut.trace.formats.document import BULLET
 
 Patterns = Sequence[re.Pattern[str]]
@@ -99,7 +99,7 @@ def settle_series(found: Sequence[tuple[str, str, str]]) -> list[str | None]:
     return [settled(name, group) for name, _, group in found]
 
 
-def starts_in(block: Block, patterns: Patterns) -> list[Start | None]:
+def starts_in(block: DocumentBlock, patterns: Patterns) -> list[Start | None]:
     """What each line of a paragraph defines. A line that wrapping began defines nothing."""
     starts: list[Start | None] = []
     last: tuple[Start, str] | None = None
@@ -116,7 +116,7 @@ def starts_in(block: Block, patterns: Patterns) -> list[Start | None]:
 
 
 def _is_wrapped(
-    start: Start, line: str, previous: str, last: tuple[Start, str] | None, block: Block
+    start: Start, line: str, previous: str, last: tuple[Start, str] | None, block: DocumentBlock
 ) -> bool:
     """Whether a line starts with an ID only because the text wrapped there.
 

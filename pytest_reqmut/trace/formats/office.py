@@ -11,8 +11,8 @@ from typing import Any
 from zipfile import ZipFile
 
 from pytest_reqmut.core import ids
-from pytest_reqmut.trace.formats.blocks import Block
-from pytest_reqmut.trace.formats.tables import MAX_COLUMNS, Merged, Sheet
+from pytest_reqmut.trace.formats.blocks import DocumentBlock
+from pytest_reqmut.trace.formats.tables import MAX_COLUMNS, MergedCell, Sheet
 from pytest_reqmut.trace.formats.typography import as_seen
 
 _MERGED_RANGE = re.compile(rb"<(?:\w+:)?mergeCell ref=\"([A-Z]+\d+:[A-Z]+\d+)\"")
@@ -52,7 +52,7 @@ def _sheet(sheet: Any, archive: ZipFile) -> Sheet:
             continue
         for cells in filter(None, map(rows.get, range(top + 1, bottom + 1))):
             cells += [""] * (column - len(cells))
-            cells[column - 1] = Merged(value[0])
+            cells[column - 1] = MergedCell(value[0])
     return Sheet(sheet.title, list(rows.items()), hidden=sheet.sheet_state != "visible")
 
 
@@ -92,7 +92,7 @@ def _cell_text(cell: Any, inline: Mapping[str, Any]) -> str:
     return "".join(as_seen(str(run), font.strike, font.vertAlign) for run, font in pairs)
 
 
-def word_blocks(data: bytes) -> Iterator[Block]:
+def word_blocks(data: bytes) -> Iterator[DocumentBlock]:
     """Read a Word document. A block's line is its place among the paragraphs and table rows."""
     import docx
 
@@ -118,30 +118,30 @@ class _WordReader:
         self._numbering = next((rel.target_part.element for rel in parts), None)
         self._counts: dict[str, list[int]] = defaultdict(lambda: [0] * _LEVELS)
 
-    def paragraph(self, element: Any, line: int) -> Block:
+    def paragraph(self, element: Any, line: int) -> DocumentBlock:
         styles = list(self._inherited(element.style))
         names = " ".join(style.name or "" for style in styles).lower()
         if re.match(r"toc \d", names):
-            return Block("paragraph", line)
+            return DocumentBlock("paragraph", line)
         level, label = self._label([element, *(style.element for style in styles)])
         text = _text(element).strip()
         if heading := re.search(r"heading (\d)", names):
-            return Block(
+            return DocumentBlock(
                 "heading", line, [" ".join([label, *text.split()]).strip()], int(heading[1])
             )
         if number := re.fullmatch(r"(\d+)[.)]", label):
-            return Block("item", line, text.split("\n"), level, int(number[1]))
+            return DocumentBlock("item", line, text.split("\n"), level, int(number[1]))
         lines = f"{label}\t{text}".strip().split("\n")
-        return Block("item" if level else "paragraph", line, lines, level)
+        return DocumentBlock("item" if level else "paragraph", line, lines, level)
 
-    def table(self, element: Any, line: int) -> Block:
-        block = Block("table", line)
+    def table(self, element: Any, line: int) -> DocumentBlock:
+        block = DocumentBlock("table", line)
         above: list[str] = []
         for number, row in enumerate(element.tr_lst, line):
             cells: list[str] = []
             for cell in row.xpath("./w:tc | ./w:sdt/w:sdtContent/w:tc"):
                 merged = cell.vMerge == "continue" and len(cells) < len(above)
-                text = Merged(above[len(cells)]) if merged else self._cell(cell)
+                text = MergedCell(above[len(cells)]) if merged else self._cell(cell)
                 cells += [text, *[""] * (min(cell.grid_span, MAX_COLUMNS) - 1)]
             block.rows.append((number, above := cells))
         return block

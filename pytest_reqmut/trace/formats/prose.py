@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats import fields, sections
-from pytest_reqmut.trace.formats.blocks import Block, plain
-from pytest_reqmut.trace.formats.candidates import Candidate, Line, Rank, choose
+from pytest_reqmut.trace.formats.blocks import DocumentBlock, plain
+from pytest_reqmut.trace.formats.candidates import IdCandidate, Line, Rank, choose
 from pytest_reqmut.trace.formats.document import SECTIONS, STORIES, Document
 from pytest_reqmut.trace.formats.lines import (
     NORMATIVE,
@@ -19,7 +19,7 @@ from pytest_reqmut.trace.formats.lines import (
     starts_in,
     trailing,
 )
-from pytest_reqmut.trace.formats.tables import Merged, read_rows
+from pytest_reqmut.trace.formats.tables import MergedCell, read_rows
 
 _SECTION_NUMBER = re.compile(r"\d+(?:\.\d+)*\.?\s+")
 _REQUIREMENT = r"(?:requirement|requisito|anforderung|exigence|\u9700\u6c42|\u8981\u4ef6)"
@@ -35,15 +35,15 @@ _NAMED = re.compile(r"requirement:\s*(.*\w.*)", re.IGNORECASE)
 _STRUCK = re.compile(r"\**~~[^~]*~~\**")
 
 
-def read_prose(blocks: Iterable[Block], patterns: Patterns) -> Document:
-    reader = _Reader(patterns)
+def read_prose(blocks: Iterable[DocumentBlock], patterns: Patterns) -> Document:
+    reader = _ProseReader(patterns)
     for block in blocks:
         reader.read(block)
     document = choose(reader.candidates, reader.lines, reader.title)
     return replace(document, left_out=reader.left_out, passed_over=reader.passed_over)
 
 
-class _Reader:
+class _ProseReader:
     """The state of the walk: the headings, lists and candidates that the next block is inside."""
 
     def __init__(self, patterns: Patterns) -> None:
@@ -52,22 +52,22 @@ class _Reader:
         self._main_title: tuple[int, str] | None = None
         self._title_is_free = False
         """No `ID:` line has taken the last heading as its title."""
-        self._open: list[Candidate] = []
+        self._open: list[IdCandidate] = []
         """Those that further text belongs to, innermost last."""
         self._label = ""
         """The paragraph that introduces the current list."""
         self._keyword = ""
         """The same, where it is one of OpenFastTrace's."""
-        self._numbered: Candidate | None = None
+        self._numbered: IdCandidate | None = None
         """The requirement whose criteria are numbered."""
         self._criterion = 0
-        self.candidates: list[Candidate] = []
+        self.candidates: list[IdCandidate] = []
         self.lines: list[Line] = []
-        self.title: Candidate | None = None
+        self.title: IdCandidate | None = None
         self.left_out: list[str] = []
         self.passed_over: list[tuple[str, str]] = []
 
-    def read(self, block: Block) -> None:
+    def read(self, block: DocumentBlock) -> None:
         if block.kind == "heading":
             self._heading(block)
             return
@@ -82,14 +82,14 @@ class _Reader:
         elif block.kind != "rule" and not self._links(block):
             self._paragraph(block)
 
-    def _unclosed(self, block: Block) -> None:
+    def _unclosed(self, block: DocumentBlock) -> None:
         lines = (line.lstrip("# ") for line in block.lines)
         starts = (self._start_of_heading(line, line) for line in lines)
         if hidden := next((start.id for start in starts if start and not start.group), ""):
             problem = f"a code fence or comment is never closed, so it hides {hidden} and the rest"
             self.left_out.append(f"line {block.line}: {problem}")
 
-    def _add(self, candidate: Candidate) -> Candidate:
+    def _add(self, candidate: IdCandidate) -> IdCandidate:
         """Rank a candidate by its section, and keep it unless that rules it out."""
         candidate.outer = tuple(o for o in self._open if o.start.id != candidate.start.id)
         titles = [h[1] for h in self._headings if h is not self._main_title or h[0] > 1]
@@ -111,12 +111,12 @@ class _Reader:
         self.candidates.append(candidate)
         return candidate
 
-    def _write(self, text: str, block: Block, *, is_field: bool = False) -> None:
+    def _write(self, text: str, block: DocumentBlock, *, is_field: bool = False) -> None:
         if self._open:
             self.lines.append(Line(text, block, tuple(self._open), is_field))
             self._open[-1].has_text |= not is_field
 
-    def _begin(self, candidate: Candidate, text: str, block: Block) -> None:
+    def _begin(self, candidate: IdCandidate, text: str, block: DocumentBlock) -> None:
         """Open a candidate.
 
         Its own line is also text of those around it, in case it turns out to be a mention.
@@ -125,7 +125,7 @@ class _Reader:
         self.lines.append(Line(text, block, tuple(self._open), starts=candidate))
         self._open.append(candidate)
 
-    def _heading(self, block: Block) -> None:
+    def _heading(self, block: DocumentBlock) -> None:
         raw = block.lines[0]
         number = _SECTION_NUMBER.match(raw)
         bare = raw[number.end() :] if number else raw
@@ -140,7 +140,9 @@ class _Reader:
             repeated = any(each.start.id == start.id for each in self._open)
             rank = Rank.HEADING if start.plain and not repeated else Rank.REPEAT
             source = None if rank is Rank.HEADING else block.line
-            found = Candidate(start, block.line, rank, block.level, source, heads=True, titled=True)
+            found = IdCandidate(
+                start, block.line, rank, block.level, source, heads=True, titled=True
+            )
             self._begin(found, raw, block)
             if _NUMBERED.fullmatch(plain(raw)):
                 self._numbered, self._criterion = found, 0
@@ -175,7 +177,7 @@ class _Reader:
         if last and last.start.group == SECTIONS and not self._numbered:
             self._numbered, self._criterion = last, 0
 
-    def _close(self, block: Block) -> None:
+    def _close(self, block: DocumentBlock) -> None:
         """Close the candidates that end before this block.
 
         A definition goes on through what is indented under it, and the list that it opens.
@@ -190,7 +192,7 @@ class _Reader:
                 break
             self._open.pop()
 
-    def _table(self, block: Block) -> None:
+    def _table(self, block: DocumentBlock) -> None:
         kept = (row for row in block.rows if not any(map(_STRUCK.fullmatch, row[1][:1])))
         rows = [(number, list(map(_cell, cells))) for number, cells in kept]
         table = read_rows(rows, self._patterns, headed=True)
@@ -201,7 +203,7 @@ class _Reader:
         for found in definitions:
             start = Start(found.id, found.text, group=found.group)
             rank = Rank.REPEAT if found.weak else Rank.TABLE
-            row = Candidate(start, found.line, rank, source=rows[0][1], block=block)
+            row = IdCandidate(start, found.line, rank, source=rows[0][1], block=block)
             self._add(row).parents += filter(None, [found.parent])
         if defining:
             self.left_out += table.left_out
@@ -209,7 +211,7 @@ class _Reader:
         for _, cells in rows:
             self._write(" | ".join(" ".join(cell.split()) for cell in cells), block)
 
-    def _links(self, block: Block) -> bool:
+    def _links(self, block: DocumentBlock) -> bool:
         """Whether this is an item in StrictDoc's or OpenFastTrace's list of links."""
         if block.kind != "item" or not self._open:
             self._keyword = ""
@@ -221,7 +223,7 @@ class _Reader:
             self._open[-1].parents += ids.TRACED.findall(block.lines[0])[:1]
         return bool(relation or self._keyword)
 
-    def _paragraph(self, block: Block) -> None:
+    def _paragraph(self, block: DocumentBlock) -> None:
         if not block.level:
             self._label = ""
         inside = self._sure_requirement()
@@ -263,7 +265,7 @@ class _Reader:
         sure = (each for each in reversed(self._open) if not each.start.group)
         return next((each.start.id for each in sure if each is not self.title), "")
 
-    def _define(self, start: Start, line: str, block: Block, offset: int) -> None:
+    def _define(self, start: Start, line: str, block: DocumentBlock, offset: int) -> None:
         last = self._open[-1] if self._open else None
         if last and last.heads and last.start.id == start.id:
             self._write(
@@ -283,10 +285,12 @@ class _Reader:
         elif last and last.block is block and last.start.group == start.group:
             self._open.pop()
         titled = line.startswith("**") and line.endswith("**") and line.count("**") == 2
-        found = Candidate(start, block.line + offset, rank, block.level, titled=titled, block=block)
+        found = IdCandidate(
+            start, block.line + offset, rank, block.level, titled=titled, block=block
+        )
         self._begin(found, line, block)
 
-    def _continue(self, line: str, block: Block, beside_id: bool) -> None:
+    def _continue(self, line: str, block: DocumentBlock, beside_id: bool) -> None:
         if not self._open:
             return
         last = self._open[-1]
@@ -309,7 +313,7 @@ class _Reader:
         if "acceptance criteria" in self._label.lower():
             self._adopt_section()
 
-    def _criterion_in(self, block: Block, offset: int) -> Start | None:
+    def _criterion_in(self, block: DocumentBlock, offset: int) -> Start | None:
         """Read a numbered criterion. The second item under `Requirement 1` is 1.2."""
         if not self._numbered:
             return None
@@ -338,7 +342,7 @@ class _Reader:
         self._open = [each for each in self._open if each.heads and each.level < level]
         if self._title_is_free and self.lines and self.lines[-1].block.kind == "heading":
             self.lines.pop()
-        found = Candidate(start, number, Rank.HEADING, level, heads=True, titled=True)
+        found = IdCandidate(start, number, Rank.HEADING, level, heads=True, titled=True)
         self._open.append(self._add(found))
         self._title_is_free = False
         if first and not ids.TRACED.fullmatch(name):
@@ -349,4 +353,4 @@ def _cell(text: str) -> str:
     """A table cell's text, without what is struck through."""
     lines = re.split(r"\n|<br ?/?>", _STRUCK.sub("", text))
     clean = "\n".join(map(plain, lines))
-    return Merged(clean) if isinstance(text, Merged) else clean
+    return MergedCell(clean) if isinstance(text, MergedCell) else clean

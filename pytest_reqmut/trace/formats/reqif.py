@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_reqmut.trace.formats.blocks import html_text
-from pytest_reqmut.trace.formats.document import Definition, Document, join_text, tidy
+from pytest_reqmut.trace.formats.document import Document, SpecDefinition, join_text, tidy
 
 _ID = (
     *("reqif.foreignid", "uid", "id", "identifier", "object identifier", "ie puid", "puid"),
@@ -27,7 +27,7 @@ def read_reqif(files: Sequence[str]) -> Document:
     return Document([d for each in bundles for d in _definitions(each.core_content.req_if_content)])
 
 
-def _definitions(content: Any) -> Iterator[Definition]:
+def _definitions(content: Any) -> Iterator[SpecDefinition]:
     titles = {
         attribute.identifier: (attribute.long_name or "").lower()
         for kind in content.spec_types or ()
@@ -59,7 +59,9 @@ def _definitions(content: Any) -> Iterator[Definition]:
     for identifier, (name, text, line) in found.items():
         above = places.get(identifier, ("", ""))[1]
         parent = found[above][0] if above in found else ""
-        yield Definition(name or identifier, text, line, "" if name else "unnamed", parent=parent)
+        yield SpecDefinition(
+            name or identifier, text, line, "" if name else "unnamed", parent=parent
+        )
 
 
 def _values(attributes: Any, titles: Mapping[str, str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pytest_reqmut.core import ids
 from pytest_reqmut.trace.formats import sections
 from pytest_reqmut.trace.formats.blocks import html_text
-from pytest_reqmut.trace.formats.document import BadSpec, Definition, Document, join_text, tidy
+from pytest_reqmut.trace.formats.document import BadSpec, Document, SpecDefinition, join_text, tidy
 from pytest_reqmut.trace.formats.lines import NORMATIVE, Patterns, doubt, leading, settle_series
 
 Rows = Sequence[tuple[int, Sequence[str]]]
@@ -44,7 +44,7 @@ _DATE = re.compile(r"\d\d?[-. ]+[A-Za-z]{3}|\d{4}-\d\d-\d\d [\d:]+|\d\d?([/.])\d
 """What a spreadsheet makes of an ID such as 1.2 or 1-2."""
 
 
-class Merged(str):
+class MergedCell(str):
     """The text of a cell that is merged with the one above it."""
 
 
@@ -96,7 +96,7 @@ def _csv_rows(text: str, separator: str, strict: bool = True) -> Rows:
 
 def read_sheets(sheets: Sequence[Sheet], patterns: Patterns) -> Document:
     """Read a workbook, less the sheets that repeat IDs or number other things."""
-    found: list[Definition] = []
+    found: list[SpecDefinition] = []
     left_out: list[str] = []
     for sheet in sheets:
         table = read_rows(sheet.rows, patterns)
@@ -142,7 +142,7 @@ def read_rows(
     if column is None:
         starts = ((line, leading(cells[0], patterns)) for line, cells in body if headed)
         firm = ((line, s) for line, s in starts if s and s.text and not s.group)
-        return Document([Definition(start.id, start.text, line) for line, start in firm])
+        return Document([SpecDefinition(start.id, start.text, line) for line, start in firm])
     columns = _text_columns(header, body, column)
     if not columns:
         return Document([])
@@ -151,7 +151,7 @@ def read_rows(
         _TEXT_HEADER.fullmatch(_cell(header, i) or "?") for i in columns
     )
     parents = [index for index, title in enumerate(header) if _PARENT_HEADER.fullmatch(title)]
-    found: list[Definition] = []
+    found: list[SpecDefinition] = []
     left_out = []
     unit = "line" if headed or separator else "row"
     for line, cells in body:
@@ -160,11 +160,11 @@ def read_rows(
         if separator and columns[-1] == len(header) - 1 and any(cells[len(header) :]):
             texts[-1] = f"{separator} ".join(cells[columns[-1] :])
         group = doubt(name, patterns)
-        if name and isinstance(cells[column], Merged):
+        if name and isinstance(cells[column], MergedCell):
             more = [
                 tidy(cells[i])
                 for i in columns
-                if _cell(cells, i) and not isinstance(cells[i], Merged)
+                if _cell(cells, i) and not isinstance(cells[i], MergedCell)
             ]
             if found and found[-1].id == name:
                 found[-1] = replace(found[-1], text="\n".join([found[-1].text, *more]))
@@ -175,7 +175,9 @@ def read_rows(
         elif group is not None or (declared and re.fullmatch(r"\w\S*", name) and _worded(texts)):
             group = "" if declared and not (headed and name.isdigit()) else group or ""
             parent = _id(cells, parents[0]) if parents else ""
-            found.append(Definition(name, join_text(*map(_text, texts)), line, group, weak, parent))
+            found.append(
+                SpecDefinition(name, join_text(*map(_text, texts)), line, group, weak, parent)
+            )
         elif _worded(texts) and header:
             problem = f"{name[:40]!r} is no ID" if name else "it has no ID"
             left_out.append(f"{unit} {line}: {problem}")

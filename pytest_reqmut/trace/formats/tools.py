@@ -11,8 +11,8 @@ from typing import Any
 
 from pytest_reqmut.trace.formats.document import (
     BadSpec,
-    Definition,
     Document,
+    SpecDefinition,
     join_text,
     only,
     tidy,
@@ -61,7 +61,7 @@ def read_doorstop(path: Path, text: str) -> Document:
     # A link is an ID, or an ID with the fingerprint that was last reviewed.
     parents = [str(name) for link in links for name in (link if isinstance(link, dict) else [link])]
     whole = join_text(*(tidy(part, wrapped=True) for part in parts))
-    return Document([Definition(path.stem, whole, 1, parent=only(parents))])
+    return Document([SpecDefinition(path.stem, whole, 1, parent=only(parents))])
 
 
 @dataclass
@@ -91,7 +91,7 @@ def read_strictdoc(text: str) -> Document:
         if node.id:
             whole = join_text(fields.get("TITLE"), tidy(body, wrapped=True))
             parent = (node.outer and node.outer.id) or only(node.parents)
-            definitions.append(Definition(node.id, whole, node.line, parent=parent))
+            definitions.append(SpecDefinition(node.id, whole, node.line, parent=parent))
         elif node.kind == "REQUIREMENT":
             left_out.append(f"line {node.line}: a requirement with no UID")
     own = nodes[0].fields.get("UID", "") if nodes and nodes[0].kind == "DOCUMENT" else ""
@@ -146,8 +146,8 @@ def read_needs(text: str) -> Document:
         raise BadSpec("not a sphinx-needs export: it has no versions with needs") from None
 
 
-def _need(name: str, need: dict[str, Any], line: int) -> Definition:
+def _need(name: str, need: dict[str, Any], line: int) -> SpecDefinition:
     body = tidy(need.get("content") or need.get("description"), wrapped=True)
     aside = need.get("is_external") or need.get("type") in _NOT_NEEDS
     text, parent = join_text(need.get("title"), body), str(need.get("parent_need") or "")
-    return Definition(name, text, line, name if aside else "", parent=parent)
+    return SpecDefinition(name, text, line, name if aside else "", parent=parent)

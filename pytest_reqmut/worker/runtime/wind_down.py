@@ -21,7 +21,7 @@ _SIGNALS_FOR_A_TEST, _SIGNALS_FOR_A_LIBRARY = 4, 4
 """How long each may take to end by itself."""
 
 
-class _Stop(KeyboardInterrupt):
+class _TimeIsUp(KeyboardInterrupt):
     """Database drivers cancel their query on this kind of exception, and stay usable."""
 
 
@@ -50,7 +50,7 @@ class WindDown:
         elif self._patience <= -_SIGNALS_FOR_A_LIBRARY:
             self._patience = _SIGNALS_FOR_A_TEST
             # On KeyboardInterrupt, unittest would skip `tearDown`.
-            raise pytest.fail.Exception(_MESSAGE) if self._is_unittest else _Stop
+            raise pytest.fail.Exception(_MESSAGE) if self._is_unittest else _TimeIsUp
 
     def _fail_at_next_line(self, frame: FrameType | None) -> None:
         """Raise in the project's own code, since an error inside a driver spoils its connection."""
@@ -73,7 +73,7 @@ class WindDown:
         self._patience = patience
         try:
             return (yield)
-        except _Stop:
+        except _TimeIsUp:
             raise pytest.fail.Exception(_MESSAGE) from None
         finally:
             if self._is_tracing:

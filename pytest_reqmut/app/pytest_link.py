@@ -22,7 +22,7 @@ _TICK_SECONDS, _FIRST_TICK, _LINE_SECONDS = 0.25, 1.0, 15.0
 _CLOSE = ("close",)
 
 
-class Host:
+class PytestLink:
     def __init__(self) -> None:
         self._link = channel.accept()
         self._messages: queue.Queue[tuple[Any, ...]] = queue.Queue()

@@ -15,7 +15,7 @@ import pytest
 from pytest_reqmut.worker import channel
 
 
-class Remote:
+class ControllerLink:
     """The link to the controller. It starts before any conftest.py can patch what that takes."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -98,7 +98,7 @@ class Remote:
                 shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def start(config: pytest.Config, env: Mapping[str, str]) -> Remote:
-    remote = Remote(env)
-    config.add_cleanup(remote.close)
-    return remote
+def start(config: pytest.Config, env: Mapping[str, str]) -> ControllerLink:
+    link = ControllerLink(env)
+    config.add_cleanup(link.close)
+    return link
