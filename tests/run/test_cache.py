@@ -109,11 +109,12 @@ def test_after_random_edits_a_cached_run_equals_a_cold_one(project):
 
 # REQ-11
 def test_a_variable_that_a_test_reads_is_an_input(project):
-    assert "survived" not in {
-        m["status"] for m in project.write(FILES).reqmut(OPERATORS).mutants("30")
-    }
+    app = "def limit():\n    return 30\n"
+    test = "import os, app\ndef test_limit(): assert app.limit() <= int(os.environ['TOP'])\n"
+    project.write({"app.py": app, "test_app.py": test}).env["TOP"] = "30"
+    assert project.reqmut("--reqmut-operators=number").statuses() == {"killed"}
     project.env["TOP"] = "40"
-    assert "survived" in project.reqmut(OPERATORS).statuses("30")
+    assert project.reqmut("--reqmut-operators=number").statuses() == {"survived"}
 
 
 def test_only_what_changed_runs_again(project):

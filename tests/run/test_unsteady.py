@@ -153,4 +153,6 @@ def test_a_seed_set_at_import_survives_the_fork(project):
     """
     run = run_with(project, tests)
     assert run.statuses("20") == {"survived"}
-    assert "fresh" not in summary(run)
+    # If the seed were lost, the test would fail its control, and need a slower route or drop out.
+    assert run.report["summary"]["validity"] == 1
+    assert "Run in a new pytest session" not in summary(run)
