@@ -16,8 +16,9 @@ from pytest_reqmut.cli.hook import answer_stop_hook
 from pytest_reqmut.cli.selection import selection_from_init
 from pytest_reqmut.core.comparison import STOP_IF_RED
 from pytest_reqmut.core.git import HOOK_VARIABLES, Repository
+from pytest_reqmut.core.model import Result
 from pytest_reqmut.report import check as report
-from pytest_reqmut.report.check import Conclusion
+from pytest_reqmut.report.check import Conclusion, NextCommands
 from pytest_reqmut.run.contradictions import stored_files
 
 HOOK_SECONDS = 120
@@ -55,9 +56,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace, seconds: float | None) -> Conclusion:
-    again = _same_command(options)
+    again, started_in = _same_command(options), Path.cwd()
     try:
-        here = Repository(Path.cwd(), None, "reqmut check")
+        here = Repository(started_in, None, "reqmut check")
         if options.folder:
             os.chdir(here.top / options.folder)
         ref = options.ref or here.default_branch()
@@ -65,7 +66,8 @@ def _check(options: argparse.Namespace, seconds: float | None) -> Conclusion:
         root = client.config.rootpath
         if not Repository(root, ref, "reqmut check").changes() and not stored_files(root):
             return report.nothing_to_check(ref)
-        return _run_gate(client, ref, again)
+        result, failed_gates = _run_gate(client, ref)
+        return report.conclude(result, failed_gates, _next_commands(client, again, started_in))
     except _OutOfTime:
         reason = f"It took over {seconds:g} s. The next check reuses the verdicts found so far."
         return report.undecided([reason], again)
@@ -90,8 +92,11 @@ def _open_client(options: argparse.Namespace, seconds: float | None) -> Client:
     return client
 
 
-def _run_gate(client: Client, ref: str, again: str) -> Conclusion:
-    """Run the tests once, in a worker. Only if some fail there does plain pytest get its turn."""
+def _run_gate(client: Client, ref: str) -> tuple[Result, list[str]]:
+    """Run the gate, and give its result and a line for each gate that failed.
+
+    The tests run once, in a worker. Only if some fail there does plain pytest get its turn.
+    """
     gate = f"--reqmut-no-worse-than={ref}"
     output, result = client.run(gate, variables={STOP_IF_RED: "1", "REQMUT_NO_OWN_RUN": "1"})
     if any(note.kind in ("red", "unusable") for note in result.notes):
@@ -99,9 +104,23 @@ def _run_gate(client: Client, ref: str, again: str) -> Conclusion:
     failed_gates = [line for line in output.splitlines() if line.startswith("gate FAILED")]
     if client.status and not failed_gates:  # such as a plugin's own threshold
         failed_gates = [f"pytest ended with status {client.status}"]
+    return result, failed_gates
+
+
+def _next_commands(client: Client, again: str, started_in: Path) -> NextCommands:
+    """Write the commands so that they work in the folder where the user is."""
+
+    def run_in(folder: Path, command: str) -> str:
+        return command if folder == started_in else f"cd {shlex.quote(str(folder))} && {command}"
+
     selection = [word for word in client.arguments if not word.startswith("--reqmut")]
-    pytest_command = shlex.join(["python", "-m", "pytest", "-x", *selection])
-    return report.conclude(result, failed_gates, again, without_passwords(pytest_command))
+    tests = without_passwords(shlex.join(["python", "-m", "pytest", "-x", *selection]))
+    return NextCommands(
+        again=again,
+        tests=run_in(client.folder, tests),
+        in_full=run_in(Path.cwd(), client.last_typed),
+        show=run_in(Path.cwd(), "reqmut show"),
+    )
 
 
 def _same_command(options: argparse.Namespace) -> str:

@@ -230,7 +230,7 @@ class _Gate:
             gaps = review_gaps(versions, self._with_contradictions(now))
         if self._settings.gates.strict_review:
             changes += unreviewed(gaps, now)
-        return _Found(mutants, changes, _not_rechecked(waves), tuple(gaps))
+        return _Found(mutants, changes, _not_rechecked(waves, changes), tuple(gaps))
 
     def _findings(
         self,
@@ -305,10 +305,18 @@ def _newly_faulty(versions: Versions, stale: Collection[Mutant]) -> Iterator[Mut
             yield mutant
 
 
-def _not_rechecked(waves: Waves) -> str:
+def _not_rechecked(waves: Waves, changes: Sequence[Change]) -> str:
+    """Say which mutants were not run, and whether some of them may be the next findings."""
+    warning = ""
     parts = ["old kills whose function and tests did not change"]
     if waves.over_limit:
         parts.append(f"{plural(waves.over_limit, 'old mutant')} in doubt, past the limit on work")
-    if waves.after_first:
-        parts.append(f"{plural(waves.after_first, 'mutant')} of statements that have a finding")
-    return f"Not rechecked: {'; '.join(parts)}. A whole run covers them."
+    waiting = plural(waves.after_first, "more mutant")
+    if waves.after_first and any(change.effect == "worse" and change.mutants for change in changes):
+        warning = (
+            "Expect more findings in these statements: each stopped at its first, "
+            f"with {waiting} to run once that is mended. "
+        )
+    elif waves.after_first:
+        parts.append(f"{waiting} of statements that are listed for the reviewer")
+    return f"{warning}Not rechecked: {'; '.join(parts)}. A whole run covers them."

@@ -38,7 +38,7 @@ UNCONFIRMED = "# reqmut: unconfirmed"
 """The first line of a proposed patch, until a person deletes it."""
 
 MOVED_PATCHES = "moved-patches"
-"""The kind of the note that lists the patches whose code has moved."""
+"""The kind of the note that lists the patches which fit only an earlier version of the code."""
 
 _SUFFIXES = (".patch", ".diff")
 _UNCONFIRMED = re.compile(rb"(?:\xef\xbb\xbf)?\s*#\s*reqmut\s*:\s*unconfirmed\b", re.IGNORECASE)
@@ -67,7 +67,7 @@ def read_patches(settings: Settings, trace: Trace) -> Patches:
         text = "These patches count as shared code. Start a file name with a requirement's ID."
         notes.append(Note("patches", text, unowned))
     if reader.followed:
-        text = "These patches followed code that was renamed or moved; `reqmut map` rewrites them"
+        text = "These patches still apply, but the code at or near them changed; run `reqmut map`"
         notes.append(Note(MOVED_PATCHES, text, tuple(sorted(reader.followed))))
     edited = {edit.path for patch in patches for edit in patch.edits}
     sources = {path: source for path, source in reader.sources.items() if path in edited}

@@ -13,7 +13,7 @@ from pytest_reqmut.report.changes import describe_change
 from pytest_reqmut.report.figures import MISSED, Figures, verdict_of
 from pytest_reqmut.report.findings import unfit_reasons
 from pytest_reqmut.report.stored import full_diff
-from pytest_reqmut.report.survivors import fold
+from pytest_reqmut.report.survivors import SurvivorGroup, fold
 from pytest_reqmut.report.text import clip, contradiction_lines, first_of, one_line, plural
 
 Kind = Literal["passed", "nothing", "failed", "red", "contradiction", "undecided"]
@@ -40,16 +40,29 @@ class Conclusion:
         return "\n".join(self.lines)
 
 
+@dataclass(frozen=True)
+class NextCommands:
+    """The shell commands that a conclusion can lead to."""
+
+    again: str = "reqmut check"
+    tests: str = "pytest"
+    """Runs the check's tests, with no mutant."""
+    in_full: str = "pytest --reqmut"
+    """Runs the same gate, and prints its whole report."""
+    show: str = "reqmut show"
+    """Explains the mutant or requirement whose ID is put after it."""
+
+
 def nothing_to_check(ref: str) -> Conclusion:
     return Conclusion("nothing", (f"Nothing to check: no file differs from {one_line(ref)}.",))
 
 
 def undecided(reasons: Sequence[str], again: str) -> Conclusion:
-    """`again` is the command that repeats the check."""
+    """Say why the check could not be done. `again` is the command that repeats it."""
     body = [f"  {reason}" for reason in reasons]
     if len(body) > _MOST_LINES // 2:  # the end of a long message, such as a traceback, says most
         body = [*body[:_SHOWN], "  ...", *body[-_SHOWN:]]
-    return _conclusion("undecided", "NO VERDICT: the check could not be done.", [body], [], again)
+    return _conclusion("undecided", "NO VERDICT: the check could not be done.", body, again)
 
 
 def failing_tests(result: Result) -> list[str]:
@@ -58,42 +71,57 @@ def failing_tests(result: Result) -> list[str]:
     return [item for note in notes for item in note.items]
 
 
-def conclude(result: Result, other_gates: Sequence[str], again: str, pytest: str) -> Conclusion:
-    """`other_gates` holds the lines of failed gates that the project's settings add.
+def conclude(result: Result, other_gates: Sequence[str], commands: NextCommands) -> Conclusion:
+    """Put the gate's result into a few lines.
 
-    `again` is the command that repeats the check, and `pytest` the one that runs its tests.
+    `other_gates` holds the lines of failed gates that the project's settings add.
     """
     if failing := failing_tests(result):
         title = "RED: the tests fail without any mutant, so nothing was checked."
         body = [f"  {test}" for test in first_of(failing, _SHOWN)]
-        return _conclusion("red", title, [body], [], pytest, failing)
+        return _conclusion("red", title, body, commands.tests, failing)
     comparison = result.comparison
     if (reasons := _why_undecided(result)) or not comparison:
-        return undecided(reasons, again)
+        return undecided(reasons, commands.again)
 
     worse = [change for change in comparison.changes if change.effect == "worse"]
     blocks = [*(_finding(change, result) for change in worse), _contradiction_lines(result)]
-    findings = [_identity(change) for change in worse]
     rest = list(_for_the_reviewer(comparison, result))
     since = f"{comparison.ref} ({comparison.commit[:8]})"
     review = _review_command(comparison, worse)
     if worse:
         title = f"FAILED: {plural(len(worse), 'finding')} since {since}."
-        return _conclusion("failed", title, blocks, rest, review or again, findings)
+        advice, command = _first_step(worse[0], result, review, commands)
+        body = _fitted(blocks, [*rest, advice], commands)
+        return _conclusion("failed", title, body, command, list(map(_identity, worse)))
     if other_gates:
         title = f"FAILED: nothing is worse than {since}, but another gate of this project fails."
-        return _conclusion("failed", title, [list(other_gates)], rest, "reqmut show", other_gates)
+        body = _fitted([other_gates], rest, commands)
+        return _conclusion("failed", title, body, commands.in_full, other_gates)
     if result.contradictions:  # it fails no gate, since the test may be the one that is wrong
         title = "CONTRADICTION: nothing is worse, but the code and a requirement's test disagree."
-        show = shlex.join(["reqmut", "show", result.contradictions[0].requirement])
-        return _conclusion("contradiction", title, blocks, rest, show)
+        show = f"{commands.show} {shlex.quote(result.contradictions[0].requirement)}"
+        return _conclusion("contradiction", title, _fitted(blocks, rest, commands), show)
     if not (result.mutants or comparison.changes or review):
         title = f"Nothing to check: the change since {since} has no mutant to run."
-        return _conclusion("nothing", title, [], rest, "")
-    run = plural(len(result.mutants), "mutant")
-    return _conclusion(
-        "passed", f"PASSED: nothing is worse than {since}, by {run}.", [], rest, review
-    )
+        return _conclusion("nothing", title, rest, "")
+    checked = plural(len(result.mutants), "mutant")
+    title = f"PASSED: the change since {since} makes nothing worse. Checked {checked}."
+    return _conclusion("passed", title, rest, review)
+
+
+def _first_step(
+    first: Change, result: Result, review: str, commands: NextCommands
+) -> tuple[str, str]:
+    """Say what to do about the first finding, and give the command with which that starts."""
+    then = f"and then run `{commands.again}` again"
+    if review:
+        return f"Review the requirements, mend the findings, {then}.", review
+    groups = _survivors_of(first, result)
+    if groups:
+        id = groups[0].first.id[:6]
+        return f"Write a test that fails on the mutant [{id}], {then}.", f"{commands.show} {id}"
+    return "Mend the findings before you check again.", commands.again
 
 
 def _why_undecided(result: Result) -> list[str]:
@@ -122,14 +150,18 @@ def _contradiction_lines(result: Result) -> list[str]:
 
 def _finding(change: Change, result: Result) -> list[str]:
     lines = [describe_change(change), *(f"    {detail}" for detail in change.details)]
-    survivors = (m for m in result.mutants if m.id in change.mutants)
-    groups = fold(mutant for mutant in survivors if verdict_of(mutant).status in MISSED)
+    groups = _survivors_of(change, result)
     for group in groups[:3]:
         lines += _survivor(group.first, result)
     if others := groups[3:]:
         places = first_of([f"{each.first.line} [{each.first.id[:6]}]" for each in others], _SHOWN)
         lines.append(f"  also on line {', '.join(places)}")
     return lines
+
+
+def _survivors_of(change: Change, result: Result) -> list[SurvivorGroup]:
+    mutants = (mutant for mutant in result.mutants if mutant.id in change.mutants)
+    return fold(mutant for mutant in mutants if verdict_of(mutant).status in MISSED)
 
 
 def _survivor(mutant: Mutant, result: Result) -> list[str]:
@@ -171,17 +203,11 @@ def _identity(change: Change) -> str:
     return " ".join((change.kind, change.requirement, change.path, change.text, *change.mutants))
 
 
-def _conclusion(
-    kind: Kind,
-    title: str,
-    blocks: Sequence[Sequence[str]],
-    rest: Sequence[str],
-    command: str,
-    findings: Sequence[str] = (),
-) -> Conclusion:
-    """Fit the blocks between the title and the rest. Those that lack room get one line or none."""
-    end = [*rest, f"Next: {command}"] if command else list(rest)
-    room = _MOST_LINES - len(end) - 2
+def _fitted(
+    blocks: Sequence[Sequence[str]], end: Sequence[str], commands: NextCommands
+) -> list[str]:
+    """Give the lines of the blocks and then the end. A block that lacks room gets one or none."""
+    room = _MOST_LINES - len(end) - 3  # the title, the count of those left out, and the command
     body: list[str] = []
     waiting = [block for block in blocks if block]
     while waiting and room > 0:
@@ -192,9 +218,17 @@ def _conclusion(
         body += block[:room]
         room -= len(block)
     if waiting:
-        body.append(f"and {len(waiting)} more; `reqmut show` lists all")
-    shown = [_printable(line) for line in (title, *body, *rest)]
-    return Conclusion(kind, (*shown, *end[len(rest) :]), frozenset(findings))
+        body.append(f"and {len(waiting)} more; `{commands.in_full}` lists all")
+    return [*body, *end]
+
+
+def _conclusion(
+    kind: Kind, title: str, body: Sequence[str], command: str, findings: Sequence[str] = ()
+) -> Conclusion:
+    lines = [_printable(line) for line in (title, *body)]
+    if command:
+        lines.append(f"Next: {command}")
+    return Conclusion(kind, tuple(lines), frozenset(findings))
 
 
 def _printable(line: str) -> str:

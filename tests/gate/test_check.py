@@ -1,6 +1,7 @@
 """`reqmut check` and its Stop hook."""
 
 import json
+import shlex
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,7 +13,7 @@ from pytest_reqmut.cli.hook import MOST_BLOCKS, Blocks, why_not_block
 from pytest_reqmut.core.comparison import Change, Comparison
 from pytest_reqmut.core.contradiction import Contradiction
 from pytest_reqmut.core.model import CheckedTest, Edit, Mutant, Note, Result, Source, Verdict
-from pytest_reqmut.report.check import Conclusion, conclude
+from pytest_reqmut.report.check import Conclusion, NextCommands, conclude
 
 FILES = {
     "pytest.ini": "[pytest]\npythonpath = .\nreqmut_jobs = 1\nreqmut_operators = number\n",
@@ -42,11 +43,11 @@ def project(project):
     assert not (project.root.parent / "runs.live").exists()
 
 
-def reqmut(project, *args, stdin=""):
+def reqmut(project, *args, stdin="", folder="."):
     program = "import sys; from pytest_reqmut.cli import main; sys.exit(main())"
     return subprocess.run(
         [sys.executable, "-c", program, *args],
-        cwd=project.root,
+        cwd=project.root / folder,
         env=project.env,
         input=stdin,
         capture_output=True,
@@ -75,6 +76,18 @@ def test_a_finding_blocks_once_and_a_new_clone_keeps_the_selection_of_init(proje
     assert "Nearest test: tests/unit/test_parking.py::test_price" in decision["reason"]
     decision, said = hook(project, stop_hook_active=True)
     assert (decision, "for these findings already" in said) == ({}, True)
+
+
+def test_the_next_command_works_from_outside_the_folder_that_is_checked(project):
+    git(project.root, "rm", "-rq", ".")
+    project.write({f"my app/{path}": text for path, text in FILES.items()})
+    git(project.root, "add", ".")
+    git(project.root, "commit", "-qm", "Move")
+    edit(project, "my app/parking.py", "hours * 2", "min(hours * 2, 20)")
+    done = reqmut(project, "check", "--folder=my app", "--", "tests/unit")
+    cd, folder, _, _, *show = shlex.split(done.stdout.splitlines()[-1].removeprefix("Next: "))
+    assert (cd, show[0]) == ("cd", "show")
+    assert "min(hours * 2, 21)" in reqmut(project, *show, folder=folder).stdout
 
 
 def test_a_good_change_runs_the_suite_once_and_leads_to_the_review_of_its_requirement(project):
@@ -145,19 +158,21 @@ def compared(count):
 
 @pytest.mark.parametrize("count", [1, 4, 7, 30, 200])
 def test_any_number_of_findings_fits_and_ends_with_one_command(count):
-    text = conclude(compared(count), [], "reqmut check", "pytest").text
+    text = conclude(compared(count), [], NextCommands()).text
     lines = text.splitlines()
     assert (len(lines) <= 36, "\x1b" in text) == (True, False)
-    assert (
-        [line for line in lines if line.startswith("Next")] == lines[-1:] == ["Next: reqmut check"]
-    )
+    assert sum(line.startswith("Next") for line in lines) == 1
+    assert lines[-2:] == [
+        "Write a test that fails on the mutant [000000], and then run `reqmut check` again.",
+        "Next: reqmut show 000000",
+    ]
     shown = sum(line.startswith("in f") for line in lines)
-    assert shown == count or f"and {count - shown} more; `reqmut show` lists all" in lines
+    assert shown == count or f"and {count - shown} more; `pytest --reqmut` lists all" in lines
 
 
 def test_a_contradiction_is_no_finding_and_a_broken_run_has_no_verdict():
     def outcome(**fields):
-        conclusion = conclude(replace(compared(0), **fields), [], "reqmut check", "pytest")
+        conclusion = conclude(replace(compared(0), **fields), [], NextCommands())
         return conclusion.kind, bool(conclusion.findings)
 
     assert outcome() == ("passed", False)

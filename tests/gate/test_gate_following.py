@@ -151,6 +151,17 @@ def test_entries_and_patches_follow_a_refactor_and_map_rewrites_them(project, ki
     assert (project.root / "reqmut-patches/R2-halved.patch").read_text().startswith("# Halves")
 
 
+def test_a_line_that_is_put_beside_a_patch_is_not_called_a_rename_or_a_move(project):
+    start(project, FILES)
+    faults, _ = behaviour(project)
+    edit(project, "shop/cart.py", "age > 65:\n", "age > 65:\n        assert amount\n")
+    now, patches = behaviour(project)
+    (note,) = patches.notes
+    assert (now, note.items) == (faults, ("reqmut-patches/R2-halved.patch",))
+    assert "the code at or near them changed" in note.text
+    assert not load_map(project.root).notes
+
+
 def test_what_has_lost_its_code_is_stale_and_is_not_given_to_a_look_alike(project):
     start(project, FILES)
     edit(project, "shop/cart.py", FEE, "def tip(total):\n    start = 0\n    return total\n")

@@ -125,7 +125,7 @@ def test_the_work_follows_the_change(project):
     lost = {("fines.py", "lost-kill"), ("limits.py", "lost-kill")}
     assert found(run, "worse") == {("loans.py", "new-survivor"), *lost}
     assert [len(change["mutants"]) for change in run.changes] == [1, 1, 1]
-    assert "of statements that have a finding" in run.report["comparison"]["not_rechecked"]
+    assert "Expect more findings in these statements" in run.report["comparison"]["not_rechecked"]
     assert "shelves.py:" not in log.read_text("utf-8").replace("test_shelves", "")
 
 
