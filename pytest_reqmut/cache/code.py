@@ -18,7 +18,7 @@ from typing import NamedTuple
 from pytest_reqmut.cache.store import digest
 from pytest_reqmut.changes.blocks import MODULE, Block, read_blocks
 from pytest_reqmut.core.node_ids import file_of
-from pytest_reqmut.core.outline import Function
+from pytest_reqmut.core.outline import Function, first_line
 from pytest_reqmut.observe.suite import Suite, lines_of
 
 Key = tuple[str, str]
@@ -79,7 +79,7 @@ class _SortedBlocks:
             self.functions[name].append(piece)
         for node in reversed(functions):  # so that an outer function has the last word
             # The `def` line runs at import. Coverage marks a call by the first line's negative.
-            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
+            first = first_line(node)
             start = max(node.body[0].lineno, node.lineno + 1) if node.body else node.lineno + 1
             lines = range(start, (node.end_lineno or first) + 1)
             self.by_line.update(dict.fromkeys(lines or [-first], node.name))

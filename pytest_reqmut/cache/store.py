@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+
+from pytest_reqmut.core.atomic import write_atomically
 
 T = TypeVar("T")
 
@@ -47,13 +48,10 @@ class Store:
 
     def save(self, name: str, value: object) -> None:
         if self.folder:
-            draft = self.folder / f"{name}.{os.getpid()}"
             with suppress(OSError, ValueError, OverflowError):
                 data = msgspec.msgpack.encode(value)
-                draft.write_bytes(digest(_version(), data).encode() + b"\n" + data)
-                draft.replace(self.folder / name)
-            with suppress(OSError):
-                draft.unlink()
+                check = digest(_version(), data).encode()
+                write_atomically(self.folder / name, check + b"\n" + data)
 
     def remove(self, *names: str) -> None:
         for name in names if self.folder else ():

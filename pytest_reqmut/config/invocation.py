@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_reqmut.config.arguments import without_options
 from pytest_reqmut.config.provenance import selected_by
 from pytest_reqmut.core.launch import Launch
 from pytest_reqmut.core.settings import Settings
@@ -26,6 +27,7 @@ _ONE_RUN_ONLY = {
     *("--reqmut-report", "--reqmut-fail-under", "--reqmut-fail-under-each", "--reqmut-min-tests"),
     *("--reqmut-baseline", "--reqmut-no-worse-than", "--reqmut-shard", "--reqmut-cluster"),
     *("--reqmut-suggest", "--reqmut-plan", "--reqmut-budget", "--reqmut-audit", "--reqmut-log"),
+    "--cache-clear",
 }
 
 
@@ -55,16 +57,7 @@ class Invocation:
     @property
     def command(self) -> tuple[str, ...]:
         """The arguments that repeat this run, and go on from its cache."""
-        kept, words = [], iter(self.launch.args)
-        for word in words:
-            name, equals, _ = word.partition("=")
-            if name == "--cache-clear":
-                continue
-            if name not in _ONE_RUN_ONLY:
-                kept.append(word)
-            elif not equals and name != "--reqmut-plan":
-                next(words, None)  # its value
-        return tuple(kept)
+        return tuple(without_options(self.launch.args, _ONE_RUN_ONLY))
 
 
 def read_invocation(

@@ -11,17 +11,19 @@ import json
 import os
 import re
 import sysconfig
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import pytest
 
+from pytest_reqmut.config.arguments import SWITCHES, joined, option_name, without_options
+from pytest_reqmut.core.atomic import PRIVATE, write_atomically
+
 _NAME = "last-command.json"
-_SWITCHES = ("--reqmut", "--reqmut-plan", "--reqmut-matrix")
 _FOR_ONE_RUN = {
-    *_SWITCHES,
+    *SWITCHES,
     *("--reqmut-only", "--reqmut-limit", "--reqmut-diff", "--reqmut-budget", "--reqmut-shard"),
     *("--reqmut-report", "--reqmut-log", "--reqmut-audit", "--reqmut-suggest", "--reqmut-cluster"),
     *("--reqmut-fail-under", "--reqmut-fail-under-each", "--reqmut-min-tests"),
@@ -48,35 +50,19 @@ class LastCommand:
 
 def may_select(arguments: Sequence[str]) -> bool:
     """Whether these arguments could choose tests. Any option of another plugin could."""
-    return not all(_SELECTS_NOTHING.fullmatch(word) for word in _joined(arguments))
+    return not all(_SELECTS_NOTHING.fullmatch(word) for word in joined(arguments))
 
 
 def lasting(arguments: Sequence[str]) -> list[str]:
     """Drop the options that concern a single run, such as gates, reports and --reqmut-only."""
-    return _without(arguments, _FOR_ONE_RUN)
+    return without_options(joined(arguments), _FOR_ONE_RUN)
 
 
 def overridden(arguments: Sequence[str], newer: Sequence[str]) -> list[str]:
     """Add the newer arguments, each in the place of any --reqmut option of the same name."""
-    names = {word.partition("=")[0] for word in newer if word.startswith("--reqmut-")}
-    kept = [word for word in _without(arguments, names) if word not in newer]
+    names = {option_name(word) for word in newer if word.startswith("--reqmut-")}
+    kept = [word for word in without_options(joined(arguments), names) if word not in newer]
     return [*kept, *newer]
-
-
-def _without(arguments: Sequence[str], options: Collection[str]) -> list[str]:
-    return [word for word in _joined(arguments) if word.partition("=")[0] not in options]
-
-
-def _joined(arguments: Sequence[str]) -> list[str]:
-    """Write each of our options with its value as one word."""
-    joined = []
-    words = iter(arguments)
-    for word in words:
-        if word.startswith("--reqmut-") and "=" not in word and word not in _SWITCHES:
-            joined.append(f"{word}={next(words, '')}")
-        else:
-            joined.append(word)
-    return joined
 
 
 def remember_command(config: pytest.Config, cache: Path | None, sys_path: Sequence[str]) -> None:
@@ -114,10 +100,7 @@ def _in_state_folder(folder: Path) -> Path:
 
 
 def _write(path: Path, command: LastCommand) -> None:
-    """Only the user may read the file, since an argument can hold a password."""
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
+    """Store the command where only the user may read it, since an argument can hold a password."""
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(0o600)
-        draft.write_text(json.dumps(asdict(command)), "ascii")
-        draft.replace(path)
+        write_atomically(path, json.dumps(asdict(command)).encode("ascii"), PRIVATE)

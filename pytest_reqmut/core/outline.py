@@ -9,6 +9,16 @@ from dataclasses import dataclass
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
+def first_line(node: ast.stmt) -> int:
+    """Give the line on which a statement starts, which is that of its first decorator, if any."""
+    decorators = getattr(node, "decorator_list", ())
+    return min(each.lineno for each in (node, *decorators))
+
+
+def last_line(node: ast.stmt) -> int:
+    return node.end_lineno or node.lineno
+
+
 @dataclass(frozen=True, eq=False)
 class Definition:
     """A `def` or `class` statement."""
@@ -21,11 +31,11 @@ class Definition:
     @property
     def first(self) -> int:
         """The line of its first decorator, or its own."""
-        return min([self.node.lineno, *(each.lineno for each in self.node.decorator_list)])
+        return first_line(self.node)
 
     @property
     def last(self) -> int:
-        return self.node.end_lineno or self.node.lineno
+        return last_line(self.node)
 
     @property
     def is_function(self) -> bool:

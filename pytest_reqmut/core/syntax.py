@@ -7,10 +7,6 @@ import ast
 from pytest_reqmut.core.outline import Function
 
 
-def last_line(node: ast.stmt) -> int:
-    return node.end_lineno or node.lineno
-
-
 def bound_name(alias: ast.alias) -> str:
     """The name that an import binds."""
     return alias.asname or alias.name.partition(".")[0]

@@ -177,7 +177,11 @@ def _formula(file: ParsedFile, root: ast.expr, old: ast.expr, new: ast.expr) -> 
 
     def name_in_mutant(node: ast.AST) -> ast.AST | None:
         names = by_code.get(ast.dump(node))
-        return ast.Name(names.pop(0) if len(names) > 1 else names[0]) if names else None
+        if not names:
+            return None
+        if len(names) > 1:
+            return ast.Name(names.pop(0))
+        return ast.Name(names[0])  # the last name also serves any further copies
 
     def written(node: ast.expr, mutated: bool) -> str:
         def name(each: ast.AST) -> ast.AST | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +15,7 @@ from tomlkit.exceptions import ParseError, TOMLKitError
 from tomlkit.items import Array, Table
 
 from pytest_reqmut.core import ids
+from pytest_reqmut.core.atomic import write_atomically
 from pytest_reqmut.core.model import Requirement
 from pytest_reqmut.own.address import Address
 
@@ -193,13 +193,9 @@ def with_addresses(text: str, moved: Mapping[Address, Sequence[Address]]) -> str
 def write_map(root: Path, text: str) -> None:
     """Replace the map at once, and only by a text that reads."""
     parse_map(text)
-    path = (root / MAP_NAME).resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_bytes(text.encode())
-        partial.replace(path)
+        write_atomically((root / MAP_NAME).resolve(), text.encode())
     except OSError as error:
-        partial.unlink(missing_ok=True)
         raise pytest.UsageError(f"cannot write {MAP_NAME}: {error.strerror}") from None
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from pytest_reqmut.core.atomic import write_atomically
+
 # Code, tests, written mutants and settings. No report has such a name.
 _PROTECTED_SUFFIXES = (
     ".py",
@@ -22,7 +24,7 @@ _PROTECTED_SUFFIXES = (
 
 
 def write_whole(path: Path, text: str) -> None:
-    """Write a draft beside the file and rename it, so that no reader sees half of it."""
+    """Replace a file in one step, keeping its mode and any link to it, or append to a stream."""
     data = text.encode("utf-8", "backslashreplace")
     if _is_stream(path):
         with path.open("ab") as stream:
@@ -30,14 +32,8 @@ def write_whole(path: Path, text: str) -> None:
         return
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".reqmut-{os.urandom(6).hex()}.tmp")
-    try:
-        draft.write_bytes(data)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    mode = target.stat().st_mode if target.exists() else None
+    write_atomically(target, data, mode)
 
 
 def obstacle(path: Path) -> str:

@@ -94,7 +94,7 @@ class Screen:
             if not _FOR_COPYING.search(word):
                 pieces = chop_cells(word, self.width - indent - hang)
             for piece in pieces:
-                room = self.width - ("::" in line)  # which may get a backslash
+                room = self.width - 1 if "::" in line else self.width  # it may get a backslash
                 if not line.strip():
                     line += piece
                 elif cell_len(line + space + piece) <= room:

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from pytest_reqmut.core.imports import import_block
-from pytest_reqmut.core.outline import Function, Outline
+from pytest_reqmut.core.outline import Function, Outline, first_line, last_line
 from pytest_reqmut.core.sources import split_lines
-from pytest_reqmut.core.syntax import defines, is_fixture, last_line, single_imports, uses
+from pytest_reqmut.core.syntax import defines, is_fixture, single_imports, uses
 from pytest_reqmut.search import drive_runtime
 
 _DOCSTRING = '''"""Records what the code does today, which may not be what is required.
@@ -138,8 +138,7 @@ class DriveModule:
         lines = split_lines(self.source)
         definitions = []
         for node in (node for node in body if node in kept):
-            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-            definitions.append("".join(lines[first - 1 : last_line(node)]).rstrip())
+            definitions.append("".join(lines[first_line(node) - 1 : last_line(node)]).rstrip())
         used = [line for line, name in imports.items() if name in names or "__future__" in line]
         return used, list(dict.fromkeys(definitions))
 

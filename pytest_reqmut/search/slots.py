@@ -6,6 +6,7 @@ import ast
 import inspect
 import typing
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from pytest_reqmut.search.api import parameters
@@ -69,8 +70,10 @@ def slots(script: Script, variables: Namespace, writer: Writer) -> list[Slot]:
         known: dict[str, inspect.Parameter] = {}
         with suppress(Exception):
             known = {p.name: p for p in parameters(variables.evaluate(ast.unparse(call.func)))}
-        given = list(zip([*known, *[""] * len(call.args)], call.args, strict=False))
-        for name, value in [*given, *((each.arg or "", each.value) for each in call.keywords)]:
+        names = chain(known, repeat(""))  # arguments beyond the known parameters have no name
+        given = list(zip(names, call.args, strict=False))
+        given += [(each.arg or "", each.value) for each in call.keywords]
+        for name, value in given:
             visit(value, name, known.pop(name).annotation if name in known else Any)
         for before, text, after in map(cut, call.keywords):
             before = before.removesuffix(", ") if after[0] == ")" else before

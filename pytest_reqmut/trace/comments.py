@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_reqmut.core.outline import Function, Outline
+from pytest_reqmut.core.outline import Function, Outline, first_line
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.trace.tags import Passage, join_relations
 
@@ -78,7 +78,7 @@ class CommentedFile:
             return
         self._lines = text.split("\n")
         self._numbers = list(self._comments)
-        opening = self._between(1, _first_line(module.body[0]) - 1) if module.body else []
+        opening = self._between(1, first_line(module.body[0]) - 1) if module.body else []
         self.header = "\n".join([ast.get_docstring(module) or "", *(text for _, text in opening)])
         self.uses_gherkin = "pytest_bdd" in text
         self._records = any(name in text for name in (*_RECORDERS, "user_properties"))
@@ -138,7 +138,7 @@ class CommentedFile:
     ) -> None:
         banners = outer
         for node in body:
-            first = _first_line(node)
+            first = first_line(node)
             above: _Lines = []
             alone = [c for c in self._between(after + 1, first - 1) if self._stands_alone(c[0])]
             for group in self._groups(alone):
@@ -163,7 +163,7 @@ class CommentedFile:
 
     def _before(self, node: ast.stmt) -> int:
         """The last line of code before a statement."""
-        number = _first_line(node) - 1
+        number = first_line(node) - 1
         while number and (self._stands_alone(number) or not self._lines[number - 1].strip()):
             number -= 1
         return number
@@ -177,7 +177,7 @@ class CommentedFile:
     ) -> None:
         is_class = isinstance(node, ast.ClassDef)
         kind = "class " if is_class else ""
-        first, opening = _first_line(node), node.body[0]
+        first, opening = first_line(node), node.body[0]
         signature_end = max(node.lineno, self._before(opening))
         head = dict(self._between(first, signature_end))
         cases = dict(filter(None, (self._read_cases(call, head) for call in node.decorator_list)))
@@ -213,10 +213,10 @@ class CommentedFile:
 
     def _class_opening(self, body: Sequence[ast.stmt], signature_end: int) -> Iterator[Passage]:
         """A comment right under the `class` line, unless it sits directly on a method."""
-        groups = self._groups(self._between(signature_end + 1, _first_line(body[0]) - 1))
+        groups = self._groups(self._between(signature_end + 1, first_line(body[0]) - 1))
         if groups and groups[0][0][0] == signature_end + 1:
             on_method = isinstance(body[0], Function | ast.ClassDef)
-            touches = on_method and groups[0][-1][0] == _first_line(body[0]) - 1
+            touches = on_method and groups[0][-1][0] == first_line(body[0]) - 1
             if not touches and not any(_RULE.search(text) for _, text in groups[0]):
                 yield Passage(self.path, "class comment", groups[0])
 
@@ -270,10 +270,6 @@ class CommentedFile:
     def _listed(self, node: ast.expr | None) -> ast.List | ast.Tuple | None:
         node = self._lists.get(node.id) if isinstance(node, ast.Name) else node
         return node if isinstance(node, ast.List | ast.Tuple) else None
-
-
-def _first_line(node: ast.stmt) -> int:
-    return min([node.lineno, *(call.lineno for call in getattr(node, "decorator_list", ()))])
 
 
 def _split_banner(group: _Lines, touches: bool) -> tuple[_Lines, _Lines]:

@@ -64,7 +64,8 @@ class KillerSearch(MutantRun):
         for group in (tests & self.own, tests - self.own):
             ranked += self.candidates.ranked(self.mutant, group - ordered)
             if group & ordered:
-                yield from filter(None, [ranked])
+                if ranked:
+                    yield ranked
                 yield self.lessons.up_to(max(group & ordered))
                 ranked = []
         if self.base.route == "import" and len(self.suite.ids) > _MANY:

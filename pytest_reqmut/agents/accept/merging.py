@@ -10,9 +10,9 @@ from itertools import count
 import libcst as cst
 
 from pytest_reqmut.core.imports import import_block
-from pytest_reqmut.core.outline import Outline
+from pytest_reqmut.core.outline import Outline, last_line
 from pytest_reqmut.core.sources import split_lines
-from pytest_reqmut.core.syntax import defines, is_fixture, last_line, single_imports, uses
+from pytest_reqmut.core.syntax import defines, is_fixture, single_imports, uses
 
 _ACT_ON_EVERY_TEST = {
     *("pytestmark", "pytest_plugins", "pytest_generate_tests", "setUpModule", "tearDownModule"),

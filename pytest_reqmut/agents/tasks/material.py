@@ -13,8 +13,8 @@ from pathlib import PurePosixPath
 
 from pytest_reqmut.agents.answers import json_text
 from pytest_reqmut.agents.tasks.source_files import SourceFiles
-from pytest_reqmut.core.outline import Function
-from pytest_reqmut.core.syntax import bound_name, defines, is_fixture, last_line, uses
+from pytest_reqmut.core.outline import Function, last_line
+from pytest_reqmut.core.syntax import bound_name, defines, is_fixture, uses
 from pytest_reqmut.report.text import clip
 
 _LONG = 40

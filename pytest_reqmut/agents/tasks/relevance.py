@@ -12,8 +12,8 @@ from functools import lru_cache
 from pytest_reqmut.agents.tasks.source_files import SourceFiles
 from pytest_reqmut.agents.workspace import TaskWorkspace
 from pytest_reqmut.core.model import OwnerKind, Requirement
-from pytest_reqmut.core.outline import Function
-from pytest_reqmut.core.syntax import defines, last_line
+from pytest_reqmut.core.outline import Function, last_line
+from pytest_reqmut.core.syntax import defines
 from pytest_reqmut.trace.words import language_of, stems
 
 _WEIGHTS = {"declared": 4.0, "inferred": 1.0, "guess": 0.5, "none": 0.0}

@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_reqmut.core.files import project_files
-from pytest_reqmut.core.outline import Outline
+from pytest_reqmut.core.outline import Outline, first_line, last_line
 from pytest_reqmut.core.sources import read_source, split_lines
-from pytest_reqmut.core.syntax import defines, last_line
+from pytest_reqmut.core.syntax import defines
 from pytest_reqmut.core.testcode import TestCode
 
 _DOCUMENTS = re.compile(
@@ -28,7 +28,7 @@ class SourceFile:
 
     def first(self, node: ast.stmt) -> int:
         """A statement's first line, with its decorators and the comments above it."""
-        line = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        line = first_line(node)
         while line > 1 and self.lines[line - 2].lstrip().startswith("#"):
             line -= 1
         return line

@@ -49,7 +49,9 @@ class DocumentBlock:
 
     @property
     def bullet(self) -> str:
-        return "" if self.kind != "item" else "- " if self.number is None else f"{self.number}. "
+        if self.kind != "item":
+            return ""
+        return "- " if self.number is None else f"{self.number}. "
 
 
 def html_text(markup: str) -> str:
@@ -194,7 +196,8 @@ def text_blocks(text: str) -> list[DocumentBlock]:
             ended = True
         elif bullet := BULLET.match(line):
             position = int(bullet[2]) if bullet[2] else None
-            level = 2 if indent - (directives[-1] + 3 if directives else 0) > 3 else 1
+            margin = directives[-1] + 3 if directives else 0
+            level = 2 if indent - margin > 3 else 1
             blocks.append(
                 DocumentBlock("item", number, [line[bullet.end() :].strip()], level, position)
             )

@@ -20,7 +20,8 @@ def drawn_tables(text: str) -> Iterator[tuple[range, _Rows]]:
     for match in _TABLE.finditer(text + "\n"):
         first, position = first + text.count("\n", position, match.start()), match.start()
         kind = match.lastgroup or ""
-        lines = list(enumerate(match[kind].split("\n"), first + (kind != "grid")))
+        start = first if kind == "grid" else first + 1  # the others have an opening line
+        lines = list(enumerate(match[kind].split("\n"), start))
         rows = {"grid": _grid, "asciidoc": _asciidoc, "list": _list_table}[kind](lines)
         yield range(first, first + match[0].rstrip().count("\n") + 1), rows
 

@@ -184,7 +184,7 @@ class _ProseReader:
 
         One that stands alone on its line acts as a heading, up to the next of its kind or a rule.
         """
-        inside = block.level - (block.kind == "item")
+        inside = block.level - 1 if block.kind == "item" else block.level
         while self._open and not (last := self._open[-1]).heads:
             is_title = last.titled or not last.start.text
             runs_on = block.kind != "rule" and (is_title or block.kind != "paragraph")

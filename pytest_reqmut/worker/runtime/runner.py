@@ -226,7 +226,8 @@ class Runner:
         finally:
             if item is self._forked_in:
                 items = item.session.items
-                following = next(iter(items[items.index(item) + 1 :]), None)
+                later = items[items.index(item) + 1 :]
+                following = later[0] if later else None
                 item.session._setupstate.teardown_exact(following)
 
     def _end(self, session: pytest.Session) -> None:
