@@ -9,6 +9,7 @@ from pytest_reqmut.changes.blocks import MODULE, Block, Uses, read_blocks, words
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.git import FileChange, real_path
 from pytest_reqmut.core.model import CheckedTest
+from pytest_reqmut.core.node_ids import file_of, function_of
 from pytest_reqmut.core.testcode import TestCode
 
 _PROSE = (".md", ".rst")
@@ -23,7 +24,7 @@ class AffectedTests:
         self._sources = {real_path(root, path) for path in sources}
         named: defaultdict[str, list[CheckedTest]] = defaultdict(list)
         for test in tests:
-            for path in {test.id.partition("::")[0], test.path} - {""}:
+            for path in {file_of(test.id), test.path} - {""}:
                 named[path].append(test)
         self.tests_in = {real_path(root, path): found for path, found in named.items()}
         """For each file, the tests that it defines or inherits."""
@@ -62,13 +63,14 @@ class AffectedTests:
             if change.path not in self._sources:
                 return set()
             return {doctest.id for doctest in tests if _overlaps(doctest, change.lines)}
-        if path.parts[0] == ".." or not (tests or self._may_be_data(path)) or not change.differs:
+        is_outside = path.parts[0] == ".."
+        if is_outside or not (tests or self._may_be_data(path)) or not change.differs:
             return set()
         if tests:
             return {test.id for test in tests}
         if readers := self._files_naming(path):
             return self.using(map(Block, readers))
-        for folder in path.parents:
+        for folder in path.parents:  # no code names it, so any test near it may read it
             if nearest := self._under(folder):
                 return nearest
         return set()
@@ -80,6 +82,7 @@ class AffectedTests:
         return bool(self._files_naming(path))
 
     def _files_naming(self, path: PurePosixPath) -> set[str]:
+        """Find the files of test code that have this file's name in a statement."""
         longest_word = max(words_in(path.name), key=len, default="")
         blocks = self._uses.of(longest_word)
         return {block.path for block in blocks if block.node and path.name in block.code}
@@ -129,15 +132,9 @@ def module_name(path: str) -> str:
     return file.parent.name if file.stem == "__init__" else file.stem
 
 
-def without_parameters(test: str) -> str:
-    """Give the ID that all cases of a parametrized test share."""
-    path, separator, name = test.partition("::")
-    return path + separator + name.partition("[")[0]
-
-
 def names_of(test: str) -> set[str]:
     """Give the names of a test's function and classes."""
-    return words_in(without_parameters(test).partition("::")[2])
+    return words_in(function_of(test))
 
 
 def _concerns(block: Block) -> frozenset[str]:

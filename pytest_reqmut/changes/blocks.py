@@ -139,7 +139,8 @@ def _blocks(
             yield from _blocks(path, members, (*scope, node.name), lines, last)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             yield from _imports(path, node, scope)
-            if comments := _text(line for line in lines[done:end] if line.lstrip()[:1] == "#"):
+            comments = _text(line for line in lines[done:end] if line.lstrip().startswith("#"))
+            if comments:
                 yield Block(path, "comment", scope, comments, frozenset())
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             yield Block(path, "docstring", scope, text, frozenset(), span)
@@ -209,7 +210,10 @@ def _defined_names(node: ast.stmt) -> set[str]:
 
 
 def _bound(names: set[str], scope: tuple[str, ...]) -> frozenset[str]:
-    """A block that acts without being named stands for the class or module around it."""
+    """Give the names by which other code uses a block that defines these names.
+
+    One that acts without being named stands for the class or module around it.
+    """
     if not names or any(map(_IMPLICIT.fullmatch, names)):
         return frozenset(scope[-1:])
     return frozenset(names)

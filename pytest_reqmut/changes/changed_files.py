@@ -26,6 +26,7 @@ def open_repository(settings: Settings) -> Repository | None:
 
 
 def changed_sources(settings: Settings) -> list[str]:
+    """List the changed files that are mutated even if no test loads them."""
     repository = open_repository(settings)
     return sources_among(repository.changes(), settings) if repository else []
 
@@ -44,7 +45,8 @@ def not_mutated(
 ) -> Iterator[tuple[str, str]]:
     """List each changed file that may hold code under test but has no mutants, and why."""
     mutated = {real_path(settings.root, path) for path in sources}
-    imported = words_in(" ".join(i for s in sources.values() for i in _IMPORT.findall(s.text)))
+    imports = (line for source in sources.values() for line in _IMPORT.findall(source.text))
+    imported = words_in(" ".join(imports))
     for change in changes:
         path = change.path
         if path in mutated or not _is_code(change):
@@ -67,6 +69,7 @@ def _is_code(change: FileChange) -> bool:
 
 
 def _left_out(path: str, settings: Settings) -> str:
+    """Give the reason not to mutate a changed file that no test loads, if there is one."""
     if settings.sources:
         file = (settings.root / path).resolve()
         named = any(file.is_relative_to(source.resolve()) for source in settings.sources)
@@ -75,11 +78,12 @@ def _left_out(path: str, settings: Settings) -> str:
 
 
 def _shadowed(path: str, sources: Iterable[str]) -> bool:
-    """`tests/utils.py` is not what `import utils` means where the project has its own."""
+    """Whether the code under test has a module of this name, which its imports then mean."""
     return module_name(path) in map(module_name, sources)
 
 
 def _only_named_like_a_test(change: FileChange, tests: AffectedTests) -> bool:
+    """Whether nothing but its name makes a file test code."""
     neighbour = str(PurePosixPath(change.path).with_name("module.py"))
     return not (
         change.path in tests.tests_in

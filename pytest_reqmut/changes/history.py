@@ -86,15 +86,14 @@ class Revision:
         if new is None:
             return None
         place = new.path, new.definition
-        if place == (old.path, old.definition) or place == self.definition_now(
-            path, old.definition
-        ):
+        is_where_it_was = place == (old.path, old.definition)
+        if is_where_it_was or place == self.definition_now(path, old.definition):
             return new
         # It has gone to another function or file, as when a helper is extracted.
-        keeps_a_neighbour = any(
-            a == b != () for a, b in zip(old.neighbours, new.neighbours, strict=True)
-        )
-        return new if keeps_a_neighbour or (old.words and old.words == new.words) else None
+        neighbours = zip(old.neighbours, new.neighbours, strict=True)
+        keeps_a_neighbour = any(was and was == now for was, now in neighbours)
+        keeps_its_names = bool(old.words) and old.words == new.words
+        return new if keeps_a_neighbour or keeps_its_names else None
 
     def _members_home(self, in_file: list[Statement], name: str) -> tuple[str, str] | None:
         """Find the class that most statements of a class's methods now lie in."""
@@ -108,6 +107,7 @@ class Revision:
         return home if home not in self._old_definitions else None
 
     def _new_home(self, old: list[Statement], by_definition: bool) -> tuple[str, str] | None:
+        """Find the file, and if asked the definition, that most of these statements now lie in."""
         kept = filter(None, map(self.statements.successors.get, old))
         homes = Counter((each.path, each.definition if by_definition else "") for each in kept)
         return _majority(homes, len(old))

@@ -66,7 +66,7 @@ class Impact:
 
     @property
     def is_none(self) -> bool:
-        """No test reads, runs or is configured by anything that changed."""
+        """Whether no test reads, runs or is configured by anything that changed."""
         in_code = self._gone_from_code or self._added_to_code
         in_tests = self._gone_from_tests or self._added_to_tests
         return not (in_code or in_tests or self._readers or self.reaches_all)
@@ -76,6 +76,7 @@ class Impact:
         """The tests whose code, fixtures or data differ in more than names, place or layout."""
         gone = list(filter(_is_content, self._gone_from_tests))
         added = list(filter(_is_content, self._added_to_tests))
+        # A block that only moved is as often among the gone as among the added.
         was, now = Counter(map(_content, gone)), Counter(map(_content, added))
         edited = [b for b in (*gone, *added) if was[_content(b)] != now[_content(b)]]
         return self.tests.using(edited) | self._readers
@@ -126,7 +127,7 @@ class Impact:
 
     @property
     def removes_definitions(self) -> bool:
-        """A function or test is gone, so today's coverage cannot tell all that the change moved."""
+        """Whether a function or test is gone. Today's coverage cannot tell who used to run it."""
         added = (*self._added_to_code, *self._added_to_tests)
         present = {(block.path, block.scope, block.function) for block in added}
         return any(
@@ -142,6 +143,7 @@ class Impact:
 
     @cached_property
     def _reached_code(self) -> set[Block]:
+        """The edited blocks of code, and those that use them in a way that coverage misses."""
         edits = {*self._gone_from_code, *self._added_to_code}
 
         def sees(user: Block, used: Block) -> bool:
@@ -159,11 +161,12 @@ class Impact:
 
     @cached_property
     def _readers(self) -> set[str]:
+        """The tests that a changed file holds as text, or that may read one."""
         return set().union(*map(self.tests.reading, self._changes))
 
     @cached_property
     def reaches_all(self) -> bool:
-        """Settings changed, the code's data, a spec that tests read, or code that acts unnamed."""
+        """Whether the change may matter to any test, so that none can be told from the others."""
         edits = (*self._gone_from_code, *self._added_to_code)
         return (
             self.config.affect_tests
@@ -181,15 +184,17 @@ class Impact:
         return any(len(self._source_uses.of(name)) == 1 for name in block.binds if name.isupper())
 
     def _is_data_of_the_code(self, change: FileChange) -> bool:
+        """Whether the code under test may read this changed file."""
         path = PurePosixPath(change.path)
         if change.path in self._read_files and path.suffix != ".py":
             is_test_data = self.tests.is_among_tests(change.path) and self.tests.reading(change)
             return change.differs and not is_test_data
         if change.path.endswith(_NOT_DATA):
             return False
-        packages = {PurePosixPath(source).parent for source in self._sources} - {PurePosixPath()}
+        packages = {PurePosixPath(source).parent for source in self._sources if "/" in source}
+        is_in_a_package = not packages.isdisjoint(path.parents)
         is_named = any(path.name in source.text for source in self._now.sources.values())
-        return (is_named or not packages.isdisjoint(path.parents)) and change.differs
+        return (is_named or is_in_a_package) and change.differs
 
     @cached_property
     def _source_uses(self) -> Uses:
@@ -205,7 +210,7 @@ def _acts_unnamed(block: Block) -> bool:
     is_for_typing = (
         isinstance(block.node, ast.If)
         and not block.node.orelse
-        and (ast.unparse(block.node.test).endswith("TYPE_CHECKING"))
+        and ast.unparse(block.node.test).endswith("TYPE_CHECKING")
     )
     return MODULE in block.binds and not is_for_typing
 

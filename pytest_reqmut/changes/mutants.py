@@ -76,6 +76,7 @@ def same_mutants(
     for mutant, file in new:
         at = statements.origins(file.path, mutant.line)
         now.append(placed(mutant, at, file.path, new_sources[mutant.path]))
+    # A mutant in a new or changed statement has no `statements`, so the first three keys skip it.
     pairs = pair(
         sorted(before, key=lambda each: each.position),
         sorted(now, key=lambda each: each.position),

@@ -13,19 +13,23 @@ def pair(
     keys: Iterable[Callable[[T], Hashable]],
     fits: Callable[[T, T], bool] = lambda old, new: True,
 ) -> list[tuple[T, T]]:
-    """Each key pairs, in order, what the keys before it have left. An empty key pairs nothing.
+    """Pair old things with new ones that have an equal key, and that fit.
 
-    Nothing is paired twice, so of a thing and its copy, one is new.
+    The keys are tried in order, each on what is still unpaired. A thing whose key is empty or
+    false waits for the next. Nothing is paired twice, so of a thing and its copy, one is new.
     """
     pairs = []
     left, waiting = dict(enumerate(old)), list(new)
     for key in keys:
+        if not waiting:
+            break
         offered: defaultdict[Hashable, list[int]] = defaultdict(list)
-        for index, item in left.items() if waiting else ():
+        for index, item in left.items():
             offered[key(item)].append(index)
         unpaired = []
         for item in waiting:
-            indexes = offered.get(sign, []) if (sign := key(item)) else []
+            sign = key(item)
+            indexes = offered[sign] if sign else []
             found = next((index for index in indexes if fits(left[index], item)), None)
             if found is None:
                 unpaired.append(item)

@@ -4,7 +4,7 @@ import configparser
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -20,6 +20,13 @@ _COMMANDS = re.compile(r".*(\.(ya?ml|sh|ini|toml|mk)|file|noxfile\.py)", re.IGNO
 _OUR_OPTION = re.compile(r"reqmut[-_][\w-]+(?:[= ](?!-)\S+)?")
 
 
+class _Setting(NamedTuple):
+    """A key's value, and the file that gives it."""
+
+    path: str = ""
+    value: str = ""
+
+
 class ConfigChanges:
     """The settings in the file that pytest picks at the rootdir, and in other changed files."""
 
@@ -31,9 +38,7 @@ class ConfigChanges:
         before = {path: now[path] for path in now.keys() - {change.path for change in edited}}
         before.update((change.old_path, change.old) for change in edited if change.blob)
         self._before, self._now = _settings(before), _settings(now)
-        self._keys = sorted(
-            key for key in {*self._before, *self._now} if self._value(key)[0] != self._value(key)[1]
-        )
+        self._keys = sorted(filter(self._has_changed, {*self._before, *self._now}))
 
     @property
     def differ(self) -> bool:
@@ -44,6 +49,7 @@ class ConfigChanges:
         return any(not key.startswith("reqmut_") for key in self._keys)
 
     def listed(self) -> Iterator[Change]:
+        """List for the reviewer the changes to reqmut's own settings and options."""
         settings = list(self._changed_settings())
         yield from settings
         for change in self._commands:
@@ -55,29 +61,34 @@ class ConfigChanges:
 
     def _changed_settings(self) -> Iterator[Change]:
         for key in self._keys:
-            old, new = self._value(key)
+            old, new = self._values(key)
             if key.startswith("reqmut_") or _OUR_OPTION.findall(old) != _OUR_OPTION.findall(new):
-                path = (self._now.get(key) or self._before[key])[0]
+                path = (self._now.get(key) or self._before[key]).path
                 details = f"was: {old or '(not set)'}", f"now: {new or '(not set)'}"
                 yield Change("review", "setting", f"{key} changed", path=path, details=details)
 
-    def _value(self, key: str) -> tuple[str, str]:
-        return self._before.get(key, ("", ""))[1], self._now.get(key, ("", ""))[1]
+    def _has_changed(self, key: str) -> bool:
+        old, new = self._values(key)
+        return old != new
+
+    def _values(self, key: str) -> tuple[str, str]:
+        return self._before.get(key, _Setting()).value, self._now.get(key, _Setting()).value
 
 
 def _options(data: bytes) -> str:
     return " ".join(re.findall(r"--reqmut\S*", data.decode(errors="replace")))
 
 
-def _settings(files: Mapping[str, bytes]) -> dict[str, tuple[str, str]]:
-    """The file and value of each key."""
+def _settings(files: Mapping[str, bytes]) -> dict[str, _Setting]:
+    """Read the file that pytest picks, and all that it picks only if told. Join a key's values."""
     sections = {path: _section(path, files[path].decode("utf-8-sig", "replace")) for path in files}
     picked = [n for n in _IN_ORDER if n in files and (sections[n] or n in _ALWAYS_COUNT)][:1]
-    found: dict[str, tuple[str, str]] = {}
+    found: dict[str, _Setting] = {}
     for path in (*picked, *sorted(files.keys() - set(_IN_ORDER))):
         for key, value in sections[path].items():
             words = " ".join(map(str, value if isinstance(value, list) else [value])).split()
-            found[key] = path, " ".join([*found.get(key, ("", ""))[1].split(), *words])
+            earlier_words = found.get(key, _Setting()).value.split()
+            found[key] = _Setting(path, " ".join([*earlier_words, *words]))
     return found
 
 

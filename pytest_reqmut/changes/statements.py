@@ -145,12 +145,17 @@ class Statements:
         return all(was == now or self._is_renamed(was, now, old, new) for was, now in names)
 
     def _is_renamed(self, was: str, now: str, old: Statement, new: Statement) -> bool:
-        """A name is renamed only if its definition is: `a` for an existing `b` is a change."""
-        if was in old.variables - new.variables and now in new.variables - old.variables:
+        """Whether the name `was` has become `now` because its definition was renamed.
+
+        To use one existing name in place of another is a change, and no rename.
+        """
+        lost, gained = old.variables - new.variables, new.variables - old.variables
+        if was in lost and now in gained:
             return True
         before, after = self.old.bindings, self.new.bindings
-        both_exist_in_both = after[was] and before[now]
-        return after[was] < before[was] and after[now] > before[now] and not both_exist_in_both
+        definition_changed_its_name = after[was] < before[was] and after[now] > before[now]
+        both_versions_have_both = after[was] > 0 and before[now] > 0
+        return definition_changed_its_name and not both_versions_have_both
 
 
 def _header_lines(node: Clause) -> range:
@@ -167,6 +172,7 @@ def _header_lines(node: Clause) -> range:
 def _shape_and_names(
     statement: ast.AST, imported: set[str]
 ) -> tuple[tuple[str, ...], tuple[Name, ...]]:
+    """Divide a statement into its syntax with blanks for names, and the names that fill them."""
     shape, names = [], []
     waiting: list[tuple[object, Role]] = [(statement, "name")]
     while waiting:

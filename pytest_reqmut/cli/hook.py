@@ -87,14 +87,14 @@ def _decide(check: Callable[[], Conclusion]) -> dict[str, str]:
 
 
 def _record_file() -> Path | None:
-    """The record lies in git's folder, where it is no part of the change."""
+    """Find the record of blocks. It lies in git's folder, where it is no part of the change."""
     with suppress(pytest.UsageError):
         return Repository(Path.cwd(), None).location("--git-path", "reqmut-hook.json")
     return None
 
 
 def _read(file: Path | None) -> dict[str, Blocks]:
-    """A record that cannot be renewed is not used, or the count of blocks would never rise."""
+    """Read the record, unless it cannot be written: its count of blocks would then never rise."""
     if file and os.access(file, os.W_OK):
         with suppress(OSError, msgspec.DecodeError):
             return msgspec.json.decode(file.read_bytes(), type=dict[str, Blocks])

@@ -156,8 +156,13 @@ def _merged(top: Path, path: str, merge: Merge) -> _File:
 
 
 def _why_kept(file: _File, selection: Selection) -> str:
-    lacking = [word for word in selection.arguments if json.dumps(word)[1:-1] not in file.old]
-    if lacking := [word for word in lacking if word not in file.old]:
+    """Say that a file is kept as it is, and which of pytest's arguments it lacks."""
+
+    def is_there(word: str) -> bool:
+        in_json = json.dumps(word)[1:-1]
+        return word in file.old or in_json in file.old
+
+    if lacking := [word for word in selection.arguments if not is_there(word)]:
         return f"kept     {file.path}, which lacks {paragraphs(shlex.join(lacking))}: edit it there"
     return f"kept     {file.path}"
 

@@ -49,7 +49,10 @@ def run(options: argparse.Namespace) -> int:
 
 
 def update_map(result: Result, root: Path) -> int:
-    """`result` is a fresh plan. The status is 1 if the map or the plan needs mending."""
+    """Bring the map and the patches up to date with a fresh plan.
+
+    The exit status is 1 if the map or the plan still needs mending.
+    """
     for line in (*_rewrite_entries(root), *_rewrite_patches(result, root)):
         print(printable(line))
     text = map_text(root)

@@ -20,7 +20,8 @@ def chance_kills(
     A killer gets more tries if it draws random numbers or starts threads, or if it is unchanged,
     since the order of a set may then be all that differs. One real loss ends its tries.
     """
-    suite, found = head.suite, set[str]()
+    suite = head.suite
+    found: set[str] = set()
     unsteady = suite.having("random", "thread")
     suspects = {
         test
@@ -39,6 +40,7 @@ def chance_kills(
 
 
 def _fails_at_times(test: str, mutant: Mutant, head: Tree) -> bool:
+    """Whether, under some hash seed, the test fails with the mutant and passes without it."""
     for seed in range(1, _TRIES + 1):
         run = head.verifier.run(mutant.edits, tests=[test], hash_seed=seed)
         if run.failures or run.status == "timeout":

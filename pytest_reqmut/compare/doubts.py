@@ -114,6 +114,11 @@ class Doubts:
         return list(_in_turns(found, versions))
 
     def _recheck(self, mutant: Mutant, old: Mutant, verdict: Verdict | None) -> Recheck | None:
+        """Decide if an old mutant must be tried again, may be, or need not be.
+
+        `verdict` is the merge base's, if that is stored. Without it, any test that reached the
+        mutant may have been its killer.
+        """
         if verdict and verdict.status not in CAUGHT:
             return None
         then, now = self._then.tests_of(old), self._now.tests_of(mutant)
@@ -132,6 +137,7 @@ class Doubts:
             if not (is_required or _lies_in(mutant, self._impact.influenced)):
                 return None
         elif doubtful:
+            # Its tests changed themselves, and not only through a fixture, a helper or data.
             is_direct = bool(doubtful & (departed | self._gone | self._impact.edited))
             is_required = is_direct and not others and not at_import
         elif _lies_in(mutant, self._impact.influenced):
@@ -184,6 +190,7 @@ def _in_turns(rechecks: Iterable[Recheck], versions: Versions) -> Iterator[Reche
     ranked = []
     for recheck in rechecks:
         statement = versions.statement_of(recheck.mutant)
-        ranked.append(((recheck.other_tests, turns[statement], recheck.tests), recheck))
+        rank = recheck.other_tests, turns[statement], recheck.tests
+        ranked.append((rank, recheck))
         turns[statement] += 1
     return (recheck for _, recheck in sorted(ranked, key=lambda each: each[0]))

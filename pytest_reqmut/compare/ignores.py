@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 
 from pytest_reqmut.changes.pairing import pair
-from pytest_reqmut.changes.statements import Statement
+from pytest_reqmut.changes.statements import Statement, Version
 from pytest_reqmut.compare.survivors import about
 from pytest_reqmut.compare.versions import Versions, status
 from pytest_reqmut.core.comparison import Change, Effect
@@ -28,7 +28,7 @@ class _Comment:
 
     @property
     def meaning(self) -> tuple[object, ...]:
-        """A better reason does not make it a new comment."""
+        """What it hides. Its reason is left out, so that a better one makes no new comment."""
         return self.ignore.extent, self.ignore.operators, bool(self.ignore.lines)
 
 
@@ -47,7 +47,10 @@ def newly_ignored(versions: Versions) -> list[Mutant]:
 def ignore_changes(
     versions: Versions, hidden: Sequence[Mutant], before: Mapping[str, Verdict], cap: int | None
 ) -> Iterator[Change]:
-    """`hidden` holds the newly ignored mutants, and `before` their verdicts at the merge base."""
+    """Make a finding for each comment that is new or hides more, and one if there are too many.
+
+    `hidden` holds the newly ignored mutants, and `before` their verdicts at the merge base.
+    """
     old, present = _comments(versions)
     pairs = pair(
         old,
@@ -96,27 +99,31 @@ def _faults(ignore: Ignore) -> Iterator[str]:
 
 
 def _comments(versions: Versions) -> tuple[list[_Comment], list[_Comment]]:
+    """Read the ignore comments of the changed files, at the merge base and now."""
     statements = versions.statements
     mutated = set(map(versions.real, versions.now.sources))
     known = {*BUILT_IN, *(mutant.operator for mutant in versions.now.mutants)}
     old, new = [], []
     for change in versions.changes:
-        for ignore in _read(change.old, known) if change.path.endswith(".py") else ():
-            found = (statements.old.at(change.old_path, line) for line in _lines(ignore))
-            at = next(filter(None, found), ())
-            old.append(_Comment(change.path, ignore, at[0].definition if at else "", at))
-        for ignore in _read(change.new, known) if change.path in mutated else ():
-            line = next((n for n in _lines(ignore) if statements.new.at(change.path, n)), 0)
-            at, origins = (
-                statements.new.at(change.path, line),
-                statements.origins(change.path, line),
-            )
-            new.append(_Comment(change.path, ignore, at[0].definition if at else "", origins))
+        if change.path.endswith(".py"):
+            for ignore in _read(change.old, known):
+                line, definition = _first_covered(ignore, statements.old, change.old_path)
+                covered = statements.old.at(change.old_path, line)
+                old.append(_Comment(change.path, ignore, definition, covered))
+        if change.path in mutated:
+            for ignore in _read(change.new, known):
+                line, definition = _first_covered(ignore, statements.new, change.path)
+                covered = statements.origins(change.path, line)
+                new.append(_Comment(change.path, ignore, definition, covered))
     return old, new
 
 
-def _lines(ignore: Ignore) -> list[int]:
-    return sorted(ignore.lines) or [ignore.line, ignore.line + 1]
+def _first_covered(ignore: Ignore, version: Version, path: str) -> tuple[int, str]:
+    """Find the line and definition of the first statement that a comment covers or stands at."""
+    for line in sorted(ignore.lines) or [ignore.line, ignore.line + 1]:
+        if statements := version.at(path, line):
+            return line, statements[0].definition
+    return 0, ""
 
 
 def _read(data: bytes, known: set[str]) -> list[Ignore]:

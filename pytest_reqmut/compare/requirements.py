@@ -8,6 +8,7 @@ from pytest_reqmut.core import ids
 from pytest_reqmut.core.clauses import review_gap
 from pytest_reqmut.core.comparison import Change, Effect
 from pytest_reqmut.core.model import Requirement, Result
+from pytest_reqmut.core.node_ids import name_of
 from pytest_reqmut.own.mapfile import MAP_NAME, acceptance, read_map
 from pytest_reqmut.report.text import plural
 
@@ -21,7 +22,10 @@ def new_requirements(versions: Versions) -> list[Requirement]:
 
 
 def requirement_changes(versions: Versions, rewritten: Collection[str]) -> Iterator[Change]:
-    """`rewritten` holds the tests whose code, fixtures or data changed."""
+    """Find the requirements that are untested, reworded, deleted or newly without code.
+
+    `rewritten` holds the tests whose code, fixtures or data changed.
+    """
     origins = _origins(versions)
     had, has = _valid_tests(versions.before), _valid_tests(versions.now)
     for row in new_requirements(versions):
@@ -69,6 +73,7 @@ def unreviewed(gaps: dict[str, str], now: Result) -> Iterator[Change]:
 
 
 def _rows(result: Result) -> tuple[Requirement, ...]:
+    """Give the real requirements, and not the rows that stand in for them where there are none."""
     return () if result.stand_ins else result.requirements
 
 
@@ -82,7 +87,7 @@ def _origins(versions: Versions) -> dict[str, Requirement]:
             _text,  # renumbered
             lambda row: row.id,
             lambda row: (row.path, ids.bare(row.id)),  # a second spec has made IDs qualified
-            lambda row: not row.path and frozenset(test.partition("::")[2] for test in row.tests),
+            _test_names,  # a tag that no spec defines was renamed
         ],
     )
     return {new.id: old for old, new in pairs}
@@ -143,6 +148,11 @@ def _about(effect: Effect, kind: str, row: Requirement, text: str, *details: str
 
 def _text(row: Requirement) -> str:
     return " ".join(row.text.split()) if row.path else ""
+
+
+def _test_names(row: Requirement) -> frozenset[str]:
+    """Give the names of its tests, if it has no text to be recognised by."""
+    return frozenset() if row.path else frozenset(map(name_of, row.tests))
 
 
 def _no_tests(row: Requirement) -> str:

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pytest_reqmut.changes.affected import AffectedTests, names_of, without_parameters
+from pytest_reqmut.changes.affected import AffectedTests, names_of
 from pytest_reqmut.changes.blocks import words_in
 from pytest_reqmut.changes.changed_files import not_mutated
 from pytest_reqmut.compare.versions import Versions
 from pytest_reqmut.core.comparison import Change
 from pytest_reqmut.core.git import Repository
 from pytest_reqmut.core.model import CheckedTest
+from pytest_reqmut.core.node_ids import without_parameters
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.mutate.patches import KEPT
 from pytest_reqmut.own.mapped import STALE_MAP
@@ -59,6 +60,7 @@ def _dropped(versions: Versions) -> dict[str, str]:
 
 
 def _gaps_at_the_base(versions: Versions) -> Iterator[Change]:
+    """Tell of what went wrong at the merge base and not now, since it can hide a lost kill."""
     present = {(note.kind, note.items) for note in versions.now.notes}
     details: list[str] = []
     for note in versions.before.notes:

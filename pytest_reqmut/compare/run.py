@@ -87,6 +87,7 @@ class _Gate:
         """The files whose mutants are needed, by their real paths."""
 
     def run(self) -> Result:
+        """Plan both versions and search them, unless an earlier step already gives the answer."""
         head, settings, changes = self._head, self._settings, self._changes
         if unread := stored_plan_if_unread(head, self._open_base, changes):
             return self._conclude(*unread, _Found())
@@ -123,6 +124,7 @@ class _Gate:
         return self._conclude(now, impact, found)
 
     def _plan_head(self) -> Result:
+        """Plan the work tree's mutants: those of `_files`, or all if a threshold needs them."""
         head, extra, kept = self._head, [*self._extra_sources, *self._kept], self._kept
         if has_rate_gates(self._settings):
             return head.plan(extra, keep=kept)
@@ -132,9 +134,11 @@ class _Gate:
         return replace(plan, notes=tuple(notes))
 
     def _has_unseen_effects(self, impact: Impact) -> bool:
+        """Whether a spec changed, or a file outside a sparse checkout: see `sample`."""
         return bool(self._repository.not_checked_out or impact.specs & self._by_path.keys())
 
     def _plan_sample(self, now: Result) -> Result:
+        """Choose a few old mutants to try, and give a plan that has them."""
         reach = Reach(self._head.footprints)
         if path := file_to_sample(now, reach, lambda path: bool(self._change_of(path))):
             self._files.add(path)
@@ -166,6 +170,7 @@ class _Gate:
         return self._base
 
     def _plan_base(self, now: Result, impact: Impact) -> Result:
+        """Plan the merge base, with only the tests that the change concerns if those can run."""
         old = [change for change in self._changes if change.blob and change.path.endswith(".py")]
         files = [c.old_path for c in old if not impact.tests.is_test_code(c.old_path)]
         extra = [change.old_path for change in old if change.path in now.sources]
@@ -193,7 +198,7 @@ class _Gate:
         return found
 
     def _judge_for_other_gates(self, now: Result) -> list[Mutant]:
-        """A threshold is about all that the filters keep, not about what this gate runs."""
+        """Judge all mutants that the filters keep, if a threshold or baseline is given too."""
         if not has_rate_gates(self._settings):
             return []
         return self._judge(self._head.narrow(now).mutants)
@@ -205,6 +210,7 @@ class _Gate:
         return [replace(m, verdict=m.verdict or head.verdicts.get(m.id)) for m in mutants]
 
     def _search(self, versions: Versions, impact: Impact, doubts: Doubts) -> _Found:
+        """Run the mutants that the change concerns, and collect all findings."""
         head, base, now = self._head, self._open_base(), versions.now
         for_other_gates = self._judge_for_other_gates(now)
         new = [m for m in now.mutants if versions.in_new_code(m) and not m.verdict]
@@ -215,7 +221,8 @@ class _Gate:
         waves = Waves(versions, head, base)
         is_limited = self._settings.budget != NO_BUDGET
         waves.run([*new, *self._sample], doubts.rechecks(versions, base.known), is_limited)
-        waves.ask_base([*hidden, *(stale if doubts.weakened else ())])
+        # A stale patch can hide a lost kill only if some test has changed.
+        waves.ask_base([*hidden, *stale] if doubts.weakened else hidden)
         shown = [*for_other_gates, *hidden, *self._judge(new_patches(versions))]
         shown += _newly_faulty(versions, stale)
         shown += self._judge([mutant for mutant in now.mutants if mutant.id in head.verdicts])
@@ -258,11 +265,12 @@ class _Gate:
         yield from source_readers(impact.rewritten | newly_valid, versions, head)
 
     def _with_contradictions(self, now: Result) -> Result:
-        """A clause that the code contradicts has been checked, though it has no mutant."""
+        """Run the stored contradictions. A clause that has one is checked, even with no mutant."""
         contradictions, _ = recheck(self._head.root, self._head.verifier, now.requirements)
         return with_clause_statuses(replace(now, contradictions=contradictions))
 
     def _conclude(self, now: Result, impact: Impact, found: _Found) -> Result:
+        """Make the result, with only the mutants that were run and the rows that they concern."""
         repository, mutants = self._repository, found.mutants
         findings = [*found.changes, *impact.config.listed()]
         committed = [c.path for c in self._changes if _CACHE.search(c.path) and c.exists]

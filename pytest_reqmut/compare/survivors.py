@@ -39,8 +39,9 @@ def verdict_changes(
     excused: set[str],
     by_chance: Collection[str] = (),
 ) -> Iterator[Change]:
-    """`before` holds the verdicts at the merge base, by the IDs of the present mutants.
+    """Find the new survivors, lost kills and new kills, and make one finding for each function.
 
+    `before` holds the verdicts at the merge base, by the IDs of the present mutants.
     The `excused` ones may survive in new code, and those killed `by_chance` anywhere.
     """
     new, lost, unsteady, unknown, won = [], [], [], [], []
@@ -79,6 +80,7 @@ def verdict_changes(
 
 
 def _fates(killers: Sequence[str], versions: Versions) -> Iterator[str]:
+    """Say what has become of the tests that used to kill."""
     states = {test.id: test.state for test in versions.now.tests}
     for test in killers[:_SHOWN]:
         if test not in states:
@@ -88,5 +90,5 @@ def _fates(killers: Sequence[str], versions: Versions) -> Iterator[str]:
         else:
             fate = f"is now {states[test]}"
         yield f"was killed by {test}, which {fate}"
-    if killers[_SHOWN:]:
+    if len(killers) > _SHOWN:
         yield f"and by {plural(len(killers) - _SHOWN, 'other test')}"

@@ -1,5 +1,6 @@
 """New tests that satisfy the gate, but that were not seen to check any behaviour."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
@@ -31,8 +32,8 @@ def idle_tests(
             continue
         # A verdict names only the first killer, so these tests get a turn of their own.
         reached = (mutant for mutant in possible if not reach.tests_of(mutant).isdisjoint(tests))
-        tried = sorted(reached, key=lambda m: row.id not in m.requirements)[:_MOST_TRIED]
-        if not _assert_on_any(tests, tried, head):
+        own_first = sorted(reached, key=lambda mutant: row.id not in mutant.requirements)
+        if not _assert_on_any(tests, own_first[:_MOST_TRIED], head):
             text = "a new requirement, whose tests were not seen to catch a mutant by an assertion"
             details = tuple(tests[:_SHOWN])
             yield Change("review", "idle-tests", text, row.id, row.path, row.line, (), details)
@@ -47,13 +48,17 @@ def _assert_on_any(tests: Sequence[str], mutants: Iterable[Mutant], head: Tree) 
 
 def source_readers(improved: Collection[str], versions: Versions, head: Tree) -> Iterator[Change]:
     """Find the new tests that read the code as text, and so may fail on every mutant."""
-    suite, files = head.suite, dict[str, tuple[int, set[str]]]()
+    suite = head.suite
+    first_line: dict[str, int] = {}
+    read_by: defaultdict[str, set[str]] = defaultdict(set)
     tests = {test.id: test for test in versions.now.tests if test.id in improved}
     for number, activity in enumerate(suite.activity):
         if test := tests.get(suite.ids[number]):
             read = suite.paths(activity.effects.get("read", ())) & versions.now.sources.keys()
             if read:
-                files.setdefault(test.path, (test.line, set()))[1].update(read)
-    for path, (line, read) in files.items():
+                first_line.setdefault(test.path, test.line)
+                read_by[test.path] |= read
+    for path, line in first_line.items():
         text = "a new or changed test reads source code, and so may fail on any mutant"
-        yield Change("review", "special-test", text, "", path, line, (), (*sorted(read)[:_SHOWN],))
+        details = tuple(sorted(read_by[path])[:_SHOWN])
+        yield Change("review", "special-test", text, path=path, line=line, details=details)

@@ -19,7 +19,10 @@ _SHARED = re.compile(rb"#\s*reqmut\s*:\s*shared\b", re.IGNORECASE)
 
 
 def newly_unowned(versions: Versions) -> set[str]:
-    """The IDs of its mutants. New code under an old entry or comment is not among them."""
+    """Find the IDs of the mutants that this change gives to no requirement.
+
+    New code under an old entry or comment is not among them.
+    """
 
     @cache
     def newly_mapped(path: str) -> set[int]:
@@ -49,7 +52,8 @@ def unowned_changes(versions: Versions, ids: set[str], run: Iterable[Mutant]) ->
         owners = ", ".join(dict.fromkeys(name for mutant in old for name in mutant.requirements))
         excused = tuple(mutant.id for mutant in group if mutant.id in missed)
         text = f"code in {place} is now mapped to no requirement"
-        text += f", which excuses {plural(len(excused), 'new survivor')}" if excused else ""
+        if excused:
+            text += f", which excuses {plural(len(excused), 'new survivor')}"
         details = (f"was: {owners}",) if owners else ()
         yield Change("review", "unowned", text, "", group[0].path, group[0].line, excused, details)
 

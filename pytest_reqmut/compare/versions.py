@@ -59,6 +59,7 @@ class Versions:
         return statements or (mutant.path, min(mutant.reach, default=mutant.line))
 
     def _find_counterparts(self) -> dict[str, Mutant]:
+        """Match the mutants of changed files by their statements, and all others by their IDs."""
         by_id: dict[str, Mutant] = {}
         old: list[InFile] = []
         for mutant in self.before.mutants:
@@ -77,8 +78,8 @@ class Versions:
                 found[mutant.id] = by_id[mutant.id]
             elif not mutant.name:  # its file is the same, so it fits both versions
                 found[mutant.id] = mutant
-        sources = self.before.sources, self.now.sources
-        return found | same_mutants(self.statements, old, sources[0], new, sources[1])
+        moved = same_mutants(self.statements, old, self.before.sources, new, self.now.sources)
+        return found | moved
 
 
 def status(verdict: Verdict | None) -> str:

@@ -15,8 +15,9 @@ from pytest_reqmut.run.tree import Tree
 
 # Work is counted in runs of one test, and not in seconds, so that every machine gives one verdict.
 _START_WORK = 20
+"""The work of starting one mutant."""
 _IMPORT_WORK = 100
-"""Of starting one mutant, and of starting one that needs its module imported again."""
+"""The work of starting one whose module must be imported again."""
 _SPARE_WORK = 2000
 _SPARE_SUITES = 2
 """Rechecks that are not required may take this much work, and as much as this many whole runs."""
@@ -40,7 +41,10 @@ class Waves:
         self._unconfirmed: list[Mutant] = []
 
     def run(self, new: Sequence[Mutant], rechecks: Sequence[Recheck], is_limited: bool) -> None:
-        """`new` holds the mutants of new and changed statements, which go first."""
+        """Run the mutants of new and changed statements, and then recheck old ones.
+
+        If `is_limited`, the rechecks that are not required get only so much work.
+        """
         required = [each.mutant for each in rechecks if each.is_required or not is_limited]
         spare = [each for each in rechecks if is_limited and not each.is_required]
         waiting = self._run_all(new)
@@ -73,6 +77,7 @@ class Waves:
         return waiting
 
     def _run_spare(self, rechecks: Sequence[Recheck]) -> None:
+        """Run the rechecks that are not required, in order, until their work is used up."""
         work_left = _SPARE_WORK + _SPARE_SUITES * len(self._versions.now.tests)
         waiting = {recheck.mutant.id: recheck for recheck in rechecks}
         while work_left > 0 and not self.cut_off:
@@ -84,13 +89,17 @@ class Waves:
         self.over_limit = sum(self._is_open(recheck.mutant) for recheck in waiting.values())
 
     def _work(self, recheck: Recheck) -> int:
-        """A kill stops at its first test. A survivor runs all of them, in both versions."""
+        """Count the work that a recheck took.
+
+        A kill stops at its first test. A survivor runs all of them, in both versions.
+        """
         start = _IMPORT_WORK if recheck.acts_at_import else _START_WORK
         if self._survives(recheck.mutant):
             return 2 * (start + recheck.tests)
         return start
 
     def _next_wave(self, mutants: Iterable[Mutant]) -> list[Mutant]:
+        """Take the first mutant of each statement that has no finding yet."""
         first: dict[object, Mutant] = {}
         for mutant in filter(self._is_open, mutants):
             first.setdefault(self._versions.statement_of(mutant), mutant)

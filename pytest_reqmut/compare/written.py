@@ -32,7 +32,10 @@ def patch_changes(
     weakened: Collection[str],
     settings: Settings,
 ) -> Iterator[Change]:
-    """`run` holds the judged mutants, and `weakened` the old tests that changed or are gone."""
+    """Find the written mutants that are stale, new and surviving, deleted or changed.
+
+    `run` holds the judged mutants, and `weakened` the old tests that changed or are gone.
+    """
     for mutant in stale_patches(versions):
         yield _stale(mutant, versions, before.get(mutant.id), weakened)
     for mutant in run:
@@ -58,7 +61,10 @@ def patch_changes(
 def _stale(
     mutant: Mutant, versions: Versions, before: Verdict | None, weakened: Collection[str]
 ) -> Change:
-    """It fails only if its function is still there, and the test that killed it changed too."""
+    """Make the finding about a patch that has lost its code.
+
+    It fails the change only if its function is still there, and the test that killed it changed.
+    """
     assert mutant.verdict
     old = versions.counterparts[mutant.id]
     text = f"the written mutant {mutant.name} has lost its code"

@@ -99,6 +99,7 @@ def _spans(
         if first > last:  # an insertion directly between two statements
             leads_the_next = _indent(edit.text.lstrip("\r\n")) == _indent(lines[edit.start - 1])
             first = last = first if leads_the_next else last
+        # Statements that share a line go together.
         while first and statements[first - 1].lines[-1] >= statements[first].lines.start:
             first -= 1
         while statements[last + 1 :] and statements[last + 1].lines.start in statements[last].lines:
@@ -158,6 +159,7 @@ def _rewritten(
 
 
 def _growth(edits: Sequence[Edit]) -> int:
+    """Count the lines by which the edits make their file longer."""
     return sum(len(split_lines(edit.text)) - (edit.end - edit.start + 1) for edit in edits)
 
 
