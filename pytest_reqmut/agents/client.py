@@ -43,7 +43,7 @@ class Client:
     """The project in the current folder, with the pytest arguments that every request uses."""
 
     def __init__(self, config: pytest.Config, arguments: Sequence[str] | None) -> None:
-        """`arguments` are those after `--`, if the user gave any."""
+        """Make a client. `arguments` are those after `--`, if the user gave any."""
         self.config = config
         self._given = arguments
         self.status = 0

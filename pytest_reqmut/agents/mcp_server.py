@@ -70,7 +70,10 @@ class _Jobs:
         self.unfinished: dict[str, _Job] = {}
 
     async def call(self, context: Context, key: object, work: Callable[[], str]) -> str:
-        """`key` tells a repeated call, which takes over the job that the earlier one left."""
+        """Do a call's work as a job, and return its result.
+
+        `key` tells a repeated call, which takes over the job that the earlier one left.
+        """
         job = self.unfinished.pop(repr(key), None) or _Job(self._client, self._turn, work)
         started = time.monotonic()
         try:

@@ -20,9 +20,9 @@ class ControllerLink:
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.arguments: tuple[object, ...] = ()
-        """Of the `Controller`."""
+        """The arguments with which the `Controller` is made."""
         self.services: Mapping[str, Callable[..., object]] = {}
-        """What it may ask of this process in turn, such as a hook."""
+        """What the controller may ask of this process in turn, such as a hook."""
         self._env, self._owner = env, os.getpid()
         self._prepared: tuple[object, ...] = ()
         self._is_interrupted = False
@@ -89,8 +89,8 @@ class ControllerLink:
             self._link.send(("interrupt",))
 
     def close(self) -> None:
-        """The controller ends its workers and removes their folders first."""
-        if os.getpid() == self._owner:  # and not a fork that a test has let run on
+        """End the controller, which first ends its workers and removes their folders."""
+        if os.getpid() == self._owner:  # a fork that a test has made must not end it
             with suppress(OSError):
                 self._link.send(("close",))
             self._link.close()

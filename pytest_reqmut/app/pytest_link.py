@@ -23,6 +23,8 @@ _CLOSE = ("close",)
 
 
 class PytestLink:
+    """The controller's link to the user's pytest, from which it gets calls and interrupts."""
+
     def __init__(self) -> None:
         self._link = channel.accept()
         self._messages: queue.Queue[tuple[Any, ...]] = queue.Queue()
@@ -55,7 +57,7 @@ class PytestLink:
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """An interrupt that came earlier is raised now."""
+        """Let an interrupt be raised within this block. One that came earlier is raised now."""
         self._is_interruptible = True
         try:
             if self._is_interrupted:
@@ -69,7 +71,7 @@ class PytestLink:
         return not self._messages.empty()
 
     def receive(self) -> tuple[Any, ...] | None:
-        """None when the user's pytest has ended."""
+        """Wait for the next message. Return None when the user's pytest has ended."""
         message = self._messages.get()
         if message is _CLOSE:
             self._messages.put(message)
@@ -92,7 +94,7 @@ class PytestLink:
 
     @contextmanager
     def showing(self, progress: Progress) -> Iterator[None]:
-        """A terminal shows every tick, and a log only the lines that stay."""
+        """Show progress during this block: every tick on a terminal, and fewer lines in a log."""
         done = threading.Event()
 
         def tick() -> None:

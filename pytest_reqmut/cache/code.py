@@ -115,7 +115,10 @@ class _SortedBlocks:
                 self.shared.append(piece)
 
     def _is_binding(self, block: Block, names: Sequence[str]) -> bool:
-        """A constant that its own file does not read may be one that a framework looks for."""
+        """Tell whether a statement only binds names that its own file reads.
+
+        A constant that its own file does not read may be one that a framework looks for.
+        """
         return not block.node or (not _calls(block.node) and self._named.issuperset(names))
 
 

@@ -61,5 +61,8 @@ def _is_missed(mutant: Mutant) -> bool:
 
 
 def _key(mutant: Mutant) -> str:
-    """A hint speaks of the owner's tests, so it does not hold for another owner."""
+    """Give the key of a mutant's explanation, which includes its owners.
+
+    A hint speaks of the owner's tests, so it does not hold for another owner.
+    """
     return digest(mutant.id, mutant.requirements)

@@ -70,7 +70,7 @@ class _Packed:
 
 
 class Snapshots:
-    """Those of one version. `read` holds the files that only this plugin reads."""
+    """The stored snapshots of one version. `read` holds the files that only this plugin reads."""
 
     def __init__(
         self, store: Store, inputs: Inputs, settings: Settings, read: Iterable[Path], *more: object

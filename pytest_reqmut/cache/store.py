@@ -19,7 +19,7 @@ RESULT = "result"
 
 
 def digest(*values: object) -> str:
-    """Of bytes, or of values whose `repr` is the same in every process."""
+    """Hash bytes, or values whose `repr` is the same in every process."""
     found = hashlib.sha256()
     for value in values:
         found.update(value if isinstance(value, bytes) else ascii(value).encode())
@@ -28,12 +28,12 @@ def digest(*values: object) -> str:
 
 @cache
 def _version() -> str:
-    """Of the format, and of all that gives it meaning: our own code."""
+    """Digest our own code, which defines the format of the cache and gives it meaning."""
     return digest(*(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
 
 
 class Store:
-    """With no folder, it keeps nothing."""
+    """Loads and saves values by name in the cache's folder. With no folder, it keeps nothing."""
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder

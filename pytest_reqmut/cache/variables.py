@@ -23,7 +23,10 @@ _OF_THE_SESSION = re.compile(
 
 
 def variables_that_count(names: Iterable[str], read: Collection[str]) -> list[str]:
-    """Pick from the environment's names. `read` holds those that the tests read by name."""
+    """Pick the environment variables on which stored results depend.
+
+    `read` holds those that the tests read by name.
+    """
 
     def counts(name: str) -> bool:
         if name in read or _READ_BY_C_CODE.match(name):

@@ -27,7 +27,7 @@ _WAIT_FOR_EACH_SECOND_OF_SAVING = 50
 
 @dataclass(frozen=True)
 class _Record:
-    """`Evidence`, with tests by their IDs."""
+    """The stored form of `Evidence`, which has tests by their IDs and not by their numbers."""
 
     verdict: Verdict
     final: bool
@@ -54,6 +54,8 @@ class _StoredVerdicts:
 
 
 class VerdictCache:
+    """Gives the stored verdicts that still hold, and has the verifier find the others."""
+
     def __init__(
         self, store: Store, name: str, verifier: Verifier, inputs: Inputs, usage: Usage
     ) -> None:
@@ -121,7 +123,7 @@ class VerdictCache:
             self._save()
 
     def open(self, mutants: Sequence[Mutant], every_killer: Collection[str]) -> list[Mutant]:
-        """Those that would have to be run."""
+        """Pick the mutants that would have to be run, since no stored verdict holds for them."""
         known = ((m, self._known(m, m.id in every_killer)) for m in mutants)
         return [mutant for mutant, evidence in known if not (evidence and evidence.verdict)]
 
@@ -190,7 +192,10 @@ class VerdictCache:
             self._save()
 
     def _save(self) -> None:
-        """Often enough that a killed run loses little, and never for much of the time."""
+        """Write the verdicts, and set the time of the next write.
+
+        That is soon enough that a killed run loses little, but saving never takes much of the time.
+        """
         with self._lock:
             started = time.monotonic()
             self._store.save(self._name, self._now)

@@ -56,11 +56,14 @@ def without_unreached(result: Result, suite: Suite) -> Result:
         return runs_at_import and not mutant.readers and mutant.path in suite.by_file
 
     kept = tuple(filter(is_reached, result.mutants))
-    rows = {row for mutant in kept for row in mutant.requirements}
+    requirements = result.requirements
+    if result.stand_ins:  # such a row is shown only for the sake of its mutants
+        rows = {row for mutant in kept for row in mutant.requirements}
+        requirements = tuple(each for each in requirements if each.id in rows)
     note = selection_note(len(result.tests), result.unselected, len(result.mutants) - len(kept))
     return replace(
         result,
-        requirements=tuple(r for r in result.requirements if r.id in rows or not result.stand_ins),
+        requirements=requirements,
         mutants=kept,
         notes=tuple(note if each.kind == note.kind else each for each in result.notes),
         scope=replace(result.scope, planned=len(kept)),

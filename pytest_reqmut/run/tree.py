@@ -290,12 +290,17 @@ class Tree:
         *,
         final_checks: bool = True,
     ) -> dict[str, Verdict]:
-        """Find the verdicts that the budget allows. `every_killer` may name single mutants."""
+        """Find the verdicts that the budget allows. `every_killer` may name single mutants.
+
+        Without `final_checks`, survivors do not meet the whole suite, and kills are not checked in
+        the suite's order.
+        """
         if isinstance(every_killer, bool):
             every_killer = {m.id for m in mutants if every_killer or self.settings.matrix}
         deadline = self._budget.judging_ends if self._budget else None
-        request = JudgingRequest(select.in_turns(mutants), every_killer, deadline=deadline)
-        request.final_checks = final_checks
+        request = JudgingRequest(
+            select.in_turns(mutants), every_killer, deadline=deadline, final_checks=final_checks
+        )
         if self._budget:
             self._stop_workers_at(self._budget.judging_stops)
         try:

@@ -26,7 +26,10 @@ class ScriptBatch:
 
 
 def run(session: pytest.Session, job: ScriptBatch) -> dict[int, Script | str]:
-    """By index, each script that does not pass: the test that fails, or why it was stopped."""
+    """Run each script, and return those that do not pass.
+
+    The result has, by the script's index, the test that fails or why it was stopped.
+    """
     guard = ScriptGuard(Api.in_worker(job.project, session.config, job.definitions))
 
     def failing_step(script: Script) -> int | None:
@@ -56,8 +59,10 @@ def run(session: pytest.Session, job: ScriptBatch) -> dict[int, Script | str]:
 
 
 def _tests(script: Script, failing: int) -> list[Script]:
-    """Ends the script at its first check from there on, and asserts only that. The first of the two
-    tests does not look at an exception's message."""
+    """Cut the script at its first check from step `failing` on, and assert only that.
+
+    This gives two tests, of which the first does not look at an exception's message.
+    """
     calls = tuple(step for step in script if step.role != "probe")
     related = set().union(*(group for group in groups(calls) if group & needed(script, failing)))
     checks = (

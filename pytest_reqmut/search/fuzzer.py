@@ -43,7 +43,10 @@ class OutOfTime(Exception):
 
 
 class Fuzzer:
-    """`aim` and `mix` add what they observe to `made`, until the time `until`."""
+    """Makes new scripts that reach a site, and observes them on the unchanged code.
+
+    `aim` and `mix` add what they observe to `made`, until the time `until`.
+    """
 
     def __init__(self, observer: ScriptObserver, rng: Random) -> None:
         self.observer, self.writer, self.rng = observer, observer.writer, rng
@@ -94,7 +97,7 @@ class Fuzzer:
                         self._arguments[call[0]].append(call[1])
 
     def aim(self, site: SearchSite) -> None:
-        """The generators' inputs, calls made from signatures, and then one change at a time."""
+        """Try the generators' inputs, calls made from signatures, and then one change at a time."""
         if self.observer.hooks.generate_inputs:
             self._take_offers(site)
         opened = self._open(site, 30)
@@ -110,7 +113,7 @@ class Fuzzer:
                 self._bisect(seen.script, slot, site)
 
     def mix(self, site: SearchSite) -> None:
-        """A few random changes at once: another value, or one more step on an object."""
+        """Try a few random changes at once: another value, or one more step on an object."""
         for _ in range(4):
             bases = self._open(site, 6)[:2] + self._bases(site)
             if bases:
@@ -135,7 +138,7 @@ class Fuzzer:
         return script, kind
 
     def _bases(self, site: SearchSite) -> list[Observation]:
-        """Short scripts that take different ways through the site's functions."""
+        """Pick short scripts that take different ways through the site's functions."""
         near = [seen for seen in self.corpus.values() if not site.scope.isdisjoint(seen.lines)]
         near.sort(key=lambda seen: (site.lines.isdisjoint(seen.lines), size(seen.script)))
         by_callee: dict[str, dict[object, Observation]] = defaultdict(dict)
@@ -181,7 +184,7 @@ class Fuzzer:
         return [e for e in entries if (e.path, e.dotted_name) in site.names] or entries
 
     def _open(self, site: SearchSite, count: int) -> list[Observation]:
-        """Calls made from signatures, for what no test calls in a way that can be repeated."""
+        """Make calls from signatures, for what no test calls in a way that can be repeated."""
         entries = self._entries(site)
         entries = self.rng.sample(entries, min(count, len(entries)))
         scripts = _in_turn(self._calls(entry, {}) for entry in entries * 3)
@@ -189,7 +192,7 @@ class Fuzzer:
         return sorted(opened, key=lambda seen: (bool(seen.refusal), size(seen.script)))
 
     def _take_offers(self, site: SearchSite) -> None:
-        """For the site's own functions, and for those through which scripts reach it."""
+        """Try the generators' inputs on the site's functions, and on those that lead to them."""
         lines = set().union(*(seen.lines for seen in self._bases(site)))
         outer = self.writer.api.by_code.items()
         entries = [e for code, e in outer if (e.path, code.co_firstlineno) in lines]
@@ -202,7 +205,10 @@ class Fuzzer:
                         self.observe(script, kind)
 
     def _calls(self, entry: EntryPoint, given: dict[str, str]) -> Iterator[Script]:
-        """A method is called on objects from the corpus, or failing that, on a new one."""
+        """Yield scripts that call an entry point with these arguments.
+
+        A method is called on objects from the corpus, or failing that, on a new one.
+        """
         owner, callee = entry.owner, entry.callee
         if not owner or not entry.bound or entry.is_constructor or inspect.ismethod(callee):
             if name := self.writer.write(callee):
@@ -226,7 +232,10 @@ class Fuzzer:
 
 
 def _with_call(before: Script, code: str) -> Script:
-    """A collection that is passed gets a step of its own, so that a change to it can be seen."""
+    """Add a call to the end of a script.
+
+    A collection that is passed gets a step of its own, so that a change to it can be seen.
+    """
     steps, call = list(before), getattr(ast.parse(code).body[0], "value", None)
 
     def shared(node: ast.expr) -> ast.expr:

@@ -45,7 +45,10 @@ _STREAMS = (socket.socket, io.FileIO, io.TextIOWrapper, io.BufferedWriter)
 
 
 class Refused(BaseException):
-    """A script makes no test. It is no Exception, so that the project's handlers let it through."""
+    """Raised when a script cannot become a test.
+
+    It is no `Exception`, so that the project's handlers let it through.
+    """
 
 
 class ScriptGuard:
@@ -113,7 +116,7 @@ def _set_timers(cpu: float, wall: float) -> None:
 
 
 def _is_plumbing(frame: FrameType | None) -> bool:
-    """Is Python loading a module, or asyncio setting up its loop?"""
+    """Tell whether Python is loading a module, or asyncio is setting up its loop."""
     while frame and frame.f_code.co_filename != "<step>":
         module = frame.f_globals.get("__name__") or ""
         if module.startswith(_LOADERS) or frame.f_code.co_name.endswith("_self_pipe"):

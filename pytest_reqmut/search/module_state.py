@@ -78,5 +78,8 @@ def _restore_attributes(holder: Any, live: Any, before: dict[str, Any]) -> bool:
 
 
 def _is_state(name: object) -> bool:
-    """Caches and Python's own attributes may change."""
+    """Tell whether a variable of this name counts as state.
+
+    Caches and Python's own attributes do not, and so may change.
+    """
     return not any(word in str(name).lower() for word in ("__", "cache", "memo"))

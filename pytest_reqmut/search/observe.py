@@ -151,7 +151,7 @@ class ScriptObserver:
         return call
 
     def _is_deliberate(self, error: Exception) -> bool:
-        """Does it come from a `raise` statement of the project, or from a declared constraint?"""
+        """Tell whether an error comes from a `raise` of the project, or a declared constraint."""
         last = error.__traceback__
         while last and last.tb_next:
             last = last.tb_next

@@ -110,7 +110,10 @@ def file_text(tests: Sequence[Suggested], definitions: Definitions) -> str:
 
 
 def _docstring(tests: Sequence[Suggested]) -> str:
-    """A module's docstring tags nothing, so the requirements can be quoted there."""
+    """Write the docstring of the test file, which quotes the requirements.
+
+    A module's docstring tags nothing, so they are safe there.
+    """
     quoted = {r.id: r.text for test in tests for r in test.requirements if r.text}
     if not quoted:
         return _HEADER

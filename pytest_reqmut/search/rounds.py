@@ -57,7 +57,7 @@ class InputSearch:
         self._kills: dict[Script, list[Mutant]] = defaultdict(list)
 
     def run(self, sites: Mapping[Mutant, SearchSite]) -> dict[Script, list[Mutant]]:
-        """Few tests that between them kill all that can be killed."""
+        """Search in rounds, and return a few tests that together kill all that can be killed."""
         self._sites, self.reasons = sites, dict.fromkeys(sites, TIME_UP)
         for number in range(_MOST_ROUNDS):
             alive = [m for m in sites if m not in self.kinds and self.reasons[m] != MISBEHAVES]
@@ -118,7 +118,7 @@ class InputSearch:
         return {test: tests[test] for test in sorted(tests, key=size)}
 
     def _objections(self, tests: list[Script]) -> dict[Script, str]:
-        """For each test, why it cannot be used; empty if it can."""
+        """Say for each test why it cannot be used. The text is empty if it can."""
         objections = dict.fromkeys(tests, "")
         for edits in (*self.variants, ()):
             for test, failure in self._failures(list(objections), edits, False).items():
@@ -127,7 +127,7 @@ class InputSearch:
         return objections
 
     def _shortened(self, test: Script, kills: list[Mutant]) -> Script:
-        """Finds the steps that it can do without, and leaves out as many of them as it can."""
+        """Shorten a script by as many steps as it can do without."""
 
         def sound(cuts: list[list[int]]) -> list[tuple[list[int], Script]]:
             pairs = [(cut, pick(test, set(range(len(test))) - set(cut))) for cut in cuts]

@@ -46,7 +46,7 @@ def size(script: Script) -> tuple[int, int]:
 
 
 def pick(script: Script, indices: Iterable[int]) -> Script:
-    """These steps, renumbered, less those that need a step that is left out."""
+    """Keep these steps and renumber them, but drop those that need a step that is left out."""
     names: dict[int, str] = {}
     steps: list[Step] = []
     for index in sorted(indices):

@@ -135,7 +135,10 @@ def _survivors(result: Result) -> list[Mutant]:
 def _useful_tests(
     result: Result, footprints: Footprints, sites: Mapping[Mutant, SearchSite]
 ) -> list[str]:
-    """The valid tests. As time may run out, two for each line come first, then the owners'."""
+    """List the valid tests, with those that are most worth recording first.
+
+    As time may run out, two for each line come first, and then the owners' tests.
+    """
     valid = [test.id for test in result.tests if test.state == "valid"]
     owners = {name for mutant in sites for name in mutant.requirements}
     own = {test for each in result.requirements if each.id in owners for test in each.tests}

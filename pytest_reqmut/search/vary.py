@@ -29,7 +29,7 @@ _LONGEST_COLLECTION = 12
 
 
 class ValueMaker:
-    """Source texts for slots, from the tests' own values, type hints and the code's constants."""
+    """Makes source texts for slots, from the tests' values, type hints and the code's constants."""
 
     def __init__(self, writer: Writer, rng: Random) -> None:
         self.writer, self.rng = writer, rng
@@ -182,7 +182,7 @@ def _items(text: str) -> list[tuple[str, str]]:
 
 
 def _matching(pattern: str, rng: Random) -> str:
-    """For a regular expression, a text that is likely to match it. Other texts stay as they are."""
+    """Make a text that is likely to match a regular expression. Other texts stay as they are."""
 
     def member(match: re.Match[str]) -> str:
         is_negated, members = match.groups()

@@ -8,7 +8,7 @@ from pytest_reqmut.verify.verifier import Verifier
 
 
 def audit(result: Result, count: int, verifier: Verifier) -> Result:
-    """A verdict that the audit contradicts is corrected."""
+    """Judge a random sample again with no shortcut, and correct the verdicts that differ."""
     decided = [mutant for mutant in result.mutants if _is_caught(mutant.verdict) is not None]
     drawn = random.sample(decided, min(count, len(decided)))
     corrected = {

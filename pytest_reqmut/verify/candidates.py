@@ -31,7 +31,10 @@ Span = tuple[str, int, int]
 
 
 class Candidates:
-    """`tests_of` holds the tests that are tagged with each requirement."""
+    """Tells which tests can kill a mutant, in what order to try them, and by which route.
+
+    `tests_of` holds the tests that are tagged with each requirement.
+    """
 
     def __init__(
         self, suite: Suite, lessons: Lessons, tests_of: Mapping[str, Collection[int]]

@@ -25,7 +25,7 @@ _BROKEN = (
 
 
 class NoVerdict(Exception):
-    """The mutant's status is `error`, for this reason."""
+    """Raised when a mutant cannot be judged. Its status is `error`, for this reason."""
 
 
 class _Pass(NamedTuple):
@@ -68,7 +68,10 @@ class Controls:
         return "passed" if version == self.lessons.version else "learned"
 
     def _key(self, question: Question) -> object:
-        """Jobs with one key take the same way to the same tests, so one control serves them."""
+        """Give the key under which a control that has passed is remembered.
+
+        Jobs with one key take the same way to the same tests, so one control serves them.
+        """
         routes = self.jobs.routes
         route, shortcuts = (
             routes.first_open(question.route, question.tests),

@@ -14,7 +14,10 @@ from pytest_reqmut.worker.guard.addresses import LOOPBACK, plain_host
 
 
 class Disposable:
-    """`looked_up` holds the names of hosts that the tests asked for, to which globs also apply."""
+    """The servers that the user has declared disposable. It answers `address in disposable`.
+
+    `looked_up` holds the names of hosts that the tests asked for, to which globs also apply.
+    """
 
     def __init__(self, patterns: Sequence[str], looked_up: Iterable[str] = ()) -> None:
         self._patterns, self._looked_up = patterns, sorted(looked_up)

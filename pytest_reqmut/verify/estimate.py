@@ -7,12 +7,15 @@ from collections.abc import Iterable, Mapping
 
 
 def sessions_for(size: int) -> float:
-    """The whole sessions that a round of this size needs, as a rule."""
+    """Guess how many whole sessions a round of this size needs."""
     return min(1 + size / 12, 4 + size / 100)
 
 
 class Estimate:
-    """`costs` holds each mutant's guessed seconds, and `session` those of the whole suite."""
+    """Guesses the time that is left, and corrects the guess by the time that was spent.
+
+    `costs` holds each mutant's guessed seconds, and `session` those of the whole suite.
+    """
 
     def __init__(
         self, costs: Mapping[str, float], sizes: Iterable[int], session: float, workers: int
@@ -27,7 +30,8 @@ class Estimate:
         self._spent += seconds
 
     def round_ended(self, batches: int) -> None:
-        self._later[:1], self._batches = [], self._batches + batches
+        self._later = self._later[1:]
+        self._batches += batches
 
     def checked(self, seconds: float) -> None:
         self._checks.append(seconds)

@@ -24,7 +24,10 @@ _MOST_WIDENINGS = 3
 
 
 class Jobs:
-    """A job that the guard stops is run again with more rights, if it may have them."""
+    """Runs each question as a job on a worker.
+
+    A job that the guard stops is run again with more rights, if it may have them.
+    """
 
     def __init__(self, suite: Suite, pool: Pool) -> None:
         self.suite, self.pool = suite, pool
@@ -54,7 +57,10 @@ class Jobs:
         return suite.seconds[test] + suite.fixture_seconds(test)
 
     def run(self, question: Question) -> Outcome:
-        """The outcome is `blocked` only if the job tried something that it may never do."""
+        """Run a question on a free worker, and return how it ended.
+
+        The outcome is `blocked` only if the job tried something that it may never do.
+        """
         with self.pool.worker() as worker:
             outcome = self._run(question, worker)
             if outcome.status != "blocked" or question.is_unchanged or question.tests is None:

@@ -25,13 +25,19 @@ _MOST_STARTS = 50
 
 @dataclass
 class Judge:
-    """Each method starts over whenever a control teaches something about the tests."""
+    """Gives one mutant its verdict.
+
+    Each method starts over whenever a control teaches something about the tests.
+    """
 
     controls: Controls
     candidates: Candidates
 
     def judge(self, mutant: Mutant, known: Evidence, every_killer: bool, station: int) -> Evidence:
-        """`known` holds the tests that it has passed already. May raise `Unswappable`."""
+        """Search for the mutant's killer, or for all of them, and return the evidence.
+
+        `known` holds the tests that the mutant has passed already. May raise `Unswappable`.
+        """
         lessons = self.controls.lessons
         if lessons.held_back and not lessons.runnable:
             return Evidence(self.survivor(mutant))

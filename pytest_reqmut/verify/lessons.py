@@ -18,7 +18,9 @@ _MOST_UNFORKABLE = 3
 
 
 class Lessons:
-    """`version` changes whenever the same question would become another job.
+    """What failed controls have taught about the suite, such as which tests need earlier ones.
+
+    `version` changes whenever the same question would become another job.
 
     A failure and its control count together only if it is the same for both. Each collection is
     replaced and never changed, so that other threads can go on reading it.

@@ -17,15 +17,15 @@ from pytest_reqmut.worker.runtime import entered
 
 
 class Unswappable(Exception):
-    """The mutant needs the `import` route."""
+    """Raised when the mutant cannot be swapped in, and needs the `import` route."""
 
 
 class StartOver(Exception):
-    """Something was learned about a test, and the mutant must be run again in that light."""
+    """Raised when something was learned about a test, so that the mutant must be run again."""
 
 
 class Skipped(Exception):
-    """The mutant is not run to the end, for this reason."""
+    """Raised when the mutant is not run to the end. The argument is the reason."""
 
 
 class MutantRun:
@@ -46,12 +46,15 @@ class MutantRun:
         self.own = self.candidates.own(mutant)
         self.base = Question(route, (), mutant.edits, mutant.path, station)
         self.version = self.lessons.version
-        """That of the lessons, when the last job started."""
+        """The version of the lessons when the last job started."""
         self._items: tuple[int, ...] | None = None
         """The tests of the last job, whose pause the next one can use if it needs no others."""
 
     def confirm(self, tried: list[int], outcome: Outcome) -> Verdict | None:
-        """Return None if the failure may be an effect of the order in which tests were tried."""
+        """Give the verdict for a failure that the search has seen.
+
+        Return None if the failure may be an effect of the order in which tests were tried.
+        """
         test = outcome.culprit
         if test == NO_TEST:
             return self.weigh(tried if outcome.collected else [], outcome, is_alone=True)
@@ -91,7 +94,8 @@ class MutantRun:
                 again = self.run_patiently(tests)
             if controls.passes(again):
                 return "passed"
-            outcome = again if again.culprit == test or not known.alone else outcome
+            if again.culprit == test or not known.alone:
+                outcome = again
             return again.status
 
         with self.jobs.one_turn(question):
@@ -117,16 +121,18 @@ class MutantRun:
     def caught(self, outcome: Outcome, killers: Sequence[int]) -> Verdict:
         names = [self.suite.ids[test] for test in killers if test != NO_TEST]
         by_own = not self.own.isdisjoint(killers)
-        failure = next(iter(outcome.failures), None)
+        failure = outcome.failures[0] if outcome.failures else None
         if names:
             self.candidates.learn(self.mutant, killers[0])
         elif outcome.collected:  # a test that only the mutant creates, or the session's end
-            names, self.evidence.whole = [failure.id] if failure else [], True
+            names = [failure.id] if failure else []
+            self.evidence.whole = True
         else:  # every test fails with it
             own = self.own.intersection(self.lessons.runnable)
             own_and_near = own & self.candidates.near(self.mutant)
             tests = own_and_near or own or self.suite.usable
-            names, by_own = [self.suite.ids[min(tests)]] if tests else [], bool(own)
+            names = [self.suite.ids[min(tests)]] if tests else []
+            by_own = bool(own)
             self.evidence.whole = True
         verdict = how_caught(outcome.status, failure.how if failure else None, outcome.collected)
         return replace(verdict, killed_by=tuple(names), by_own=by_own, seconds=outcome.seconds)
@@ -164,7 +170,10 @@ class MutantRun:
         return replace(question, **options)  # type: ignore[arg-type]
 
     def run_patiently(self, tests: Sequence[int] | None, **options: bool) -> Outcome:
-        """A timeout counts if, just then, the unchanged test needs less than half of the limit."""
+        """Run tests under long limits, and raise the limits while the machine may be to blame.
+
+        A timeout counts if, just then, the unchanged test needs less than half of the limit.
+        """
         for scale in (1, 4, 16):
             question = self.ask(tests, timeout=RETRY.scaled(scale), **options)
             outcome = self.run(question)

@@ -21,7 +21,7 @@ class NewTests:
 
 @dataclass(frozen=True)
 class Question:
-    """Do these tests pass with these edits?"""
+    """A question that one job answers: do these tests pass with these edits?"""
 
     route: Route
     """The fastest one that is right for the edits. A slower one is taken if this one is closed."""
@@ -47,7 +47,7 @@ class Question:
 
     @property
     def is_unchanged(self) -> bool:
-        """It runs only the user's own code."""
+        """Whether the question runs only the user's own code, with no edit, new test or call."""
         return not (self.edits or self.new_tests or self.call)
 
     def control(self) -> Question:

@@ -24,7 +24,10 @@ _COLLECTION = Pause("collection")
 
 
 class Routes:
-    """A pause that was refused once is not asked for again."""
+    """Plans the route and the pauses of each job.
+
+    A pause that was refused once is not asked for again.
+    """
 
     def __init__(self, suite: Suite, lessons: Lessons) -> None:
         self._suite, self._lessons = suite, lessons

@@ -52,8 +52,11 @@ class JudgingRequest:
     deadline: float | None = None
     """By `time.monotonic`."""
     final_checks: bool = True
-    """Without this, no verdict is final: survivors stay in `provisional`, and kills are not checked
-    in the suite's order. A later request with the same mutants does just those checks."""
+    """Whether survivors must pass the whole suite, and kills must hold in the suite's order.
+
+    Without these checks no verdict is final, and survivors stay in `provisional`. A later request
+    with the same mutants does just the checks.
+    """
     keep: Callable[[Mutant, Evidence], None] = lambda mutant, evidence: None
     """Told of each result as it comes, and again when it is final."""
     done: dict[str, Evidence] = field(default_factory=dict)
@@ -66,12 +69,15 @@ def rounds(count: int) -> Iterator[int]:
     """Yield the size of each round."""
     size = _FIRST_ROUND
     while count > 0:
-        size = count if count < 2 * size else size
+        if count < 2 * size:
+            size = count  # the rest is too small for a round of its own
         yield size
         count, size = count - size, size * _GROWTH
 
 
 class Scheduler:
+    """Shares out the mutants of a request among the workers, round by round."""
+
     def __init__(self, judge: Judge, progress: Progress) -> None:
         self.judge, self.progress, self.candidates = judge, progress, judge.candidates
         self.jobs, self.suite = judge.controls.jobs, judge.controls.suite
@@ -86,11 +92,14 @@ class Scheduler:
 
     def stations(self, mutants: Sequence[Mutant]) -> dict[str, int]:
         """Choose the test at which each mutant leaves the trunk, where that saves time."""
+        if not self.suite.fixtures:
+            return {}
         latest, first = {}, {}
-        for mutant in mutants if self.suite.fixtures else ():
+        for mutant in mutants:
             if self.route(mutant) == "swap" and (use := self.candidates.first_use(mutant)):
                 test, is_in_fixture = use
-                latest[mutant.id], first[mutant.id] = test - 1 if is_in_fixture else test, test
+                first[mutant.id] = test
+                latest[mutant.id] = test - 1 if is_in_fixture else test
         found = choose_stations(self.suite, latest, first)
         return {name: test for name, test in found.items() if self.jobs.routes.trunk_reaches(test)}
 
@@ -135,7 +144,10 @@ class Scheduler:
                     size = len(unjudged)  # each further round would spend too much on checks
             round_ = _Round(self, request, found, estimate, checks)
             mutants = round_.search(waiting, unjudged[:size])
-            checks, waiting = round_.checks(mutants), waiting[len(mutants) :] if mutants else []
+            checks = round_.checks(mutants)
+            if not mutants:
+                break  # the budget is spent
+            waiting = waiting[len(mutants) :]
         self._do(checks)
         if request.final_checks and self.jobs.servers.may_be_broken:
             self.judge.controls.check_servers()  # or the user's next pytest would find out
@@ -152,7 +164,10 @@ def _size_with(new: int, mutants: Sequence[Mutant], known: Collection[str]) -> i
 
 
 class _Round:
-    """The checks of the round before it run beside its search, so that no worker waits for them."""
+    """One round: the search for the killers of some mutants, and then their final checks.
+
+    The checks of the round before it run beside its search, so that no worker waits for them.
+    """
 
     def __init__(
         self,
@@ -180,7 +195,7 @@ class _Round:
         return mutants
 
     def _search_in_time(self, mutants: list[Mutant]) -> None:
-        """Take them bit by bit, for as long as there is time left for the checks."""
+        """Search a few mutants at a time, for as long as there is time left for the checks."""
         done, seconds_each, first_start = 0, 0.0, time.monotonic()
         while (deadline := self._request.deadline) and done < len(mutants):
             started = time.monotonic()
@@ -211,13 +226,18 @@ class _Round:
         return (turns + 0.1) * session + closing
 
     def _search(self, mutants: list[Mutant]) -> None:
-        """Mutants that share fork servers run one after another."""
+        """Look for the killers of these mutants, on all workers.
+
+        Mutants that share fork servers run one after another.
+        """
         self._stations = self._scheduler.stations(mutants)
 
         def fork_server(mutant: Mutant) -> tuple[int, ...]:
-            route, file = self._scheduler.route(mutant), self._suite.load_order.get(mutant.path, -1)
-            station = self._stations.get(mutant.id, NO_TEST)
-            return _ROUTES.index(route), *((file, mutant.line) if route == "import" else (station,))
+            route = self._scheduler.route(mutant)
+            if route == "import":
+                file = self._suite.load_order.get(mutant.path, -1)
+                return _ROUTES.index(route), file, mutant.line
+            return _ROUTES.index(route), self._stations.get(mutant.id, NO_TEST)
 
         while mutants or self._tasks:
             self._tasks += (partial(self._try, m) for m in sorted(mutants, key=fork_server))
@@ -228,7 +248,8 @@ class _Round:
         """Judge a mutant, or give it back if it needs another route."""
         request, started = self._request, time.monotonic()
         known = request.known.get(mutant.id)
-        known = known if known and not known.verdict else Evidence()
+        if not known or known.verdict:
+            known = Evidence()
         every_killer, station = mutant.id in request.every_killer, NO_TEST
         if self._scheduler.route(mutant) == "swap":
             station = self._stations.get(mutant.id, NO_TEST)

@@ -59,7 +59,10 @@ class KillerSearch(MutantRun):
         return self.confirm(tests, outcome) or self._try_all()
 
     def _searches(self, tests: set[int]) -> Iterator[list[int]]:
-        """The owner's tests come first. One that needs those before it brings them along."""
+        """Yield the lists of tests to run on the mutant, one for each job.
+
+        The owner's tests come first. One that needs those before it brings them along.
+        """
         ordered, ranked = self.lessons.needing("earlier tests"), list[int]()
         for group in (tests & self.own, tests - self.own):
             ranked += self.candidates.ranked(self.mutant, group - ordered)
@@ -68,10 +71,11 @@ class KillerSearch(MutantRun):
                     yield ranked
                 yield self.lessons.up_to(max(group & ordered))
                 ranked = []
-        if self.base.route == "import" and len(self.suite.ids) > _MANY:
-            yield from filter(None, [ranked[:FEW]])
+        if ranked and self.base.route == "import" and len(self.suite.ids) > _MANY:
+            yield ranked[:FEW]
             ranked = ranked[FEW:]
-        yield from filter(None, [ranked])
+        if ranked:
+            yield ranked
 
     def _search(self, tests: list[int]) -> tuple[list[int], Outcome]:
         """Run tests with short limits. One that seems to hang gets more time, and goes first."""
@@ -109,11 +113,12 @@ class KillerSearch(MutantRun):
         mutant, lessons = self.mutant, self.lessons
         self.evidence.whole = True
         found = self.candidates.all(mutant)
-        found.update(lessons.runnable if self.candidates.acts_at_import(mutant) else ())
+        if self.candidates.acts_at_import(mutant):
+            found.update(lessons.runnable)
         last_ordered = max(lessons.needing("earlier tests") & found, default=NO_TEST)
-        found.update(
-            lessons.up_to(last_ordered), *map(self.candidates.sharing.earlier, list(found))
-        )
+        for test in list(found):
+            found.update(self.candidates.sharing.earlier(test))
+        found.update(lessons.up_to(last_ordered))
         tests = sorted(found.intersection(lessons.runnable))
         left, killers, first = tests, list[int](), None
         while left and (outcome := self.run_patiently(left, keep_going=True)).status != "passed":
@@ -121,9 +126,14 @@ class KillerSearch(MutantRun):
             if self.controls.check(self.ask(tests), self.version) != "passed":
                 raise StartOver
             failed = [*(failure.test for failure in outcome.failures), outcome.stopped_at]
-            killers += [test for test in failed if test != NO_TEST] if outcome.collected else left
+            if outcome.collected:
+                killers += [test for test in failed if test != NO_TEST]
+            else:  # every test fails with the collection
+                killers += left
             done = {*killers, *(result.test for result in outcome.results)}
-            left = [test for test in left if test not in done] if done.intersection(left) else []
+            if done.isdisjoint(left):
+                break  # another job would get no further
+            left = [test for test in left if test not in done]
         if first is None or not self.weigh(tests, first, is_alone=True):
             return self.survivor()
         return self.caught(first, killers)

@@ -41,7 +41,10 @@ def must_take_turns(used: Collection[Place], own: Collection[Place]) -> bool:
 
 
 class Servers:
-    """Its methods take the number of the worker that the calling thread holds."""
+    """Tells which servers and databases a job may use, and makes jobs take turns at them.
+
+    Its methods take the number of the worker that the calling thread holds.
+    """
 
     def __init__(
         self,

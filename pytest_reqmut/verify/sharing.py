@@ -11,11 +11,14 @@ from pytest_reqmut.observe.suite import Suite
 SMALL_SUITE = 20
 """With up to this many tests, all are taken to share something."""
 MOST_LATER = 50
-"""What more later tests than these share with a survivor's is left to the check in batches."""
+"""If more later tests than this share a thing, a survivor meets them only in the whole suite."""
 
 
 class Sharing:
-    """A thing is a wide fixture, a database or server, or a file that the suite leaves changed."""
+    """Tells which tests share a thing that can carry state from one to another.
+
+    A thing is a wide fixture, a database or server, or a file that the suite leaves changed.
+    """
 
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
@@ -56,6 +59,9 @@ class Sharing:
 
 
 def _holds_state(fixture: Activity) -> bool:
-    """A plugin's fixture that runs none of the project's code and opens nothing is taken not to."""
+    """Tell whether a wide fixture can carry state from one test to another.
+
+    A plugin's fixture that runs none of the project's code and opens nothing is taken not to.
+    """
     is_projects_object = bool(fixture.arcs) and fixture.has("state")
     return is_projects_object or fixture.has("database", "spawn", "thread", "change", "replace")

@@ -52,7 +52,10 @@ class Run:
 
 
 class Verifier:
-    """Its methods block, and may be called from several threads."""
+    """Judges mutants and runs tests, in private copies of the project.
+
+    Its methods block, and may be called from several threads.
+    """
 
     def __init__(self, suite: Suite, pool: Pool, trace: Trace, progress: Progress) -> None:
         self.suite, self.jobs, self.progress = suite, pool.size, progress
@@ -93,12 +96,12 @@ class Verifier:
 
     @property
     def has_all_tests(self) -> bool:
-        """No test has been taken out of the run since the suite was observed."""
+        """Whether no test has been taken out of the run since the suite was observed."""
         lessons = self._jobs.lessons
         return not (lessons.has_lost_tests or lessons.held_back or lessons.halted)
 
     def can_swap(self, mutant: Mutant) -> bool:
-        """Whether it can be put into a process that has imported its file already."""
+        """Tell whether a mutant can be put into a process that has imported its file already."""
         return self._candidates.route(mutant) == "swap"
 
     def batches(self, mutants: Sequence[Mutant]) -> list[list[Mutant]]:

@@ -16,7 +16,10 @@ Channel = Any
 def start(
     module: str, folder: str, env: Mapping[str, str], flags: Sequence[str] = ()
 ) -> tuple[subprocess.Popen[bytes], Channel]:
-    """It prints to the file `output` in `folder`, and the terminal's signals do not reach it."""
+    """Start a module in a new Python process, and return the process and a channel to it.
+
+    It prints to the file `output` in `folder`, and the terminal's signals do not reach it.
+    """
     ours, theirs = connection.Pipe()
     handle = theirs.fileno()
     options: dict[str, Any]
@@ -42,7 +45,7 @@ def start(
 
 
 def accept() -> Channel:
-    """In the new process, the other end."""
+    """Open the new process's end of the channel that `start` has made."""
     handle = int(sys.argv[1])
     if sys.platform == "win32":
         return connection.PipeConnection(handle)

@@ -64,7 +64,10 @@ class TestStarted(NamedTuple):
 
 
 class TestEnded(NamedTuple):
-    """`skipped` includes expected failures. `raised_in` is the project file in which it failed."""
+    """A test has ended.
+
+    `skipped` includes expected failures. `raised_in` is the project file in which it failed.
+    """
 
     key: TestKey
     state: Literal["passed", "failed", "skipped"]
@@ -153,7 +156,7 @@ class Returned(NamedTuple):
 
 
 class ScopeOpened(NamedTuple):
-    """In an observed run, what follows is the doing of a test or of a wide fixture."""
+    """A test or a wide fixture has begun. In an observed run, what follows is its doing."""
 
     fixture: str = ""
 

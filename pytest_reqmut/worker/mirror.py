@@ -40,7 +40,10 @@ def original_of(place: str) -> str:
 
 
 def place_of(original: str) -> str:
-    """Each path is mirrored whole, so that `../sibling` means the same in the copy."""
+    """Give the place of a path's copy, from a worker's folder.
+
+    Each path is mirrored whole, so that `../sibling` means the same in the copy.
+    """
     return os.path.join("fs", original.replace(":\\", "\\", 1).lstrip(os.sep))
 
 

@@ -51,7 +51,7 @@ def accept_inputs(space: TaskWorkspace, items: Sequence[object]) -> list[Reply]:
 
 
 def _search_functions(space: TaskWorkspace, name: str, path: str, source: str) -> Reply:
-    """The search of --reqmut-suggest turns the generators into tests, and has verified those."""
+    """Turn the generators into verified tests by the search of --reqmut-suggest, and write them."""
     from pytest_reqmut.search.suggest import try_inputs
 
     result = replace(space.result, mutants=tuple(space.mutants_of(name)))

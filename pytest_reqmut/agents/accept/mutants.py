@@ -42,7 +42,7 @@ _BROKEN_PATCH = re.compile(r"\s*(NameError|UnboundLocalError|ModuleNotFoundError
 
 @dataclass
 class _Proposal:
-    """One item on its way through the checks. Its reply ends that way."""
+    """One item of an answer on its way through the checks, which end when it has a reply."""
 
     item: ProposedMutant
     requirement: Requirement
@@ -72,6 +72,8 @@ def accept_mutants(
 
 
 class _Checker:
+    """Checks the mutants that one answer proposes."""
+
     def __init__(self, space: TaskWorkspace, reviews: OpenReviews) -> None:
         self.space, self.reviews = space, reviews
         self.reader = PatchReader(space.root, space.tree.trace)

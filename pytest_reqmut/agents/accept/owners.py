@@ -61,11 +61,11 @@ def _disagreement(
         chosen = [units[i] for i in inside] or units
         # What lies outside function bodies runs in whichever test imports the file first.
         lines[path] = {n for u in chosen if u.function >= 0 and u.kind != "def" for n in u.lines}
-    runners = {
-        test
-        for test, files in space.tree.footprints.by_test.items()
-        if any(end in lines[path] for path in lines for _, end in files.get(path, ()))
-    }
+    runners = set()
+    for test, arcs in space.tree.footprints.by_test.items():
+        for path, wanted in lines.items():
+            if any(end in wanted for _, end in arcs.get(path, ())):
+                runners.add(test)
     if not runners:  # a constant, or untested code: coverage has no opinion
         return ""
     others = [each.id for each in space.result.requirements if runners.intersection(each.tests)]

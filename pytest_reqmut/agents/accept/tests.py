@@ -98,7 +98,7 @@ class Checker:
         return run.status not in ("failed", "timeout", "crashed")
 
     def _targets(self, requirement: Requirement) -> list[Mutant]:
-        """The survivors. A requirement's first test adds something with any kill."""
+        """List the mutants to kill: the survivors, or any for a requirement's first test."""
         wanted = {"survived", "uncovered"}
         if self.space.tag_for(requirement) and not self.space.valid(requirement.tests):
             wanted.add("killed")
@@ -139,7 +139,7 @@ class Checker:
         return reason if targets else f"{reason} It has none left."
 
     def _check_behaviour(self, file: Edit, killed: Sequence[Mutant]) -> None:
-        """It must pass whatever the source reads like, and still kill when it cannot be read."""
+        """Reject a file unless it still passes, and kills, when the source is disguised."""
         if self._passes(file, disguised(self.space, killed)):
             for mutant in killed[:_MOST_DISGUISED]:
                 if not self._passes(file, disguised(self.space, killed, [mutant])):

@@ -24,7 +24,10 @@ READS_SOURCE = "It depends on the text of the source. Test what the code does."
 
 
 class Trial:
-    """New test files. They are collected once, and each run is a fork of that collection."""
+    """Runs of new test files that are not in the project yet.
+
+    They are collected once, and each run is a fork of that collection.
+    """
 
     def __init__(self, space: TaskWorkspace, files: Sequence[Edit]) -> None:
         self._verifier = space.verifier

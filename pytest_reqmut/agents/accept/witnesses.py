@@ -155,7 +155,7 @@ class _Joining:
             witness.warning = self.suite.selection_warning(run, witness.path, witness.tests)
 
     def _check_behaviour(self, files: Sequence[Edit], group: Sequence[Witness]) -> None:
-        """In its new file, each must pass and still kill when the source cannot be read."""
+        """Check that each witness passes and kills in its new file, with the source disguised."""
         verifier, paths = self.space.verifier, [file.path for file in files]
         mutants = [witness.mutant for witness in group]
 

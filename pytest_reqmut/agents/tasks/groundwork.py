@@ -23,7 +23,7 @@ _LONGEST_TEXT = 400
 
 
 def spec_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
-    """The requirements so far, the docs, and the next tests that have no tag."""
+    """Make the task that asks for a spec: show the requirements, the docs and untagged tests."""
     result = space.result
     with material.at_most(0.25):
         known = {} if result.stand_ins else {each.id: each.text for each in result.requirements}
@@ -74,7 +74,10 @@ def _texts(material: Material, texts: Mapping[str, str], wanted: Sequence[str]) 
 
 
 def owners_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
-    """Code without a declared owner: the likeliest to serve those named, or else the next files."""
+    """Make the task that asks for the owners of code that has no declared one.
+
+    It shows the code that is likeliest to serve the requirements named, or else the next files.
+    """
     texts = {each.id: each.text for each in space.result.requirements}
     chosen = list(dict.fromkeys(space.requirement(name).id for name in request.ids))
 

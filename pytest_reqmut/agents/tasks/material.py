@@ -206,7 +206,10 @@ class Material:
         return is_new
 
     def _show(self, path: str, node: ast.stmt, far: int, members: Sequence[ast.stmt] = ()) -> None:
-        """`far` counts the references that led here. `members` are those of the class around."""
+        """Show a statement, or only its start if it is long or far from the requirement's code.
+
+        `far` counts the references that led here. `members` are those of the class around.
+        """
         if not self._is_new(node, far):
             return
         prose = self.files[path].prose

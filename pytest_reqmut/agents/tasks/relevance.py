@@ -94,7 +94,10 @@ class Relevance:
         return sorted(scores, key=lambda place: -scores[place])
 
     def _shared_words(self, place: Place, wanted: frozenset[str]) -> float:
-        """Rare words count for more, and so do those of a short function."""
+        """Score the words that a place shares with the wanted ones.
+
+        Rare words count for more, and so do those of a short function.
+        """
         total = len(self._places)
         rarity = sum(math.log(1 + total / self._uses[word]) for word in place.words & wanted)
         return rarity / math.log(10 + len(place.words))

@@ -39,7 +39,11 @@ Describe = Callable[[TaskWorkspace, Requirement, Sequence[Place]], dict[str, Any
 
 
 def review_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
-    """The requirements named, or else those that lack a review. No test's assertions are shown."""
+    """Make the task that asks for reviews.
+
+    It takes the requirements named, or else those that lack a review, and shows no test's
+    assertions.
+    """
     waiting = _named(space, request)
     if textless := [each.id for each in waiting if not each.text]:
         raise Rejected(f"No spec gives {textless[0]} a text to review. Take the `spec` task first.")
@@ -53,7 +57,7 @@ def review_task(space: TaskWorkspace, material: Material, request: Request) -> d
 
 
 def mutants_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
-    """The requirements named, or else those that have no written mutant."""
+    """Make the task that asks for mutants, of the requirements named or those that have none."""
     waiting = _named(space, request)
     if not waiting:
         ordered = in_order(space.result.requirements, request.order)

@@ -34,7 +34,10 @@ _ENOUGH = 0.4
 
 
 def survivors_task(space: TaskWorkspace, material: Material, request: Request) -> dict[str, Any]:
-    """The rows named, or else the weakest that have work left, until the task is full."""
+    """Make a task about the survivors of some rows.
+
+    It takes the rows named, or else the weakest that have work left, until it is full.
+    """
     waiting = list({each.id: each for each in map(space.row, request.ids)}.values())
     waiting = waiting or _weakest_first(space, request.order)
     entries: list[dict[str, Any]] = []

@@ -71,7 +71,10 @@ def refusal() -> PermissionError:
 
 
 class AuditHook:
-    """It stays installed until the process ends."""
+    """Shows Python's audit events to the guard.
+
+    It stays installed until the process ends.
+    """
 
     def __init__(self, guard: Guard) -> None:
         import _thread

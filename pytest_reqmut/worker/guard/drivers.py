@@ -16,7 +16,10 @@ from pytest_reqmut.worker.guard.audit import AuditHook, refusal
 
 
 class Driver(NamedTuple):
-    """`describe` gives a new connection's descriptor and database."""
+    """A database driver's way to connect.
+
+    `describe` gives a new connection's descriptor and database.
+    """
 
     module: str
     function: str
@@ -43,7 +46,10 @@ DRIVERS = (
 
 
 class DriverChecks:
-    """Each method raises `PermissionError` if the guard refuses."""
+    """Shows the guard which databases a driver uses.
+
+    Each method raises `PermissionError` if the guard refuses.
+    """
 
     def __init__(self, hook: AuditHook) -> None:
         self._hook = hook

@@ -64,7 +64,10 @@ def undo(changes: Sequence[BackedUp]) -> None:
 
 
 def _is_same_kind(one: str, other: str) -> bool:
-    """A file or folder is put back in place, which keeps its content or its other names."""
+    """Tell whether both paths are plain files, or both are folders.
+
+    Such a one is put back in place, which keeps a folder's content and a file's other names.
+    """
     kinds = {stat.S_IFMT(os.lstat(path).st_mode) for path in (one, other)}
     return kinds in ({stat.S_IFREG}, {stat.S_IFDIR})
 

@@ -58,7 +58,10 @@ _LONGEST_PATH, _LONGEST_MESSAGE = 4096, 1 << 20
 
 
 class Watch:
-    """Made before a fork. The child calls `enter`, and the parent `serve`."""
+    """Shows the system calls of a child process to the guard.
+
+    It is made before a fork. The child calls `enter`, and the parent `serve`.
+    """
 
     def __init__(self, guard: Guard) -> None:
         self._guard, self._sockets = guard, Sockets(guard)

@@ -25,7 +25,10 @@ def make_private(mirror: Mirror, original: str) -> bool:
 
 
 def _replace_link(link: str) -> bool:
-    """A folder becomes a real one that holds a link for each entry."""
+    """Replace a link by a private copy of its target, and return whether that was possible.
+
+    A folder becomes a real one that holds a link for each entry.
+    """
     target = os.path.realpath(link)
     if os.path.isfile(target) and os.path.getsize(target) <= _MOST_BYTES:
         os.unlink(link)

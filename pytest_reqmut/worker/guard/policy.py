@@ -38,7 +38,9 @@ def is_device(path: str) -> bool:
 
 
 class Guard:
-    """Each `may_` method reports the action, and returns whether it may go on.
+    """Decides what a job may do outside its own process.
+
+    Each `may_` method reports the action, and returns whether it may go on.
 
     A refusal is reported as `Blocked`, and the supervisor then ends the job without a verdict.
     """
@@ -68,7 +70,10 @@ class Guard:
         return False
 
     def may_change(self, name: str, change: Change, resolve: Callable[[str], str]) -> bool:
-        """`name` is absolute, and `resolve` gives the real path that the action would change."""
+        """Tell whether the job may change this file.
+
+        `name` is absolute, and `resolve` gives the real path that the action would change.
+        """
         if is_device(name) or "__pycache__" in name:
             return True
         path = resolve(name)
@@ -114,7 +119,7 @@ class Guard:
         return True
 
     def may_bind(self, port: int) -> bool:
-        """A fixed port can be bound by one job at a time."""
+        """Tell whether the job may bind this port. Only one job at a time may bind a fixed one."""
         if not port:
             return True
         self._tell(Effect("port", str(port)))
@@ -122,7 +127,10 @@ class Guard:
         return rights.alone or self._block("alone", f"port {port}")
 
     def may_reach(self, address: str) -> bool:
-        """Ask this only about a server that the job has not started itself."""
+        """Tell whether the job may connect to this server.
+
+        Ask this only about a server that the job has not started itself.
+        """
         self._tell(Reached(address))
         rights = self.rights()
         if not rights.limited or (address, "") in rights.places:
@@ -133,7 +141,10 @@ class Guard:
         return self._block("server", address)
 
     def may_use(self, address: str, database: str, creates: bool = False) -> bool:
-        """A server that is not among the job's places has passed `may_reach` as the job's own."""
+        """Tell whether the job may use, or create, this database on a server.
+
+        A server that is not among the job's places has passed `may_reach` as the job's own.
+        """
         from pytest_reqmut.worker.guard.wire import without_random_part
 
         self._tell(Reached(address, database, creates))
@@ -146,13 +157,19 @@ class Guard:
         return self._block("database", address, database)
 
     def may_run_unwatched(self, command: str) -> bool:
-        """Where nothing can watch a program, a mutant may run only the suite's own commands."""
+        """Tell whether the job may start a program that nothing can watch.
+
+        A mutant may start only the suite's own commands.
+        """
         self._tell(Effect("command", command))
         rights = self.rights()
         return not rights.mutated or command in rights.commands or self._block("program", "")
 
     def may_signal(self, pid: int, number: int) -> bool:
-        """A mutant may signal only the worker's own processes. A negative `pid` names a group."""
+        """Tell whether the job may send this signal.
+
+        A mutant may signal only the worker's own processes. A negative `pid` names a group.
+        """
         from pytest_reqmut.worker.guard.family import is_foreign_process
 
         if not (number and pid and self.rights().mutated):

@@ -14,7 +14,10 @@ _ORDERS = "orders"
 
 
 class Rights(NamedTuple):
-    """The default is no limit, as for a run of the unchanged suite, which the user makes too."""
+    """What the guard lets one job do.
+
+    The default is no limit, as for a run of the unchanged suite, which the user makes too.
+    """
 
     observed: bool = False
     """All that the job touches is reported."""

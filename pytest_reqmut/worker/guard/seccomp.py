@@ -91,7 +91,10 @@ class Call(NamedTuple):
 
 
 def is_available() -> bool:
-    """The answering process must also be allowed to read the memory of its descendants."""
+    """Tell whether this system lets one process answer the system calls of another.
+
+    The answering process must also be allowed to read the memory of its descendants.
+    """
     try:
         with open("/proc/sys/kernel/yama/ptrace_scope") as file:
             may_read = int(file.read()) < 2
@@ -102,7 +105,7 @@ def is_available() -> bool:
 
 
 def _steps(machine: _Machine) -> Iterator[tuple[int, int, int, int]]:
-    """Each step of the filter is an operation, two jumps (if true, if not) and a value."""
+    """Yield the filter's steps. Each is an operation, two jumps (if true, if not) and a value."""
     yield _LOAD, 0, 0, _ARCHITECTURE
     yield _IF_EQUAL, 1, 0, machine.architecture
     yield _RETURN, 0, 0, _ALLOW

@@ -26,7 +26,10 @@ class _Peer(NamedTuple):
 
 
 class Sockets:
-    """A socket goes by its inode, which is the same in every process that holds it."""
+    """Keeps track of a job's sockets, and shows the guard where they lead.
+
+    A socket goes by its inode, which is the same in every process that holds it.
+    """
 
     def __init__(self, guard: Guard) -> None:
         self._guard = guard

@@ -29,6 +29,8 @@ RANDOM = "\0"
 
 
 class Use(NamedTuple):
+    """A client's use of one database."""
+
     database: str
     creates: bool = False
 
@@ -97,7 +99,10 @@ class Conversation:
 
 
 def _is_mysql_login(data: bytes) -> bool:
-    """A login has four flag bytes, five of settings, 23 of filler, and then the user's name."""
+    """Tell whether these bytes are a MySQL client's login.
+
+    A login has four flag bytes, five of settings, 23 of filler, and then the user's name.
+    """
     is_packet = int.from_bytes(data[:3], "little") + 4 == len(data) > 36 and data[3] in (1, 2)
     speaks_41 = int.from_bytes(data[4:8], "little") & _MYSQL_PROTOCOL_41
     return bool(is_packet and speaks_41 and not any(data[13:32]))

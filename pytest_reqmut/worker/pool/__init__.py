@@ -27,7 +27,10 @@ R = TypeVar("R")
 
 
 class Pool:
-    """Each worker has a thread, which alone touches its copy, and is never interrupted."""
+    """The workers, each with its own copy of the project.
+
+    Each worker has a thread, which alone touches its copy, and is never interrupted.
+    """
 
     def __init__(
         self,
@@ -37,7 +40,10 @@ class Pool:
         parent: str,
         disposable: Sequence[str] = (),
     ) -> None:
-        """The workers' folders are made in `parent`. `disposable` is the user's list of servers."""
+        """Make a pool of this many workers, with their folders in `parent`.
+
+        `disposable` is the user's list of servers.
+        """
         self.size = size
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="", dir=parent))
         self.shared = Shared(launch, copies, disposable)
@@ -70,7 +76,7 @@ class Pool:
 
     @contextmanager
     def counting(self, on_test: Callable[[], None]) -> Iterator[None]:
-        """Call this after each test."""
+        """Have this function called after each test that runs within the block."""
         before, self.shared.on_test = self.shared.on_test, on_test
         try:
             yield

@@ -28,7 +28,10 @@ def starts_a_path(before: str) -> bool:
 
 
 def relocated(launch: Launch, mirror: Mirror, temp: str, disposable: Sequence[str]) -> Launch:
-    """`temp` is the worker's temporary folder, and `disposable` the user's list of servers."""
+    """Point pytest's arguments, variables and paths at a worker's copy of the project.
+
+    `temp` is the worker's temporary folder, and `disposable` the user's list of servers.
+    """
     roots = sorted({launch.root, mirror.copies[0].original}, key=len, reverse=True)
     into_project = re.compile(rf"(?:{'|'.join(map(re.escape, roots))})(?:[/\\][^:;]*|(?![^:;]))")
 

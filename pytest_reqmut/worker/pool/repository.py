@@ -47,7 +47,10 @@ def _submodules(top: Path) -> list[Path]:
 
 
 def _copy_without_objects(own: Path, target: Path) -> None:
-    """In a linked work tree or a submodule, `.git` is a file that names the real folder."""
+    """Copy a `.git` folder, but not the objects in it.
+
+    In a linked work tree or a submodule, `.git` is a file that names the real folder.
+    """
     is_apart = own.is_file()
     if is_apart:
         own = own.parent / own.read_text().removeprefix("gitdir:").strip()

@@ -82,9 +82,8 @@ def _look_at_family(pid: int) -> Overtime:
         process = psutil.Process(pid)
         family = [process, *process.children(recursive=True)]
         family = [each for each in family if each.status() != psutil.STATUS_ZOMBIE]
-        return Overtime(
-            sum(sum(each.cpu_times()[:4]) for each in family),
-            sum(each.num_ctx_switches().voluntary for each in family),
-            all(linux.waits_for_ever(each.pid) for each in family),
-        )
+        cpu_seconds = sum(sum(each.cpu_times()[:4]) for each in family)
+        waits = sum(each.num_ctx_switches().voluntary for each in family)
+        is_stuck = all(linux.waits_for_ever(each.pid) for each in family)
+        return Overtime(cpu_seconds, waits, is_stuck)
     return Overtime(0.0, 0, False)

@@ -75,6 +75,8 @@ class Shared:
 
 
 class Supervisor:
+    """Runs one worker's jobs, one at a time, and undoes what each has changed."""
+
     def __init__(self, folder: str, shared: Shared) -> None:
         os.mkdir(folder)
         self.mirror, self._shared = Mirror(folder, shared.copies), shared

@@ -40,6 +40,8 @@ class _Entry(NamedTuple):
 
 
 class Workspace:
+    """One worker's copy of the project."""
+
     def __init__(self, mirror: Mirror) -> None:
         self.mirror = mirror
         self._states: list[dict[str, _Entry]] = [{}]
@@ -83,7 +85,10 @@ class Workspace:
                 self._link(entry, entry.path, path)
 
     def _link(self, entry: os.DirEntry[str], target: str, path: str) -> None:
-        """Windows makes links only in Developer Mode. Without them, all but tools is copied."""
+        """Make a link, or copy the entry where the system refuses to.
+
+        Windows makes links only in Developer Mode. Without them, tools' folders are left out.
+        """
         try:
             os.symlink(target, path, entry.is_dir())
         except OSError as error:
@@ -206,7 +211,7 @@ class Workspace:
         return sorted(p for p in changed if changed.isdisjoint(map(str, Path(p).parents)))
 
     def _in_folder(self, folder: str) -> Iterator[str]:
-        """New entries, and links that are gone or changed."""
+        """Yield the folder's new entries, and its links that are gone or changed."""
         state = self._states[-1]
         present = {entry.path for entry in _entries(folder) if entry.name != "__pycache__"}
         yield from present - state.keys()
@@ -254,7 +259,10 @@ def is_worth_copying(entry: os.DirEntry[str]) -> bool:
 
 
 def _settle(path: str, source: str) -> _Entry:
-    """A folder is backdated, so that any change in it shows, however coarse the clock."""
+    """Record the present state of a path.
+
+    A folder is backdated, so that any change in it shows, however coarse the clock.
+    """
     found = os.lstat(path)
     mtime = found.st_mtime_ns
     if stat.S_ISDIR(found.st_mode):

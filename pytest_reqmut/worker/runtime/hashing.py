@@ -24,7 +24,10 @@ _SECONDS = 0.02
 
 
 class HashingClock:
-    """A timer's handler runs just after a call into C returns, in the function that made it."""
+    """Samples the processor time that is spent in each library of password hashes.
+
+    A timer's handler runs just after a call into C returns, in the function that made it.
+    """
 
     def __init__(self) -> None:
         self._seconds: defaultdict[str, float] = defaultdict(float)

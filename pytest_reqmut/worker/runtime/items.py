@@ -14,7 +14,7 @@ from pytest_reqmut.core.node_ids import function_of
 
 
 class FewItems:
-    """A pytest plugin. It does nothing until it is given some IDs."""
+    """A pytest plugin that collects only the tests with given IDs, once it is given some."""
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix

@@ -34,7 +34,10 @@ from pytest_reqmut.worker.runtime.recorder import Recorder
 
 
 class Observer:
-    """A pytest plugin. Within a scope, events belong to a test or to a wide fixture."""
+    """A pytest plugin that reports what each test and each wide fixture does.
+
+    Within a scope, events belong to that test or fixture.
+    """
 
     def __init__(self, process: Process) -> None:
         self._mirror = process.mirror
@@ -111,7 +114,7 @@ class Observer:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> None:
-        """A test's fixtures are those that it names, and those that it has asked for meanwhile."""
+        """Report the test's wide fixtures: those that it names, and those that it has asked for."""
         info, request = getattr(item, "_fixtureinfo", None), getattr(item, "_request", None)
         used = [each for found in info.name2fixturedefs.values() for each in found] if info else []
         used += request._fixture_defs.values() if request else ()
@@ -124,7 +127,10 @@ class Observer:
     def pytest_fixture_setup(
         self, fixturedef: Any, request: Any
     ) -> Generator[None, object, object]:
-        """Each set-up is a scope of its own, since a fixture may differ by module or parameter."""
+        """Report what a wide fixture does as it is set up and torn down.
+
+        Each set-up is a scope of its own, since a fixture may differ by module or parameter.
+        """
         if fixturedef.scope == "function":
             return (yield)
         name = f"{fixture_name(fixturedef)} {next(self._set_up_numbers)}"
@@ -161,7 +167,10 @@ class Observer:
 
 
 def _can_hold_state(value: object, scope: str) -> bool:
-    """A class's or module's fixture with no value may have set attributes, as `setUpClass` does."""
+    """Tell whether a fixture with this value can carry state between tests.
+
+    A class's or module's fixture with no value may have set attributes, as `setUpClass` does.
+    """
     if value is None:
         return scope != "session"
     return type(value) not in (str, bytes, int, float, bool)

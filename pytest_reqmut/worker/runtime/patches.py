@@ -247,7 +247,10 @@ def _variable_read(caller: FrameType, name: str) -> str:
 
 
 def _report_coverage_at_exit(process: Process) -> None:
-    """A child that `multiprocessing` has forked ends with `os._exit`, which runs no handler."""
+    """Make `os._exit` report coverage first.
+
+    A child that `multiprocessing` has forked ends with `os._exit`, which runs no handler.
+    """
     before = process.before_exit
     assert before
 
@@ -259,6 +262,8 @@ def _report_coverage_at_exit(process: Process) -> None:
 
 
 class Patch(NamedTuple):
+    """One change to the runtime. `apply` makes it once `guard` holds."""
+
     name: str
     guard: Callable[[Process], object]
     apply: Callable[[Process], None]

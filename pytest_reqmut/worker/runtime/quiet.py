@@ -44,7 +44,7 @@ _SEEDS = ("randomly_seed", "hypothesis_seed")
 
 
 class Quiet:
-    """A pytest plugin."""
+    """A pytest plugin that turns off what writes output or cuts the run short."""
 
     def __init__(self, mirror: Mirror, job: Job) -> None:
         self.folder = mirror.folder

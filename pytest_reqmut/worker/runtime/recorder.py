@@ -73,13 +73,19 @@ class Recorder:
             events.emit(Effect("runs", real.realpath(code.co_filename), real.getpid()))
 
     def _notice_tracer(self, event: str, args: object) -> None:
-        """While another tracer is set, as by a debugger, coverage sees nothing."""
+        """Note when another tracer replaces ours.
+
+        While another tracer is set, as by a debugger, coverage sees nothing.
+        """
         if event == "sys.settrace" and sys.gettrace() is self._tracer:
             caller = sys._getframe(1).f_globals.get("__name__")
             self._blind |= caller not in ("doctest", "bdb", "threading", __name__)
 
     def _notice_native_thread(self, code: CodeType) -> None:
-        """A thread that C code has started, such as a QThread, has no tracer."""
+        """Note when code runs in a thread that coverage cannot see.
+
+        A thread that C code has started, such as a QThread, has no tracer.
+        """
         self._blind |= sys.gettrace() is None
 
     def cut(self) -> None:

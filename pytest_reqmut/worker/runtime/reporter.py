@@ -26,7 +26,10 @@ _LONGEST_MESSAGE = 2000
 
 
 class Reporter:
-    """A pytest plugin. It reads reports, not exceptions: unittest and subtests raise none."""
+    """A pytest plugin that reports how collection and each test went.
+
+    It reads reports, not exceptions: unittest and subtests raise none.
+    """
 
     def __init__(self) -> None:
         self.keys: dict[pytest.Item, TestKey] = {}
@@ -41,7 +44,7 @@ class Reporter:
 
     @property
     def is_own_process(self) -> bool:
-        """This is the job's process, and not a fork that a test has made and let run on."""
+        """Whether this is the job's process, and not a fork that a test has made."""
         return self._process == real.getpid()
 
     def start_test(self, item: pytest.Item) -> None:

@@ -46,7 +46,7 @@ from pytest_reqmut.worker.runtime.wind_down import WindDown
 
 
 class Runner:
-    """A pytest plugin. `job` is replaced in each fork."""
+    """A pytest plugin that runs a job, and pauses where it asks. Each fork gets a new `job`."""
 
     def __init__(self, link: Channel, launch: Launch, process: Process, job: Job) -> None:
         self.__name__ = WORKER_PLUGIN
@@ -96,7 +96,8 @@ class Runner:
 
     @property
     def _next_pause(self) -> Pause | None:
-        return next(iter(self.job.pauses[self._pauses_passed :]), None)
+        ahead = self.job.pauses[self._pauses_passed :]
+        return ahead[0] if ahead else None
 
     def _take(self, job: Job) -> None:
         """Run on as this job."""
@@ -220,7 +221,10 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        """Pytest has kept the fixtures for the trunk's next test, which may not be the job's."""
+        """Tear down the fixtures that the job's next test does not need.
+
+        Pytest has kept the fixtures for the trunk's next test, which may not be the job's.
+        """
         try:
             return (yield)
         finally:

@@ -69,7 +69,7 @@ def _add(state: State, module: str, owner: str, space: Any) -> None:
 
 
 def _attributes(value: object) -> Any:
-    """Without running a proxy's or a lazy module's own code."""
+    """Give an object's attributes, without running a proxy's or a lazy module's own code."""
     try:
         return object.__getattribute__(value, "__dict__")
     except Exception:

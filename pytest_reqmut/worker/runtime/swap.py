@@ -55,13 +55,14 @@ class Swapper:
 
     @property
     def is_current(self) -> bool:
-        """No module has been imported since the functions were listed."""
+        """Whether no module has been imported since the functions were listed."""
         return self._module_count == len(sys.modules)
 
     def prepare(self, edits: Iterable[Edit], texts: Mapping[str, str]) -> list[Swap] | None:
-        """None where a swap might not equal importing the edited files.
+        """Compile the swaps for these edits.
 
-        `texts` holds each file without its edits. One that is not loaded yet needs no swap.
+        It gives None where a swap might not equal importing the edited files. `texts` holds each
+        file without its edits. One that is not loaded yet needs no swap.
         """
         by_function: dict[_Function, list[Edit]] = {}
         for edit in edits:

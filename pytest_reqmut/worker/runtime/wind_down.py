@@ -22,14 +22,20 @@ _SIGNALS_FOR_A_TEST, _SIGNALS_FOR_A_LIBRARY = 4, 4
 
 
 class _TimeIsUp(KeyboardInterrupt):
-    """Database drivers cancel their query on this kind of exception, and stay usable."""
+    """Raised in a test to end it early.
+
+    It is a `KeyboardInterrupt`, on which database drivers cancel their query and stay usable.
+    """
 
 
 class WindDown:
-    """A pytest plugin."""
+    """A pytest plugin that ends a job on a signal, and still lets its fixtures clean up."""
 
     def __init__(self, folder: str, grace: float) -> None:
-        """A fixture that is cut short never cleans up, so it gets `grace` seconds."""
+        """Listen for the signal.
+
+        A fixture that is cut short never cleans up, so it gets `grace` seconds.
+        """
         self._for_a_fixture = int(grace / WIND_DOWN_SECONDS)
         self._folder = folder
         self._session: pytest.Session | None = None
