@@ -1,7 +1,10 @@
 import re
+from importlib.metadata import version
 
 import pytest
 from project import REPO, SHIPPING, Project
+
+from pytest_reqmut import cli
 
 HEAVY = ("libcst", "coverage", "mutmut", "rich", "jinja2", "msgspec", "pytest_reqmut.app")
 
@@ -35,6 +38,13 @@ def test_survivors_fail_nothing_and_files_stay_as_they_were(shipping):
     assert run.statuses() == {"killed", "survived"}
     assert contents(shipping.root) == before
     assert max(map(len, run.out.partition("= reqmut =")[2].splitlines()[:20])) <= 80
+    assert "Each row's code is inferred" in run.out
+
+
+def test_the_command_tells_its_version(capsys):
+    with pytest.raises(SystemExit):
+        cli.main(["--version"])
+    assert capsys.readouterr().out.strip() == version("pytest-reqmut")
 
 
 def test_a_failed_gate_names_rate_and_threshold(shipping):

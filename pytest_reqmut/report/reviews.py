@@ -105,6 +105,9 @@ def review_caveat(figures: Figures) -> str:
     count = sum(bool(review_gap(row.requirement)) for row in rows if row.requirement)
     if not count or figures.result.scope.plan:
         return ""
+    warning = "With operators only, even 100% can hide faults."
+    if figures.result.stand_ins:  # a module or a test file has no words to review
+        return warning
     if any(map(has_review, rows)):
         subject = (
             f"{count:,} of {len(rows):,} rows {'lacks' if count == 1 else 'lack'} a full review"
@@ -113,4 +116,4 @@ def review_caveat(figures: Figures) -> str:
         subject = "No row is reviewed"
     if following := next_to_review(figures):
         subject += f" (next: {following.id})"
-    return f"{subject}. With operators only, even 100% can hide faults."
+    return f"{subject}. {warning}"

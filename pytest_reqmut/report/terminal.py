@@ -163,6 +163,13 @@ class Summary:
             screen.say(caveat)
         if self._result.scope.plan and not self._figures.rows_are_modules:
             self._owned_code(screen, rows)
+        elif self._has_only_inferred_owners():
+            screen.say("Each row's code is inferred, and may be wrong. `reqmut map` declares it.")
+
+    def _has_only_inferred_owners(self) -> bool:
+        """Tell whether owners were inferred, and no `declared` column shows that."""
+        kinds = {mutant.owner_kind for mutant in self._result.mutants}
+        return "inferred" in kinds and "declared" not in kinds and not self._result.stand_ins
 
     def _owned_code(self, screen: Screen, rows: Sequence[Row]) -> None:
         screen.gap()

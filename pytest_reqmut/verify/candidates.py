@@ -200,9 +200,7 @@ class Candidates:
         The owner's tests are preferred, then one that takes its branch, then one that runs little.
         """
         suite, own = self.suite, self.own(mutant)
-        path, first, last = self.place(mutant)
-        tests = self.near(mutant) or self._callers(mutant)
-        tests = tests or own or (suite.by_file.get(path, set()) if first == last else set())
+        tests = self.near(mutant) or self._callers(mutant) or self._likely(mutant) or own
         spans = [(edit.path, edit.start, edit.end) for edit in mutant.edits]
         spans += [(path, line, line) for path, line in mutant.readers]
         places = {(path, line) for path, start, end in spans for line in range(start, end + 2)}

@@ -131,7 +131,11 @@ class Scheduler:
     def _run_rounds(self, request: JudgingRequest, found: dict[str, Evidence]) -> None:
         waiting = list(request.mutants)
         estimate = self.estimate([mutant for mutant in waiting if mutant.id not in found])
-        self.progress.stage("mutants", len(estimate.costs), lambda: estimate.seconds)
+
+        def seconds_left() -> float:
+            return max(min(estimate.seconds, (request.deadline or math.inf) - time.monotonic()), 0)
+
+        self.progress.stage("mutants", len(estimate.costs), seconds_left)
         # A rerun's old survivors need only the check, so they add no round.
         sizes = rounds(len(estimate.costs.keys() - request.known.keys()))
         checks: list[_Task] = []
