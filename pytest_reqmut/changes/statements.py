@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
@@ -14,6 +14,7 @@ Role = Literal["name", "attribute", "keyword"]
 
 _NO_BEHAVIOUR = ("ctx", "kind", "simple", "type_comment", "type_params")
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
+_LITERAL = ast.Constant | ast.Tuple | ast.BinOp | ast.UnaryOp
 _ROLES: dict[type, Role] = {ast.Attribute: "attribute", ast.keyword: "keyword"}
 
 
@@ -52,12 +53,25 @@ class Statement:
     names: tuple[Name, ...]
     variables: frozenset[str]
     """The names that its function binds."""
+    node: Clause
+    imported: Collection[str]
+    """The names that its file imports."""
     neighbours: tuple[tuple[str, ...], ...] = ()
     """The shapes of the statements before and after it."""
 
     @property
     def words(self) -> tuple[str, ...]:
         return tuple(name.text for name in self.names)
+
+    @property
+    def constant(self) -> tuple[str, ast.expr] | None:
+        """The name and the literal, if it is like `DAY = 24 * 60` at the top of its file."""
+        match _simplified(self.node, self.imported):
+            case ast.Assign([ast.Name(name)], value) if not self.definition:
+                parts = (part for part in ast.walk(value) if isinstance(part, ast.expr))
+                if all(isinstance(part, _LITERAL) for part in parts):
+                    return name, value
+        return None
 
 
 class Version:
@@ -95,8 +109,10 @@ class Version:
                 present_path,
                 lines,
                 definition.name if definition else "",
-                *_shape_and_names(node, imported),
+                *_shape_and_names(node, imported, {}),
                 variables[function] if function else frozenset(),
+                node,
+                imported,
             )
             found.append(statement)
             for line in lines:
@@ -115,9 +131,16 @@ class Statements:
             if file.path.endswith(".py"):
                 self.old.add(file.old_path, file.path, file.old)
                 self.new.add(file.path, file.path, file.new)
+        self.successors: dict[Statement, Statement] = {}
+        """For each old statement that is still there, the present one."""
+        self._origins: dict[Statement, Statement] = {}
+        self._pair(self.old, self.new)
+        self._follow_extracted_constants()
+
+    def _pair(self, before: Iterable[Statement], now: Iterable[Statement]) -> None:
         pairs = pair(
-            self.old,
-            self.new,
+            before,
+            now,
             [
                 lambda s: (s.shape, s.words, s.path, s.definition, s.neighbours),
                 lambda s: (s.shape, s.words, s.path, s.definition),
@@ -129,9 +152,37 @@ class Statements:
             ],
             self._same_but_for_renames,
         )
-        self.successors = dict(pairs)
-        """For each old statement that is still there, the present one."""
-        self._origins = {new: old for old, new in pairs}
+        self.successors.update(pairs)
+        self._origins.update((new, old) for old, new in pairs)
+
+    def _follow_extracted_constants(self) -> None:
+        """Recognise the statements in which a new constant has taken the place of its literal.
+
+        The constant is then a part of that old statement. One that several statements use stays
+        new code, since its mutants alter them all at once and so are like no old ones.
+        """
+        unpaired = [statement for statement in self.new if statement not in self._origins]
+        definitions: dict[str, Statement] = {}
+        literals: dict[str, ast.expr] = {}
+        for statement in unpaired:
+            if constant := statement.constant:
+                name, literal = constant
+                if (self.old.bindings[name], self.new.bindings[name]) == (0, 1):
+                    definitions[name], literals[name] = statement, literal
+        users: defaultdict[str, list[Statement]] = defaultdict(list)
+        others = [statement for statement in unpaired if statement not in definitions.values()]
+        for statement in others:
+            if not isinstance(statement.node, ast.ImportFrom):
+                for name in statement.words:
+                    if name in literals:
+                        users[name].append(statement)
+            spelled_out = _shape_and_names(statement.node, statement.imported, literals)
+            statement.shape, statement.names = spelled_out
+        if users:
+            self._pair([old for old in self.old if old not in self.successors], others)
+        for name, (user, *more) in users.items():
+            if user in self._origins and not more:
+                self._origins[definitions[name]] = self._origins[user]
 
     def origins(self, path: str, line: int) -> tuple[Statement, ...]:
         """Find what the statements on a present line were; nothing if one is new or changed."""
@@ -170,14 +221,19 @@ def _header_lines(node: Clause) -> range:
 
 
 def _shape_and_names(
-    statement: ast.AST, imported: set[str]
+    statement: ast.AST, imported: Collection[str], literals: Mapping[str, ast.expr]
 ) -> tuple[tuple[str, ...], tuple[Name, ...]]:
-    """Divide a statement into its syntax with blanks for names, and the names that fill them."""
+    """Divide a statement into its syntax with blanks for names, and the names that fill them.
+
+    A name in `literals` is read as its value.
+    """
     shape, names = [], []
     waiting: list[tuple[object, Role]] = [(statement, "name")]
     while waiting:
         item, role = waiting.pop()
         item = _simplified(item, imported)
+        if isinstance(item, ast.Name):
+            item = literals.get(item.id, item)
         if isinstance(item, ast.Constant):
             shape.append(repr(item.value))
         elif isinstance(item, ast.AST):
@@ -197,7 +253,7 @@ def _shape_and_names(
     return tuple(shape), tuple(names)
 
 
-def _simplified(item: object, imported: set[str]) -> object:
+def _simplified(item: object, imported: Collection[str]) -> object:
     """Read `module.name` as `name`, which a move may make it, and `x: int = 1` as `x = 1`."""
     if isinstance(item, ast.Attribute) and _is_module(item.value, imported):
         return ast.Name(item.attr)
@@ -220,7 +276,7 @@ def _constrains(annotation: ast.AST) -> bool:
     return any(isinstance(n, ast.Call) or getattr(n, "id", "") == "Literal" for n in nodes)
 
 
-def _is_module(node: ast.expr, imported: set[str]) -> bool:
+def _is_module(node: ast.expr, imported: Collection[str]) -> bool:
     while isinstance(node, ast.Attribute) and node.attr.islower():
         node = node.value
     return isinstance(node, ast.Name) and node.id in imported and node.id.islower()

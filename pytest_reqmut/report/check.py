@@ -22,7 +22,8 @@ _MOST_LINES = 34
 """That leaves room for lines of progress on a screen of 40."""
 _WIDTH = 300
 _SHOWN = 5
-_DIFF_LINES = 4
+_DIFF_LINES = 5
+_GAP = "..."
 _MOST_REVIEWS = 10
 
 
@@ -166,13 +167,23 @@ def _survivors_of(change: Change, result: Result) -> list[SurvivorGroup]:
 
 def _survivor(mutant: Mutant, result: Result) -> list[str]:
     verdict = verdict_of(mutant)
-    rows = full_diff(mutant, result).partition("\n@@")[2].splitlines()[1:]
-    changed = [f"{row[0]} {row[1:].strip()}" for row in rows if row.startswith(("+", "-"))]
+    changed = _changed_lines(full_diff(mutant, result))
     lines = [*first_of(changed, _DIFF_LINES), mutant.hint or "No test failed."]
     if verdict.nearest:
         lines.append(f"Nearest test: {verdict.nearest}")
     heading = f"  {mutant.path}:{mutant.line}  {mutant.name or mutant.operator}  [{mutant.id[:6]}]"
     return [heading, *(f"    {line}" for line in lines)]
+
+
+def _changed_lines(diff: str) -> list[str]:
+    """Give the lines that a diff removes and adds, with dots for those that lie between them."""
+    lines: list[str] = []
+    for row in diff.partition("\n@@")[2].splitlines()[1:]:
+        if row.startswith(("+", "-")):
+            lines.append(f"{row[0]} {row[1:].strip()}")
+        elif lines and lines[-1] != _GAP and not row.startswith("\\"):
+            lines.append(_GAP)
+    return lines[:-1] if lines[-1:] == [_GAP] else lines
 
 
 def _for_the_reviewer(comparison: Comparison, result: Result) -> Iterator[str]:

@@ -170,6 +170,14 @@ def test_any_number_of_findings_fits_and_ends_with_one_command(count):
     assert shown == count or f"and {count - shown} more; `pytest --reqmut` lists all" in lines
 
 
+def test_a_line_that_a_mutant_moves_is_not_shown_as_replacing_itself():
+    result = compared(1)
+    moves = Edit("a.py", 1, 3, "b()\nc()\na()\n")
+    mutants = (replace(result.mutants[0], edits=(moves,)),)
+    result = replace(result, mutants=mutants, sources={"a.py": Source("a()\nb()\nc()\nd()\n")})
+    assert "\n    - a()\n    ...\n    + a()\n    No" in conclude(result, [], NextCommands()).text
+
+
 def test_a_contradiction_is_no_finding_and_a_broken_run_has_no_verdict():
     def outcome(**fields):
         conclusion = conclude(replace(compared(0), **fields), [], NextCommands())

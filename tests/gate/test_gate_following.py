@@ -93,6 +93,10 @@ REFACTORS = {
         {"cart::fee::total = cost + start", "cart::fee::if years < 26 or years > 65:"},
     ),
     "a constant": (replacing("FLOOR", "LEAST"), {"cart::LEAST"}),
+    "a new constant": (
+        replacing("< 26", "< ADULT", "FLOOR = 2\n", "FLOOR = 2\nADULT = 26\n"),
+        {"cart::fee::if age < ADULT or age > 65:"},
+    ),
     "a class": (replacing("Cart", "Basket"), {"cart::Basket"}),
     "a function": (replacing("fee(", "charge("), {"cart::charge"}),
     "layout": (replacing("age < 26 or age > 65:", WRAPPED), set()),

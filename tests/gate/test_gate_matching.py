@@ -117,6 +117,35 @@ def test_a_function_moves_to_another_module_and_the_file_is_renamed(project, com
     assert len(versions.counterparts) == len(versions.before.mutants)
 
 
+def test_an_extracted_constant_keeps_the_mutants_of_its_literal(project, compare):
+    edit(project, "shop.py", "> 9", "> MOST", '["day"]', "[names.DAY]")
+    edit(project, "shop.py", "RATES = {", "import names\nMOST: int = 9\nRATES = {")
+    project.write({"names.py": 'DAY = "day"\n'})
+    versions = compare()
+    assert new_code(versions) == set()
+    (ten,) = (m for m in versions.now.mutants if m.edits[0].text == "MOST: int = 10\n")
+    assert versions.counterparts[ten.id].edits[0].text.strip() == "if count > 10:"
+
+
+CONSTANTS = {
+    "another value": ("N = 8", ("> 9", "> N"), {"N = 8", "if count > N:"}),
+    "assigned twice": ("N = 9\nN += 0", ("> 9", "> N"), {"N = 9", "N += 0", "if count > N:"}),
+    "in two statements": ("N = 2", ("floor=2", "floor=N", "/ 2", "/ N"), {"N = 2"}),
+    "also in new code": (
+        "N = 9",
+        ("> 9", "> N", "< 5", "< N"),
+        {"N = 9", "self.free = fee(count, 30) < N"},
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", CONSTANTS)
+def test_any_other_new_constant_is_new_code(project, compare, kind):
+    definition, edits, expected = CONSTANTS[kind]
+    edit(project, "shop.py", "RATES = {", f"{definition}\nRATES = {{", *edits)
+    assert new_code(compare()) == expected
+
+
 CHANGED = {
     "a number": ("> 9", "> 8", "if count > 8:"),
     "another variable": ("return amount +", "return floor +", 'return floor + RATES["day"]'),
