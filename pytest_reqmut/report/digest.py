@@ -39,7 +39,7 @@ _TOPICS = {
     "header": "tags in file headers",
     "moved-map": "moved map entries",
     "child": "child programs",
-    "fallback": "slow collection",
+    "fallback": "a new interpreter for each mutant",
     "mocked": "mocked code",
     "old-contradictions": "old contradictions",
     "serial": "serial tests",

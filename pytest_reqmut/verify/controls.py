@@ -62,7 +62,7 @@ class Controls:
         if not is_fresh or self.uses_shared_state(question.tests):
             outcome = self.jobs.run(question)
             if not self.passes(outcome):
-                self._find_cause(question, outcome, has_passed=earlier is not None)
+                self._find_cause(question, outcome, version, has_passed=earlier is not None)
                 return "learned"
             self._passed[key] = _Pass(time.monotonic(), outcome.wall)
         return "passed" if version == self.lessons.version else "learned"
@@ -84,7 +84,9 @@ class Controls:
         """Tell whether these tests use something that another mutant may have spoiled."""
         return self.lessons.any_needs("the machine", tests) or bool(self.jobs.servers.users(tests))
 
-    def _find_cause(self, question: Question, outcome: Outcome, has_passed: bool) -> None:
+    def _find_cause(
+        self, question: Question, outcome: Outcome, version: int, has_passed: bool
+    ) -> None:
         """Change one thing at a time until a failed control passes, and keep that as a lesson."""
         lessons, test = self.lessons, outcome.culprit
         if outcome.status == "blocked" or lessons.halted:
@@ -95,14 +97,22 @@ class Controls:
             if not self._blame_a_shortcut(question, test):
                 outcome = self.jobs.run(replace(question, explains=True))
                 raise NoVerdict(f"the unchanged code fails too: {outcome.detail or outcome.status}")
-        elif test in lessons.runnable:  # or else another worker has just found the cause
-            self._find_tests_need(question, test, has_passed)
+        elif test in lessons.runnable:
+            self._find_tests_need(question, test, version, has_passed)
 
-    def _find_tests_need(self, question: Question, test: int, has_passed: bool) -> None:
+    def _find_tests_need(
+        self, question: Question, test: int, version: int, has_passed: bool
+    ) -> None:
+        """Learn why a test fails its control, unless another worker learns something meanwhile.
+
+        That may be the very cause, so the mutant starts over before the test is blamed.
+        """
         jobs, lessons = self.jobs, self.lessons
         again = [self._clears(question, test), self._clears(question, test)]
         uses_servers = bool(jobs.servers.users(question.tests))
-        if uses_servers and any(again) and jobs.servers.have_met_mutants:
+        if version != lessons.version:
+            pass
+        elif uses_servers and any(again) and jobs.servers.have_met_mutants:
             lessons.changed()  # a mutant had left something behind, and the teardown has removed it
         elif all(again) and jobs.pool.size > 1 and not lessons.any_needs("the machine", [test]):
             lessons.add_need("the machine", test)
@@ -116,7 +126,7 @@ class Controls:
             lessons.add_need("a new session", test)
         elif self._lacks_earlier_tests(question, test):
             lessons.add_need("earlier tests", test)
-        else:
+        elif version == lessons.version:
             lessons.leave_out(test)
 
     def _clears(self, question: Question, test: int) -> bool:

@@ -29,6 +29,17 @@ def test_a_test_that_needs_an_earlier_one_gets_it(tmp_path):
     assert outcome(tmp_path, fails) == ("survived", ["order"])
 
 
+def test_a_cause_that_another_worker_finds_meanwhile_does_not_make_a_test_flaky(tmp_path):
+    def fails(test, job, before):
+        if job.route == "cold" and test == "t5" and not before:  # the last cause to be ruled out
+            verifier._jobs.lessons.add_need("earlier tests", 5)
+        return test == "t5" and "t1" not in before
+
+    verifier, _ = scripted_verifier(tmp_path, ["t5"], fails)
+    assert status(verifier, 2, "    return 6") == "survived"
+    assert [note.kind for note in verifier.notes()] == ["order"]
+
+
 def test_a_kill_that_an_earlier_test_prevents_is_none(tmp_path):
     def fails(test, job, before):
         return test == "t5" and job.edits and "t1" not in before

@@ -156,6 +156,7 @@ def test_all_kinds_of_test_and_of_function(project):
         "-    return 17\n+    return 18"
     ]
     assert len(run.mutants()) == 10
+    assert "declared" not in {m["owner_kind"] for m in run.mutants()}  # app.py is a test file here
     assert run.report["summary"]["validity"] == pytest.approx(9 / 11, abs=0.001)
 
 

@@ -70,9 +70,10 @@ def test_an_interrupt_gives_a_partial_table_and_the_next_run_resumes(project, tm
     assert held.left_nothing()
 
     (tmp_path / "hold").unlink()
-    (tmp_path / "ran").write_text("")
-    assert project.reqmut(*held.args).statuses() == {"killed"}
-    assert held.mutants_run() == 3
+    log = tmp_path / "log"
+    assert project.reqmut(*held.args, f"--reqmut-log={log}").statuses() == {"killed"}
+    # The five old kills are only checked in the suite's order.
+    assert log.read_text().count(" s on route ") == 3
 
 
 # REQ-09

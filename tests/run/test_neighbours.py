@@ -1,6 +1,7 @@
 """Other plugins and libraries, really installed and switched on."""
 
 import re
+from itertools import takewhile
 
 import pytest
 from project import SHIPPING, Project
@@ -11,7 +12,8 @@ QUICK = "--reqmut-limit=3"
 
 
 def table(run):
-    return run.out.partition("= reqmut =")[2].partition("\n\n")[0].splitlines()[1:]
+    lines = run.out.partition("= reqmut =")[2].splitlines()[1:]
+    return list(takewhile(lambda line: not line.startswith("No row is reviewed"), lines))
 
 
 @pytest.fixture(scope="module")
