@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.git import FileChange, Repository
-from pytest_reqmut.worker.pool.workspace import LEFT_OUT, is_worth_copying
+from pytest_reqmut.worker.pool.workspace import LEFT_OUT, copy_rewritten_tests, is_worth_copying
 
 
 @contextmanager
@@ -31,6 +31,8 @@ def base_folder(repository: Repository, changes: Sequence[FileChange]) -> Iterat
         target.mkdir()
         for entry in os.scandir(source):
             path, place = prefix + entry.name, target / entry.name
+            if entry.name == "__pycache__" and str(PurePosixPath(prefix)) in folders:
+                copy_rewritten_tests(entry.path, str(place))
             if path in changed or entry.name in (*LEFT_OUT, ".git") or entry.path == parent:
                 continue
             with suppress(OSError):  # what cannot be read, the tests cannot read either

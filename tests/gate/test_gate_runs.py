@@ -1,6 +1,7 @@
 """The gate in real pytest runs. Each trick has a module of its own, so that many share one run."""
 
 import pytest
+from _pytest.assertion import rewrite
 from branch import append, edit, found, gate, git, start
 
 RULE = "def {0}(n):\n    return n + 7\n"
@@ -325,3 +326,29 @@ def test_diff_checks_a_file_that_no_test_loads(project):
     project.write({"fines.py": RULE.format("fine")})
     run = project.reqmut("--reqmut-diff=main", "--reqmut-fail-under=80")
     assert (run.status, run.statuses("n + 7"), "fines.py" in run.out) == (1, {"uncovered"}, True)
+
+
+COUNTS_REWRITES = """
+    import os
+    from _pytest.assertion import rewrite
+
+    def count(file, config, rewrite_test=rewrite._rewrite_test):
+        with open(os.environ["REWRITTEN"], "a") as log:
+            log.write(f"{file.name}\\n")
+        return rewrite_test(file, config)
+
+    rewrite._rewrite_test = count
+    """
+
+
+@pytest.mark.skipif(not hasattr(rewrite, "_fix_code_filename"), reason="its bytecode cannot move")
+def test_no_version_rewrites_the_asserts_of_a_file_that_pytest_has_seen(project):
+    log = project.root.parent / "rewritten"
+    project.env["REWRITTEN"] = str(log)
+    project.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    start(project, {**FAR, "conftest.py": COUNTS_REWRITES})
+    edit(project, "tests/test_limits.py", "== 9", "!= 0")
+    project.pytest()
+    log.unlink()
+    assert found(gate(project), "worse") == {("limits.py", "lost-kill")}
+    assert set(log.read_text().split()) == {"test_limits.py"}  # as it was at the merge base

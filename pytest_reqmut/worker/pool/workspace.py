@@ -13,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from _pytest.assertion import rewrite
+
 from pytest_reqmut.core.files import is_generated
 from pytest_reqmut.core.model import Edit, Source
 from pytest_reqmut.core.sources import apply_edits, read_source
@@ -77,6 +79,8 @@ class Workspace:
             if entry.is_symlink():
                 link = os.readlink(entry.path)
                 self._link(entry, self._mirrored(link) if os.path.isabs(link) else link, path)
+            elif entry.name == "__pycache__":
+                copy_rewritten_tests(entry.path, path)
             elif entry.name in LEFT_OUT or below(self.mirror.folder, entry.path) is not None:
                 continue
             elif is_worth_copying(entry):
@@ -219,6 +223,21 @@ class Workspace:
             is_ours = stat.S_ISLNK(entry.mode) and os.path.dirname(path) == folder
             if is_ours and not (os.path.islink(path) and os.readlink(path) == entry.source):
                 yield path
+
+
+def copy_rewritten_tests(pycache: str, target: str) -> None:
+    """Copy the bytecode in which pytest has rewritten asserts, if this pytest can use it elsewhere.
+
+    To rewrite them again, under coverage, can take longer than the tests. pytest checks each such
+    file against its source. Older releases would keep the original's path in the code.
+    """
+    if not hasattr(rewrite, "_fix_code_filename"):
+        return
+    for entry in _entries(pycache):
+        if entry.name.endswith(rewrite.PYC_TAIL):
+            with suppress(OSError):
+                os.makedirs(target, exist_ok=True)
+                shutil.copyfile(entry.path, os.path.join(target, entry.name))
 
 
 def _mode(path: str) -> int:
