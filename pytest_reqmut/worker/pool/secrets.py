@@ -43,7 +43,10 @@ def remove_secrets(outcome: Outcome, job: Job, harmless: Harmless | None) -> Non
         name, colon, text = message.partition(": ")
         return f"{name}{colon}{clean(text)}" if harmless else ""
 
-    read = lru_cache(1)(_text_of)
+    @lru_cache(1)
+    def read(path: str) -> str:
+        file = Path(outcome.mirror.root, path)
+        return file.read_text(errors="replace") if file.is_file() else ""
 
     def clean_event(event: Event) -> Event:
         if isinstance(event, CollectionFailed):
@@ -53,10 +56,7 @@ def remove_secrets(outcome: Outcome, job: Job, harmless: Harmless | None) -> Non
         if isinstance(event, Described) and harmless:
             groups = pickle.loads(event.pickled)
             cleaned = [
-                [
-                    _without_secrets(test, read(Path(outcome.mirror.root, test.path)), harmless)
-                    for test in group
-                ]
+                [_without_secrets(test, read(test.path), harmless) for test in group]
                 for group in groups
             ]
             return Described(pickle.dumps(cleaned))
@@ -74,10 +74,6 @@ def remove_secrets(outcome: Outcome, job: Job, harmless: Harmless | None) -> Non
         for event in outcome.events
         if needs_hosts or not (isinstance(event, Effect) and event.kind == "host")
     ]
-
-
-def _text_of(file: Path) -> str:
-    return file.read_text(errors="replace") if file.is_file() else ""
 
 
 def _without_secrets(test: Description, source: str, harmless: Harmless) -> Description:

@@ -14,13 +14,14 @@ from pytest_reqmut.worker import events
 from pytest_reqmut.worker.events import Entered
 from pytest_reqmut.worker.runtime.swap import nested
 
-_TOOL = 4
+TOOL = 4
 _monitoring: Any = getattr(sys, "monitoring", None)
 AVAILABLE = _monitoring is not None
 
 
-def report(code: CodeType) -> None:
+def _report(code: CodeType, offset: int) -> Any:
     events.emit(Entered(code.co_filename, code.co_name))
+    return _monitoring.DISABLE
 
 
 def watch_anew() -> None:
@@ -29,22 +30,18 @@ def watch_anew() -> None:
         _monitoring.restart_events()
 
 
-def watcher(folder: str, on_entry: Callable[[CodeType], None]) -> Callable[[CodeType], None]:
+def watcher(folder: str) -> Callable[[CodeType], None]:
     """Return a function to call with each file's code before it runs.
 
-    `on_entry` is then called as each of the file's functions is first entered.
+    Each of the file's functions is then reported as it is first entered.
     """
-
-    def entered(code: CodeType, offset: int) -> Any:
-        on_entry(code)
-        return _monitoring.DISABLE
 
     def watch(module: CodeType) -> None:
         if AVAILABLE and module.co_filename.startswith(folder):
             for code in nested(module):
-                _monitoring.set_local_events(_TOOL, code, _monitoring.events.PY_START)
+                _monitoring.set_local_events(TOOL, code, _monitoring.events.PY_START)
 
     if AVAILABLE:
-        _monitoring.use_tool_id(_TOOL, "reqmut")
-        _monitoring.register_callback(_TOOL, _monitoring.events.PY_START, entered)
+        _monitoring.use_tool_id(TOOL, "reqmut")
+        _monitoring.register_callback(TOOL, _monitoring.events.PY_START, _report)
     return watch

@@ -107,7 +107,7 @@ class Observer:
                 events.emit(Effect("random"))
             events.emit(PropertiesRecorded([(str(n), str(v)) for n, v, *_ in item.user_properties]))
             self._leave()
-            self._recorder.forget_files()
+            self._recorder.arcs.forget_files()
             self._count += 1
             if self._count.bit_count() == 1:  # after tests 1, 2, 4, 8 and so on
                 self._compare_state()

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import atexit
-import itertools
 import os
-import re
 import signal
 import sys
 import threading
-import warnings
-from collections.abc import Collection, Mapping
-from importlib.util import find_spec
+from collections.abc import Sequence
 from types import CodeType
-
-import coverage
+from typing import Protocol
 
 from pytest_reqmut.core.model import Arc
 from pytest_reqmut.worker import events
@@ -24,69 +19,56 @@ from pytest_reqmut.worker.runtime import entered
 from pytest_reqmut.worker.runtime.patches import Process
 
 
+class ArcSource(Protocol):
+    """Records which lines run after which."""
+
+    def take(self) -> dict[str, tuple[Arc, ...]]:
+        """Return the arcs that ran since the last call, by file."""
+
+    def forget_files(self) -> None:
+        """Drop what is kept for each file, while none of the project's code is running."""
+
+
+def _start_recording(folders: Sequence[str]) -> ArcSource:
+    if entered.AVAILABLE:
+        from pytest_reqmut.worker.runtime.arcs_by_monitoring import ArcsByMonitoring
+
+        return ArcsByMonitoring(folders)
+    from pytest_reqmut.worker.runtime.arcs_by_coverage import ArcsByCoverage
+
+    return ArcsByCoverage(folders)
+
+
 class Recorder:
     """Reports the arcs that ran at each cut, and each file as it starts to run."""
 
     def __init__(self, process: Process) -> None:
         hook, folder = process.hook, process.mirror.folder
         assert hook
-        self._contexts = itertools.count()
         self._is_child = self._blind = False
-        with hook.deaf():  # what coverage reads as it starts is not the tests' doing
-            self._start_coverage(re.sub(r"[\[\]*]", "?", folder))
+        folders = [os.path.join(folder, top, "") for top in ("fs", "installed")]
+        with hook.deaf():  # what is read at the start is not the tests' doing
+            self.arcs = _start_recording(folders)
         self._tracer = sys.gettrace()
-        hook.on_exec += [self._runs, entered.watcher(folder, self._notice_native_thread)]
+        hook.on_exec.append(self._runs)
         sys.addaudithook(self._notice_tracer)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
         process.before_exit = self._report_childs_end
         process.patch()
 
-    def _start_coverage(self, folder: str) -> None:
-        # Without this, coverage loses its place when SQLAlchemy or gevent switches greenlets.
-        concurrency = ["thread", "greenlet"] if find_spec("greenlet") else ["thread"]
-        self._coverage = coverage.Coverage(
-            data_file=None,
-            branch=True,
-            config_file=False,
-            include=[os.path.join(folder, top, "**") for top in ("fs", "installed")],
-            concurrency=concurrency,
-        )
-        self._coverage.set_option("run:core", "ctrace")  # sysmon reports each line only once
-        self._coverage.set_option("run:disable_warnings", ["no-data-collected", "trace-changed"])
-        core = os.environ.pop("COVERAGE_CORE", None)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            self._coverage.start()
-        if core is not None:
-            os.environ["COVERAGE_CORE"] = core
-        # Take the arcs on their way to coverage's database, which is slow to ask per test.
-        data = self._coverage.get_data()
-        data.add_arcs = self._emit  # type: ignore[method-assign]
-        data.add_file_tracers = lambda file_tracers: None  # type: ignore[method-assign]
-
-    def _emit(self, arc_data: Mapping[str, Collection[Arc]]) -> None:
-        events.emit(Covered({name: tuple(arcs) for name, arcs in arc_data.items()}, real.getpid()))
-
     def _runs(self, code: CodeType) -> None:
         if code.co_name == "<module>" and not code.co_filename.startswith("<"):
             events.emit(Effect("runs", real.realpath(code.co_filename), real.getpid()))
 
     def _notice_tracer(self, event: str, args: object) -> None:
-        """Note when another tracer replaces ours.
+        """Note when a trace function is set, as by a debugger.
 
-        While another tracer is set, as by a debugger, coverage sees nothing.
+        What that function runs is not recorded. Before Python 3.12, nothing else is meanwhile.
         """
         if event == "sys.settrace" and sys.gettrace() is self._tracer:
             caller = sys._getframe(1).f_globals.get("__name__")
             self._blind |= caller not in ("doctest", "bdb", "threading", __name__)
-
-    def _notice_native_thread(self, code: CodeType) -> None:
-        """Note when code runs in a thread that coverage cannot see.
-
-        A thread that C code has started, such as a QThread, has no tracer.
-        """
-        self._blind |= sys.gettrace() is None
 
     def cut(self) -> None:
         """Report what ran since the last cut."""
@@ -94,12 +76,11 @@ class Recorder:
             events.emit(Effect("blind"))
             sys.settrace(self._tracer)
             self._blind = False
-        self._coverage.switch_context(str(next(self._contexts)))
+        self._report_arcs()
 
-    def forget_files(self) -> None:
-        """Speed up later cuts, which go over every file seen. No measured code may be running."""
-        if self._coverage._collector and len(sys._current_frames()) == 1:
-            self._coverage._collector.data.clear()
+    def _report_arcs(self) -> None:
+        if arcs := self.arcs.take():
+            events.emit(Covered(arcs, real.getpid()))
 
     def _forked(self) -> None:
         self.become_child()
@@ -122,5 +103,5 @@ class Recorder:
 
     def _report_childs_end(self) -> None:
         if self._is_child:
-            self._coverage.switch_context("end")
+            self._report_arcs()
             events.emit(ChildEnded(real.getpid()))

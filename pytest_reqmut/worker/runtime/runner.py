@@ -90,7 +90,7 @@ class Runner:
 
             plugins.append(Observer(process))
         elif job.tests is not None:
-            self.hook.on_exec.append(entered.watcher(folder, entered.report))
+            self.hook.on_exec.append(entered.watcher(folder))
         self._take(job)
         return pytest.main(list(launch.args), plugins)
 
