@@ -41,6 +41,11 @@ def test_survivors_fail_nothing_and_files_stay_as_they_were(shipping):
     assert "Each row's code is inferred" in run.out
 
 
+def test_only_a_typed_v_makes_the_summary_long(shipping):
+    assert "Owner:" not in shipping.reqmut("-oaddopts=-v").out
+    assert "Owner:" in shipping.reqmut("-oaddopts=-q", "-v").out
+
+
 def test_the_command_tells_its_version(capsys):
     with pytest.raises(SystemExit):
         cli.main(["--version"])

@@ -6,6 +6,7 @@ import errno
 import gc
 import logging
 import os
+import sys
 import time
 import warnings
 from collections.abc import Sequence
@@ -220,6 +221,8 @@ def main() -> None:
     folder, link, controller = os.getcwd(), PytestLink(), None
     warnings.simplefilter("ignore")
     gc.set_threshold(200_000)  # planning makes many objects, and few cycles
+    # After each system call, a worker's thread waits this long for one that is planning.
+    sys.setswitchinterval(0.0002)
     try:
         while message := link.receive():
             name, arguments, args = message

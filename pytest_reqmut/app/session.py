@@ -137,7 +137,7 @@ class Session:
         )
         writer = config.get_terminal_writer() if self._terminal() else None
         screen = {
-            "verbosity": config.getoption("verbose", 0),
+            "verbosity": _typed_verbosity(config),
             "width": writer.fullwidth if writer else 80,
             "color": bool(writer and writer.hasmarkup),
         }
@@ -200,6 +200,12 @@ class Session:
         """Print the report if pytest left its summary out, as under --no-summary."""
         if terminal := self._terminal():
             self.pytest_terminal_summary(terminal)
+
+
+def _typed_verbosity(config: pytest.Config) -> int:
+    """Count only the -v of the command line. Many projects keep one in `addopts`, for pytest."""
+    typed = config._parser.parse_known_args(list(config.invocation_params.args))
+    return int(getattr(typed, "verbose", 0))
 
 
 def _imported_files() -> Iterator[str]:

@@ -127,9 +127,9 @@ class ProbeRun:
         if deadline is None:
             return waiting
         suite, left = self._suite, deadline - time.monotonic()
-        count = self._fitting(waiting, left * _SAFE_SHARE - suite.start_seconds)
+        count = self._fitting(waiting, left * _SAFE_SHARE - suite.usual_start)
         if is_first and left > 0:
-            # The first start-up ran under coverage and compiled files, so this may be far quicker.
+            # The start-up is only guessed, and these few tests give the hints that are shown.
             count = max(count, self._fitting(waiting[:_LEADING_SURVIVORS], left * _SAFE_SHARE))
         return waiting[:count]
 
@@ -148,7 +148,7 @@ class ProbeRun:
         """Give each worker a stretch of the tests, in the suite's order."""
         verifier, suite = self._verifier, self._suite
         seconds = sum(suite.seconds[test] for test in tests)
-        worthwhile = int(seconds / max(_SECONDS_WORTH_A_WORKER, suite.start_seconds))
+        worthwhile = int(seconds / max(_SECONDS_WORTH_A_WORKER, suite.usual_start))
         workers = max(min(verifier.jobs, worthwhile), 1)
         size = math.ceil(len(tests) / workers)
         names = [suite.ids[test] for test in tests]

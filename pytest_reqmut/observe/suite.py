@@ -59,6 +59,9 @@ class Suite:
         for key, state in baseline.states.items():
             self.states[self.index.find(key)] = state
         self.start_seconds = max(outcome.wall - outcome.seconds, 0.0)
+        """The time outside the tests, under coverage and with no compiled files."""
+        self.usual_start = min(self.start_seconds, baseline.plain_start)
+        """A guess at that time in a later job."""
         self.usable = [n for n, state in enumerate(self.states) if state in ("valid", "skipped")]
         self.usable = [test for test in self.usable if self.ids[test] not in baseline.left_out]
         self.untraceable = self.having("blind") | set(map(self.index.find, baseline.untraceable))

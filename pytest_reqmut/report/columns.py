@@ -152,9 +152,11 @@ def table_rows(
     """Choose at most `most` requirements and a third as many groups, and say what is left out."""
     requirements, groups, parts = order(figures.requirements), figures.groups, []
     if most is not None and len(requirements) > most:
-        parts.append(f"{most} of {plural(len(requirements), figures.noun)}")
+        with_news = [row for row in requirements if not _awaits_its_turn(row)] or requirements
+        count = min(most, len(with_news))
+        parts.append(f"{count} of {plural(len(requirements), figures.noun)}")
         # Requirements with no test are also listed as a gap, so they are the first left out.
-        ranked = weakest_first(requirements)
+        ranked = weakest_first(with_news)
         ranked.sort(key=lambda row: not (row.tests or row.contradictions or row.failed_clauses))
         kept = {row.id for row in ranked[:most]}
         requirements = [row for row in reading_order(requirements) if row.id in kept]
@@ -167,6 +169,12 @@ def table_rows(
         return rows, ""
     which = "largest" if figures.result.scope.plan else "weakest"
     return rows, f"{' and '.join(parts)}: the {which}, tested ones preferred"
+
+
+def _awaits_its_turn(row: Row) -> bool:
+    """Tell whether a sample has not reached this row, so that it has nothing to say yet."""
+    has_news = row.tally.mutants or row.provisional or row.contradictions or row.failed_clauses
+    return bool(row.pending and not has_news)
 
 
 def caption(row: Row) -> str:

@@ -85,7 +85,7 @@ class Scheduler:
         wide = sum(fixture.seconds for fixture in self.suite.fixtures.values())
         self.seconds = [each * self.suite.baseline.plain_share for each in self.suite.seconds]
         """A guess at each test's time in a job, which measures no coverage."""
-        self.session_seconds = self.suite.start_seconds + sum(self.seconds) + wide
+        self.session_seconds = self.suite.usual_start + sum(self.seconds) + wide
 
     def route(self, mutant: Mutant) -> Route:
         return self.jobs.routes.first_open(self.candidates.route(mutant), [])
@@ -108,7 +108,7 @@ class Scheduler:
         suite, tests = self.suite, self.candidates.all(mutant)
         if not tests:
             return 0.0
-        start = _FORK_SECONDS if self.route(mutant) == "swap" else suite.start_seconds / 2
+        start = _FORK_SECONDS if self.route(mutant) == "swap" else suite.usual_start / 2
         fixtures = 0.0 if has_station else suite.fixture_seconds(min(tests))
         share = max(_SHARE_RUN, 1 / len(tests))
         return start + fixtures + share * sum(self.seconds[test] for test in tests)
@@ -208,11 +208,12 @@ class _Round:
                 spare = max(spare, first_start + _LEAST_SEARCH * (deadline - first_start) - started)
             if spare <= seconds_each:
                 return
-            # The first few also start the fork servers, so only the last pace is a guide.
-            fit = int(_CAUTION * spare / seconds_each) if done else 0
+            fit = int(_CAUTION * spare / seconds_each) if seconds_each else 0
             more = max(min(fit, done), self._pool.size)
             self._search(mutants[done : done + more])
-            done, seconds_each = done + more, (time.monotonic() - started) / more
+            if done:  # the first few also start the fork servers, so their pace is no guide
+                seconds_each = (time.monotonic() - started) / more
+            done += more
         self._search(mutants[done:])
 
     def _seconds_of_checks(self, mutants: list[Mutant]) -> float:
@@ -317,7 +318,7 @@ class _Round:
             forks = sum(_FORK_SECONDS + seconds[self._killer(mutant)] for mutant in kills)
             return forks + sum(seconds[:last]) + suite.fixture_seconds(last)
         earlier = self._judge.candidates.earlier(kills[0], last)
-        start = suite.start_seconds / 2 + suite.fixture_seconds(last) if earlier else 0.0
+        start = suite.usual_start / 2 + suite.fixture_seconds(last) if earlier else 0.0
         return start + sum(seconds[test] for test in earlier)
 
     def checks(self, mutants: list[Mutant]) -> list[_Task]:

@@ -128,3 +128,10 @@ def test_a_sample_neither_passes_nor_replaces_a_baseline(tmp_path):
     assert "may be among the 1 mutant not run" in out
     assert path.read_bytes() == before
     assert not published(replace(sampled(R1=(9, 0, 1)), scope=model.Scope()), fail_under=1)[0]
+
+
+def test_a_long_table_leaves_out_the_rows_that_the_sample_has_not_reached():
+    waiting = {f"R{number}": (0, 0, 50) for number in range(2, 60)}
+    out = shown(sampled(R1=(3, 0, 47), **waiting))
+    assert re.findall(r"(?m)^R\d+", out) == ["R1"]
+    assert "1 of 59 requirements" in out
