@@ -5,6 +5,7 @@ import os
 from typing import NamedTuple
 
 from pytest_reqmut.worker.mirror import Mirror
+from pytest_reqmut.worker.overwriting import overwriting
 from pytest_reqmut.worker.real import real
 
 Place = tuple[str, str]
@@ -42,7 +43,7 @@ class Rights(NamedTuple):
 
 def write_orders(mirror: Mirror, rights: Rights) -> None:
     """Leave the rights of the next job where all of the worker's processes can read them."""
-    with open(os.path.join(mirror.folder, _ORDERS), "wb") as file:
+    with overwriting(os.path.join(mirror.folder, _ORDERS)) as file:
         marshal.dump(([tuple(copy) for copy in mirror.copies], tuple(rights)), file)
 
 

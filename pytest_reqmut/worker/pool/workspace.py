@@ -20,6 +20,7 @@ from pytest_reqmut.core.model import Edit, Source
 from pytest_reqmut.core.sources import apply_edits, read_source
 from pytest_reqmut.worker.guard.journal import remove
 from pytest_reqmut.worker.mirror import Mirror, below, original_of
+from pytest_reqmut.worker.overwriting import overwriting
 from pytest_reqmut.worker.pool.repository import copy_repositories
 
 LEFT_OUT = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
@@ -148,7 +149,8 @@ class Workspace:
                 os.makedirs(os.path.dirname(place), exist_ok=True)
                 if entry:
                     os.chmod(place, entry.mode | stat.S_IWUSR)
-                Path(place).write_bytes(apply_edits(source.text, own).encode(source.encoding))
+                with overwriting(place) as file:
+                    file.write(apply_edits(source.text, own).encode(source.encoding))
                 # Python trusts a cached .pyc while the source's size and second are the same.
                 mtime = (entry.mtime if entry else 400_000_000 * _SECOND) + self._next_seconds()
                 os.utime(place, ns=(mtime, mtime))
@@ -295,7 +297,13 @@ def _settle(path: str, source: str) -> _Entry:
 def _create(path: str, entry: _Entry) -> None:
     if stat.S_ISLNK(entry.mode):
         os.symlink(entry.source, path)
-    elif stat.S_ISDIR(entry.mode) or entry.source:
-        os.mkdir(path) if stat.S_ISDIR(entry.mode) else shutil.copyfile(entry.source, path)
-        os.chmod(path, entry.mode)
-        os.utime(path, ns=(entry.mtime, entry.mtime))
+        return
+    if stat.S_ISDIR(entry.mode):
+        os.mkdir(path)
+    elif entry.source:
+        with open(entry.source, "rb") as original, overwriting(path) as file:
+            shutil.copyfileobj(original, file)
+    else:
+        return
+    os.chmod(path, entry.mode)
+    os.utime(path, ns=(entry.mtime, entry.mtime))
