@@ -38,6 +38,8 @@ class ObservedRun:
     """The worker's own error for each test or file that works only in the user's process."""
     plain_share: float = 1.0
     """The tests' time without coverage, over their time with it. It serves only for guesses."""
+    plain_seconds: Mapping[str, float] = field(default_factory=dict)
+    """Each test's time in the user's own run, if there was one."""
     plain_start: float = math.inf
     """The seconds that the user's own pytest took to reach its first test, also for guesses."""
     left_out: frozenset[str] = frozenset()
@@ -78,7 +80,8 @@ def run_baseline(
     if not best.is_usable:
         *before, last = best.first_error.splitlines()
         raise Unusable(f"The unchanged tests do not run in a worker: {last}", *before)
-    best.left_out, best.plain_start = frozenset(leave_out), user.start_seconds
+    best.left_out = frozenset(leave_out)
+    best.plain_seconds, best.plain_start = user.seconds, user.start_seconds
     timed = [result for result in best.outcome.results if result.id in user.seconds]
     if traced := sum(result.seconds for result in timed):
         plain = sum(user.seconds[result.id] for result in timed)

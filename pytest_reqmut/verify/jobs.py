@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -47,14 +48,18 @@ class Jobs:
             commands=frozenset(suite.touched("command")),
         )
         self._restored: set[str] = set()
+        self.plain_seconds = dict(suite.baseline.plain_seconds)
+        """By ID, the time that a test took with no mutant and no coverage, where that is known."""
         self.passed_under_a_name: set[int] = set()
         """The tests that have passed on a worker which goes by an xdist name."""
 
     def _usual(self, test: int) -> float:
+        """Give the time from which a test's limits follow. Coverage may have slowed it tenfold."""
         suite = self.suite
         if test == NO_TEST:
             return suite.start_seconds
-        return suite.seconds[test] + suite.fixture_seconds(test)
+        seconds = min(suite.seconds[test], self.plain_seconds.get(suite.ids[test], math.inf))
+        return seconds + suite.fixture_seconds(test)
 
     def run(self, question: Question) -> Outcome:
         """Run a question on a free worker, and return how it ended.
@@ -130,6 +135,9 @@ class Jobs:
 
     def _learn(self, worker: int, unchanged: Outcome) -> bool:
         """Let mutants do what the unchanged code has done. Return whether any of it is new."""
+        self.plain_seconds.update(
+            {r.id: r.seconds for r in unchanged.results if r.state == "passed"}
+        )
         if unchanged.status == "blocked" and unchanged.blocked.harm == "server":
             tests = (
                 self.lessons.runnable if unchanged.stopped_at == NO_TEST else [unchanged.stopped_at]

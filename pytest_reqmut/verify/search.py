@@ -84,8 +84,11 @@ class KillerSearch(MutantRun):
             return tests, self.run_patiently(tests, watch_state=watch_state)
         outcome = self.run(self.ask(tests, timeout=FIRST_TRY, watch_state=watch_state))
         if outcome.status == "timeout":
-            if outcome.stopped_at in tests and not self.lessons.any_needs("earlier tests", tests):
-                tests = tests[tests.index(outcome.stopped_at) :]
+            slow = outcome.stopped_at
+            if slow in tests and not self.lessons.any_needs("earlier tests", tests):
+                tests = tests[tests.index(slow) :]
+                if self.suite.ids[slow] not in self.jobs.plain_seconds:
+                    self.jobs.run(self.ask([slow]).control())  # which sets its limit
             outcome = self.run_patiently(tests, watch_state=watch_state)
         return tests, outcome
 

@@ -95,3 +95,11 @@ def test_an_old_control_is_run_again(tmp_path, monkeypatch):
         return sum(not job.edits for job in pool.jobs)
 
     assert (controls_run(True), controls_run(False)) == (2, 4)
+
+
+def test_limits_follow_a_tests_time_without_coverage(tmp_path):
+    verifier, pool = scripted_verifier(tmp_path, ["t5"], lambda test, job, _: job.edits)
+    verifier.suite.seconds[5] = 16.0
+    assert pool.shared.usual(5) == 16.0
+    assert status(verifier, 2, "    return 6") == "killed"
+    assert pool.shared.usual(5) == 0.01  # as its control took
