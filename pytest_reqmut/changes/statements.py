@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from pytest_reqmut.changes.pairing import pair
-from pytest_reqmut.core.outline import Function, Outline
+from pytest_reqmut.core.outline import Function, Outline, first_line
 
 Clause = ast.stmt | ast.ExceptHandler | ast.match_case
 Role = Literal["name", "attribute", "keyword"]
@@ -212,7 +212,7 @@ class Statements:
 def _header_lines(node: Clause) -> range:
     """Find a statement's own lines: with its decorators, and without its body."""
     start = node.pattern if isinstance(node, ast.match_case) else node
-    first = min([start.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
+    first = first_line(start) if isinstance(start, ast.stmt) else start.lineno
     if isinstance(node, ast.Match):
         return range(first, (node.subject.end_lineno or first) + 1)
     if body := getattr(node, "body", None):

@@ -14,6 +14,7 @@ from pytest_reqmut.agents.client import Client, without_passwords
 from pytest_reqmut.cli.common import Commands, add_pytest_command, open_client
 from pytest_reqmut.cli.hook import answer_stop_hook
 from pytest_reqmut.cli.selection import selection_from_init
+from pytest_reqmut.config.arguments import joined
 from pytest_reqmut.core.comparison import STOP_IF_RED
 from pytest_reqmut.core.git import HOOK_VARIABLES, Repository
 from pytest_reqmut.core.model import Result
@@ -113,7 +114,7 @@ def _next_commands(client: Client, again: str, started_in: Path) -> NextCommands
     def run_in(folder: Path, command: str) -> str:
         return command if folder == started_in else f"cd {shlex.quote(str(folder))} && {command}"
 
-    selection = [word for word in client.arguments if not word.startswith("--reqmut")]
+    selection = [word for word in joined(client.arguments) if not word.startswith("--reqmut")]
     tests = without_passwords(shlex.join(["python", "-m", "pytest", "-x", *selection]))
     return NextCommands(
         again=again,

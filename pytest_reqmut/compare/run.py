@@ -220,7 +220,8 @@ class _Gate:
 
         waves = Waves(versions, head, base)
         is_limited = self._settings.budget != NO_BUDGET
-        waves.run([*new, *self._sample], doubts.rechecks(versions, base.known), is_limited)
+        rechecks = doubts.rechecks(versions, base.known)
+        waves.run([*new, *self._sample], rechecks, is_limited, newly_unowned(versions))
         # A stale patch can hide a lost kill only if some test has changed.
         waves.ask_base([*hidden, *stale] if doubts.weakened else hidden)
         shown = [*for_other_gates, *hidden, *self._judge(new_patches(versions))]

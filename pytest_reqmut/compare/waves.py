@@ -4,7 +4,7 @@ A wave holds one mutant of each statement that has no finding yet. Only a surviv
 run at the merge base. The kills and the findings are checked in the whole suite once, at the end.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from pytest_reqmut.compare.doubts import Recheck
 from pytest_reqmut.compare.merge_base import MergeBase
@@ -40,18 +40,29 @@ class Waves:
         self._finding_in: dict[object, Mutant] = {}
         self._unconfirmed: list[Mutant] = []
 
-    def run(self, new: Sequence[Mutant], rechecks: Sequence[Recheck], is_limited: bool) -> None:
+    def run(
+        self,
+        new: Sequence[Mutant],
+        rechecks: Sequence[Recheck],
+        is_limited: bool,
+        excused: Collection[str] = (),
+    ) -> None:
         """Run the mutants of new and changed statements, and then recheck old ones.
 
-        If `is_limited`, the rechecks that are not required get only so much work.
+        If `is_limited`, the rechecks that are not required get only so much work. So do all others
+        when a survivor in new code fails the change anyway, which an `excused` one does not.
         """
-        required = [each.mutant for each in rechecks if each.is_required or not is_limited]
+        required = [each for each in rechecks if each.is_required or not is_limited]
         spare = [each for each in rechecks if is_limited and not each.is_required]
         waiting = self._run_all(new)
-        waiting += self._run_all(required)
-        self._run_spare(spare)
-        while self._confirm():
-            waiting = self._run_all(waiting)
+        if is_limited and self._fails_on_new_code(excused):
+            self._run_spare([*required, *spare])
+            waiting = self._settle(waiting)
+        # This is asked again, since the whole suite may have killed that survivor.
+        if not (is_limited and self._fails_on_new_code(excused)):
+            waiting += self._run_all([each.mutant for each in required])
+            self._run_spare(spare)
+            waiting = self._settle(waiting)
         if self.cut_off:
             self.cut_off.update((m.id, m) for m in waiting if self._is_open(m))
         self.after_first = sum(mutant.id not in self.cut_off for mutant in waiting)
@@ -67,6 +78,16 @@ class Waves:
             else:
                 self.cut_off[mutant.id] = mutant
 
+    def _fails_on_new_code(self, excused: Collection[str]) -> bool:
+        findings = (mutant for mutant in self._finding_in.values() if mutant.id not in excused)
+        return any(map(self._versions.in_new_code, findings))
+
+    def _settle(self, waiting: list[Mutant]) -> list[Mutant]:
+        """Confirm what was found, and go on wherever a finding falls. Return those still unrun."""
+        while self._confirm():
+            waiting = self._run_all(waiting)
+        return waiting
+
     def _run_all(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         """Run them until each statement is done or has a finding, and return the others."""
         waiting = list(mutants)
@@ -77,7 +98,7 @@ class Waves:
         return waiting
 
     def _run_spare(self, rechecks: Sequence[Recheck]) -> None:
-        """Run the rechecks that are not required, in order, until their work is used up."""
+        """Run these rechecks in order, until they have used up the limit on work."""
         work_left = _SPARE_WORK + _SPARE_SUITES * len(self._versions.now.tests)
         waiting = {recheck.mutant.id: recheck for recheck in rechecks}
         while work_left > 0 and not self.cut_off:

@@ -33,6 +33,8 @@ FIX = re.compile(r"\b(fix(es|ed)?|bug)\b", re.IGNORECASE)
 TEST = re.compile(r"(^|/)(tests?/|test_|conftest)")
 MOST_LINES = 60
 """A commit that changes more lines of code is more than a fix."""
+HANGS = 60
+"""A suite that takes more seconds is taken to hang."""
 PR_SET_CHILD_SUBREAPER = 36
 REQMUT = str(Path(sysconfig.get_path("scripts"), "reqmut"))
 
@@ -56,6 +58,15 @@ def timed(command, folder):
     run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     run.wall, run.cpu = (now - then for now, then in zip(clocks(), before, strict=True))
     return run
+
+
+def status_of_tests(clone, args):
+    """Give pytest's exit status. Tests that hang, as before the fix of a loop, have failed."""
+    command = [*PYTEST, "-x", *args]
+    try:
+        return subprocess.run(command, cwd=clone, capture_output=True, timeout=HANGS).returncode
+    except subprocess.TimeoutExpired:
+        return 1
 
 
 def check_out(clone, commit, from_parent=()):
@@ -83,10 +94,10 @@ def find_fixes(clone, start, args):
         if not (tests and 0 < sum(code.values()) <= MOST_LINES):
             continue
         check_out(clone, commit, code)
-        if timed([*PYTEST, "-x", *args], clone).returncode != 1:
+        if status_of_tests(clone, args) != 1:
             continue
         check_out(clone, commit)
-        if timed([*PYTEST, "-x", *args], clone).returncode == 0:
+        if status_of_tests(clone, args) == 0:
             yield commit, subject, list(code), tests
 
 

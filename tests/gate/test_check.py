@@ -113,7 +113,7 @@ def test_a_good_change_runs_the_suite_once_and_leads_to_the_review_of_its_requir
 
 def test_a_red_suite_a_time_limit_and_bad_input_are_told_apart(project):
     edit(project, "parking.py", "* 2", "* 3")
-    done = reqmut(project, "check", "--", "tests/unit")
+    done = reqmut(project, "check", "--", "tests/unit", "--reqmut-jobs", "1")
     assert (done.returncode, done.stdout.splitlines()[1:]) == (
         1,
         ["  tests/unit/test_parking.py::test_price", "Next: python -m pytest -x tests/unit"],

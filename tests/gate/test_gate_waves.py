@@ -33,7 +33,7 @@ class Table:
         return self.provisional | self.verdicts
 
 
-def search(tmp_path, head, base, new="", required="", spare="", is_limited=True):
+def search(tmp_path, head, base, new="", required="", spare="", is_limited=True, excused=()):
     """A mutant's ID is its line, a dot and a number."""
 
     def mutants(ids):
@@ -41,9 +41,10 @@ def search(tmp_path, head, base, new="", required="", spare="", is_limited=True)
 
     old = tuple(mutants(f"{required} {spare}"))
     versions = Versions(tmp_path, [], Result(mutants=old), Result(mutants=old))
+    versions.in_new_code = lambda mutant: mutant.id in new.split()
     rechecks = [Recheck(m, m.id in required.split(), 1, 0, False) for m in old]
     waves = Waves(versions, head, SimpleNamespace(verdicts=base.answer))
-    waves.run(mutants(new), rechecks, is_limited)
+    waves.run(mutants(new), rechecks, is_limited, excused)
     return waves
 
 
@@ -66,6 +67,20 @@ def test_a_kill_that_the_whole_suite_takes_back_is_a_survivor_like_any_other(tmp
     head = Table((), late={"1.1"})
     waves = search(tmp_path, head, Table(()), required="1.1 2.1")
     assert (head.verdicts["1.1"].status, waves.before) == ("survived", {"1.1": Verdict("killed")})
+
+
+def test_required_rechecks_have_a_limit_only_while_new_code_fails_the_change(tmp_path):
+    many = " ".join(f"{line}.1" for line in range(2, 302))
+
+    def rechecked(head, **options):
+        waves = search(tmp_path, head, Table(()), new="1.1", required=many, **options)
+        assert len(head.run) - 1 + waves.over_limit == 300
+        return len(head.run) - 1
+
+    assert 0 < rechecked(Table({"1.1"})) < 300
+    assert rechecked(Table({"1.1"}, late={"1.1"})) == 300
+    assert rechecked(Table({"1.1"}), excused={"1.1"}) == 300
+    assert rechecked(Table({"1.1"}), is_limited=False) == 300
 
 
 def test_only_rechecks_that_are_not_required_have_a_limit_and_the_rest_is_counted(tmp_path):
