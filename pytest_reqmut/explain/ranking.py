@@ -6,7 +6,7 @@ import ast
 import re
 
 from pytest_reqmut.core.model import DOUBTFUL, Mutant
-from pytest_reqmut.explain.changes import NodeChange
+from pytest_reqmut.explain.changes import NodeChange, ParsedFile
 from pytest_reqmut.explain.measurements import Measurement
 from pytest_reqmut.mutate.catalog import UNVARIED
 
@@ -30,6 +30,8 @@ def worth(mutant: Mutant, change: NodeChange | None, told: Measurement | None) -
     if change and _is_for_another_run(change):
         return _MINOR
     if mutant.verdict and mutant.verdict.status == "uncovered":
+        if change and _refuses_some_platforms(change.file):
+            return _MINOR
         return mutant.specificity + _MISSED_CASE / 2
     if _is_minor(mutant, change):
         return _MINOR + mutant.specificity / 10
@@ -69,6 +71,17 @@ def _is_for_another_run(change: NodeChange) -> bool:
     skipped = [node for node in change.skipped_branch if isinstance(node, ast.stmt)]
     firsts = [lines[node.lineno - 1] for node in (change.statement, *skipped[:1])]
     return any(_DEFENSIVE.match(line) or _NOT_FOR_THIS_RUN.search(line) for line in firsts)
+
+
+def _refuses_some_platforms(file: ParsedFile) -> bool:
+    """Say whether the file fails at import on some platforms, and so is written for the others."""
+    for node in file.outline.tree.body:
+        is_guard = isinstance(node, ast.If | ast.Assert)
+        if is_guard and _NOT_FOR_THIS_RUN.search(file.lines[node.lineno - 1]):
+            steps = [node, *ast.iter_child_nodes(node)]
+            if any(isinstance(step, ast.Raise | ast.Assert) for step in steps):
+                return True
+    return False
 
 
 def _is_doubtful(mutant: Mutant, change: NodeChange, told: Measurement | None) -> bool:

@@ -153,11 +153,19 @@ class MutantRun:
             earlier = self.candidates.earlier(self.mutant, killer)
             if not earlier:
                 return True
-            outcome = self.run_patiently([*earlier, killer])
+            outcome = self._run_known_failure([*earlier, killer])
         if outcome.status != "passed":
             return True
         # The unchanged code may have filled a cache on the trunk, which would hide the mutant.
         return is_on_trunk and self.run_patiently(runnable).status != "passed"
+
+    def _run_known_failure(self, tests: list[int]) -> Outcome:
+        """Run tests of which the last has had its full time on this mutant, and failed."""
+        if not self.jobs.servers.users(tests):
+            outcome = self.run(self.ask(tests, timeout=FIRST_TRY))
+            if outcome.status != "timeout" or outcome.stopped_at == tests[-1]:
+                return outcome
+        return self.run_patiently(tests)
 
     def ask(self, tests: Sequence[int] | None, **options: object) -> Question:
         chosen = None if tests is None else tuple(tests)

@@ -31,6 +31,7 @@ _CHECKS = 15
 """A budget that holds fewer whole sessions than this is spent in one round."""
 _CAUTION = 0.6
 """Of the time that is left, the share that the next step may take, as it brings checks too."""
+_STEP_GROWTH = 4
 _LEAST_SEARCH = 1 / 3
 """Of a budget, the share that the first search gets, whatever the checks may take."""
 _FORK_SECONDS = 0.012
@@ -200,18 +201,21 @@ class _Round:
 
     def _search_in_time(self, mutants: list[Mutant]) -> None:
         """Search a few mutants at a time, for as long as there is time left for the checks."""
-        done, seconds_each, first_start = 0, 0.0, time.monotonic()
+        done, first_start, workers = 0, time.monotonic(), self._pool.size
+        costs = [self._estimate.costs[mutant.id] for mutant in mutants]
+        seconds_each = max(sum(costs) / max(len(costs), 1), _FORK_SECONDS) / workers
         while (deadline := self._request.deadline) and done < len(mutants):
             started = time.monotonic()
             spare = deadline - started - self._seconds_of_checks(mutants[:done])
             if not self._request.done:  # an overrun costs less than an empty sample
                 spare = max(spare, first_start + _LEAST_SEARCH * (deadline - first_start) - started)
-            if spare <= seconds_each:
+            if spare <= (seconds_each if done else 0):
                 return
-            fit = int(_CAUTION * spare / seconds_each) if seconds_each else 0
-            more = max(min(fit, done), self._pool.size)
+            # Each step may have to start the fork servers anew, so steps are few.
+            most = _STEP_GROWTH * max(done, workers)
+            more = max(int(min(_CAUTION * spare / seconds_each, most)), workers)
             self._search(mutants[done : done + more])
-            if done:  # the first few also start the fork servers, so their pace is no guide
+            if done or more > workers:  # or else its time was mostly that of starting them
                 seconds_each = (time.monotonic() - started) / more
             done += more
         self._search(mutants[done:])

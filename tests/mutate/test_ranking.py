@@ -95,3 +95,12 @@ def test_a_branch_that_no_test_takes_ranks_first_and_a_needless_shortcut_last():
     body = "if not a:\n    return 0\nreturn sum(a)"
     assert rank(body, "if False", ["same"]) >= 2 > rank(body, "if False") >= 0
     assert rank(body, "if False", ["differs", (), (), ()]) == DOUBTFUL
+
+
+@pytest.mark.parametrize("ending, is_minor", [("raise ImportError", True), ("dll = None", False)])
+def test_unrun_code_of_a_file_for_another_platform_is_minor(ending, is_minor):
+    guard = f"if sys.platform == 'win32':\n    dll = load()\nelse:\n    {ending}\n"
+    planned = Planned(f"{guard}def f(a):\n    return a + 1\n")
+    mutant = next(m for m in planned.mutants if "a - 1" in m.edits[0].text)
+    change = find_change(mutant, ParsedFile(PATH, planned.text))
+    assert (worth(replace(mutant, verdict=Verdict("uncovered")), change, None) < 0) == is_minor
