@@ -102,22 +102,15 @@ class Waves:
         work_left = _SPARE_WORK + _SPARE_SUITES * len(self._versions.now.tests)
         waiting = {recheck.mutant.id: recheck for recheck in rechecks}
         while work_left > 0 and not self.cut_off:
-            wave = self._next_wave(recheck.mutant for recheck in waiting.values())[:_SPARE_WAVE]
+            next_ones = self._next_wave(recheck.mutant for recheck in waiting.values())
+            wave = _affordable([waiting[mutant.id] for mutant in next_ones], work_left)
             if not wave:
                 break
-            self._run_wave(wave)
-            work_left -= sum(self._work(waiting.pop(mutant.id)) for mutant in wave)
+            self._run_wave([recheck.mutant for recheck in wave])
+            for recheck in wave:
+                work_left -= _work(recheck, self._survives(recheck.mutant))
+                del waiting[recheck.mutant.id]
         self.over_limit = sum(self._is_open(recheck.mutant) for recheck in waiting.values())
-
-    def _work(self, recheck: Recheck) -> int:
-        """Count the work that a recheck took.
-
-        A kill stops at its first test. A survivor runs all of them, in both versions.
-        """
-        start = _IMPORT_WORK if recheck.acts_at_import else _START_WORK
-        if self._survives(recheck.mutant):
-            return 2 * (start + recheck.tests)
-        return start
 
     def _next_wave(self, mutants: Iterable[Mutant]) -> list[Mutant]:
         """Take the first mutant of each statement that has no finding yet."""
@@ -166,3 +159,19 @@ class Waves:
 
     def _survives(self, mutant: Mutant) -> bool:
         return status(self._verdict(mutant)) in MISSED
+
+
+def _affordable(rechecks: Sequence[Recheck], work_left: int) -> list[Recheck]:
+    """Take a wave that keeps to the limit even if all survive. Only its last may overrun it."""
+    wave = []
+    for recheck in rechecks[:_SPARE_WAVE]:
+        if work_left > 0:
+            wave.append(recheck)
+            work_left -= _work(recheck, survives=True)
+    return wave
+
+
+def _work(recheck: Recheck, survives: bool) -> int:
+    """Count a recheck's work: a kill stops at one test, and a survivor runs all of them twice."""
+    start = _IMPORT_WORK if recheck.acts_at_import else _START_WORK
+    return 2 * (start + recheck.tests) if survives else start

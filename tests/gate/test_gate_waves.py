@@ -33,7 +33,9 @@ class Table:
         return self.provisional | self.verdicts
 
 
-def search(tmp_path, head, base, new="", required="", spare="", is_limited=True, excused=()):
+def search(
+    tmp_path, head, base, new="", required="", spare="", is_limited=True, excused=(), tests=1
+):
     """A mutant's ID is its line, a dot and a number."""
 
     def mutants(ids):
@@ -42,7 +44,7 @@ def search(tmp_path, head, base, new="", required="", spare="", is_limited=True,
     old = tuple(mutants(f"{required} {spare}"))
     versions = Versions(tmp_path, [], Result(mutants=old), Result(mutants=old))
     versions.in_new_code = lambda mutant: mutant.id in new.split()
-    rechecks = [Recheck(m, m.id in required.split(), 1, 0, False) for m in old]
+    rechecks = [Recheck(m, m.id in required.split(), tests, 0, False) for m in old]
     waves = Waves(versions, head, SimpleNamespace(verdicts=base.answer))
     waves.run(mutants(new), rechecks, is_limited, excused)
     return waves
@@ -81,6 +83,13 @@ def test_required_rechecks_have_a_limit_only_while_new_code_fails_the_change(tmp
     assert rechecked(Table({"1.1"}, late={"1.1"})) == 300
     assert rechecked(Table({"1.1"}), excused={"1.1"}) == 300
     assert rechecked(Table({"1.1"}), is_limited=False) == 300
+
+
+def test_a_wave_of_costly_survivors_does_not_overrun_the_limit(tmp_path):
+    many = " ".join(f"{line}.1" for line in range(1, 21))
+    head = Table(many.split())
+    search(tmp_path, head, Table(many.split()), spare=many, tests=400)
+    assert len(head.run) == 3  # each takes 840 of the 2,000
 
 
 def test_only_rechecks_that_are_not_required_have_a_limit_and_the_rest_is_counted(tmp_path):
