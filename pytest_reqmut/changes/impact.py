@@ -148,7 +148,8 @@ class Impact:
 
         def sees(user: Block, used: Block) -> bool:
             if not used.function:
-                return user.path == used.path or bool(used.node)
+                acts_on_others = used.node is not None and not _is_main_block(used)
+                return user.path == used.path or acts_on_others
             # Coverage shows which tests call a function, unless it is called at import.
             if used not in edits:
                 return False
@@ -213,6 +214,14 @@ def _acts_unnamed(block: Block) -> bool:
         and ast.unparse(block.node.test).endswith("TYPE_CHECKING")
     )
     return MODULE in block.binds and not is_for_typing
+
+
+def _is_main_block(block: Block) -> bool:
+    """Whether it runs only when its file is the program, and so never because of an import."""
+    match block.node:
+        case ast.If(test=test, orelse=[]):
+            return ast.unparse(test) == "__name__ == '__main__'"
+    return False
 
 
 def _is_content(block: Block) -> bool:

@@ -163,6 +163,17 @@ def test_the_tests_that_a_change_disturbs_or_rewrites(project, kind):
     assert traced == (BOTH if expected == "two" else expected)  # `one` is the first to run the file
 
 
+@pytest.mark.parametrize(
+    ("condition", "influenced"), [('__name__ == "__main__"', {"a.py"}), ("True", {"a.py", "b.py"})]
+)
+def test_a_main_block_carries_an_edit_into_no_other_file(project, condition, influenced):
+    files = {"a.py": f"def f():\n    return 1\n\nif {condition}:\n    f()\n", "b.py": "B = 1\n"}
+    start(project, files)
+    edit(project, "a.py", "return 1", "return 2")
+    result = Result(sources={path: read_source(project.root / path) for path in files})
+    assert Impact(project.root, changes(project), result).influenced.keys() == influenced
+
+
 def test_a_spec_disturbs_tests_only_if_they_read_it_and_never_rewrites_one(project):
     start(project, {"SPEC.md": "- R1: 3 hours cost $6.\n"})
     edit(project, "SPEC.md", "3 hours cost $6", "0 hours are free")
