@@ -20,6 +20,8 @@ ClauseStatus = Literal["caught", "missed", "contradicted", "unchecked"]
 State = Literal["valid", "failing", "flaky", "skipped"]
 DOUBTFUL = -1.0
 """The `specificity` of a survivor that may well have no effect. Reports show it last."""
+RUNS_IT = "runs it"
+"""The `form` of a link between a module's row and a test."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +100,11 @@ class Requirement:
     @property
     def tests(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(link.test for link in self.links))
+
+    @property
+    def is_module(self) -> bool:
+        """Among rows that stand in for requirements, whether this is a module and no test file."""
+        return not self.path and all(link.form == RUNS_IT for link in self.links)
 
 
 @dataclass(frozen=True, slots=True)

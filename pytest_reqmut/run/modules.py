@@ -9,7 +9,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from pytest_reqmut.core.model import Link, Plan, Requirement, Trace
+from pytest_reqmut.core.model import RUNS_IT, Link, Plan, Requirement, Trace
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.mutate.patches import patch_files
 from pytest_reqmut.observe.suite import Suite
@@ -20,7 +20,6 @@ from pytest_reqmut.own.mapped import ProjectMap
 _LEAST_MODULES = 4
 """With fewer, the test files divide the code more finely than the modules do."""
 _DEFINES_A_FUNCTION = re.compile(rb"(?m)^[ \t]*(async )?def ")
-_RUNS_IT = "runs it"
 _WHY = "No test has a tag, so each module is a row."
 
 
@@ -37,7 +36,7 @@ def with_module_rows(
     modules = [path for path in paths if _has_functions(settings.root / path)]
     if len(modules) < _LEAST_MODULES or _are_named(test_files, settings, project_map):
         return trace
-    links = [Link(t.id, t.path, max(t.line, 1), _RUNS_IT) for t in suite.descriptions]
+    links = [Link(t.id, t.path, max(t.line, 1), RUNS_IT) for t in suite.descriptions]
     rows = [row for row in trace.requirements if row.path]
     for path in modules:
         tests = sorted(suite.by_file.get(path, ()))
@@ -47,8 +46,7 @@ def with_module_rows(
 
 def module_rows(trace: Trace, paths: Iterable[str]) -> set[str]:
     """Pick the paths that are rows as modules. One with doctests can be a row as a test file."""
-    stand_ins = (row for row in trace.requirements if trace.stand_ins and not row.path)
-    rows = {row.id for row in stand_ins if all(link.form == _RUNS_IT for link in row.links)}
+    rows = {row.id for row in trace.requirements if trace.stand_ins and row.is_module}
     return rows.intersection(paths)
 
 

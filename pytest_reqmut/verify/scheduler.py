@@ -29,9 +29,11 @@ _ROUTES = ("fresh", "cold", "import", "swap")
 _FIRST_ROUND, _GROWTH = 24, 5
 _CHECKS = 15
 """A budget that holds fewer whole sessions than this is spent in one round."""
-_CAUTION = 0.6
+_CAUTION = 0.5
 """Of the time that is left, the share that the next step may take, as it brings checks too."""
 _STEP_GROWTH = 4
+_MARGIN = 1.5
+"""The checks get this many times their guessed time: a batch that fails takes further sessions."""
 _LEAST_SEARCH = 1 / 3
 """Of a budget, the share that the first search gets, whatever the checks may take."""
 _FORK_SECONDS = 0.012
@@ -206,7 +208,7 @@ class _Round:
         seconds_each = max(sum(costs) / max(len(costs), 1), _FORK_SECONDS) / workers
         while (deadline := self._request.deadline) and done < len(mutants):
             started = time.monotonic()
-            spare = deadline - started - self._seconds_of_checks(mutants[:done])
+            spare = deadline - started - _MARGIN * self._seconds_of_checks(mutants[:done])
             if not self._request.done:  # an overrun costs less than an empty sample
                 spare = max(spare, first_start + _LEAST_SEARCH * (deadline - first_start) - started)
             if spare <= (seconds_each if done else 0):

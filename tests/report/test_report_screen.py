@@ -147,7 +147,9 @@ def test_the_next_step(run, gates, command):
 
 def test_rows_that_are_modules_are_called_so():
     run = untagged(mutant("ab", "planned", "shop.py", owner_kind="declared"))
-    out = shown(replace(run, scope=model.Scope(plan=True)))
+    link = model.Link("t.py::test_a", "t.py", 3, model.RUNS_IT)
+    rows = (model.Requirement("shop.py", links=(link,)),)
+    out = shown(replace(run, requirements=rows, scope=model.Scope(plan=True)))
     assert re.search(r"^module +tests +lines +branches +mutants +state$", out, re.MULTILINE)
     assert "Owned code" not in out
 

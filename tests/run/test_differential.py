@@ -157,6 +157,7 @@ def test_all_kinds_of_test_and_of_function(project):
     ]
     assert len(run.mutants()) == 10
     assert "declared" not in {m["owner_kind"] for m in run.mutants()}  # app.py is a test file here
+    assert "each test file is a row" in run.out
     assert run.report["summary"]["validity"] == pytest.approx(9 / 11, abs=0.001)
 
 

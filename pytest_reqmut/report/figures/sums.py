@@ -175,7 +175,8 @@ class Figures:
     def rows_are_modules(self) -> bool:
         """Whether no test has a tag, and the source's modules stand in for requirements."""
         result = self.result
-        return result.stand_ins and any(each.id in result.sources for each in result.requirements)
+        rows = (each for each in result.requirements if each.id in result.sources)
+        return result.stand_ins and any(each.is_module for each in rows)
 
     @property
     def noun(self) -> str:
