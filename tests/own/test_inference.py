@@ -200,7 +200,7 @@ SMALL = ("lending", "tickets", "signup", "orders", "slugs", "payroll", "tally")
 
 
 def test_labelled_lines(tmp_path):
-    """The figures in docs/evidence.md: lines that are right, and lines in a wrong row."""
+    """Count the lines that are right, and lines in a wrong row."""
     figures = {}
     for folder in (SHIPPING, *(CASES / name for name in SMALL)):
         found = {}
