@@ -122,7 +122,7 @@ def order(pair: RulePair, tree: SourceTree) -> Iterator[Replacement]:
         return  # the first rule only sets the value up
     one, two = first.statement, second.statement
     both = " and ".join(quoted(_gist(each, tree)) for each in (one, two))
-    advice = f"Two rules are swapped: {both}. Try a case in which both apply and their order shows."
+    advice = f"Try a case in which both swapped rules apply and their order shows: {both}."
     # Blank lines stay where they are; comments move with their rule.
     above_one, above_two = (getattr(each, "leading_lines", ()) for each in (one, two))
     if not any(line.comment for line in (*above_one, *above_two)):
