@@ -7,6 +7,7 @@ from scripted import scripted_verifier
 from verifying import judge, mutant, status, statuses
 
 from pytest_reqmut.verify import controls
+from pytest_reqmut.verify.question import Question
 
 
 def outcome(tmp_path, fails, reaching=("t5",), effects=()):
@@ -103,3 +104,49 @@ def test_limits_follow_a_tests_time_without_coverage(tmp_path):
     assert pool.shared.usual(5) == 16.0
     assert status(verifier, 2, "    return 6") == "killed"
     assert pool.shared.usual(5) == 0.01  # as its control took
+
+
+def controls_of(tmp_path, fails=lambda *_: False, workers=1):
+    verifier, pool = scripted_verifier(tmp_path, ["t5"], fails)
+    pool.size = workers
+    return controls.Controls(verifier._jobs), pool
+
+
+def test_a_recent_control_is_not_run_again(tmp_path):
+    checks, pool = controls_of(tmp_path)
+    for _ in range(2):
+        assert checks.check(Question("swap", (5,)), checks.lessons.version) == "passed"
+    assert len(pool.jobs) == 1
+
+
+def test_a_control_says_nothing_of_a_job_that_ran_before_a_lesson(tmp_path):
+    checks, _ = controls_of(tmp_path)
+    before = checks.lessons.version
+    checks.lessons.add_need("a new session", 5)
+    assert checks.check(Question("swap", (5,)), before) == "learned"
+
+
+def test_a_doubted_test_must_pass_several_times(tmp_path):
+    runs = itertools.count(1)
+    checks, _ = controls_of(tmp_path, lambda *_: next(runs) == 4)
+    assert checks.doubt(Question("swap", (5,)), 5) == "learned"
+    assert 5 not in checks.lessons.runnable
+
+
+def test_a_failed_closing_control_makes_every_control_run_again(tmp_path):
+    checks, pool = controls_of(tmp_path, lambda test, job, _: test == "t9")
+    questions = [Question("swap", (5,)), Question("swap", (6,))]
+    for question in questions:
+        checks.check(question, checks.lessons.version)
+    assert checks.close_round([9]) == {9}
+    pool.jobs.clear()
+    for question in questions:
+        checks.check(question, checks.lessons.version)
+    assert len(pool.jobs) == 2
+
+
+def test_a_killer_that_fails_only_beside_its_copy_gets_the_machine(tmp_path):
+    runs = itertools.count(1)
+    checks, _ = controls_of(tmp_path, lambda *_: next(runs) == 2, workers=2)
+    assert checks.close_round([5]) == {5}
+    assert checks.lessons.needing("the machine") == {5}
