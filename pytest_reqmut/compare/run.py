@@ -221,7 +221,8 @@ class _Gate:
         waves = Waves(versions, head, base)
         is_limited = self._settings.budget != NO_BUDGET
         rechecks = doubts.rechecks(versions, base.known)
-        waves.run([*new, *self._sample], rechecks, is_limited, newly_unowned(versions))
+        unowned = newly_unowned(versions)
+        waves.run([*new, *self._sample], rechecks, is_limited, unowned)
         # A stale patch can hide a lost kill only if some test has changed.
         waves.ask_base([*hidden, *stale] if doubts.weakened else hidden)
         shown = [*for_other_gates, *hidden, *self._judge(new_patches(versions))]
@@ -231,7 +232,7 @@ class _Gate:
         by_id.update((id, replace(mutant, verdict=None)) for id, mutant in waves.cut_off.items())
         mutants = list(by_id.values())
 
-        changes = list(self._findings(versions, impact, waves, mutants, hidden))
+        changes = list(self._findings(versions, impact, waves, mutants, hidden, unowned))
         changes += patch_changes(versions, mutants, waves.before, doubts.weakened, self._settings)
         gaps = review_gaps(versions, now)
         if gaps and stored_files(head.root):
@@ -247,12 +248,12 @@ class _Gate:
         waves: Waves,
         mutants: Sequence[Mutant],
         hidden: Sequence[Mutant],
+        unowned: set[str],
     ) -> Iterator[Change]:
         head, gates = self._head, self._settings.gates
         known = self._open_base().known
         stored = {id: known[old.id] for id, old in versions.counterparts.items() if old.id in known}
         before = stored | waves.before
-        unowned = newly_unowned(versions)
         by_chance = chance_kills(mutants, before, impact.rewritten, head)
         was_valid = {t for t, state in usable_tests(versions.before).items() if state == "valid"}
         newly_valid = {t.id for t in versions.now.tests if t.state == "valid"} - was_valid

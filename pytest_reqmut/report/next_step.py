@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_reqmut.config.arguments import without_options
 from pytest_reqmut.core.comparison import Comparison
 from pytest_reqmut.core.model import Result
 from pytest_reqmut.report.figures import Figures, weakest_first
@@ -53,14 +54,9 @@ def rerun_command(result: Result, only: str = "", verbose: bool = False) -> str:
         words.append(f"{option}={only}")
     if verbose:
         words.append("-v")
-    arguments = iter(result.command)
-    for argument in arguments:
-        if only and argument == option:
-            next(arguments, None)  # its value
-            continue
-        is_replaced = only and argument.startswith(f"{option}=")
+    for argument in without_options(result.command, [option] if only else []):
         cancels_verbose = verbose and argument in _QUIET
-        if argument != "--reqmut" and not is_replaced and not cancels_verbose:
+        if argument != "--reqmut" and not cancels_verbose:
             words.append(argument)
     return visible(shlex.join(words))
 
