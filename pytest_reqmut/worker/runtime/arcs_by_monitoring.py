@@ -1,163 +1,150 @@
 """Records arcs with `sys.monitoring`, on Python 3.12 and later.
 
-An arc is a pair of lines that ran one after the other in a frame. As in coverage, the negated first
-line of a function stands for entering or leaving it. A trace function, which coverage needs for
-arcs, slows pytest and every library too. These callbacks run only in the project's code.
+An arc is a pair of lines that ran one after the other. As in coverage, the negated first line of a
+function stands for entering or leaving it. A line whose predecessor is not known is paired with
+itself.
+
+A callback for every line that runs makes a parser's tests ten times slower. So a line reports
+itself once between two calls of `take`, and a conditional jump only while it may have something new
+to tell. The bytecode gives the rest.
 """
 
 from __future__ import annotations
 
-import atexit
 import sys
-from _thread import get_ident
-from collections.abc import Callable, Hashable, Sequence
-from importlib import import_module
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import starmap
 from types import CodeType
 from typing import Any
 
 from pytest_reqmut.core.model import Arc
 from pytest_reqmut.worker.real import real
+from pytest_reqmut.worker.runtime.control_flow import ControlFlow
 from pytest_reqmut.worker.runtime.entered import TOOL
 
 _monitoring: Any = getattr(sys, "monitoring", None)
-
-
-class _Frame:
-    """A running frame of the project's code, and the nearest one that called it."""
-
-    __slots__ = ("arcs", "caller", "code", "is_closing", "line")
-
-    def __init__(self, code: CodeType, arcs: set[Arc], line: int, caller: _Frame | None) -> None:
-        self.code, self.arcs, self.line, self.caller = code, arcs, line, caller
-        self.is_closing = False
-        """It is a generator into which an exception was thrown, and no line has run since."""
+_DISABLE = getattr(_monitoring, "DISABLE", None)
+_NO_SOURCE = -1
 
 
 class ArcsByMonitoring:
-    """Records the arcs of the files below these folders, in every thread and greenlet."""
+    """Records the arcs of the files below these folders, in every thread and greenlet.
+
+    Code objects go by their `id`, since their hash is slow.
+    """
 
     def __init__(self, folders: Sequence[str]) -> None:
         self._folders = tuple(folders)
-        self._by_file: dict[str, set[Arc]] = {}
-        self._by_code_name: dict[str, set[Arc] | None] = {}
-        """The same sets, by the name that code objects give their file. None for foreign code."""
-        self._innermost: dict[Hashable, _Frame] = {}
-        self._lines_at: dict[tuple[str, int, str, int], int] = {}
-        self._thread = _current_thread_or_greenlet()
+        self._files: dict[str, str] = {}
+        """The real path for each name that code objects give their file. Empty for foreign code."""
+        self._flows: dict[int, ControlFlow] = {}
+        # A callback stores by subscript as its last step, where Python switches to no other thread.
+        self._lines: dict[tuple[int, int], None] = {}
+        self._jumps: dict[tuple[int, int, int], None] = {}
+        """Each is a code object, and the offsets from which and to which it went."""
+        self._first_ways: dict[tuple[int, int], int] = {}
+        """The offset to which each conditional jump went first."""
 
         events = _monitoring.events
-        self._local_events = events.LINE | events.PY_RESUME | events.PY_YIELD | events.PY_RETURN
+        self._local_events = events.LINE | events.BRANCH | events.PY_RESUME
         callbacks = {
             events.PY_START: self._start,
-            events.PY_RESUME: self._resume,
-            events.PY_THROW: self._throw,
             events.LINE: self._line,
-            events.PY_YIELD: self._yield,
-            events.PY_RETURN: self._return,
-            events.PY_UNWIND: self._unwind,
+            events.BRANCH: self._branch,
+            events.PY_RESUME: self._resume,
+            events.EXCEPTION_HANDLED: self._handle,
         }
         _monitoring.use_tool_id(TOOL, "reqmut")
         for event, callback in callbacks.items():
             _monitoring.register_callback(TOOL, event, callback)
-        _monitoring.set_events(TOOL, events.PY_START | events.PY_THROW | events.PY_UNWIND)
-        for event in callbacks:  # while Python shuts down, greenlet cannot be asked
-            atexit.register(_monitoring.register_callback, TOOL, event, None)
+        _monitoring.set_events(TOOL, events.PY_START | events.EXCEPTION_HANDLED)
 
     def take(self) -> dict[str, tuple[Arc, ...]]:
         """Return the arcs that ran since the last call, by file."""
-        taken = {}
-        for file, arcs in self._by_file.copy().items():
-            if arcs:
-                taken[file] = tuple(arcs.copy())
-                arcs.difference_update(taken[file])  # other threads may be adding to it
-        return taken
+        lines, jumps, ways = self._lines, self._jumps, self._first_ways
+        self._lines, self._jumps, self._first_ways = {}, {}, {}
+        by_code = defaultdict[int, tuple[set[int], list[tuple[int, int]]]](lambda: (set(), []))
+        for code, line in lines:
+            by_code[code][0].add(line)
+        for code, source, target in jumps:
+            by_code[code][1].append((source, target))
+        for (code, source), target in ways.items():
+            by_code[code][1].append((source, target))
+        self._watch_anew(self._flows[code].code for code in by_code)
+        by_file: defaultdict[str, set[Arc]] = defaultdict(set)
+        for code, found in by_code.items():
+            flow = self._flows[code]
+            by_file[self._file_of(flow.code)] |= _arcs(flow, *found)
+        return {file: tuple(arcs) for file, arcs in by_file.items() if arcs}
 
     def forget_files(self) -> None:
         """Do nothing, since a file that did not run costs next to no time here."""
 
-    def _arcs_of(self, name: str) -> set[Arc] | None:
-        if name not in self._by_code_name:
-            file = "" if name.startswith("<") else real.realpath(name)
-            is_ours = file.startswith(self._folders)
-            self._by_code_name[name] = self._by_file.setdefault(file, set()) if is_ours else None
-        return self._by_code_name[name]
-
-    def _push(self, code: CodeType, arcs: set[Arc], line: int) -> _Frame:
-        thread = self._thread()
-        frame = self._innermost[thread] = _Frame(code, arcs, line, self._innermost.get(thread))
-        return frame
-
-    def _pop(self, code: CodeType) -> _Frame | None:
-        thread = self._thread()
-        frame = self._innermost.get(thread)
-        if frame is None or frame.code is not code:
-            return None
-        if frame.caller:
-            self._innermost[thread] = frame.caller
-        else:
-            del self._innermost[thread]
-        return frame
+    def _watch_anew(self, codes: Iterable[CodeType]) -> None:
+        """Switch their events off and on, in one call of C so that no thread runs in between."""
+        calls = [(TOOL, code, events) for code in codes for events in (0, self._local_events)]
+        list(starmap(_monitoring.set_local_events, calls))
 
     def _start(self, code: CodeType, offset: int) -> object:
-        arcs = self._arcs_of(code.co_filename)
-        if arcs is None:
-            return _monitoring.DISABLE
-        if not _monitoring.get_local_events(TOOL, code):
+        """Watch a code object from its first call on, if it is the project's."""
+        flow = self._flows.get(id(code))
+        if flow is None:
+            if not self._file_of(code):
+                return _DISABLE
+            flow = self._flows[id(code)] = ControlFlow(code)
             _monitoring.set_local_events(TOOL, code, self._local_events)
-        self._push(code, arcs, -code.co_firstlineno)
+        line = flow.line_at(offset)
+        if line != flow.line_at(offset + 2):
+            return _DISABLE
+        # Once this event is off, Python 3.13 reports no line that a function starts on.
+        self._lines[id(code), line] = None
         return None
 
-    def _resume(self, code: CodeType, offset: int) -> None:
-        self._continue(code, offset)
+    def _file_of(self, code: CodeType) -> str:
+        name = code.co_filename
+        if name not in self._files:
+            file = "" if name.startswith("<") else real.realpath(name)
+            self._files[name] = file if file.startswith(self._folders) else ""
+        return self._files[name]
 
-    def _throw(self, code: CodeType, offset: int, exception: BaseException) -> None:
-        if frame := self._continue(code, offset):
-            frame.is_closing = True
+    def _line(self, code: CodeType, line: int) -> object:
+        key = id(code), line
+        self._lines[key] = None
+        return _DISABLE
 
-    def _continue(self, code: CodeType, offset: int) -> _Frame | None:
-        """Go on with a generator or coroutine, from the line at which it stopped."""
-        arcs = self._arcs_of(code.co_filename)
-        if arcs is None:
+    def _branch(self, code: CodeType, source: int, target: int) -> object:
+        jump = id(code), source
+        first = self._first_ways.get(jump)
+        if first is None:
+            self._first_ways[jump] = target
             return None
-        place = code.co_filename, code.co_firstlineno, code.co_name, offset
-        if place not in self._lines_at:
-            lines = (line for start, end, line in code.co_lines() if start <= offset < end)
-            self._lines_at[place] = next(lines, None) or code.co_firstlineno
-        return self._push(code, arcs, self._lines_at[place])
+        if first == target and not self._flows[jump[0]].is_other_way_evident(source, target):
+            return None
+        key = *jump, target
+        self._jumps[key] = None
+        return _DISABLE
 
-    def _line(self, code: CodeType, line: int) -> None:
-        frame = self._innermost.get(self._thread())
-        if frame is None or frame.code is not code:
-            frame = self._find_again(code, frame)
-        frame.arcs.add((frame.line, line))
-        frame.line, frame.is_closing = line, False
+    def _resume(self, code: CodeType, offset: int) -> object:
+        key = id(code), offset, offset
+        self._jumps[key] = None
+        return _DISABLE
 
-    def _find_again(self, code: CodeType, frame: _Frame | None) -> _Frame:
-        """Find a frame after a callback has failed, as one does at the recursion limit."""
-        while frame and frame.code is not code:
-            frame = frame.caller
-        if frame:
-            self._innermost[self._thread()] = frame
-            return frame
-        arcs = self._arcs_of(code.co_filename)
-        return self._push(code, set() if arcs is None else arcs, -code.co_firstlineno)
-
-    def _yield(self, code: CodeType, offset: int, value: object) -> None:
-        self._pop(code)
-
-    def _return(self, code: CodeType, offset: int, value: object) -> None:
-        if frame := self._pop(code):
-            frame.arcs.add((frame.line, -code.co_firstlineno))
-
-    def _unwind(self, code: CodeType, offset: int, exception: BaseException) -> None:
-        if (frame := self._pop(code)) and not frame.is_closing:
-            frame.arcs.add((frame.line, -code.co_firstlineno))
+    def _handle(self, code: CodeType, offset: int, exception: BaseException) -> None:
+        """Note where an exception has led, which is also how an `async for` ends."""
+        if (key := (id(code), _NO_SOURCE, offset))[0] in self._flows:
+            self._jumps[key] = None
 
 
-def _current_thread_or_greenlet() -> Callable[[], Hashable]:
-    """Choose what tells stacks apart. SQLAlchemy and gevent switch greenlets within a thread."""
-    try:
-        current: Callable[[], Hashable] = import_module("greenlet").getcurrent
-    except ImportError:
-        return get_ident
-    return current
+def _arcs(flow: ControlFlow, lines: set[int], jumps: Collection[tuple[int, int]]) -> set[Arc]:
+    """Join the lines that ran in one code object, by the jumps that it has made."""
+    entry = -flow.code.co_firstlineno
+    starts = [(0 if source == _NO_SOURCE else flow.line_at(source), to) for source, to in jumps]
+    # No line is reported where a generator resumes, nor always after a loop in Python 3.14.
+    lines = lines.union(*((line, flow.line_at(to)) for line, to in starts if line)) - {0}
+    starts += flow.evident_ways(lines)
+    ran = {entry, *lines}
+    possible = (arc for start in ((entry, 0), *starts) for arc in flow.arcs(*start))
+    arcs = {(entry, min(lines, default=0)), *filter(ran.issuperset, possible)}
+    arcs.update([(line, line) for line in lines.difference(end for _, end in arcs)])
+    return arcs
