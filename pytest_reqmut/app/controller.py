@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ import pytest
 from pytest_reqmut import mutate, report, select
 from pytest_reqmut.app.pipeline import Pipeline
 from pytest_reqmut.app.pytest_link import PytestLink
-from pytest_reqmut.cache.analyses import Analyses
+from pytest_reqmut.cache.analyses import Analyses, Kind
 from pytest_reqmut.cache.inputs import packages
 from pytest_reqmut.cache.store import Store, digest
 from pytest_reqmut.config.invocation import Invocation
@@ -69,9 +70,7 @@ class Controller:
             packages(invocation.launch.sys_path, invocation.launch.root),
         )
         analyses = Analyses(Store(None) if has_custom_operators else store, tools, analyse)
-        self._can_look_ahead = not (
-            has_custom_operators or self.settings.cluster or self.settings.gates.no_worse_than
-        )
+        self._can_look_ahead = not (has_custom_operators or self.settings.cluster)
         by_hooks = has_custom_operators or reads_specs
         self.context = Context(
             invocation, os.getcwd(), store, analyses, operators.names, self, by_hooks
@@ -108,8 +107,11 @@ class Controller:
 
     def look_ahead(self) -> None:
         """Analyse files while there is nothing else to do. A wrong guess costs only time."""
-        while self._likely_sources and not self.link.is_waiting:
-            self.context.analyses.look_ahead(self.settings.root, [self._likely_sources.pop()])
+        if self.invocation.skips_tests:
+            return  # a worker is about to run them
+        kind: Kind = "outline" if self.settings.gates.no_worse_than else "file"
+        for path in takewhile(lambda _: not self.link.is_waiting, self._likely_sources):
+            self.context.analyses.look_ahead(self.settings.root, path, kind)
 
     def finish(
         self,
@@ -186,7 +188,7 @@ class Controller:
         from pytest_reqmut import agents
 
         with self.link.showing(self.context.progress), Tree(self.context, user) as tree:
-            tree.likely_sources = self._likely_sources
+            tree.while_observing = tree.look_ahead(self._likely_sources)
             with suppress(KeyboardInterrupt), self.link.interruptible():
                 agents.serve(request, tree)
 

@@ -30,15 +30,15 @@ class Pipeline:
         settings = self.settings
         self.context.budget = start_budget(settings, self.user)
         tree = self._open()
-        tree.likely_sources = likely_sources
         if stored := ending.result_cache(tree).load():
             self.result = stored
             return
         if settings.gates.no_worse_than and not settings.plan:
             from pytest_reqmut.compare import compare
 
-            self.result = compare(tree, self._open, settings)
+            self.result = compare(tree, self._open, likely_sources)
         else:
+            tree.while_observing = tree.look_ahead(likely_sources)
             self._plan_and_judge(tree)
         if tree.is_observed:
             self._follow_up(tree)

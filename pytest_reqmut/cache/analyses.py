@@ -6,12 +6,16 @@ from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from pytest_reqmut.cache.store import Store, digest
 from pytest_reqmut.core.model import Note, Source
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.mutate import Analysis, outline
 from pytest_reqmut.observe.boilerplate import kind_of_boilerplate
+
+Kind = Literal["file", "outline"]
+"""An outline has no mutants."""
 
 _VERSIONS_KEPT = 2
 """Of one file: in the work tree, and at the merge base."""
@@ -48,19 +52,18 @@ class Analyses:
                 text = f"{path} was not mutated: {error}"
                 found.notes.append(Note("unreadable", text, broken=True))
             else:
-                kind = "file" if only is None or path in only else "outline"
+                kind: Kind = "file" if only is None or path in only else "outline"
                 found.analyses[path] = self._of(kind, path, source)
         return found
 
-    def look_ahead(self, root: Path, paths: Iterable[str]) -> None:
-        """Analyse files that a plan is likely to need. A wrong guess costs only time."""
-        for path in paths:
-            with suppress(OSError, SyntaxError, UnicodeError):
-                source = read_source(root / path)
-                if not kind_of_boilerplate(source.text):
-                    self._of("file", path, source)
+    def look_ahead(self, root: Path, path: str, kind: Kind = "file") -> None:
+        """Analyse a file that a plan is likely to need. A wrong guess costs only time."""
+        with suppress(OSError, SyntaxError, UnicodeError):
+            source = read_source(root / path)
+            if not kind_of_boilerplate(source.text):
+                self._of(kind, path, source)
 
-    def _of(self, kind: str, path: str, source: Source) -> Analysis:
+    def _of(self, kind: Kind, path: str, source: Source) -> Analysis:
         if (kind, path, source) not in self._known:
             name, key = f"{kind}-{digest(path)}", digest(source, self._tools)
             versions = self._store.load(name, dict[str, Analysis]) or {}

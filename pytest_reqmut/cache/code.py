@@ -12,6 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -120,6 +121,9 @@ class _SortedBlocks:
         A constant that its own file does not read may be one that a framework looks for.
         """
         return not block.node or (not _calls(block.node) and self._named.issuperset(names))
+
+
+_sorted_blocks = lru_cache(maxsize=1000)(_SortedBlocks)  # for the other version
 
 
 def _plain_names(block: Block) -> list[str]:
@@ -255,5 +259,5 @@ def _parse(suite: Suite) -> dict[str, _SortedBlocks]:
         blocks = read_blocks(path, text)
         if all(block.kind != "file" for block in blocks):  # else its bytes are shared
             with suppress(ValueError, RecursionError):
-                files[path] = _SortedBlocks(blocks, holds_tests, reads_docstrings)
+                files[path] = _sorted_blocks(blocks, holds_tests, reads_docstrings)
     return files

@@ -118,7 +118,7 @@ class AffectedTests:
 
     @cached_property
     def _uses(self) -> Uses:
-        blocks = []
+        blocks: list[Block] = []
         for path in filter(self.is_test_code, {*project_files(self._root), *self.tests_in}):
             file = self._root / path
             if file.is_file():

@@ -1,15 +1,18 @@
 """Python files as blocks that bind and use names, to follow an edit to the code that it affects."""
 
 import ast
+import copy
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Literal
 
 from pytest_reqmut.core.git import FileChange
-from pytest_reqmut.core.outline import Function, Outline
+from pytest_reqmut.core.outline import Function, shared_outline
 
 MODULE = "<module>"
 """The name that every block uses. A block that acts on the whole file binds it."""
@@ -65,14 +68,22 @@ class Block:
             return self.text
 
 
-def read_blocks(path: str, data: bytes) -> list[Block]:
+@lru_cache(maxsize=1000)  # most files are the same in both versions, and have several readers
+def read_blocks(path: str, data: bytes) -> tuple[Block, ...]:
     """Divide a file into blocks. One that does not parse is a single block of the kind `file`."""
     lines = [line.decode(errors="replace").rstrip() for line in data.splitlines()]
     try:
-        body = Outline(data).tree.body
+        body = shared_outline(data).tree.body
     except (SyntaxError, ValueError, RecursionError):
-        return [Block(path, text="\n".join(lines), lines=range(1, len(lines) + 1))]
-    return list(_blocks(path, body, (MODULE,), lines, 0))
+        return (Block(path, text="\n".join(lines), lines=range(1, len(lines) + 1)),)
+    return tuple(_blocks(path, body, (MODULE,), lines, 0))
+
+
+def read_ahead(root: Path, path: str) -> None:
+    """Divide a file into blocks now, for those who will ask later."""
+    with suppress(OSError):
+        for block in read_blocks(path, (root / path).read_bytes()):
+            _ = block.code
 
 
 def edited_blocks(
@@ -133,7 +144,8 @@ def _blocks(
         text = _text(lines[span.start - 1 : end])
         if isinstance(node, ast.ClassDef):
             last = max([node.lineno, *(base.end_lineno or 0 for base in node.bases)])
-            members, node.body = node.body, []
+            members, node = node.body, copy.copy(node)
+            node.body = []
             header, name = _text(lines[done:last]), frozenset([node.name])
             yield Block(path, "class", scope, header, name, range(span.start, last + 1), node)
             yield from _blocks(path, members, (*scope, node.name), lines, last)
@@ -147,7 +159,7 @@ def _blocks(
         else:
             kind: Kind = "function" if isinstance(node, Function) else "statement"
             binds = _bound(_defined_names(node), scope)
-            yield Block(path, kind, scope, text, binds, span, node, _take_docstrings(node))
+            yield Block(path, kind, scope, text, binds, span, *_without_docstrings(node))
         done = end
 
 
@@ -164,9 +176,9 @@ def _imports(
         yield Block(path, "import", scope, text, _bound({name}, scope))
 
 
-def _take_docstrings(node: ast.AST) -> tuple[str, ...]:
-    """Remove the docstrings from a statement's syntax, and return them."""
-    found = []
+def _without_docstrings(node: ast.AST) -> tuple[ast.AST, tuple[str, ...]]:
+    """Give a copy of a statement's syntax that lacks the docstrings, and those."""
+    found, node = [], copy.copy(node)
     waiting = [node]
     while waiting:
         each = waiting.pop()
@@ -174,9 +186,12 @@ def _take_docstrings(node: ast.AST) -> tuple[str, ...]:
             docstring = ast.get_docstring(each, clean=False)
             if docstring is not None:
                 found.append(docstring)
-                del each.body[0]
-        waiting += [n for n in ast.iter_child_nodes(each) if not isinstance(n, ast.expr)]
-    return tuple(found)
+                each.body = each.body[1:]
+        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+            if inside := list(map(copy.copy, getattr(each, field, ()))):
+                setattr(each, field, inside)
+                waiting += inside
+    return node, tuple(found)
 
 
 def _last_line(node: ast.stmt, lines: Sequence[str]) -> int:

@@ -199,7 +199,7 @@ class Impact:
 
     @cached_property
     def _source_uses(self) -> Uses:
-        blocks = []
+        blocks: list[Block] = []
         for path, name in self._sources.items():
             source = self._now.sources[name]
             blocks += read_blocks(path, source.text.encode(source.encoding))

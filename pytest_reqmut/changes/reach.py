@@ -14,6 +14,7 @@ class Reach:
         self._footprints = footprints
         self.by_line = cache(self._index)
         """For a path, the tests that run each of its lines."""
+        self.running_file = cache(lambda path: self.running(path, self.by_line(path)))
         self._at_import = cache(lambda path: _lines(footprints.at_import.get(path, ())))
 
     def _index(self, path: str) -> Mapping[int, set[str]]:

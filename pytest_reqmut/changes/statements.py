@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from pytest_reqmut.changes.pairing import pair
-from pytest_reqmut.core.outline import Function, Outline, first_line
+from pytest_reqmut.core.outline import Function, first_line, shared_outline
 
 Clause = ast.stmt | ast.ExceptHandler | ast.match_case
 Role = Literal["name", "attribute", "keyword"]
@@ -94,7 +94,7 @@ class Version:
     def add(self, path: str, present_path: str, data: bytes) -> None:
         """Read one file. One that does not parse has no statements."""
         try:
-            outline = Outline(data)
+            outline = shared_outline(data)
         except (SyntaxError, ValueError, RecursionError):
             return
         nodes = list(ast.walk(outline.tree))

@@ -41,8 +41,13 @@ def chance_kills(
 
 def _fails_at_times(test: str, mutant: Mutant, head: Tree) -> bool:
     """Whether, under some hash seed, the test fails with the mutant and passes without it."""
-    for seed in range(1, _TRIES + 1):
-        run = head.verifier.run(mutant.edits, tests=[test], hash_seed=seed)
-        if run.failures or run.status == "timeout":
-            return test in head.verifier.run(tests=[test], hash_seed=seed).passed
-    return False
+    verifier, failed_under = head.verifier, list[int]()
+
+    def try_under(seed: int) -> None:
+        if not failed_under:
+            run = verifier.run(mutant.edits, tests=[test], hash_seed=seed)
+            if run.failures or run.status == "timeout":
+                failed_under.append(seed)
+
+    verifier.map(try_under, range(1, _TRIES + 1))
+    return any(test in verifier.run(tests=[test], hash_seed=s).passed for s in failed_under[:1])

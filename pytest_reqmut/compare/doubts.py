@@ -38,7 +38,7 @@ def unconcerned_tests(
         if _may_be_newly_hidden(mutant, changed(mutant.path)):
             concerned |= reach.tests_of(mutant)
             if reach.acts_at_import(mutant):
-                concerned |= reach.running(mutant.path, reach.by_line(mutant.path))
+                concerned |= reach.running_file(mutant.path)
     if concerned:
         concerned |= reach.first_to_run_each_file()
     for row in now.requirements:  # a tag that a test records shows only when it runs
@@ -48,6 +48,11 @@ def unconcerned_tests(
         for test in now.tests
         if test.state == "valid" and test.id not in concerned and not changed(test.path)
     )
+
+
+def files_of(tests: Iterable[str], footprints: Footprints) -> set[str]:
+    """Find the files of code that these tests run."""
+    return {path for test in tests for path in footprints.by_test.get(test, ())}
 
 
 def _may_be_newly_hidden(mutant: Mutant, change: FileChange | None) -> bool:
@@ -62,7 +67,7 @@ class Recheck:
     is_required: bool
     """If not, it is tried only while the work stays in proportion to the change."""
     tests: int
-    """How many run it now."""
+    """How many are tried on it: those that run it now, or its file if it acts at import."""
     other_tests: int
     """How many of those are undisturbed, and so may well kill it still."""
     acts_at_import: bool
@@ -144,7 +149,8 @@ class Doubts:
             is_required = False
         else:
             return None
-        return Recheck(mutant, is_required, len(now), len(others), at_import)
+        tried = self._now.running_file(mutant.path) if at_import else now
+        return Recheck(mutant, is_required, len(tried), len(others), at_import)
 
     def _naming(self, mutant: Mutant) -> set[str]:
         """Find the weakened tests whose file names the constant or definition of a mutant.

@@ -4,14 +4,17 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
+from pytest_reqmut.cache.analyses import Kind
+from pytest_reqmut.changes.blocks import read_ahead
 from pytest_reqmut.changes.changed_files import open_repository, sources_among
 from pytest_reqmut.changes.impact import Impact
 from pytest_reqmut.changes.reach import Reach
 from pytest_reqmut.compare.base import base_folder
 from pytest_reqmut.compare.chance import chance_kills
-from pytest_reqmut.compare.doubts import Doubts, unconcerned_tests, usable_tests
+from pytest_reqmut.compare.doubts import Doubts, files_of, unconcerned_tests, usable_tests
 from pytest_reqmut.compare.ignores import ignore_changes, newly_ignored
 from pytest_reqmut.compare.merge_base import MergeBase
 from pytest_reqmut.compare.requirements import (
@@ -33,7 +36,7 @@ from pytest_reqmut.core.clauses import with_clause_statuses
 from pytest_reqmut.core.comparison import STOP_IF_RED, Change, Comparison
 from pytest_reqmut.core.git import FileChange, Repository, real_path
 from pytest_reqmut.core.model import Mutant, Note, Result
-from pytest_reqmut.core.settings import NO_BUDGET, Settings
+from pytest_reqmut.core.settings import NO_BUDGET
 from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.own.mapfile import MAP_NAME
 from pytest_reqmut.own.mapped import STALE_MAP
@@ -45,12 +48,17 @@ from pytest_reqmut.select.shard import in_order
 _CACHE = re.compile(r"(^|/)(\.pytest_cache|d/reqmut)/")
 
 
-def compare(head: Tree, open_tree: Callable[[Path], Tree], settings: Settings) -> Result:
-    """Compare the work tree with the merge base. The result holds the mutants that were run."""
-    repository = open_repository(settings)
+def compare(head: Tree, open_tree: Callable[[Path], Tree], loaded: Sequence[str]) -> Result:
+    """Compare the work tree with the merge base. The result holds the mutants that were run.
+
+    `loaded` holds the files of code that the tests import.
+    """
+    repository = open_repository(head.settings)
     assert repository
     with ExitStack() as stack:
-        return _Gate(head, open_tree, repository, stack).run()
+        gate = _Gate(head, open_tree, repository, stack)
+        head.while_observing = list(gate.early_work(loaded))
+        return gate.run()
 
 
 @dataclass
@@ -123,6 +131,22 @@ class _Gate:
         base.remember()
         return self._conclude(now, impact, found)
 
+    def early_work(self, loaded: Sequence[str]) -> Iterator[Callable[[], object]]:
+        """Yield the parsing that will be needed whatever the tests do."""
+        head, sources = self._head, self._extra_sources
+        unchanged = [path for path in loaded if path not in self._by_path]
+        yield from head.look_ahead(sources)
+        kind: Kind = "file" if has_rate_gates(self._settings) else "outline"
+        yield from head.look_ahead(unchanged, kind)
+        if old := [c.old_path for c in self._changes if c.blob and c.path in sources]:
+            base = self._open_base()
+            yield from base.tree.look_ahead(old)
+            if not base.snapshot:
+                yield base.tree.pool.start
+        test_code = TestCode((), self._settings.python_files)
+        tests = (path for path in head.project.files if path.endswith(".py") and path in test_code)
+        yield from (partial(read_ahead, head.root, path) for path in (*loaded, *tests))
+
     def _plan_head(self) -> Result:
         """Plan the work tree's mutants: those of `_files`, or all if a threshold needs them."""
         head, extra, kept = self._head, [*self._extra_sources, *self._kept], self._kept
@@ -177,7 +201,9 @@ class _Gate:
         reach = Reach(self._head.footprints)
         leave_out = unconcerned_tests(now, reach, impact, self._change_of)
         leave_out = leave_out.difference(*map(reach.tests_of, self._sample))
-        base = self._open_base()
+        base, head = self._open_base(), self._head
+        in_doubt = files_of(impact.disturbed, head.footprints).union(impact.influenced)
+        base.tree.while_observing = [lambda: head.cache, *head.look_ahead(sorted(in_doubt))]
         before = base.plan(files, extra, now, leave_out)
         if base.misses_left_out_tests(before, now):
             base.tree.close()

@@ -21,6 +21,8 @@ _IMPORT_WORK = 100
 _SPARE_WORK = 2000
 _SPARE_SUITES = 2
 """Rechecks that are not required may take this much work, and as much as this many whole runs."""
+_WORK_ONCE_FAILED = 800
+"""All rechecks may take this much when the change fails anyway, since they only add findings."""
 _SPARE_WAVE = 12
 
 
@@ -56,12 +58,12 @@ class Waves:
         spare = [each for each in rechecks if is_limited and not each.is_required]
         waiting = self._run_all(new)
         if is_limited and self._fails_on_new_code(excused):
-            self._run_spare([*required, *spare])
+            self._run_spare([*required, *spare], _WORK_ONCE_FAILED)
             waiting = self._settle(waiting)
         # This is asked again, since the whole suite may have killed that survivor.
         if not (is_limited and self._fails_on_new_code(excused)):
             waiting += self._run_all([each.mutant for each in required])
-            self._run_spare(spare)
+            self._run_spare(spare, _SPARE_WORK + _SPARE_SUITES * len(self._versions.now.tests))
             waiting = self._settle(waiting)
         if self.cut_off:
             self.cut_off.update((m.id, m) for m in waiting if self._is_open(m))
@@ -90,16 +92,18 @@ class Waves:
 
     def _run_all(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         """Run them until each statement is done or has a finding, and return the others."""
-        waiting = list(mutants)
-        while not self.cut_off and (wave := self._next_wave(waiting)):
+        waiting, can_swap = list(mutants), self._head.verifier.can_swap
+        # A mutant that acts at import ends the session that the others share, so those go first.
+        while not self.cut_off and (
+            wave := self._next_wave(filter(can_swap, waiting)) or self._next_wave(waiting)
+        ):
             self._run_wave(wave)
             done = {mutant.id for mutant in wave}
             waiting = [mutant for mutant in waiting if mutant.id not in done]
         return waiting
 
-    def _run_spare(self, rechecks: Sequence[Recheck]) -> None:
+    def _run_spare(self, rechecks: Sequence[Recheck], work_left: int) -> None:
         """Run these rechecks in order, until they have used up the limit on work."""
-        work_left = _SPARE_WORK + _SPARE_SUITES * len(self._versions.now.tests)
         waiting = {recheck.mutant.id: recheck for recheck in rechecks}
         while work_left > 0 and not self.cut_off:
             next_ones = self._next_wave(recheck.mutant for recheck in waiting.values())

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import decode_source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -75,3 +77,11 @@ class Outline:
         """The outermost function that holds this line."""
         definition = self.at(line)
         return definition.outermost_function if definition else None
+
+
+def shared_outline(text: str | bytes) -> Outline:
+    """Parse a file once for all its readers, in both versions. None of them may change the tree."""
+    return _outline(decode_source(text) if isinstance(text, bytes) else text)
+
+
+_outline = lru_cache(maxsize=1000)(Outline)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pytest_reqmut.core.model import Mutant
-from pytest_reqmut.core.outline import Outline
+from pytest_reqmut.core.outline import Outline, shared_outline
 from pytest_reqmut.core.sources import apply_edits, split_lines
 
 _SYMBOLS = (ast.operator, ast.cmpop, ast.boolop, ast.unaryop, ast.expr_context)
@@ -20,7 +20,7 @@ class ParsedFile:
     """A source file, with the parent of each node."""
 
     def __init__(self, path: str, text: str) -> None:
-        self.path, self.lines, self.outline = path, split_lines(text), Outline(text)
+        self.path, self.lines, self.outline = path, split_lines(text), shared_outline(text)
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:

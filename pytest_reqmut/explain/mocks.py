@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.core.model import CheckedTest, Footprints, Note, Requirement, Result
 from pytest_reqmut.core.node_ids import function_of
-from pytest_reqmut.core.outline import Definition, Outline
+from pytest_reqmut.core.outline import Definition, Outline, shared_outline
 from pytest_reqmut.explain.changes import Parse
 
 _PATCHES = re.compile(r"(.*\.)?(patch(\.object)?|setattr)")
@@ -133,7 +133,7 @@ class _TestReader:
 
     def _parse(self, path: PurePosixPath) -> Outline:
         try:
-            return Outline((self._root / path).read_bytes())
+            return shared_outline((self._root / path).read_bytes())
         except (OSError, SyntaxError, ValueError, RecursionError):
             return Outline("")
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.core.model import CheckedTest
-from pytest_reqmut.core.outline import Definition, Outline
+from pytest_reqmut.core.outline import Definition, Outline, shared_outline
 from pytest_reqmut.mutate.syntax import name_of
 from pytest_reqmut.own.program import File, Site
 
@@ -53,7 +53,7 @@ def read_test_code(root: Path, tests: Iterable[CheckedTest]) -> dict[str, TestSo
         if path not in outlines:
             outlines[path] = None
             with suppress(OSError, SyntaxError, ValueError, RecursionError):
-                outlines[path] = outline = Outline((root / path).read_bytes())
+                outlines[path] = outline = shared_outline((root / path).read_bytes())
                 for fixture in filter(_sets_up, outline.definitions):
                     fixtures[path].update(_called(fixture.node))
         return outlines[path]

@@ -6,14 +6,16 @@ import os
 import pickle
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import takewhile
 from pathlib import Path
 
 from pytest_reqmut import select
+from pytest_reqmut.cache.analyses import Kind
 from pytest_reqmut.cache.explanations import ExplanationCache
 from pytest_reqmut.cache.inputs import Inputs, Usage
 from pytest_reqmut.cache.observations import OBSERVATION, ObservationCache
@@ -61,8 +63,8 @@ class Tree:
         self.root, self._is_base = self.settings.root, bool(root)
         self.leave_out = frozenset(leave_out)
         """Tests to collect but not to run. Set it before `suite` is first used."""
-        self.likely_sources: Sequence[str] = ()
-        """Files to analyse while the suite is observed."""
+        self.while_observing: Iterable[Callable[[], object]] = ()
+        """Work whose results are kept, to do for as long as the suite is being observed."""
         self.footprints = Footprints({}, {})
         self.left_out: Mapping[str, str] = {}
         """The reason for each file that the last plan does not mutate."""
@@ -162,6 +164,10 @@ class Tree:
             suite = self._observe()
         return suite
 
+    def look_ahead(self, paths: Iterable[str], kind: Kind = "file") -> list[Callable[[], None]]:
+        """Give the work of analysing these files, one by one."""
+        return [partial(self.context.analyses.look_ahead, self.root, path, kind) for path in paths]
+
     def _observe(self) -> Suite:
         baseline = self._run_baseline()
         if not self._run_tests:
@@ -180,10 +186,12 @@ class Tree:
             self._stop_workers_at(budget.judging_stops)
         context.progress.stage("watching the tests", len(self.user.seconds))
         arguments = self.user, _routes(self.settings.engine), self._run_tests, self.leave_out
+        pool.start()  # first, since parsing would hold up its thread
         with pool.counting(context.progress.advance), ThreadPoolExecutor(1) as thread:
             running = thread.submit(run_baseline, pool, *arguments)
             try:
-                context.analyses.look_ahead(self.root, self.likely_sources)
+                for work in takewhile(lambda _: not running.done(), self.while_observing):
+                    work()
                 return pool.wait_for(running)
             except Stopped:
                 raise Unusable(_out_of_time(self.settings, self.user)) from None

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_reqmut.core.outline import Function, Outline, first_line
+from pytest_reqmut.core.outline import Function, first_line, shared_outline
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.trace.tags import Passage, join_relations
 
@@ -70,7 +70,7 @@ class CommentedFile:
         self._lists: dict[str, ast.expr] = {}
         try:
             text = io.StringIO(read_source(root / path).text, newline=None).read()
-            module = Outline(text).tree
+            module = shared_outline(text).tree
             if "#" in text:
                 tokens = tokenize.generate_tokens(io.StringIO(text).readline)
                 self._comments = {t.start[0]: t for t in tokens if t.type == tokenize.COMMENT}

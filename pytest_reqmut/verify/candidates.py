@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from pytest_reqmut.core.model import Mutant
-from pytest_reqmut.core.outline import Outline
+from pytest_reqmut.core.outline import Outline, shared_outline
 from pytest_reqmut.core.sources import read_source, split_lines
 from pytest_reqmut.observe.suite import Suite, lines_of
 from pytest_reqmut.verify.lessons import Lessons
@@ -50,7 +50,7 @@ class Candidates:
     def _read(self, path: str) -> tuple[list[str], Outline]:
         try:
             text = read_source(Path(self.suite.project.root, path)).text
-            return split_lines(text), Outline(text)
+            return split_lines(text), shared_outline(text)
         except (OSError, SyntaxError, ValueError, RecursionError):
             return [], Outline("")
 

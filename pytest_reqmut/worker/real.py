@@ -20,3 +20,6 @@ class _Real:
 
 
 real = _Real()
+
+identity = object.__hash__
+"""Tells objects apart as `id` does, but raises no audit event, which every hook would be shown."""

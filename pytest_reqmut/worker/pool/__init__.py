@@ -87,10 +87,17 @@ class Pool:
         with self.worker() as number:
             return self.wait_for(self._threads[number].submit(self._run, number, job))
 
-    def _run(self, number: int, job: Job) -> Outcome:
+    def start(self) -> None:
+        """Make the first worker's copy and process now. That runs none of the project's code."""
+        self.wait_for(self._threads[0].submit(lambda: self._supervisor(0).start()))
+
+    def _supervisor(self, number: int) -> Supervisor:
         if number not in self._supervisors:
             self._supervisors[number] = Supervisor(self.mirror(number).folder, self.shared)
-        supervisor = self._supervisors[number]
+        return self._supervisors[number]
+
+    def _run(self, number: int, job: Job) -> Outcome:
+        supervisor = self._supervisor(number)
         with self._turns.take(job.rights.alone):
             if self.stop.is_set():
                 raise Stopped

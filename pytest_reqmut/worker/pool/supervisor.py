@@ -105,8 +105,17 @@ class Supervisor:
                 raise
         return Outcome("crashed", detail=self._last_output())
 
+    def start(self) -> None:
+        """Start the first process ahead of the first job."""
+        with suppress(WorkerLost):  # `run` tries again
+            self._running_processes()
+
+    def _running_processes(self) -> Processes:
+        self._processes = self._processes or Processes(self._launch, self.mirror)
+        return self._processes
+
     def _run(self, job: Job) -> Outcome:
-        self._processes = processes = self._processes or Processes(self._launch, self.mirror)
+        processes = self._running_processes()
         while not processes.is_ready(_POLL_SECONDS):
             self._check_stop()
         trunk = self._leave_other_pauses(processes, job)

@@ -13,13 +13,14 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import starmap
 from types import CodeType
 from typing import Any
 
 from pytest_reqmut.core.model import Arc
-from pytest_reqmut.worker.real import real
+from pytest_reqmut.worker.real import identity, real
 from pytest_reqmut.worker.runtime.control_flow import ControlFlow
 from pytest_reqmut.worker.runtime.entered import TOOL
 
@@ -31,7 +32,7 @@ _NO_SOURCE = -1
 class ArcsByMonitoring:
     """Records the arcs of the files below these folders, in every thread and greenlet.
 
-    Code objects go by their `id`, since their hash is slow.
+    Code objects go by their identity, since their hash is slow.
     """
 
     def __init__(self, folders: Sequence[str]) -> None:
@@ -64,18 +65,18 @@ class ArcsByMonitoring:
         """Return the arcs that ran since the last call, by file."""
         lines, jumps, ways = self._lines, self._jumps, self._first_ways
         self._lines, self._jumps, self._first_ways = {}, {}, {}
-        by_code = defaultdict[int, tuple[set[int], list[tuple[int, int]]]](lambda: (set(), []))
+        by_code = defaultdict[int, tuple[list[int], list[tuple[int, int]]]](lambda: ([], []))
         for code, line in lines:
-            by_code[code][0].add(line)
+            by_code[code][0].append(line)
         for code, source, target in jumps:
             by_code[code][1].append((source, target))
         for (code, source), target in ways.items():
             by_code[code][1].append((source, target))
         self._watch_anew(self._flows[code].code for code in by_code)
         by_file: defaultdict[str, set[Arc]] = defaultdict(set)
-        for code, found in by_code.items():
+        for code, (its_lines, its_jumps) in by_code.items():
             flow = self._flows[code]
-            by_file[self._file_of(flow.code)] |= _arcs(flow, *found)
+            by_file[self._file_of(flow.code)].update(_arcs(flow, (*its_lines,), (*its_jumps,)))
         return {file: tuple(arcs) for file, arcs in by_file.items() if arcs}
 
     def forget_files(self) -> None:
@@ -88,17 +89,17 @@ class ArcsByMonitoring:
 
     def _start(self, code: CodeType, offset: int) -> object:
         """Watch a code object from its first call on, if it is the project's."""
-        flow = self._flows.get(id(code))
+        flow = self._flows.get(identity(code))
         if flow is None:
             if not self._file_of(code):
                 return _DISABLE
-            flow = self._flows[id(code)] = ControlFlow(code)
+            flow = self._flows[identity(code)] = ControlFlow(code)
             _monitoring.set_local_events(TOOL, code, self._local_events)
         line = flow.line_at(offset)
         if line != flow.line_at(offset + 2):
             return _DISABLE
         # Once this event is off, Python 3.13 reports no line that a function starts on.
-        self._lines[id(code), line] = None
+        self._lines[identity(code), line] = None
         return None
 
     def _file_of(self, code: CodeType) -> str:
@@ -109,12 +110,12 @@ class ArcsByMonitoring:
         return self._files[name]
 
     def _line(self, code: CodeType, line: int) -> object:
-        key = id(code), line
+        key = identity(code), line
         self._lines[key] = None
         return _DISABLE
 
     def _branch(self, code: CodeType, source: int, target: int) -> object:
-        jump = id(code), source
+        jump = identity(code), source
         first = self._first_ways.get(jump)
         if first is None:
             self._first_ways[jump] = target
@@ -126,25 +127,28 @@ class ArcsByMonitoring:
         return _DISABLE
 
     def _resume(self, code: CodeType, offset: int) -> object:
-        key = id(code), offset, offset
+        key = identity(code), offset, offset
         self._jumps[key] = None
         return _DISABLE
 
     def _handle(self, code: CodeType, offset: int, exception: BaseException) -> None:
         """Note where an exception has led, which is also how an `async for` ends."""
-        if (key := (id(code), _NO_SOURCE, offset))[0] in self._flows:
+        if (key := (identity(code), _NO_SOURCE, offset))[0] in self._flows:
             self._jumps[key] = None
 
 
-def _arcs(flow: ControlFlow, lines: set[int], jumps: Collection[tuple[int, int]]) -> set[Arc]:
+@lru_cache(maxsize=20_000)  # most functions take the same few paths in every test
+def _arcs(
+    flow: ControlFlow, reported: tuple[int, ...], jumps: tuple[tuple[int, int], ...]
+) -> tuple[Arc, ...]:
     """Join the lines that ran in one code object, by the jumps that it has made."""
     entry = -flow.code.co_firstlineno
     starts = [(0 if source == _NO_SOURCE else flow.line_at(source), to) for source, to in jumps]
     # No line is reported where a generator resumes, nor always after a loop in Python 3.14.
-    lines = lines.union(*((line, flow.line_at(to)) for line, to in starts if line)) - {0}
+    lines = set(reported).union(*((line, flow.line_at(to)) for line, to in starts if line)) - {0}
     starts += flow.evident_ways(lines)
     ran = {entry, *lines}
     possible = (arc for start in ((entry, 0), *starts) for arc in flow.arcs(*start))
     arcs = {(entry, min(lines, default=0)), *filter(ran.issuperset, possible)}
     arcs.update([(line, line) for line in lines.difference(end for _, end in arcs)])
-    return arcs
+    return tuple(arcs)

@@ -117,7 +117,7 @@ class ControlFlow:
         return leaving, reaching
 
     def _lines_from(self, offset: int) -> Iterator[int]:
-        """Yield each instruction's line, up to a fork. The negated first line stands for leaving."""
+        """Yield each instruction's line up to a fork, or the negated first line at the end."""
         visited = set()
         yield self.line_at(offset)
         while offset not in visited:

@@ -16,7 +16,7 @@ from itertools import islice
 from types import FunctionType, ModuleType
 from typing import Any
 
-from pytest_reqmut.worker.real import real
+from pytest_reqmut.worker.real import identity, real
 
 _PLAIN = (str, bytes, int, float, bool, type(None))
 _DEPTH, _WIDTH = 3, 8
@@ -86,13 +86,13 @@ def _summary(value: Any, depth: int) -> object:
         with suppress(Exception):  # it is closed
             return value.total_changes
     if not depth or issubclass(kind, type | ModuleType):
-        return id(kind)
+        return identity(kind)
     if kind is FunctionType:
-        return id(value), value.__defaults__ and _summary(value.__defaults__, depth - 1)
+        return identity(value), value.__defaults__ and _summary(value.__defaults__, depth - 1)
     for base in (dict, list, tuple, set, deque):
         if issubclass(kind, base):
             items: Any = dict.values(value) if base is dict else base.__iter__(value)
             some = list(islice(items, _WIDTH ** max(depth - 1, 1)))
             return base.__len__(value), [_summary(item, depth - 1) for item in some]
     space = _attributes(value)
-    return _summary(space, depth) if type(space) is dict else id(kind)
+    return _summary(space, depth) if type(space) is dict else identity(kind)
