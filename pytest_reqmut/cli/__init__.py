@@ -6,15 +6,15 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
 
 import pytest
 
-from pytest_reqmut.cli import answer, check, harden, init, map, mcp, merge, show, task
 from pytest_reqmut.report.text import paragraphs
 
-_COMMANDS = (check, init, show, merge, map, task, answer, mcp, harden)
+_COMMANDS = ("check", "init", "show", "merge", "map", "task", "answer", "mcp", "harden")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -22,14 +22,15 @@ class _Parser(argparse.ArgumentParser):
         raise pytest.UsageError(f"{message} (see {self.prog} --help)")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """Make the parser. If the words start with a command, only that one is imported."""
     parser: argparse.ArgumentParser = _Parser(
         prog="reqmut", description="Work with the results of pytest --reqmut."
     )
     parser.add_argument("--version", action="version", version=version("pytest-reqmut"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in _COMMANDS:
-        command.add_parser(commands)
+    for name in [word for word in words[:1] if word in _COMMANDS] or _COMMANDS:
+        import_module(f"{__name__}.{name}").add_parser(commands)
     return parser
 
 
@@ -39,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "--" in words and words[0] not in ("show", "merge"):
         words, for_pytest = words[: words.index("--")], words[words.index("--") + 1 :]
     try:
-        options = _parser().parse_args(words, argparse.Namespace(pytest=for_pytest))
+        options = _parser(words).parse_args(words, argparse.Namespace(pytest=for_pytest))
         status = int(options.run(options))
         sys.stdout.flush()
     except pytest.UsageError as error:

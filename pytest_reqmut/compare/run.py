@@ -132,7 +132,7 @@ class _Gate:
         return self._conclude(now, impact, found)
 
     def early_work(self, loaded: Sequence[str]) -> Iterator[Callable[[], object]]:
-        """Yield the parsing that will be needed whatever the tests do."""
+        """Yield the work that is likely to be needed whatever the tests do, the surest first."""
         head, sources = self._head, self._extra_sources
         unchanged = [path for path in loaded if path not in self._by_path]
         yield from head.look_ahead(sources)
@@ -143,6 +143,8 @@ class _Gate:
             yield from base.tree.look_ahead(old)
             if not base.snapshot:
                 yield base.tree.pool.start
+        if sources and head.pool.size > 1:  # the first kill is controlled on two workers
+            yield partial(head.pool.start, 1)
         test_code = TestCode((), self._settings.python_files)
         tests = (path for path in head.project.files if path.endswith(".py") and path in test_code)
         yield from (partial(read_ahead, head.root, path) for path in (*loaded, *tests))

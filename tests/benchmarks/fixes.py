@@ -186,7 +186,7 @@ def main(argv):
     parser.add_argument("repository", type=Path, help="a git repository, which is only read")
     parser.add_argument("--start", default="HEAD", help="the latest commit to consider")
     parser.add_argument("--fixes", type=int, default=5)
-    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--timeout", type=int, default=300, help="seconds for each check")
     parser.add_argument("--wider", help="the Python of another installation, to compare findings")
     parser.add_argument("--keep", type=Path, help="a folder for the clone and each run's output")

@@ -11,7 +11,8 @@ from pytest_reqmut.core.model import Mutant, Result, Verdict
 class Table:
     """Stands for a version. The whole suite reverses the verdicts of those in `late`."""
 
-    def __init__(self, survivors, late=()):
+    def __init__(self, survivors, late=(), at_import=()):
+        self.verifier = SimpleNamespace(can_swap=lambda mutant: mutant.id not in at_import)
         self.survivors, self.late = set(survivors), set(late)
         self.verdicts, self.provisional = {}, {}
         self.run, self.confirmed = [], []
@@ -58,6 +59,12 @@ def test_a_statement_stops_at_its_first_survivor_unless_the_whole_suite_kills_th
     assert (waves.after_first, waves.cut_off) == (2, {})
 
 
+def test_mutants_that_act_at_import_come_last(tmp_path):
+    head = Table((), at_import={"1.1", "1.2"})
+    search(tmp_path, head, Table(()), new="1.1 1.2 2.1 2.2")
+    assert head.run == ["2.1", "2.2", "1.1", "1.2"]
+
+
 def test_only_a_survivor_is_run_at_the_base_and_an_old_one_is_not_confirmed(tmp_path):
     head, base = Table({"1.2", "1.3"}), Table({"1.2"})
     search(tmp_path, head, base, new="2.1", required="1.1 1.2 1.3 1.4")
@@ -79,7 +86,7 @@ def test_required_rechecks_have_a_limit_only_while_new_code_fails_the_change(tmp
         assert len(head.run) - 1 + waves.over_limit == 300
         return len(head.run) - 1
 
-    assert 0 < rechecked(Table({"1.1"})) < 300
+    assert rechecked(Table({"1.1"})) == 40
     assert rechecked(Table({"1.1"}, late={"1.1"})) == 300
     assert rechecked(Table({"1.1"}), excused={"1.1"}) == 300
     assert rechecked(Table({"1.1"}), is_limited=False) == 300

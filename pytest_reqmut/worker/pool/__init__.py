@@ -87,9 +87,9 @@ class Pool:
         with self.worker() as number:
             return self.wait_for(self._threads[number].submit(self._run, number, job))
 
-    def start(self) -> None:
-        """Make the first worker's copy and process now. That runs none of the project's code."""
-        self.wait_for(self._threads[0].submit(lambda: self._supervisor(0).start()))
+    def start(self, number: int = 0) -> None:
+        """Make a worker's copy and process now. That runs none of the project's code."""
+        self.wait_for(self._threads[number].submit(lambda: self._supervisor(number).start()))
 
     def _supervisor(self, number: int) -> Supervisor:
         if number not in self._supervisors:
