@@ -29,7 +29,7 @@ from pytest_reqmut.config.invocation import Invocation
 from pytest_reqmut.config.provenance import read_provenance
 from pytest_reqmut.core.files import project_files
 from pytest_reqmut.core.launch import UserRun
-from pytest_reqmut.core.model import Note, Result, Source
+from pytest_reqmut.core.model import Note, Result, Scope, Source
 from pytest_reqmut.core.settings import Settings
 from pytest_reqmut.core.testcode import TestCode
 from pytest_reqmut.own.mapped import load_map
@@ -128,7 +128,7 @@ class Controller:
         if invocation.request:
             self._serve(invocation.request, user or UserRun())
             return "", Exit.OK, None
-        result = Result(interrupted=interrupted)
+        result = Result(interrupted=interrupted, scope=Scope(plan=self.settings.plan))
         if user and not interrupted:
             result = self._run(user)
         self._likely_sources.clear()

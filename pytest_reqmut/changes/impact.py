@@ -103,6 +103,11 @@ class Impact:
         return found
 
     @cached_property
+    def words_of_test_edits(self) -> set[str]:
+        """The words in the test code that is gone or new."""
+        return set().union(*(words_in(block.text) for block in self._test_edits))
+
+    @cached_property
     def _test_edits(self) -> list[Block]:
         """The blocks of test code that are gone or new, but for tests that were only extended."""
         added: defaultdict[object, list[Block]] = defaultdict(list)

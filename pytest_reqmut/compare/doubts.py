@@ -150,6 +150,8 @@ class Doubts:
         else:
             return None
         tried = self._now.running_file(mutant.path) if at_import else now
+        if at_import and self._names_of(mutant).isdisjoint(self._impact.words_of_test_edits):
+            others = tried - self._impact.disturbed
         return Recheck(mutant, is_required, len(tried), len(others), at_import)
 
     def _naming(self, mutant: Mutant) -> set[str]:
@@ -157,15 +159,18 @@ class Doubts:
 
         Such a test can check a value without running any line of the project.
         """
-        lines = self._lines_of(self._versions.now.sources[mutant.path].text)
-        names = set(mutant.function.split("."))
-        if declared := _DECLARED.match(lines[min(mutant.reach) - 1]):
-            names.add(declared[1])
-        found = set()
+        names, found = self._names_of(mutant), set()
         for path, tests in self._weakened_in.items():
             if not names.isdisjoint(self._old_words(path)):
                 found |= tests
         return found
+
+    def _names_of(self, mutant: Mutant) -> set[str]:
+        lines = self._lines_of(self._versions.now.sources[mutant.path].text)
+        names = set(mutant.function.split("."))
+        if declared := _DECLARED.match(lines[min(mutant.reach) - 1]):
+            names.add(declared[1])
+        return names
 
     def _words_at_base(self, path: str) -> set[str]:
         for change in self._versions.changes:

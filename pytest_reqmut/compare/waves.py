@@ -17,7 +17,7 @@ from pytest_reqmut.run.tree import Tree
 _START_WORK = 20
 """The work of starting one mutant."""
 _IMPORT_WORK = 100
-"""The work of starting one whose module must be imported again."""
+"""The work of starting one that acts at import, besides that of collecting each test again."""
 _SPARE_WORK = 2000
 _SPARE_SUITES = 2
 """Rechecks that are not required may take this much work, and as much as this many whole runs."""
@@ -107,12 +107,12 @@ class Waves:
         waiting = {recheck.mutant.id: recheck for recheck in rechecks}
         while work_left > 0 and not self.cut_off:
             next_ones = self._next_wave(recheck.mutant for recheck in waiting.values())
-            wave = _affordable([waiting[mutant.id] for mutant in next_ones], work_left)
+            wave = self._affordable([waiting[mutant.id] for mutant in next_ones], work_left)
             if not wave:
                 break
             self._run_wave([recheck.mutant for recheck in wave])
             for recheck in wave:
-                work_left -= _work(recheck, self._survives(recheck.mutant))
+                work_left -= self._work(recheck, self._survives(recheck.mutant))
                 del waiting[recheck.mutant.id]
         self.over_limit = sum(self._is_open(recheck.mutant) for recheck in waiting.values())
 
@@ -164,18 +164,18 @@ class Waves:
     def _survives(self, mutant: Mutant) -> bool:
         return status(self._verdict(mutant)) in MISSED
 
+    def _affordable(self, rechecks: Sequence[Recheck], work_left: int) -> list[Recheck]:
+        """Take a wave that keeps to the limit even if all survive. Only its last may overrun it."""
+        wave = []
+        for recheck in rechecks[:_SPARE_WAVE]:
+            if work_left > 0:
+                wave.append(recheck)
+                work_left -= self._work(recheck, survives=True)
+        return wave
 
-def _affordable(rechecks: Sequence[Recheck], work_left: int) -> list[Recheck]:
-    """Take a wave that keeps to the limit even if all survive. Only its last may overrun it."""
-    wave = []
-    for recheck in rechecks[:_SPARE_WAVE]:
-        if work_left > 0:
-            wave.append(recheck)
-            work_left -= _work(recheck, survives=True)
-    return wave
-
-
-def _work(recheck: Recheck, survives: bool) -> int:
-    """Count a recheck's work: a kill stops at one test, and a survivor runs all of them twice."""
-    start = _IMPORT_WORK if recheck.acts_at_import else _START_WORK
-    return 2 * (start + recheck.tests) if survives else start
+    def _work(self, recheck: Recheck, survives: bool) -> int:
+        """Count a recheck's work: a kill stops at one test, and a survivor runs them all twice."""
+        start = _START_WORK
+        if recheck.acts_at_import:
+            start = _IMPORT_WORK + len(self._versions.now.tests)
+        return 2 * (start + recheck.tests) if survives else start

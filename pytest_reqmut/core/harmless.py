@@ -144,9 +144,13 @@ class Harmless:
         return bool(words) and all(map(self.allows_name, words))
 
     @cached_property
+    def tracked(self) -> frozenset[str]:
+        return frozenset(_tracked_files(self._root))
+
+    @cached_property
     def _spelled(self) -> _Spelled:
         spelled = _Spelled()
-        for path in _tracked_files(self._root):
+        for path in self.tracked:
             file = self._root / path
             if file.suffix != ".py" or file.is_symlink():
                 continue

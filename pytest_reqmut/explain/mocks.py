@@ -23,12 +23,12 @@ _MOST_IMPORTS = 5
 
 def mock_notes(result: Result, footprints: Footprints, root: Path, parse: Parse) -> list[Note]:
     """Name the functions that a requirement's tests mock, and that none of them runs."""
-    if result.stand_ins:  # a module's tests are all that happen to run it
-        return []
     tests = {test.id: test for test in result.tests if test.id in footprints.by_test}
     reader, finder = _TestReader(root), _NameResolver(result.sources, parse)
     items = []
     for requirement in result.requirements:
+        if result.stand_ins and requirement.is_module:  # its tests are all that happen to run it
+            continue
         own = [tests[name] for name in requirement.tests if name in tests]
         mocked: dict[tuple[str, Definition], str] = {}
         for test in own:

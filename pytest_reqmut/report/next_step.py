@@ -74,7 +74,8 @@ def _complete_the_run(figures: Figures) -> NextStep | None:
         if note.kind == "servers":
             return NextStep(f"{note.text.rstrip('.:')}. Then run again", again)
     if broken:
-        return NextStep("mend what is wrong above, and run again", again)
+        plan = " --reqmut-plan" if result.scope.plan else ""
+        return NextStep("mend what is wrong above, and run again", f"{again}{plan}")
     if result.scope.plan:
         return NextStep("run the mutants", again)
     if result.scope.shard and not result.interrupted:

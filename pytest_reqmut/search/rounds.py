@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pytest_reqmut.core.model import Edit, Mutant
 from pytest_reqmut.search import compare, explore
 from pytest_reqmut.search.explore import Exploration
+from pytest_reqmut.search.private import PrivateData
 from pytest_reqmut.search.sites import SearchSite
 from pytest_reqmut.search.steps import Script, needed, pick, size
 
@@ -25,6 +26,7 @@ UNREACHED = "no call that a test can spell out was found to reach it"
 MISBEHAVES = "the mutant hangs, crashes or does I/O, which makes no plain test"
 DISPUTED = "a correct variant disagrees with the original on the inputs that kill it"
 UNSTEADY = "the test that was found does not always pass on the original"
+PRIVATE = "the test that was found may show a secret from a file, a variable or a server"
 
 _MOST_ROUNDS = 5
 _SHORTEST_ROUND = 0.3
@@ -48,6 +50,7 @@ class InputSearch:
     ) -> None:
         self.verifier = verifier
         self.found = found
+        self._private = PrivateData(verifier.suite, found.answer)
         self.variants = variants
         self.deadline = deadline
         self.reasons: dict[Mutant, str] = {}
@@ -113,6 +116,9 @@ class InputSearch:
         for script, failure in self._failures(list(candidates), mutant.edits, True).items():
             if isinstance(failure, str):
                 self.reasons[mutant] = MISBEHAVES
+            elif self._private.may_show_in(failure):
+                if self.reasons[mutant] != MISBEHAVES:
+                    self.reasons[mutant] = PRIVATE
             else:
                 tests.setdefault(failure, candidates[script])
         return {test: tests[test] for test in sorted(tests, key=size)}

@@ -34,7 +34,7 @@ STANDARD = {
 
 _LONGEST = 600
 _LONGEST_HELPER = 25
-_SHORTEST_SECRET = 8
+SHORTEST_SECRET = 8
 _BY_REPR = (Decimal, Fraction, UUID, date, datetime, time, timedelta, range, slice)
 _RECORD_MARKS = ("__dataclass_fields__", "_fields", "__attrs_attrs__", "__pydantic_fields__")
 _WRAPPERS: dict[type, type] = {frozenset: set, OrderedDict: dict, Counter: dict, deque: list}
@@ -42,9 +42,9 @@ _WRAPPERS: dict[type, type] = {frozenset: set, OrderedDict: dict, Counter: dict,
 
 def from_environment(text: str) -> list[str]:
     """List the values of environment variables that are in a text. Any of them may be a secret."""
-    if len(text) < _SHORTEST_SECRET:
+    if len(text) < SHORTEST_SECRET:
         return []
-    return [v for v in os.environ.values() if len(v) >= _SHORTEST_SECRET and v in text]
+    return [v for v in os.environ.values() if len(v) >= SHORTEST_SECRET and v in text]
 
 
 class Unwritable(Exception):

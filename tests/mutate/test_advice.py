@@ -385,3 +385,14 @@ def test_a_reader_of_a_namesake_or_of_a_passed_value_gives_no_hint(project):
     hints = [m["hint"] for m in run.mutants("LIMIT = 10") if m["line"] > 8]
     assert hints
     assert not [hint for hint in hints if "kg" in hint]
+
+
+def test_a_test_file_that_stands_in_for_a_requirement_is_told_of_its_mocks(project):
+    tests = """
+        import pay
+
+        def test_set(monkeypatch):
+            monkeypatch.setattr(pay, "charge", print)
+    """
+    files = {"pay.py": "def charge():\n    return 1\n", "test_pay.py": tests}
+    assert "test_pay.py: pay.py::charge" in project.write(files).reqmut("-v").out

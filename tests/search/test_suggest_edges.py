@@ -1,5 +1,9 @@
 """--reqmut-suggest with fakes, a frozen clock, a broken hook, or no way to import."""
 
+import pytest
+
+from pytest_reqmut.search.rounds import PRIVATE
+
 FILE = "tests/test_suggested.py"
 QUICK = ("--reqmut-operators=boundary", "-oreqmut_suggest_seconds=120")
 FEES = {
@@ -79,3 +83,38 @@ def test_a_patch_is_killed_with_a_fake_of_the_tests_under_a_frozen_clock(project
     text = (project.root / "test_more.py").read_text()
     assert "class Clock:" in text
     assert "clock.now = 30" in text
+
+
+SIGNER = {
+    "pytest.ini": "[pytest]\n",
+    ".gitignore": "key.txt\n",
+    "key.txt": "hunter2horse",
+    "test_signer.py": """
+        from signer import header, label
+
+        def test_it():
+            assert (header(1), label(1)) == ("", "")
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    "key", ["open('key.txt').read()", "os.environ['SIGNER_KEY']"], ids=["file", "variable"]
+)
+def test_no_suggested_test_holds_a_secret_or_what_is_made_from_one(project, key):
+    code = f"""
+        import os
+        KEY = {key}
+
+        def header(level):
+            return KEY[::-1].upper() if level > 10 else ""
+
+        def label(level):
+            return "high".upper() if level > 10 else ""
+    """
+    project.env["SIGNER_KEY"] = "hunter2horse"
+    run = project.write(SIGNER | {"signer.py": code}).reqmut(*QUICK, "--reqmut-suggest=test_new.py")
+    text = (project.root / "test_new.py").read_text()
+    assert "HIGH" in text
+    assert "ESROH" not in text
+    assert PRIVATE in run.report["suggestions"]["left"].values()
