@@ -144,14 +144,17 @@ class Doubts:
         elif doubtful:
             # Its tests changed themselves, and not only through a fixture, a helper or data.
             is_direct = bool(doubtful & (departed | self._gone | self._impact.edited))
-            is_required = is_direct and not others and not at_import
+            # An edit to the code can disturb all tests, and still leave most as they are written.
+            has_intact_test = bool(others or now - self._impact.rewritten)
+            is_required = is_direct and not has_intact_test and not at_import
         elif _lies_in(mutant, self._impact.influenced):
             is_required = False
         else:
             return None
         tried = self._now.running_file(mutant.path) if at_import else now
-        if at_import and self._names_of(mutant).isdisjoint(self._impact.words_of_test_edits):
-            others = tried - self._impact.disturbed
+        if at_import:  # a test that named the value may have been the only one to check it
+            is_named = not self._names_of(mutant).isdisjoint(self._impact.words_of_test_edits)
+            others = set() if is_named else tried - self._impact.disturbed
         return Recheck(mutant, is_required, len(tried), len(others), at_import)
 
     def _naming(self, mutant: Mutant) -> set[str]:

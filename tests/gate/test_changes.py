@@ -1,5 +1,6 @@
 """The analysis of change on texts alone, with no git and no process."""
 
+import ast
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,7 @@ from pytest_reqmut.changes.blocks import Uses, edited_blocks, read_blocks
 from pytest_reqmut.changes.extensions import only_extends
 from pytest_reqmut.changes.mutants import same_mutants_by_sources
 from pytest_reqmut.changes.statements import Statements
+from pytest_reqmut.core.outline import shared_outline
 
 CODE = '''\
 from .rates import DAY
@@ -88,3 +90,9 @@ def test_only_more_assertions_or_a_longer_end_extend_a_test(body, extends):
     (old,) = read_blocks("t.py", b"def test_it(self): x = f(); assert x")
     (new,) = read_blocks("t.py", f"def test_it(self): {body}".encode())
     assert only_extends(old, new) == extends
+
+
+def test_reading_blocks_leaves_the_shared_tree_as_it_was():
+    data = b'class A:\n    def f(self):\n        "a"\n        if 1:\n            def g(): "b"; 2\n'
+    assert read_blocks("a.py", data)[1].docstrings == ("a", "b")
+    assert ast.dump(shared_outline(data).tree) == ast.dump(ast.parse(data))

@@ -352,3 +352,32 @@ def test_no_version_rewrites_the_asserts_of_a_file_that_pytest_has_seen(project)
     log.unlink()
     assert found(gate(project), "worse") == {("limits.py", "lost-kill")}
     assert set(log.read_text().split()) == {"test_limits.py"}  # as it was at the merge base
+
+
+def test_code_that_may_act_on_all_tests_does_not_lift_the_limit_on_rechecks(project):
+    table = "".join(f"def f{n}(x):\n    return x + {n + 2}\n" for n in range(60))
+    calls = "[getattr(app, f'f{n}')(1) for n in range(60)]"
+    test = f"def test_NAME():\n    assert {calls} == [*range(3, 63)]\n"
+    tests = f"import app\n{test.replace('NAME', 'edited')}{test.replace('NAME', 'intact')}"
+    start(project, {"app.py": f"import os\n{table}", "test_app.py": tests})
+    append(project, "app.py", "os.getpid()  # reqmut: ignore - it only warms up\n")
+    edit(project, "test_app.py", "edited():\n    assert", "edited():\n    assert True and")
+    assert "past the limit on work" in gate(project).report["comparison"]["not_rechecked"]
+
+
+def test_a_constant_that_an_edited_test_named_is_rechecked_before_the_others(project):
+    constants = "".join(f"C{n} = {n + 2}\n" for n in range(40))
+    code = f"{constants}def total():\n    return {' + '.join(f'C{n}' for n in range(40))}\n"
+    tests = f"""
+        import app
+        OTHERS = {", ".join(f"app.C{n}" for n in range(39))}
+
+        def test_runs():
+            assert app.total()
+
+        def test_last():
+            assert app.C39 == 41
+    """
+    start(project, {"app.py": code, "test_app.py": tests})
+    edit(project, "test_app.py", "assert app.C39 == 41", "assert app.C39")
+    assert found(gate(project), "worse") == {("app.py", "lost-kill")}

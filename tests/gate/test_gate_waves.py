@@ -35,19 +35,32 @@ class Table:
 
 
 def search(
-    tmp_path, head, base, new="", required="", spare="", is_limited=True, excused=(), tests=1
+    tmp_path,
+    head,
+    base,
+    new="",
+    required="",
+    spare="",
+    is_limited=True,
+    excused=(),
+    tests=1,
+    suite=0,
+    at_import=False,
 ):
     """A mutant's ID is its line, a dot and a number."""
 
     def mutants(ids):
         return [Mutant(id, "a.py", int(id.split(".")[0]), "number", ()) for id in ids.split()]
 
+    is_limited, at_import = options.get("is_limited", True), options.get("at_import", False)
     old = tuple(mutants(f"{required} {spare}"))
-    versions = Versions(tmp_path, [], Result(mutants=old), Result(mutants=old))
+    versions = Versions(
+        tmp_path, [], Result(mutants=old), Result(mutants=old, tests=(None,) * suite)
+    )
     versions.in_new_code = lambda mutant: mutant.id in new.split()
-    rechecks = [Recheck(m, m.id in required.split(), tests, 0, False) for m in old]
+    rechecks = [Recheck(m, m.id in required.split(), tests, 0, at_import) for m in old]
     waves = Waves(versions, head, SimpleNamespace(verdicts=base.answer))
-    waves.run(mutants(new), rechecks, is_limited, excused)
+    waves.run(mutants(new), rechecks, is_limited, options.get("excused", ()))
     return waves
 
 
@@ -110,3 +123,10 @@ def test_only_rechecks_that_are_not_required_have_a_limit_and_the_rest_is_counte
             0,
             300,
         )
+
+
+def test_a_recheck_at_import_counts_as_a_collection_of_the_suite(tmp_path):
+    many = " ".join(f"{line}.1" for line in range(1, 21))
+    head = Table(())
+    search(tmp_path, head, Table(()), spare=many, suite=900, at_import=True)
+    assert len(head.run) == 4  # each takes 1,000 of the 3,800

@@ -94,3 +94,8 @@ def test_a_budget_takes_a_fair_start_and_the_next_run_goes_on(verifier_of):
     statuses = [second.done[mutant.id].verdict.status for mutant in mutants]
     assert statuses == ["killed", "survived"] * 4 + ["killed"]
     assert second.done[mutants[0].id] is first.done[mutants[0].id]
+
+
+def test_a_plan_that_cannot_be_collected_is_run_again_as_a_plan(project):
+    run = project.write({"test_a.py": "import no_such_module"}).reqmut("--reqmut-plan")
+    assert "--reqmut-plan" in run.out.partition("and run again")[2]
