@@ -34,19 +34,7 @@ class Table:
         return self.provisional | self.verdicts
 
 
-def search(
-    tmp_path,
-    head,
-    base,
-    new="",
-    required="",
-    spare="",
-    is_limited=True,
-    excused=(),
-    tests=1,
-    suite=0,
-    at_import=False,
-):
+def search(tmp_path, head, base, new="", required="", spare="", tests=1, suite=0, **options):
     """A mutant's ID is its line, a dot and a number."""
 
     def mutants(ids):
