@@ -137,14 +137,15 @@ def failing_places(report):
 
 
 def missed_places(clone, args, options, ours):
-    """Give the places that another installation's gate fails on and ours does not, or None."""
+    """Say where another installation's gate fails and ours does not, and how far it came."""
     report = clone.parent / "wider.json"
     report.unlink(missing_ok=True)
     gate = "--reqmut", "--reqmut-no-worse-than=HEAD^", f"--reqmut-report=json:{report}"
     limits = f"--reqmut-jobs={options.jobs}", f"--reqmut-budget={options.timeout}"
     timed([options.wider, "-m", "pytest", *gate, *limits, *args], clone)
     wider = json.loads(report.read_bytes())
-    return None if wider["pending"] else sorted(failing_places(wider) - failing_places(ours))
+    places = sorted(failing_places(wider) - failing_places(ours))
+    return f"{places}, after {len(wider['mutants'])} mutants, with {wider['pending']} not run"
 
 
 def replay(clone, fix, args, options):
@@ -161,7 +162,7 @@ def replay(clone, fix, args, options):
     if options.wider and cold.report:
         check_out(clone, commit)
         missed = missed_places(clone, args, options, cold.report)
-        print(f"    only the wider gate fails on: {'(not done)' if missed is None else missed}")
+        print(f"    only the wider gate fails on: {missed}")
     sys.stdout.flush()
     return plain, cold, warm, withheld
 
