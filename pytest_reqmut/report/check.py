@@ -25,6 +25,10 @@ _SHOWN = 5
 _DIFF_LINES = 5
 _GAP = "..."
 _MOST_REVIEWS = 10
+_IF_EQUIVALENT = {
+    "new-survivor": "end its line with `# reqmut: ignore[{operator}] REASON`",
+    "lost-kill": "delete the code that has become redundant",
+}
 
 
 @dataclass(frozen=True)
@@ -121,7 +125,11 @@ def _first_step(
     groups = _survivors_of(first, result)
     if groups:
         id = groups[0].first.id[:6]
-        return f"Write a test that fails on the mutant [{id}], {then}.", f"{commands.show} {id}"
+        advice = f"Write a test that fails on the mutant [{id}], {then}."
+        if cure := _IF_EQUIVALENT.get(first.kind):
+            cure = cure.format(operator=groups[0].first.operator)
+            advice += f" Only if no input can tell it from the original, {cure}."
+        return advice, f"{commands.show} {id}"
     return "Mend the findings before you check again.", commands.again
 
 
@@ -153,7 +161,9 @@ def _finding(change: Change, result: Result) -> list[str]:
     lines = [describe_change(change), *(f"    {detail}" for detail in change.details)]
     groups = _survivors_of(change, result)
     for group in groups[:3]:
-        lines += _survivor(group.first, result)
+        heading, *rest = _survivor(group.first, result)
+        alike = len(group.mutants) - 1
+        lines += [f"{heading}, and {alike} more for the same test" if alike else heading, *rest]
     if others := groups[3:]:
         places = first_of([f"{each.first.line} [{each.first.id[:6]}]" for each in others], _SHOWN)
         lines.append(f"  also on line {', '.join(places)}")
@@ -220,16 +230,18 @@ def _fitted(
     """Give the lines of the blocks and then the end. A block that lacks room gets one or none."""
     room = _MOST_LINES - len(end) - 3  # the title, the count of those left out, and the command
     body: list[str] = []
-    waiting = [block for block in blocks if block]
+    waiting, is_cut = [block for block in blocks if block], False
     while waiting and room > 0:
         block = waiting.pop(0)
         kept_for_others = min(len(waiting), _SHOWN)
         if body and len(block) > room - kept_for_others:
-            block = block[:1]
+            block, is_cut = block[:1], True
         body += block[:room]
         room -= len(block)
     if waiting:
         body.append(f"and {len(waiting)} more; `{commands.in_full}` lists all")
+    elif is_cut:
+        body.append(f"Some details lack room here; `{commands.in_full}` gives all.")
     return [*body, *end]
 
 

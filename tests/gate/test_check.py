@@ -163,11 +163,23 @@ def test_any_number_of_findings_fits_and_ends_with_one_command(count):
     assert (len(lines) <= 36, "\x1b" in text) == (True, False)
     assert sum(line.startswith("Next") for line in lines) == 1
     assert lines[-2:] == [
-        "Write a test that fails on the mutant [000000], and then run `reqmut check` again.",
+        "Write a test that fails on the mutant [000000], and then run `reqmut check` again. "
+        "Only if no input can tell it from the original, "
+        "end its line with `# reqmut: ignore[number] REASON`.",
         "Next: reqmut show 000000",
     ]
     shown = sum(line.startswith("in f") for line in lines)
     assert shown == count or f"and {count - shown} more; `pytest --reqmut` lists all" in lines
+    assert text.count("Nearest test") == count or "`pytest --reqmut`" in text
+
+
+def test_survivors_that_are_shown_as_one_are_counted():
+    result = compared(3)
+    ids = tuple(mutant.id for mutant in result.mutants)
+    changes = (Change("worse", "new-survivor", "in f", mutants=ids),)
+    alike = (result.mutants[0], *(replace(m, same_cure_as=ids[0]) for m in result.mutants[1:]))
+    result = replace(result, mutants=alike, comparison=replace(result.comparison, changes=changes))
+    assert "[000000], and 2 more for the same test" in conclude(result, [], NextCommands()).text
 
 
 def test_a_line_that_a_mutant_moves_is_not_shown_as_replacing_itself():
