@@ -16,7 +16,6 @@ from functools import cache
 from pathlib import Path
 
 from pytest_reqmut.core.harmless import harmless_in
-from pytest_reqmut.observe.boilerplate import kind_of_boilerplate
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.search.steps import Script, statements
 from pytest_reqmut.search.values import SHORTEST_SECRET
@@ -26,6 +25,8 @@ _WORD = re.compile(r"[^\W_]+")
 _LONGEST_FILLER = 2
 """The search makes up words as short as this."""
 _MOST_CHARS = 1 << 20
+_VERSION_FILE = "_version.py"
+"""Build tools write it, and git ignores it. Other generated files may well hold secrets."""
 _OF_THE_SYSTEM = ("/usr", "/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
 
 
@@ -34,8 +35,8 @@ class PrivateData:
 
     def __init__(self, suite: Suite, answer: str) -> None:
         root = Path(suite.project.root)
-        texts = [text for text in map(_read, _private_files(suite)) if text]
-        texts = [text for text in texts if not kind_of_boilerplate(text)]  # such as _version.py
+        files = (file for file in _private_files(suite) if file.name != _VERSION_FILE)
+        texts = list(filter(None, map(_read, files)))
         texts += _private_variables(suite)
         self._is_used = bool(texts or suite.servers)
         self._private = _words(texts)
