@@ -50,4 +50,6 @@ def _fails_at_times(test: str, mutant: Mutant, head: Tree) -> bool:
                 failed_under.append(seed)
 
     verifier.map(try_under, range(1, _TRIES + 1))
-    return any(test in verifier.run(tests=[test], hash_seed=s).passed for s in failed_under[:1])
+    if not failed_under:
+        return False
+    return test in verifier.run(tests=[test], hash_seed=failed_under[0]).passed

@@ -151,8 +151,10 @@ class Doubts:
             is_required = False
         else:
             return None
-        tried = self._now.running_file(mutant.path) if at_import else now
-        if at_import:  # a test that named the value may have been the only one to check it
+        tried = now
+        if at_import:
+            tried = self._now.running_file(mutant.path)
+            # A test that named the value may have been the only one to check it.
             is_named = not self._names_of(mutant).isdisjoint(self._impact.words_of_test_edits)
             others = set() if is_named else tried - self._impact.disturbed
         return Recheck(mutant, is_required, len(tried), len(others), at_import)
