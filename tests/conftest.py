@@ -2,6 +2,7 @@ import os
 
 import pytest
 from project import Project
+from servers import mariadb, postgresql, redis_server  # noqa: F401
 
 # Under tox this is pytest's default cache folder, which all the tests' projects would share.
 os.environ.pop("TOX_ENV_DIR", None)

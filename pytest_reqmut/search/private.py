@@ -15,6 +15,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from pytest_reqmut.cache.variables import variables_that_count
 from pytest_reqmut.core.harmless import harmless_in
 from pytest_reqmut.observe.suite import Suite
 from pytest_reqmut.search.steps import Script, statements
@@ -27,7 +28,14 @@ _LONGEST_FILLER = 2
 _MOST_CHARS = 1 << 20
 _VERSION_FILE = "_version.py"
 """Build tools write it, and git ignores it. Other generated files may well hold secrets."""
-_OF_THE_SYSTEM = ("/usr", "/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
+_INSTALLED = [
+    os.path.join(prefix, folder)
+    for prefix in ("/usr", "/usr/local", sys.prefix, sys.base_prefix)
+    for folder in ("bin", "lib", "lib64", "share")
+]
+"""Other folders there, such as `/usr/src` and `/usr/local/etc`, hold applications' own files."""
+_OF_PYTHON = re.compile(r"(USER|LOGNAME|LANG|LANGUAGE|TZ|TERM)$|PYTHON|PYTEST|REQMUT|LC_")
+"""The variables that Python, pytest and this plugin read in any session."""
 
 
 class PrivateData:
@@ -60,7 +68,7 @@ class PrivateData:
 
 def _private_files(suite: Suite) -> Iterator[Path]:
     """Find the files that the tests read, and that are neither the repository's nor installed."""
-    not_private = [*_OF_THE_SYSTEM, suite.folder, str(Path(__file__).parents[1])]
+    not_private = [*_INSTALLED, "/proc", "/sys", suite.folder, str(Path(__file__).parents[1])]
     not_private = list(map(os.path.realpath, not_private))
     for name in suite.touched("read", "runs"):
         if (path := suite.path_of(name)) is not None:
@@ -71,13 +79,17 @@ def _private_files(suite: Suite) -> Iterator[Path]:
 
 
 def _private_variables(suite: Suite) -> Iterator[str]:
-    """Give the values of the environment variables that the project names and the tests read."""
+    """Give the values of the environment variables that the tests or their libraries may read."""
     harmless = harmless_in(Path(suite.project.home))
-    for name in suite.environment:
-        value = os.environ.get(name, "")
-        is_plain = len(value) < SHORTEST_SECRET or any(map(os.path.exists, value.split(os.pathsep)))
-        if not is_plain and harmless.allows(name) and not harmless.allows(value):
+    for name in variables_that_count(os.environ, suite.environment):
+        value = os.environ[name]
+        is_plain = len(value) < SHORTEST_SECRET or _is_path(value) or harmless.allows(value)
+        if not is_plain and (harmless.allows(name) or not _OF_PYTHON.match(name)):
             yield value
+
+
+def _is_path(value: str) -> bool:
+    return os.path.isabs(value) and any(map(os.path.exists, value.split(os.pathsep)))
 
 
 def _is_public(path: str, suite: Suite) -> bool:

@@ -2,7 +2,6 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from servers import mariadb, postgresql, redis_server  # noqa: F401
 
 from pytest_reqmut.core.launch import Launch, UserRun
 from pytest_reqmut.core.model import Trace

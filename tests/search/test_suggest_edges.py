@@ -1,9 +1,14 @@
 """--reqmut-suggest with fakes, a frozen clock, a broken hook, or no way to import."""
 
+import os
+import tempfile
+
 import pytest
+import redis
 
 from pytest_reqmut.search.rounds import PRIVATE
 
+SHARED = "/dev/shm"
 FILE = "tests/test_suggested.py"
 QUICK = ("--reqmut-operators=boundary", "-oreqmut_suggest_seconds=120")
 FEES = {
@@ -98,12 +103,43 @@ SIGNER = {
 }
 
 
-@pytest.mark.parametrize(
-    "key", ["open('key.txt').read()", "os.environ['SIGNER_KEY']"], ids=["file", "variable"]
-)
-def test_no_suggested_test_holds_a_secret_or_what_is_made_from_one(project, key):
+SOURCES_OF_A_KEY = {
+    "file": "open('key.txt').read()",
+    "file in memory": "open(os.environ['KEY_FILE']).read()",
+    "variable": "os.environ['SIGNER_KEY']",
+    "variable with a computed name": "os.environ['signer_key'.upper()]",
+    "copy of the environment": "{k.lower(): v for k, v in os.environ.items()}['signer_key']",
+}
+
+
+@pytest.fixture
+def key_file(tmp_path):
+    """A file where containers keep secrets, if this machine has that place."""
+    with tempfile.NamedTemporaryFile(
+        "w", dir=SHARED if os.path.isdir(SHARED) else tmp_path
+    ) as file:
+        file.write("hunter2horse")
+        file.flush()
+        yield file.name
+
+
+@pytest.mark.parametrize("key", SOURCES_OF_A_KEY.values(), ids=SOURCES_OF_A_KEY)
+def test_no_suggested_test_holds_a_secret_or_what_is_made_from_one(project, key, key_file):
+    project.env.update(SIGNER_KEY="hunter2horse", KEY_FILE=key_file)
+    assert_key_stays_out(project, key)
+
+
+def test_no_suggested_test_holds_what_a_server_has_told(project, redis_server):
+    connect = f"redis.Redis(port={redis_server.port}, decode_responses=True)"
+    redis.Redis(port=redis_server.port).set("key", "hunter2horse")
+    assert_key_stays_out(
+        project, f"{connect}['key']", f"--reqmut-disposable={redis_server.address}"
+    )
+
+
+def assert_key_stays_out(project, key, *args):
     code = f"""
-        import os
+        import {"redis" if "redis" in key else "os"}
         KEY = {key}
 
         def header(level):
@@ -112,8 +148,8 @@ def test_no_suggested_test_holds_a_secret_or_what_is_made_from_one(project, key)
         def label(level):
             return "high".upper() if level > 10 else ""
     """
-    project.env["SIGNER_KEY"] = "hunter2horse"
-    run = project.write(SIGNER | {"signer.py": code}).reqmut(*QUICK, "--reqmut-suggest=test_new.py")
+    project.write(SIGNER | {"signer.py": code})
+    run = project.reqmut(*QUICK, *args, "--reqmut-suggest=test_new.py")
     text = (project.root / "test_new.py").read_text()
     assert "HIGH" in text
     assert "ESROH" not in text
