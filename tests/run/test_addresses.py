@@ -75,6 +75,45 @@ def test_a_statement_on_a_database_is_found_at_any_length(padding):
     assert conversation.uses(postgresql_query(text)) == expected
 
 
+def mysql_packet(number, body):
+    return len(body).to_bytes(3, "little") + bytes([number]) + body
+
+
+@pytest.mark.parametrize(
+    "statement, others",
+    [
+        ("DELETE FROM own.notes", ["own"]),
+        ("/* clean up */ truncate `my shop` . `notes`", ["my shop"]),
+        ("SELECT 'it''s; a \\' text'; TRUNCATE TABLE own.notes", ["own"]),
+        ("INSERT IGNORE own.notes VALUES (1)", ["own"]),
+        ("UPDATE notes AS n, own.notes o SET n.a = o.a, o.b = 1", ["own"]),
+        ("UPDATE notes n JOIN own.notes o ON n.id = o.id SET o.b = 1", ["own"]),
+        ("RENAME TABLE a TO old.a, own.b TO b", ["old", "own"]),
+        ("DROP INDEX quick ON own.notes", ["own"]),
+        ("WITH old AS (SELECT 1) DELETE FROM own.notes", ["own"]),
+        ("CALL own.purge()", ["own"]),
+        ("SELECT EXTRACT(YEAR FROM n.day) FROM own.notes n", []),
+        ("UPDATE `notes` SET `notes`.`a` = 1, notes.b = 2 WHERE notes.c = 3", []),
+        ("INSERT INTO notes VALUES ('from a.b', \"into c.d\") ON DUPLICATE KEY UPDATE n.a = 1", []),
+        ("INSERT INTO notes SELECT t.a, t.b FROM information_schema.tables t", []),
+        ("ALTER TABLE notes ADD rate FLOAT DEFAULT 1.5", []),
+        ("INSERT INTO notes VALUES ('cut off \\' from own.notes", []),
+        ("DELETE n.* FROM notes n -- from own.notes", []),
+    ],
+)
+@pytest.mark.parametrize(
+    "command", [b"\3", b"\3\0\1", b"\x16"], ids=["query", "MySQL 8", "prepare"]
+)
+def test_a_mysql_statement_uses_the_databases_of_the_tables_that_it_may_change(
+    command, statement, others
+):
+    conversation = Conversation()
+    login = b"\x08\2" + bytes(30) + b"ann\0\0t\0"
+    assert conversation.uses(mysql_packet(1, login)) == [Use("t")]
+    found = conversation.uses(mysql_packet(0, command + statement.encode()))
+    assert [use.database for use in found] == ["t", *others]
+
+
 def test_a_redis_greeting_uses_no_database():
     conversation = Conversation()
     assert (

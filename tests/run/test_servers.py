@@ -116,6 +116,18 @@ def test_redis_goes_by_database(verifier_of, redis_server):
     assert redis.Redis(port=port, db=5).get("mine") == b"1"
 
 
+def test_redis_goes_by_database_under_an_event_loop_that_sends_with_write(
+    verifier_of, redis_server
+):
+    port = redis_server.port
+    redis.Redis(port=port, db=6).set("mine", 1)
+    flush = f"import uvloop, redis.asyncio as r; uvloop.run(r.Redis(port={port}, db=%d).flushdb())"
+    tests = f"import app\ndef test_a(): {flush % 1}; app.act()"
+    verifier = verifier_of({"app.py": HARMLESS, "test_a.py": tests}, [redis_server.address])
+    assert statuses(verifier, flush % 6, flush % 1) == ["skipped", "survived"]
+    assert redis.Redis(port=port, db=6).get("mine") == b"1"
+
+
 def test_mysql_goes_by_database(verifier_of, mariadb):
     cursor = pymysql.connect(host="127.0.0.1", port=mariadb.port).cursor()
     for statement in ("CREATE DATABASE t", "CREATE DATABASE own", "CREATE TABLE own.notes (n int)"):
@@ -129,8 +141,9 @@ def test_mysql_goes_by_database(verifier_of, mariadb):
         f"import pymysql; {connect % 'own'}.execute('DROP TABLE notes')",
         f"import pymysql; c = {connect % 't'}; c.execute('USE own'); c.execute('DROP TABLE notes')",
         f"import os; os.system('{client} \"DROP TABLE notes\"')",
-        f"import pymysql; {connect % 't'}.execute('SELECT 1')",
-    ) == ["skipped", "skipped", "skipped", "survived"]
+        f"import pymysql; {connect % 't'}.execute('DROP TABLE IF EXISTS a, `own`.notes')",
+        f"import pymysql; {connect % 't'}.execute('DROP TABLE IF EXISTS t.notes')",
+    ) == ["skipped"] * 4 + ["survived"]
     assert cursor.execute("SHOW TABLES FROM own") == 1
 
 

@@ -1,8 +1,8 @@
 """The sensor in database drivers, for connections that the kernel cannot read or cannot watch.
 
 A driver that is written in Python needs no entry here: its messages are read as it hands them to a
-socket. A driver with a core in C is asked for its database just after it has logged in, and so
-before it runs a statement.
+socket or a stream. A driver with a core in C is asked for its database just after it has logged in,
+and so before it runs a statement.
 """
 
 from __future__ import annotations
@@ -71,14 +71,18 @@ class DriverChecks:
             raise refusal()
 
     def sending(self, connection: Any, data: Any) -> None:
-        """Check what Python is about to send through a socket."""
+        """Check what Python is about to send through a socket, or through asyncio's stream."""
         from pytest_reqmut.worker.guard.wire import Conversation
 
         hook, is_allowed = self._hook, True
         with hook.deaf(), suppress(Exception):  # odd arguments: the call itself will say so
             conversation = self._conversations.setdefault(connection, Conversation())
             if uses := conversation.uses(b"".join(data) if type(data) is list else bytes(data)):
-                address = _address(connection.getpeername())
+                is_stream = hasattr(connection, "get_extra_info")
+                peer = (
+                    connection.get_extra_info("peername") if is_stream else connection.getpeername()
+                )
+                address = _address(peer)
                 is_allowed = all(hook.guard.may_use(address, *use) for use in uses)
         if not is_allowed:
             raise refusal()

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from pytest_reqmut.worker.guard.mysql_tables import databases_of_changed_tables
+
 ALL_DATABASES = "*"
 NO_DATABASE = "(none)"
 """A MySQL client need not choose one."""
@@ -16,7 +18,7 @@ _POSTGRESQL_STATEMENT = re.compile(_ON_A_DATABASE % b"database", re.IGNORECASE)
 _MYSQL_STATEMENT = re.compile(_ON_A_DATABASE % b"database|schema", re.IGNORECASE)
 _MYSQL_USE = re.compile(rb"(?:^|;)[\s\0\1]*use\s+" + _NAME, re.IGNORECASE)
 _MYSQL_WITH_DATABASE, _MYSQL_PROTOCOL_41 = 0x8, 0x200
-_MYSQL_INIT_DB, _MYSQL_QUERY = b"\0\2", b"\0\3"
+_MYSQL_INIT_DB, _MYSQL_QUERY, _MYSQL_PREPARE = b"\0\2", b"\0\3", b"\0\x16"
 _REDIS_COMMAND = re.compile(rb"\*\d+\r\n\$\d+\r\n([\w.]+)\r\n(?:\$\d+\r\n([^\r]*))?")
 _REDIS_GREETINGS = (b"auth", b"hello", b"client", b"ping", b"command", b"info", b"quit")
 _REDIS_ON_ALL = (b"flushall", b"swapdb", b"move")
@@ -86,6 +88,8 @@ class Conversation:
         yield Use(self._database)
         for verb, name in _MYSQL_STATEMENT.findall(text):
             yield Use(_unquoted(name), verb.lower() == b"create")
+        if command in (_MYSQL_QUERY, _MYSQL_PREPARE):
+            yield from map(Use, databases_of_changed_tables(_text(text)))
 
     def _redis(self, data: bytes) -> Iterator[Use]:
         for name, argument in _REDIS_COMMAND.findall(data):

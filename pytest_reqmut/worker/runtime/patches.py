@@ -144,6 +144,9 @@ def _check_databases(process: Process) -> None:
             setattr(owner, name, _checking_data(getattr(owner, name), checks))
 
     process.on_import("ssl", lambda ssl: check_sends(ssl.SSLSocket, ("send",)))
+    # asyncio encrypts in memory, and uvloop sends with `write`, which the kernel does not pause.
+    writes = ("write", "writelines")
+    process.on_import("asyncio.streams", lambda streams: check_sends(streams.StreamWriter, writes))
     if not process.hook.is_watched:
         names = ("send", "sendall", "sendmsg")
         process.on_import("socket", lambda socket: check_sends(socket.socket, names))
@@ -154,7 +157,7 @@ def _check_databases(process: Process) -> None:
 def _checking_data(send: Callable[..., Any], checks: DriverChecks) -> Callable[..., Any]:
     @wraps(send)
     def check_and_send(connection: Any, data: Any, *args: Any, **options: Any) -> Any:
-        if send.__name__ == "sendmsg":
+        if send.__name__ in ("sendmsg", "writelines"):
             data = list(data)
         checks.sending(connection, data)
         return send(connection, data, *args, **options)
