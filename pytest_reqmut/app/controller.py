@@ -22,7 +22,7 @@ import pytest
 from pytest_reqmut import mutate, report, select
 from pytest_reqmut.app.pipeline import Pipeline
 from pytest_reqmut.app.pytest_link import PytestLink
-from pytest_reqmut.cache.analyses import Analyses, Kind
+from pytest_reqmut.cache.analyses import Analyses, kind_for_unchanged
 from pytest_reqmut.cache.inputs import packages
 from pytest_reqmut.cache.store import Store, digest
 from pytest_reqmut.config.invocation import Invocation
@@ -109,7 +109,7 @@ class Controller:
         """Analyse files while there is nothing else to do. A wrong guess costs only time."""
         if self.invocation.skips_tests:
             return  # a worker is about to run them
-        kind: Kind = "outline" if self.settings.gates.no_worse_than else "file"
+        kind = kind_for_unchanged(self.settings.gates)
         for path in takewhile(lambda _: not self.link.is_waiting, self._likely_sources):
             self.context.analyses.look_ahead(self.settings.root, path, kind)
 

@@ -10,6 +10,7 @@ from typing import Literal
 
 from pytest_reqmut.cache.store import Store, digest
 from pytest_reqmut.core.model import Note, Source
+from pytest_reqmut.core.settings import Gates
 from pytest_reqmut.core.sources import read_source
 from pytest_reqmut.mutate import Analysis, outline
 from pytest_reqmut.observe.boilerplate import kind_of_boilerplate
@@ -19,6 +20,11 @@ Kind = Literal["file", "outline"]
 
 _VERSIONS_KEPT = 2
 """Of one file: in the work tree, and at the merge base."""
+
+
+def kind_for_unchanged(gates: Gates) -> Kind:
+    """Tell which analysis a run is likely to need of a file that has not been edited."""
+    return "outline" if gates.no_worse_than and not gates.has_rates else "file"
 
 
 @dataclass

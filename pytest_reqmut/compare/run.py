@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pytest_reqmut.cache.analyses import Kind
+from pytest_reqmut.cache.analyses import kind_for_unchanged
 from pytest_reqmut.changes.blocks import read_ahead
 from pytest_reqmut.changes.changed_files import open_repository, sources_among
 from pytest_reqmut.changes.impact import Impact
@@ -28,7 +28,7 @@ from pytest_reqmut.compare.sample import file_to_sample, sample_of
 from pytest_reqmut.compare.survivors import verdict_changes
 from pytest_reqmut.compare.suspects import idle_tests, source_readers
 from pytest_reqmut.compare.unowned import newly_unowned, unowned_changes
-from pytest_reqmut.compare.unread import has_rate_gates, is_unread, stored_plan_if_unread
+from pytest_reqmut.compare.unread import is_unread, stored_plan_if_unread
 from pytest_reqmut.compare.versions import Versions, status
 from pytest_reqmut.compare.waves import Waves
 from pytest_reqmut.compare.written import new_patches, patch_changes, stale_patches
@@ -136,8 +136,7 @@ class _Gate:
         head, sources = self._head, self._extra_sources
         unchanged = [path for path in loaded if path not in self._by_path]
         yield from head.look_ahead(sources)
-        kind: Kind = "file" if has_rate_gates(self._settings) else "outline"
-        yield from head.look_ahead(unchanged, kind)
+        yield from head.look_ahead(unchanged, kind_for_unchanged(self._settings.gates))
         if old := [c.old_path for c in self._changes if c.blob and c.path in sources]:
             base = self._open_base()
             yield from base.tree.look_ahead(old)
@@ -152,7 +151,7 @@ class _Gate:
     def _plan_head(self) -> Result:
         """Plan the work tree's mutants: those of `_files`, or all if a threshold needs them."""
         head, extra, kept = self._head, [*self._extra_sources, *self._kept], self._kept
-        if has_rate_gates(self._settings):
+        if self._settings.gates.has_rates:
             return head.plan(extra, keep=kept)
         plan = head.plan(extra, only=self._files, keep=kept)
         # A stale entry moves mutants to other rows, which a comparison does not go by.
@@ -227,7 +226,7 @@ class _Gate:
 
     def _judge_for_other_gates(self, now: Result) -> list[Mutant]:
         """Judge all mutants that the filters keep, if a threshold or baseline is given too."""
-        if not has_rate_gates(self._settings):
+        if not self._settings.gates.has_rates:
             return []
         return self._judge(self._head.narrow(now).mutants)
 
@@ -240,6 +239,7 @@ class _Gate:
     def _search(self, versions: Versions, impact: Impact, doubts: Doubts) -> _Found:
         """Run the mutants that the change concerns, and collect all findings."""
         head, base, now = self._head, self._open_base(), versions.now
+        head.verifier.prefer_as_nearest(impact.rewritten)
         for_other_gates = self._judge_for_other_gates(now)
         new = [m for m in now.mutants if versions.in_new_code(m) and not m.verdict]
         new.sort(key=lambda mutant: -mutant.specificity)
@@ -308,7 +308,7 @@ class _Gate:
             text = "the change commits pytest's cache, and with it verdicts that no run has given"
             findings.append(Change("worse", "cache", text, path=committed[0]))
         done = in_order(mutant for mutant in mutants if mutant.verdict)
-        is_whole = has_rate_gates(self._settings) and len(mutants) == len(now.mutants)
+        is_whole = self._settings.gates.has_rates and len(mutants) == len(now.mutants)
         rows = {change.requirement for change in findings}
         rows.update(name for mutant in mutants for name in (*mutant.requirements, mutant.rollup))
         not_rechecked = "" if is_whole else found.not_rechecked

@@ -22,7 +22,7 @@ def stored_plan_if_unread(
     A file that comes or goes may matter without having been read, so it does not qualify.
     """
     settings = head.settings
-    if settings.audit or settings.suggest or has_rate_gates(settings) or stored_files(head.root):
+    if settings.audit or settings.suggest or settings.gates.has_rates or stored_files(head.root):
         return None  # these need the work tree's workers
     ours = {real_path(head.root, path) for path in head.our_files}
     if any(not c.blob or c.path.endswith(".py") or c.path in ours for c in changes):
@@ -54,10 +54,3 @@ def _is_read(change: FileChange, impact: Impact, settings: Settings) -> bool:
         or not change.exists
         or bool(parse_spec(settings.root / change.path, change.old, settings))
     )
-
-
-def has_rate_gates(settings: Settings) -> bool:
-    """Whether a threshold or baseline is given, which is about all mutants and not the change's."""
-    gates = settings.gates
-    rates = gates.fail_under, gates.fail_under_each, gates.baseline
-    return bool(gates.thresholds) or any(rate is not None for rate in rates)

@@ -29,6 +29,12 @@ class Gates:
         gates = replace(self, strict_owners=False, strict_review=False, max_new_ignores=None)
         return gates != Gates()
 
+    @property
+    def has_rates(self) -> bool:
+        """Whether a threshold or baseline is given, which is about all mutants."""
+        rates = self.fail_under, self.fail_under_each, self.baseline
+        return bool(self.thresholds) or any(rate is not None for rate in rates)
+
 
 @dataclass(frozen=True)
 class Report:

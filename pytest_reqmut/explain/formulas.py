@@ -202,7 +202,7 @@ def _formula(file: ParsedFile, root: ast.expr, old: ast.expr, new: ast.expr) -> 
 
 
 def _subject(file: ParsedFile, root: ast.expr) -> str:
-    if isinstance(root, ast.Constant):
+    if isinstance(root.operand if isinstance(root, ast.UnaryOp) else root, ast.Constant):
         return "this value"
     if (shown := quoted(ast.unparse(root))).endswith("...`"):
         return "the condition" if file.is_condition(root) else "the expression"

@@ -42,7 +42,7 @@ def sections(result: Result) -> list[Section]:
         changes = [change for change in comparison.changes if change.effect == effect]
         changes.sort(key=lambda change: (not change.requirement, order.index(change.requirement)))
         entries = [
-            Entry(c, describe_change(c), fold(missed[n] for n in c.mutants if n in missed))
+            Entry(c, describe_change(c, result), fold(missed[n] for n in c.mutants if n in missed))
             for c in changes
         ]
         if entries:
@@ -50,7 +50,9 @@ def sections(result: Result) -> list[Section]:
     return found
 
 
-def describe_change(change: Change) -> str:
+def describe_change(change: Change, result: Result) -> str:
+    """Put a change on one line, after its requirement unless the rows are only files."""
     where = f"{change.path}:{change.line}" if change.line else change.path
     text = f"{change.text} ({where})" if where not in change.text else change.text
-    return f"{change.requirement}: {text}" if change.requirement else text
+    is_about_code = result.stand_ins and change.path
+    return f"{change.requirement}: {text}" if change.requirement and not is_about_code else text

@@ -158,7 +158,7 @@ def _contradiction_lines(result: Result) -> list[str]:
 
 
 def _finding(change: Change, result: Result) -> list[str]:
-    lines = [describe_change(change), *(f"    {detail}" for detail in change.details)]
+    lines = [describe_change(change, result), *(f"    {detail}" for detail in change.details)]
     groups = _survivors_of(change, result)
     for group in groups[:3]:
         heading, *rest = _survivor(group.first, result)
@@ -197,7 +197,7 @@ def _changed_lines(diff: str) -> list[str]:
 
 
 def _for_the_reviewer(comparison: Comparison, result: Result) -> Iterator[str]:
-    listed = [describe_change(c) for c in comparison.changes if c.effect == "review"]
+    listed = [describe_change(c, result) for c in comparison.changes if c.effect == "review"]
     for line in first_of(listed, 3):
         yield f"For the reviewer: {line}"
     for note in result.notes:

@@ -42,6 +42,8 @@ class Candidates:
         self.suite, self._lessons, self._tests_of = suite, lessons, tests_of
         self.sharing = Sharing(suite)
         self.unswappable: set[str] = set()
+        self.of_the_change: set[int] = set()
+        """The tests that the change under review adds or edits."""
         self._kills: defaultdict[object, Counter[int]] = defaultdict(Counter)
         self._file = cache(self._read)
         self._users = cache(self._users_of)
@@ -197,7 +199,8 @@ class Candidates:
     def nearest(self, mutant: Mutant) -> str:
         """Name the test that comes closest to a survivor.
 
-        The owner's tests are preferred, then one that takes its branch, then one that runs little.
+        The owner's tests are preferred, then those of the change under review, then one that takes
+        its branch, then one that runs little.
         """
         suite, own = self.suite, self.own(mutant)
         tests = self.near(mutant) or self._callers(mutant) or self._likely(mutant) or own
@@ -205,8 +208,12 @@ class Candidates:
         spans += [(path, line, line) for path, line in mutant.readers]
         places = {(path, line) for path, start, end in spans for line in range(start, end + 2)}
         lines = Counter(test for path, line in places for test in suite.running(path, [line]))
-        usable = tests.intersection(self._lessons.runnable)
-        best = min(usable, key=lambda t: (t not in own, -lines[t], suite.size[t], t), default=None)
+
+        def distance(test: int) -> tuple[int, ...]:
+            is_old = test not in self.of_the_change
+            return test not in own, is_old, -lines[test], suite.size[test], test
+
+        best = min(tests.intersection(self._lessons.runnable), key=distance, default=None)
         return "" if best is None else suite.ids[best]
 
 

@@ -90,6 +90,11 @@ class Verifier:
     def nearest_test(self, mutant: Mutant) -> str:
         return self._candidates.nearest(mutant)
 
+    def prefer_as_nearest(self, tests: Iterable[str]) -> None:
+        """Point survivors at these tests, which a change adds or edits, where they run the line."""
+        numbers = self.suite.numbers
+        self._candidates.of_the_change = {numbers[test] for test in tests if test in numbers}
+
     def try_first(self, mutant: Mutant, test: int) -> None:
         """Take this test for the likeliest killer of a mutant."""
         self._candidates.learn(mutant, test)

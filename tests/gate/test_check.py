@@ -78,6 +78,18 @@ def test_a_finding_blocks_once_and_a_new_clone_keeps_the_selection_of_init(proje
     assert (decision, "for these findings already" in said) == ({}, True)
 
 
+def test_a_finding_names_its_code_and_the_test_that_the_change_brings(project):
+    git(project.root, "rm", "-q", "SPEC.md")
+    edit(project, "tests/unit/test_parking.py", "# R1\n", "")
+    git(project.root, "commit", "-qam", "Drop the tags")
+    edit(project, "parking.py", "hours * 2", "max(hours * 2, -1)")
+    test = "def test_refund():\n    assert price(-9) < 0\n    assert price(1) == 2\n"
+    append(project, "tests/unit/test_parking.py", test)
+    lines = reqmut(project, "check", "--", "tests/unit").stdout.splitlines()
+    assert lines[1] == "1 survivor in new or changed code in price (parking.py:2)"
+    assert lines[6] == "    Nearest test: tests/unit/test_parking.py::test_refund"
+
+
 def test_the_next_command_works_from_outside_the_folder_that_is_checked(project):
     git(project.root, "rm", "-rq", ".")
     project.write({f"my app/{path}": text for path, text in FILES.items()})

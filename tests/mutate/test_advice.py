@@ -71,6 +71,10 @@ CLUB = """
             return "in"
 
 
+    def direction():
+        return -7
+
+
     def charge(card):
         return card.limit - 1
 
@@ -105,6 +109,7 @@ TESTS = """
         assert club.total([3]) == 3
         assert club.label("al", False) == "al"
         assert club.size()
+        assert club.direction()
         club.audit([], 4)
         assert club.number("x") == 0
         assert club.may_enter(1, 1) == "in" != club.may_enter(0, 0)
@@ -148,6 +153,7 @@ def only(run, *texts):
         ),
         (["if loud", "if False"], "`loud` was never true in the one test that reaches the line."),
         (["entry * 3"], "In test_others, the change makes `entry * 2` different, yet"),
+        (["return -8"], "In test_others, the change makes this value different, yet"),
         (["log.sort", "pass"], "No test failed. Try asserting on what `log.sort()` does."),
         (["except KeyError"], "No test runs this handler. Try a case that raises `KeyError`"),
         (["except ValueError"], "In test_others, this handler runs, yet the test passes"),

@@ -83,7 +83,7 @@ def _no_worse(figures: Figures, gates: Gates) -> GateOutcome:
     return GateOutcome(
         False,
         text,
-        tuple(map(describe_change, worse)),
+        tuple(describe_change(change, figures.result) for change in worse),
         failures,
         repeats_changes=True,
         remark=comparison.not_rechecked,
