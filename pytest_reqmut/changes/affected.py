@@ -30,6 +30,7 @@ class AffectedTests:
         """For each file, the tests that it defines or inherits."""
         self._test_code = TestCode(self.tests_in)
         self._importers = cache(self._find_importers)
+        self._loading = cache(self._find_loading)
 
     def is_test_code(self, path: str) -> bool:
         return path.endswith(".py") and path not in self._sources and self.is_among_tests(path)
@@ -44,8 +45,11 @@ class AffectedTests:
         if not edited:
             return set()
         names: defaultdict[str, set[str]] = defaultdict(set)
-        for block in self._uses.reached(edited, self._sees):
+        for block in self._uses.reached(edited, self._sees, self._known_as):
             names[block.path].update(_concerns(block))
+            if MODULE in block.binds and block.path not in self._sources:
+                for importer in self._loading(block.path):  # as of an autouse fixture
+                    names[importer].add(MODULE)
         found: set[str] = set()
         for path, bound in names.items():
             if MODULE in bound and PurePosixPath(path).name in _FOR_THE_FOLDER:
@@ -86,6 +90,28 @@ class AffectedTests:
         longest_word = max(words_in(path.name), key=len, default="")
         blocks = self._uses.of(longest_word)
         return {block.path for block in blocks if block.node and path.name in block.code}
+
+    def _known_as(self, block: Block) -> frozenset[str]:
+        """Give the names that lead to a block. Only the product may name a fake's method."""
+        return block.binds if block.path in self._sources else _concerns(block)
+
+    def is_imported(self, path: str) -> bool:
+        """Whether this file, or one that imports it, is pytest's: tests, a conftest or fixtures."""
+        with_fixtures = {block.path for block in self._uses.of("fixture")}
+        return any(
+            file in self.tests_in or file in with_fixtures or file.endswith(_FOR_THE_FOLDER)
+            for file in (path, *self._loading(path))
+        )
+
+    def _find_loading(self, path: str) -> set[str]:
+        """Find the files of test code that import this one, directly or through others."""
+        found, waiting = set[str](), [path]
+        while waiting:
+            blocks = self._uses.of(module_name(waiting.pop()))
+            new = {block.path for block in blocks if block.kind == "import"} - found
+            found |= new
+            waiting += new
+        return found - {path}
 
     def _sees(self, user: Block, used: Block) -> bool:
         """Whether a name in one block can mean the other block.
@@ -138,9 +164,9 @@ def names_of(test: str) -> set[str]:
 
 
 def _concerns(block: Block) -> frozenset[str]:
-    """Give the names of the tests and test classes that an edit to this block concerns.
+    """Give the names of the functions and classes that an edit to this block concerns.
 
-    Inherited tests in other files may use any member of a class, so it stands for the class.
+    Whatever uses or inherits a class may use any member of it, so a member stands for its class.
     """
     if block.is_test or not block.binds:
         return block.binds

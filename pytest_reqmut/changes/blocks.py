@@ -117,7 +117,12 @@ class Uses:
     def of(self, name: str) -> Sequence[Block]:
         return self._users.get(name, ())
 
-    def reached(self, edited: Iterable[Block], sees: Callable[[Block, Block], bool]) -> set[Block]:
+    def reached(
+        self,
+        edited: Iterable[Block],
+        sees: Callable[[Block, Block], bool],
+        names_of: Callable[[Block], Iterable[str]] = lambda block: block.binds,
+    ) -> set[Block]:
         """Find these blocks and all that use them, directly or through others.
 
         `sees(user, used)` says whether a name in the one block can mean the other.
@@ -126,7 +131,7 @@ class Uses:
         waiting = list(found)
         while waiting:
             used = waiting.pop()
-            for name in used.binds:
+            for name in names_of(used):
                 for user in self.of(name):
                     if user not in found and sees(user, used):
                         found.add(user)

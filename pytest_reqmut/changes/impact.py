@@ -1,8 +1,9 @@
 """What the changed files mean for the present code and tests. In doubt, more is affected."""
 
 import ast
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -10,18 +11,22 @@ from pytest_reqmut.changes.affected import AffectedTests, names_of
 from pytest_reqmut.changes.blocks import MODULE, Block, Uses, edited_blocks, read_blocks, words_in
 from pytest_reqmut.changes.extensions import only_extends
 from pytest_reqmut.changes.settings import ConfigChanges
+from pytest_reqmut.changes.values import blocks_behind
 from pytest_reqmut.core.git import FileChange, real_path
 from pytest_reqmut.core.model import Result
 
 Lines = Mapping[str, Collection[int]]
 
 _NOT_DATA = (".py", ".pyi", ".md", ".rst", ".patch", ".diff")
+_FOR_TESTS = re.compile(r"(^|[/_])(py)?test|assert", re.IGNORECASE)
+"""In the path or name of a helper that a package ships for tests, as in `shop/testing.py`."""
 
 
 class Impact:
     """The code and the tests that a change touches. Its sets hold the IDs of present tests.
 
     `read` holds the files that the tests opened or ran, and `ours` those that only reqmut reads.
+    `seen_using` gives the tests that were seen to run some lines of a file, or to open it.
     """
 
     def __init__(
@@ -31,8 +36,9 @@ class Impact:
         now: Result,
         read: Collection[str] = (),
         ours: Collection[str] = (),
+        seen_using: Callable[[str, Collection[int]], set[str]] = lambda path, lines: set(),
     ) -> None:
-        self._now, self._read_files = now, read
+        self._now, self._read_files, self._seen_using = now, read, seen_using
         self._sources = {real_path(root, path): path for path in now.sources}
         self.tests = AffectedTests(root, now.tests, now.sources)
         self.config = ConfigChanges(root, changes)
@@ -90,7 +96,11 @@ class Impact:
         if self.reaches_all:
             return {test.id for test in self._now.tests}
         values = [block for block in self._reached_code if block.node and not block.function]
-        return self.tests.using([*self._test_edits, *values]) | self._readers
+        shipped = (b for b in self._gone_from_code if _FOR_TESTS.search(f"{b.path}/{b.function}"))
+        named = self.tests.using([*self._test_edits, *values, *shipped])
+        present = set(self._test_edits).intersection(self._added_to_tests)
+        seen = (self._seen_using(block.path, block.lines) for block in present if block.function)
+        return named.union(self._readers, *seen)
 
     @cached_property
     def edited(self) -> set[str]:
@@ -103,9 +113,10 @@ class Impact:
         return found
 
     @cached_property
-    def words_of_test_edits(self) -> set[str]:
-        """The words in the test code that is gone or new."""
-        return set().union(*(words_in(block.text) for block in self._test_edits))
+    def words_of_old_tests(self) -> set[str]:
+        """The words in the test code that was edited or deleted, as it was."""
+        gone = set(self._test_edits).intersection(self._gone_from_tests)
+        return set().union(*(words_in(block.text) for block in gone))
 
     @cached_property
     def _test_edits(self) -> list[Block]:
@@ -132,13 +143,22 @@ class Impact:
 
     @property
     def removes_definitions(self) -> bool:
-        """Whether a function or test is gone. Today's coverage cannot tell who used to run it."""
+        """Whether a function or test is gone, or an imported name now stands for something else.
+
+        Today's coverage cannot tell who used to run such code.
+        """
         added = (*self._added_to_code, *self._added_to_tests)
         present = {(block.path, block.scope, block.function) for block in added}
-        return any(
+        bound = {(block.path, block.binds) for block in self._added_to_code}
+        imports = (block for block in self._gone_from_code if block.kind == "import")
+        return any((block.path, block.binds) in bound for block in imports) or any(
             block.function and (block.path, block.scope, block.function) not in present
             for block in (*self._gone_from_code, *self._gone_from_tests)
         )
+
+    def values_behind(self, words: Collection[str]) -> Lines:
+        """Find the present lines whose results code with these words may use, and not run them."""
+        return self._lines(blocks_behind(words, self._source_uses))
 
     def _lines(self, blocks: Iterable[Block]) -> Lines:
         lines: defaultdict[str, set[int]] = defaultdict(set)
@@ -168,7 +188,9 @@ class Impact:
     @cached_property
     def _readers(self) -> set[str]:
         """The tests that a changed file holds as text, or that may read one."""
-        return set().union(*map(self.tests.reading, self._changes))
+        data = (c.path for c in self._changes if not c.path.endswith(".py") and c.differs)
+        seen = (self._seen_using(path, ()) for path in data if self.tests.is_among_tests(path))
+        return set().union(*map(self.tests.reading, self._changes), *seen)
 
     @cached_property
     def reaches_all(self) -> bool:
@@ -181,6 +203,7 @@ class Impact:
             or any(map(self._is_data_of_the_code, self._changes))
             or any(_acts_unnamed(block) and block.path in self._sources for block in edits)
             or any(map(self._is_setting, self._gone_from_code))
+            or any(map(self._is_setting_for_tests, self._test_edits))
         )
 
     def _is_setting(self, block: Block) -> bool:
@@ -189,10 +212,16 @@ class Impact:
             return False
         return any(len(self._source_uses.of(name)) == 1 for name in block.binds if name.isupper())
 
+    def _is_setting_for_tests(self, block: Block) -> bool:
+        """Whether it is a value in a file that is loaded by its name, as Django's settings are."""
+        is_value = block.kind == "statement" and block.path in self._read_files
+        return is_value and not self.tests.is_imported(block.path)
+
     def _is_data_of_the_code(self, change: FileChange) -> bool:
         """Whether the code under test may read this changed file."""
         path = PurePosixPath(change.path)
-        if change.path in self._read_files and path.suffix != ".py":
+        was_listed = not change.exists and str(path.parent) in self._read_files
+        if (change.path in self._read_files or was_listed) and path.suffix != ".py":
             is_test_data = self.tests.is_among_tests(change.path) and self.tests.reading(change)
             return change.differs and not is_test_data
         if change.path.endswith(_NOT_DATA):

@@ -1,21 +1,18 @@
 """Which statements of the changed files are old ones, perhaps moved, renamed or reformatted."""
 
 import ast
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from itertools import product
+from typing import Protocol
 
+from pytest_reqmut.changes.bindings import Bindings, bound_in, full_names_of_imports
 from pytest_reqmut.changes.pairing import pair
-from pytest_reqmut.core.outline import Function, first_line, shared_outline
+from pytest_reqmut.changes.shapes import DottedName, Name, literal_constant, shape_and_names
+from pytest_reqmut.core.outline import first_line, shared_outline
 
 Clause = ast.stmt | ast.ExceptHandler | ast.match_case
-Role = Literal["name", "attribute", "keyword"]
-
-_NO_BEHAVIOUR = ("ctx", "kind", "simple", "type_comment", "type_params")
-_BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
-_LITERAL = ast.Constant | ast.Tuple | ast.BinOp | ast.UnaryOp
-_ROLES: dict[type, Role] = {ast.Attribute: "attribute", ast.keyword: "keyword"}
 
 
 class TwoVersions(Protocol):
@@ -31,13 +28,6 @@ class TwoVersions(Protocol):
     def new(self) -> bytes: ...
 
 
-class Name(NamedTuple):
-    """An identifier in a statement."""
-
-    role: Role
-    text: str
-
-
 @dataclass(eq=False)
 class Statement:
     """A simple statement, or the header of a compound one."""
@@ -50,28 +40,26 @@ class Statement:
     """The dotted name of the function or class that it lies in, or is the header of."""
     shape: tuple[str, ...]
     """Its syntax and literals, without names and plain type annotations."""
-    names: tuple[Name, ...]
+    names: tuple[DottedName, ...]
     variables: frozenset[str]
     """The names that its function binds."""
     node: Clause
-    imported: Collection[str]
-    """The names that its file imports."""
+    imported: Mapping[str, str]
+    """The full name of each name that its file imports."""
+    is_in_function: bool
     neighbours: tuple[tuple[str, ...], ...] = ()
     """The shapes of the statements before and after it."""
 
     @property
     def words(self) -> tuple[str, ...]:
-        return tuple(name.text for name in self.names)
+        return tuple(part.text for name in self.names for part in name)
 
     @property
     def constant(self) -> tuple[str, ast.expr] | None:
-        """The name and the literal, if it is like `DAY = 24 * 60` at the top of its file."""
-        match _simplified(self.node, self.imported):
-            case ast.Assign([ast.Name(name)], value) if not self.definition:
-                parts = (part for part in ast.walk(value) if isinstance(part, ast.expr))
-                if all(isinstance(part, _LITERAL) for part in parts):
-                    return name, value
-        return None
+        """The name and the literal, if it is like `DAY = 24 * 60` in a module or class."""
+        found = None if self.is_in_function else literal_constant(self.node)
+        is_field = found and self.definition and not found[0].isupper()
+        return None if is_field else found
 
 
 class Version:
@@ -80,8 +68,7 @@ class Version:
     def __init__(self) -> None:
         self.in_file: dict[str, list[Statement]] = {}
         """By the path in this version, and in the file's order."""
-        self.bindings: Counter[str] = Counter()
-        """How often each name is defined or assigned."""
+        self.bindings = Bindings()
         self._on_line: defaultdict[tuple[str, int], list[Statement]] = defaultdict(list)
 
     def __iter__(self) -> Iterator[Statement]:
@@ -98,9 +85,9 @@ class Version:
         except (SyntaxError, ValueError, RecursionError):
             return
         nodes = list(ast.walk(outline.tree))
-        self.bindings.update(_bound(outline.tree))
-        imported = {(n.asname or n.name).split(".")[0] for n in nodes if isinstance(n, ast.alias)}
-        variables = {d: frozenset(_bound(d.node)) for d in outline.definitions if d.is_function}
+        self.bindings.add(path, outline.tree)
+        imported = full_names_of_imports(nodes)
+        variables = {d: frozenset(bound_in(d.node)) for d in outline.definitions if d.is_function}
         spans = [(_header_lines(node), node) for node in nodes if isinstance(node, Clause)]
         found = self.in_file[path] = []
         for lines, node in sorted(spans, key=lambda span: span[0].start):
@@ -109,10 +96,11 @@ class Version:
                 present_path,
                 lines,
                 definition.name if definition else "",
-                *_shape_and_names(node, imported, {}),
+                *shape_and_names(node, {}),
                 variables[function] if function else frozenset(),
                 node,
                 imported,
+                is_in_function=bool(function),
             )
             found.append(statement)
             for line in lines:
@@ -167,7 +155,7 @@ class Statements:
         for statement in unpaired:
             if constant := statement.constant:
                 name, literal = constant
-                if (self.old.bindings[name], self.new.bindings[name]) == (0, 1):
+                if (self.old.bindings.all[name], self.new.bindings.all[name]) == (0, 1):
                     definitions[name], literals[name] = statement, literal
         users: defaultdict[str, list[Statement]] = defaultdict(list)
         others = [statement for statement in unpaired if statement not in definitions.values()]
@@ -176,8 +164,7 @@ class Statements:
                 for name in statement.words:
                     if name in literals:
                         users[name].append(statement)
-            spelled_out = _shape_and_names(statement.node, statement.imported, literals)
-            statement.shape, statement.names = spelled_out
+            statement.shape, statement.names = shape_and_names(statement.node, literals)
         if users:
             self._pair([old for old in self.old if old not in self.successors], others)
         for name, (user, *more) in users.items():
@@ -191,9 +178,40 @@ class Statements:
             return tuple(self._origins[statement] for statement in here)
         return ()
 
+    def parts_in_both(self, old: Statement, new: Statement) -> Iterator[tuple[Name, str]]:
+        """Yield each name of a statement that is still there, with its present spelling."""
+        for was, now in zip(old.names, new.names, strict=True):
+            # A move may have added or dropped the name of a module at the start.
+            for before, after in zip(reversed(was), reversed(now), strict=False):
+                yield before, after.text
+
     def _same_but_for_renames(self, old: Statement, new: Statement) -> bool:
-        names = zip(old.words, new.words, strict=True)
-        return all(was == now or self._is_renamed(was, now, old, new) for was, now in names)
+        for was, now in zip(old.names, new.names, strict=True):
+            before, after = [part.text for part in was], [part.text for part in now]
+            if not (before == after or self._means_the_same(before, after, old, new)):
+                return False
+        return True
+
+    def _means_the_same(
+        self, was: list[str], now: list[str], old: Statement, new: Statement
+    ) -> bool:
+        """Whether two dotted names differ only by renames, by imports, or by a moved definition."""
+
+        def are_alike(before: list[str], after: list[str]) -> bool:
+            pairs = zip(before, after, strict=False)
+            parts = (a == b or self._is_renamed(a, b, old, new) for a, b in pairs)
+            return len(before) == len(after) and all(parts)
+
+        if are_alike(was, now) or are_alike(_in_full(was, old), _in_full(now, new)):
+            return True
+        for before, after in product(_without_modules(was, old), _without_modules(now, new)):
+            is_imported_itself = (before == was and was[0] in old.imported) or (
+                after == now and now[0] in new.imported
+            )
+            has_moved = self.new.bindings.has_moved(before[0], after[0], since=self.old.bindings)
+            if are_alike(before, after) and (is_imported_itself or has_moved):
+                return True
+        return False
 
     def _is_renamed(self, was: str, now: str, old: Statement, new: Statement) -> bool:
         """Whether the name `was` has become `now` because its definition was renamed.
@@ -203,10 +221,19 @@ class Statements:
         lost, gained = old.variables - new.variables, new.variables - old.variables
         if was in lost and now in gained:
             return True
-        before, after = self.old.bindings, self.new.bindings
-        definition_changed_its_name = after[was] < before[was] and after[now] > before[now]
-        both_versions_have_both = after[was] > 0 and before[now] > 0
-        return definition_changed_its_name and not both_versions_have_both
+        return self.new.bindings.has_renamed(was, now, since=self.old.bindings)
+
+
+def _in_full(parts: list[str], statement: Statement) -> list[str]:
+    """Put the full name in place of an imported one, as `os.path.join` for `join`."""
+    return [*statement.imported.get(parts[0], parts[0]).split("."), *parts[1:]]
+
+
+def _without_modules(parts: list[str], statement: Statement) -> Iterator[list[str]]:
+    """Yield a dotted name, and what is left of it without each start that may name a module."""
+    yield parts
+    if parts[0] in statement.imported:
+        yield from (parts[start:] for start in range(1, len(parts)))
 
 
 def _header_lines(node: Clause) -> range:
@@ -218,80 +245,3 @@ def _header_lines(node: Clause) -> range:
     if body := getattr(node, "body", None):
         return range(first, max(start.lineno + 1, _header_lines(body[0]).start))
     return range(first, (start.end_lineno or first) + 1)
-
-
-def _shape_and_names(
-    statement: ast.AST, imported: Collection[str], literals: Mapping[str, ast.expr]
-) -> tuple[tuple[str, ...], tuple[Name, ...]]:
-    """Divide a statement into its syntax with blanks for names, and the names that fill them.
-
-    A name in `literals` is read as its value.
-    """
-    shape, names = [], []
-    waiting: list[tuple[object, Role]] = [(statement, "name")]
-    while waiting:
-        item, role = waiting.pop()
-        item = _simplified(item, imported)
-        if isinstance(item, ast.Name):
-            item = literals.get(item.id, item)
-        if isinstance(item, ast.Constant):
-            shape.append(repr(item.value))
-        elif isinstance(item, ast.AST):
-            shape.append(type(item).__name__)
-            role = _ROLES.get(type(item), "name")
-            waiting += [
-                (value, role) for key, value in ast.iter_fields(item) if _counts(key, value)
-            ]
-        elif isinstance(item, list):
-            shape.append(f"[{len(item)}")
-            waiting += [(each, role) for each in item]
-        elif isinstance(item, str):
-            shape.append("_")
-            names.append(Name(role, item))
-        else:
-            shape.append(f"={item}")
-    return tuple(shape), tuple(names)
-
-
-def _simplified(item: object, imported: Collection[str]) -> object:
-    """Read `module.name` as `name`, which a move may make it, and `x: int = 1` as `x = 1`."""
-    if isinstance(item, ast.Attribute) and _is_module(item.value, imported):
-        return ast.Name(item.attr)
-    if isinstance(item, ast.AnnAssign) and item.value and not _constrains(item.annotation):
-        return ast.Assign([item.target], item.value)
-    return item
-
-
-def _counts(field: str, value: object) -> bool:
-    """Whether this field of a node is part of what the statement itself does."""
-    if field in ("annotation", "returns"):
-        return isinstance(value, ast.AST) and _constrains(value)
-    is_body = field in _BODIES and isinstance(value, list)
-    return field not in _NO_BEHAVIOUR and not is_body
-
-
-def _constrains(annotation: ast.AST) -> bool:
-    """Whether a type restricts values, as `Annotated[int, Field(gt=0)]` does."""
-    nodes = ast.walk(annotation)
-    return any(isinstance(n, ast.Call) or getattr(n, "id", "") == "Literal" for n in nodes)
-
-
-def _is_module(node: ast.expr, imported: Collection[str]) -> bool:
-    while isinstance(node, ast.Attribute) and node.attr.islower():
-        node = node.value
-    return isinstance(node, ast.Name) and node.id in imported and node.id.islower()
-
-
-def _bound(tree: ast.AST) -> Iterator[str]:
-    """List each name that this code defines or assigns, as often as it does."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield node.id
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            yield node.attr
-        elif isinstance(node, ast.arg):
-            yield node.arg
-        elif isinstance(node, ast.alias) and node.asname:
-            yield node.asname
-        elif isinstance(node, Function | ast.ClassDef | ast.ExceptHandler) and node.name:
-            yield node.name

@@ -1,7 +1,8 @@
 """Which old kills a change puts in doubt, and which tests the merge base must run to tell.
 
 A kill is in doubt if the mutant's function changed, if a test that reached it changed or is gone,
-or if such a test no longer runs its line.
+or if such a test no longer runs its line. A test also reaches the constants and the cached results
+that it uses.
 """
 
 import re
@@ -9,8 +10,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import PurePosixPath
 
-from pytest_reqmut.changes.affected import module_name
 from pytest_reqmut.changes.blocks import words_in
 from pytest_reqmut.changes.impact import Impact, Lines
 from pytest_reqmut.changes.reach import Reach
@@ -21,6 +22,7 @@ from pytest_reqmut.core.sources import split_lines
 from pytest_reqmut.report.figures import CAUGHT
 
 _DECLARED = re.compile(r"\s*(\w+)\s*[:=]")
+_QUOTED = re.compile(r"""["'](\w+)["']""")
 
 
 def unconcerned_tests(
@@ -84,24 +86,36 @@ class Doubts:
         self._gone = {test for test, state in before.items() if present.get(test) != state}
         """Deleted, renamed, deselected, or now skipped or failing."""
         self.weakened = self._gone | (impact.disturbed & before.keys())
-        self._old_words = cache(self._words_at_base)
+        self._all_tests = set(present)
         self._lines_of = cache(split_lines)
-        self._weakened_in: dict[str, set[str]] = {}
-        for test in versions.before.tests:
-            if test.id in self.weakened:
-                self._weakened_in.setdefault(test.path, set()).add(test.id)
+        self._words = self._words_of_weakened_tests()
+        self._values = impact.values_behind(self._words)
+        """The lines whose results weakened tests may have checked, even without running them."""
 
-    def files(self) -> set[str]:
-        """Find the unchanged files in which a kill may be in doubt."""
+    def _words_of_weakened_tests(self) -> set[str]:
+        """Collect the words in those tests' old files and conftests, and in the lines they ran."""
+        before, then = self._versions.before, self._footprints[0]
+        files = {PurePosixPath(test.path) for test in before.tests if test.id in self.weakened}
+        files.update([folder / "conftest.py" for file in files for folder in file.parents])
+        texts = [self._text_at_base(str(file)) for file in files]
+        for path in files_of(self.weakened, then) & before.sources.keys():
+            lines, by_line = self._lines_of(before.sources[path].text), self._then.by_line(path)
+            ran = (n for n, tests in by_line.items() if not tests.isdisjoint(self.weakened))
+            texts += (lines[n - 1] for n in ran if 0 < n <= len(lines))
+        return words_in("\n".join(texts))
+
+    def files(self, known: Mapping[str, Verdict]) -> set[str]:
+        """Find the files in which a kill may be in doubt. `known` is as for `rechecks`."""
         then, now = self._footprints
-        found = set(self._impact.influenced)
+        found = {*self._impact.influenced, *self._values}
         for test, footprint in then.by_test.items():
             present = now.by_test.get(test, {})
             for path in footprint.keys() - found:
                 if test in self.weakened or _runs_less(footprint[path], present.get(path, ())):
                     found.add(path)
-        named = set().union(*map(self._old_words, self._weakened_in))
-        found.update(path for path in self._versions.now.sources if module_name(path) in named)
+        for mutant in self._versions.before.mutants:
+            if mutant.id in known and not self.weakened.isdisjoint(known[mutant.id].killed_by):
+                found.add(mutant.path)
         return found & self._versions.now.sources.keys()
 
     def rechecks(self, versions: Versions, known: Mapping[str, Verdict]) -> list[Recheck]:
@@ -129,8 +143,6 @@ class Doubts:
         then, now = self._then.tests_of(old), self._now.tests_of(mutant)
         at_import = self._now.acts_at_import(mutant)
         departed = then - now
-        if at_import:
-            then |= self._naming(mutant)
         doubtful = departed | (then & self.weakened)
         others = now - self._impact.disturbed
 
@@ -147,7 +159,7 @@ class Doubts:
             # An edit to the code can disturb all tests, and still leave most as they are written.
             has_intact_test = bool(others or now - self._impact.rewritten)
             is_required = is_direct and not has_intact_test and not at_import
-        elif _lies_in(mutant, self._impact.influenced):
+        elif _lies_in(mutant, self._impact.influenced) or self._may_be_used(mutant):
             is_required = False
         else:
             return None
@@ -155,34 +167,31 @@ class Doubts:
         if at_import:
             tried = self._now.running_file(mutant.path)
             # A test that named the value may have been the only one to check it.
-            is_named = not self._names_of(mutant).isdisjoint(self._impact.words_of_test_edits)
-            others = set() if is_named else tried - self._impact.disturbed
+            if not self._names_of(mutant).isdisjoint(self._impact.words_of_old_tests):
+                others = set()
+            elif others or not doubtful:  # it is costly, so it waits for those that are as likely
+                others = self._all_tests
         return Recheck(mutant, is_required, len(tried), len(others), at_import)
 
-    def _naming(self, mutant: Mutant) -> set[str]:
-        """Find the weakened tests whose file names the constant or definition of a mutant.
-
-        Such a test can check a value without running any line of the project.
-        """
-        names, found = self._names_of(mutant), set()
-        for path, tests in self._weakened_in.items():
-            if not names.isdisjoint(self._old_words(path)):
-                found |= tests
-        return found
+    def _may_be_used(self, mutant: Mutant) -> bool:
+        """Whether a weakened test may use the value or the default that a mutant changes."""
+        is_named = mutant.function.rpartition(".")[2] in self._words
+        return _lies_in(mutant, self._values) or (is_named and self._now.acts_at_import(mutant))
 
     def _names_of(self, mutant: Mutant) -> set[str]:
+        """Give the names of a mutant's constant or definition, and the keys on its line."""
         lines = self._lines_of(self._versions.now.sources[mutant.path].text)
-        names = set(mutant.function.split("."))
+        names = {*mutant.function.split("."), *_QUOTED.findall(lines[mutant.line - 1])}
         if declared := _DECLARED.match(lines[min(mutant.reach) - 1]):
             names.add(declared[1])
         return names
 
-    def _words_at_base(self, path: str) -> set[str]:
+    def _text_at_base(self, path: str) -> str:
         for change in self._versions.changes:
             if change.old_path == path:
-                return words_in(change.old.decode(errors="replace"))
+                return change.old.decode(errors="replace")
         file = self._versions.root / path
-        return words_in(file.read_text("utf-8", "replace")) if file.is_file() else set()
+        return file.read_text("utf-8", "replace") if file.is_file() else ""
 
 
 def usable_tests(result: Result) -> dict[str, str]:

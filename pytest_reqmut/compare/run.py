@@ -122,7 +122,7 @@ class _Gate:
             impact = self._impact(now)
         versions = Versions(settings.root, changes, before, now)
         doubts = Doubts(versions, impact, base.footprints, head.footprints)
-        if more := doubts.files() - self._files:
+        if more := doubts.files(base.known) - self._files:
             self._files |= more
             now = self._plan_head()
             versions = Versions(settings.root, changes, before, now, versions.statements)
@@ -186,7 +186,9 @@ class _Gate:
         return [*failing, *head.suite.bad_collectors]
 
     def _impact(self, now: Result) -> Impact:
-        return Impact(self._settings.root, self._changes, now, self._head.usage.read, [MAP_NAME])
+        head = self._head
+        read, seen_using = head.usage.read, head.suite.seen_using
+        return Impact(head.root, self._changes, now, read, [MAP_NAME], seen_using)
 
     def _open_base(self) -> MergeBase:
         if self._base is None:

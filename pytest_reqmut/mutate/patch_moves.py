@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_reqmut.changes.history import Revision
-from pytest_reqmut.changes.statements import Name, Statement
+from pytest_reqmut.changes.shapes import Name
+from pytest_reqmut.changes.statements import Statement
 from pytest_reqmut.core.model import Edit, Source
 from pytest_reqmut.core.outline import Function, Outline
 from pytest_reqmut.core.sources import apply_edits, split_lines
@@ -185,7 +186,7 @@ def _renames(place: Statement, revision: Revision) -> dict[Name, str]:
     local: dict[Name, str] = {}
     for old, new in revision.statements.successors.items():
         is_here = old.path == place.path and old.variables is place.variables
-        for name, present in zip(old.names, new.words, strict=True):
+        for name, present in revision.statements.parts_in_both(old, new):
             is_variable = name.role == "name" and name.text in old.variables
             if is_here:
                 local[name] = present

@@ -147,6 +147,11 @@ class Suite:
         by_line = self._by_line.get(path, {})
         return {test for line in lines for test in by_line.get(line, ())}
 
+    def seen_using(self, path: str, lines: Collection[int]) -> set[str]:
+        """Name the tests that run these lines of a file or, with no lines, that read it."""
+        tests = self.running(path, lines) if lines else self.readers.get(path, ())
+        return {self.ids[test] for test in tests}
+
     def footprints(self, paths: Collection[str]) -> Footprints:
         def only(activity: Activity) -> dict[str, frozenset[Arc]]:
             return {path: arcs for path, arcs in activity.arcs.items() if path in paths}

@@ -96,3 +96,95 @@ def test_reading_blocks_leaves_the_shared_tree_as_it_was():
     data = b'class A:\n    def f(self):\n        "a"\n        if 1:\n            def g(): "b"; 2\n'
     assert read_blocks("a.py", data)[1].docstrings == ("a", "b")
     assert ast.dump(shared_outline(data).tree) == ast.dump(ast.parse(data))
+
+
+RULE = "def big(n):\n    return n > {}\n"
+CART = "class Cart:\n{}    def big(self, n):\n        return n > {}\n"
+SIZED = """
+def label(count): ...
+class Cart:
+    def __init__(self, size):
+        self.{0} = size
+    def big(self):
+        return self.{0} > 9
+"""
+SAME_AND_NOT = {
+    "another attribute of an imported object": (
+        {"a.py": "from web import request\n" + RULE.format("request.args.size")},
+        {"a.py": "from web import request\n" + RULE.format("request.form.size")},
+        ["return n > request.form.size"],
+    ),
+    "the same name in another module": (
+        {"a.py": "import eu, us\n" + RULE.format("eu.MOST")},
+        {"a.py": "import eu, us\n" + RULE.format("us.MOST")},
+        ["return n > us.MOST"],
+    ),
+    "an attribute for a variable": (
+        {"a.py": RULE.format("size")},
+        {"a.py": RULE.format("n.size")},
+        ["return n > n.size"],
+    ),
+    "another way to import": (
+        {"a.py": "import os.path\n" + RULE.format("os.path.getsize(n)")},
+        {"a.py": "from os.path import getsize\n" + RULE.format("getsize(n)")},
+        [],
+    ),
+    "a relative import of a name becomes one of its module": (
+        {"a.py": "from .rates import MOST\n" + RULE.format("MOST")},
+        {"a.py": "from shop import rates\n" + RULE.format("rates.MOST")},
+        [],
+    ),
+    "a module's nickname": (
+        {"a.py": "import numpy\n" + RULE.format("numpy.pi")},
+        {"a.py": "import numpy as np\n" + RULE.format("np.pi")},
+        [],
+    ),
+    "a definition that moves between modules": (
+        {"a.py": "import eu\n" + RULE.format("eu.MOST"), "eu.py": "MOST = 1"},
+        {"a.py": "import us\n" + RULE.format("us.MOST"), "us.py": "MOST = 1"},
+        [],
+    ),
+    "a function that moves away from an object": (
+        {"a.py": "stock = {}\n" + RULE.format("stock.get(n)")},
+        {"a.py": "stock = {}\n", "b.py": "from a import stock\n" + RULE.format("stock.get(n)")},
+        [],
+    ),
+    "a renamed attribute with the names of variables": (
+        {"a.py": SIZED.format("size")},
+        {"a.py": SIZED.format("count")},
+        [],
+    ),
+    "a renamed function whose old name stays": (
+        {"a.py": "def calc(): ...\n" + RULE.format("calc()")},
+        {"a.py": "def total(): ...\ncalc = total\n" + RULE.format("total()")},
+        ["calc = total"],
+    ),
+    "a list becomes a constant": (
+        {"a.py": RULE.format("[1, 2].index(n)")},
+        {"a.py": "STEPS = [1, 2]\n" + RULE.format("STEPS.index(n)")},
+        [],
+    ),
+    "a number becomes a class's constant": (
+        {"a.py": CART.format("", 9)},
+        {"a.py": CART.format("    MOST = 9\n", "self.MOST")},
+        [],
+    ),
+    "a number becomes a field": (
+        {"a.py": CART.format("", 9)},
+        {"a.py": CART.format("    most: int = 9\n", "self.most")},
+        ["most: int = 9", "return n > self.most"],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SAME_AND_NOT)
+def test_a_statement_is_old_while_its_names_mean_the_same_things(kind):
+    old, new, expected = SAME_AND_NOT[kind]
+    statements = Statements(
+        SimpleNamespace(
+            path=p, old_path=p, old=old.get(p, "").encode(), new=new.get(p, "").encode()
+        )
+        for p in old | new
+    )
+    changed = (s for s in statements.new if not statements.origins(s.path, s.lines.start))
+    assert [text for s in changed if "import" not in (text := ast.unparse(s.node))] == expected

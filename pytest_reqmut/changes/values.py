@@ -1,0 +1,48 @@
+"""Finds the code whose results a test can use without running it: constants and cached results."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from pytest_reqmut.changes.blocks import Block, Uses, words_in
+from pytest_reqmut.core.outline import Function
+
+_NAMESAKES = 3
+"""A name that more files than these define, such as `id` or `logger`, leads to none of them."""
+
+
+def blocks_behind(words: Collection[str], uses: Uses) -> set[Block]:
+    """Find the values that these words name, and the values and functions that those rest on."""
+    found = {block for word in words for block in _defining(word, uses) if _is_value(block)}
+    waiting, followed = list(found), set[str]()
+    while waiting:
+        new_words = words_in(waiting.pop().text) - followed
+        followed |= new_words
+        new = {block for word in new_words for block in _defining(word, uses)} - found
+        found |= new
+        waiting += filter(_is_value, new)
+    return found
+
+
+def _defining(name: str, uses: Uses) -> list[Block]:
+    blocks = [block for block in uses.of(name) if name in _defined_by(block)]
+    return blocks if len({block.path for block in blocks}) <= _NAMESAKES else []
+
+
+def _defined_by(block: Block) -> Iterator[str]:
+    """Yield the names that a block defines or adds to, as a field does to its class."""
+    if block.node:
+        yield from block.binds
+    if block.kind == "statement":
+        yield from block.scope[1:]
+    match block.node:  # such as `app.add_middleware(...)` or `RATES["fr"] = 20`
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))):
+            yield name
+        case ast.Assign([ast.Subscript(ast.Name(name)) | ast.Attribute(ast.Name(name))]):
+            yield name
+
+
+def _is_value(block: Block) -> bool:
+    """Whether a block runs only once, at import or for the first test that calls it."""
+    if isinstance(block.node, Function):
+        return any("cache" in ast.unparse(each) for each in block.node.decorator_list)
+    return True

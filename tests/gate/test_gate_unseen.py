@@ -1,0 +1,243 @@
+"""Kills that are lost though the killer names neither the edited code nor the mutant's file.
+
+Each case has a package and a folder of tests of its own, so that many share one run.
+"""
+
+import pytest
+from branch import edit, found, gate, start
+
+TRIPLE = "def total(n):\n    return n * 3\n"
+ADULT = "def is_adult(age):\n    return age >= 18\n"
+CAPPED = "import os\n\ndef allowed(n):\n    return n <= int(os.environ['NAME_MOST']) + 0\n"
+
+# The files, of which `NAME/rule.py` loses a kill, and then the edit. NAME is the case's name.
+CASES = {
+    "fake": (
+        {
+            "NAME/rule.py": "def is_adult(user):\n    return user.years() >= 18\n",
+            "tests/NAME/test_it.py": """
+                from NAME.rule import is_adult
+
+                class Grown:
+                    def years(self):
+                        return self.born
+                    born = 18
+
+                def test_it():
+                    assert is_adult(Grown())
+                """,
+        },
+        ("tests/NAME/test_it.py", "18", "30"),
+    ),
+    "inherited": (
+        {
+            "NAME/rule.py": TRIPLE,
+            "tests/NAME/checks.py": """
+                class Checks:
+                    def same(self, got, want):
+                        assert got == want
+                """,
+            "tests/NAME/between.py": "from .checks import Checks\nclass Case(Checks): ...\n",
+            "tests/NAME/test_it.py": """
+                from NAME.rule import total
+                from .between import Case
+
+                class TestIt(Case):
+                    def test_it(self):
+                        self.same(total(2), 6)
+                """,
+        },
+        ("tests/NAME/checks.py", "got == want", "got"),
+    ),
+    "autouse": (
+        {
+            "NAME/rule.py": CAPPED,
+            "tests/NAME/caps.py": """
+                import pytest
+                MOST = "5"
+
+                @pytest.fixture(autouse=True)
+                def cap(monkeypatch):
+                    monkeypatch.setenv("NAME_MOST", MOST)
+                """,
+            "tests/NAME/conftest.py": "from .caps import cap\n",
+            "tests/NAME/test_it.py": """
+                from NAME.rule import allowed
+
+                def test_it():
+                    assert not allowed(6) or not allowed(99) and allowed(9)
+                """,
+        },
+        ("tests/NAME/caps.py", '"5"', '"50"'),
+    ),
+    "backend": (
+        {
+            "NAME/rule.py": """
+                import importlib
+
+                def is_adult():
+                    return importlib.import_module("tests.NAME.people").age() >= 18
+                """,
+            "tests/NAME/people.py": "def age():\n    return 18\n",
+            "tests/NAME/test_it.py": "from NAME import rule\ndef test_it(): assert rule.is_adult()",
+        },
+        ("tests/NAME/people.py", "18", "30"),
+    ),
+    "shipped": (
+        {
+            "NAME/rule.py": TRIPLE,
+            "NAME/testing.py": "def same_money(got, want):\n    assert got == want\n",
+            "tests/NAME/test_it.py": """
+                from NAME import rule, testing
+
+                def test_it():
+                    testing.same_money(rule.total(2), 6)
+                """,
+        },
+        ("NAME/testing.py", "got == want", "got"),
+    ),
+    "computed": (
+        {
+            "NAME/rule.py": ADULT,
+            "tests/NAME/edge.json": "18",
+            "tests/NAME/test_format.py": "def test_it():\n    open('tests/NAME/edge.json').close()",
+            "tests/NAME/test_it.py": """
+                from NAME.rule import is_adult
+
+                def test_it(name="edge"):
+                    with open(f"tests/NAME/{name}.json") as file:
+                        assert is_adult(int(file.read()))
+                """,
+        },
+        ("tests/NAME/edge.json", "18", "30"),
+    ),
+    "table": (
+        {
+            "NAME/rule.py": "RATES = {\n    'de': 19,\n    'fr': 20,\n}\n",
+            "NAME/tax.py": "from .rule import RATES\n\ndef tax(land):\n    return RATES[land]\n",
+            "tests/NAME/test_it.py": """
+                from NAME.tax import tax
+
+                def test_it():
+                    assert tax("fr") == 20
+                """,
+        },
+        ("tests/NAME/test_it.py", "== 20", ""),
+    ),
+    "derived": (
+        {
+            "NAME/rule.py": "HOURS = 24\n",
+            "NAME/__init__.py": "from .rule import HOURS\nDAY = str(HOURS)\n",
+            "tests/NAME/test_it.py": "import NAME\ndef test_it():\n    assert NAME.DAY == '24'\n",
+        },
+        ("tests/NAME/test_it.py", "== '24'", ""),
+    ),
+    "field": (
+        {
+            "NAME/rule.py": "class Options:\n    retries: int = 3\n",
+            "NAME/__init__.py": "from .rule import Options\n",
+            "tests/NAME/test_it.py": """
+                from NAME import Options
+
+                def test_it():
+                    assert 3 in vars(Options).values()
+                """,
+        },
+        ("tests/NAME/test_it.py", "3 in ", ""),
+    ),
+    "cached": (
+        {
+            "NAME/rule.py": f"from functools import cache\n\n@cache\n{TRIPLE}",
+            "tests/NAME/test_it.py": """
+                from NAME.rule import total
+
+                def test_first():
+                    assert total(2)
+
+                def test_second():
+                    assert total(2) == 6
+                """,
+        },
+        ("tests/NAME/test_it.py", "== 6", ""),
+    ),
+}
+# These put all tests in doubt, or have the merge base run them all, which would hide other faults.
+APART = {
+    "settings": (
+        {
+            "NAME/rule.py": """
+                import importlib
+                settings = importlib.import_module("tests.NAME.local")
+
+                def is_adult():
+                    return settings.AGE >= 18
+                """,
+            "tests/NAME/local.py": "AGE = 18\n",
+            "tests/NAME/test_it.py": "from NAME import rule\ndef test_it(): assert rule.is_adult()",
+        },
+        ("tests/NAME/local.py", "18", "30"),
+    ),
+    "deleted": (
+        {
+            "NAME/rule.py": ADULT,
+            "samples/edge.json": "18",
+            "samples/old.json": "80",
+            "tests/NAME/test_it.py": """
+                from pathlib import Path
+                from NAME.rule import is_adult
+
+                def test_it():
+                    assert all(is_adult(int(f.read_text())) for f in Path("samples").iterdir())
+                """,
+        },
+        ("samples/edge.json",),
+    ),
+    "rebound": (
+        {
+            "NAME/rule.py": TRIPLE,
+            "NAME/other.py": TRIPLE.replace("total", "cost"),
+            "NAME/__init__.py": "from . import rule, other\nfrom .rule import total\n",
+            "tests/NAME/test_it.py": "import NAME\ndef test_it():\n    assert NAME.total(2) == 6\n",
+        },
+        ("NAME/__init__.py", "rule import total", "other import cost as total"),
+    ),
+}
+
+
+def lost_kills(project, cases, is_warm=False):
+    """Make all these changes, and name the cases in which the gate finds the lost kill."""
+    files = {"pytest.ini": "[pytest]\npythonpath = .\nreqmut_operators = number\n"}
+    for name, (own, _) in cases.items():
+        packages = dict.fromkeys(("NAME/__init__.py", "tests/NAME/__init__.py"), "")
+        for path, text in {"tests/__init__.py": "", **packages, **own}.items():
+            files[path.replace("NAME", name)] = text.replace("NAME", name)
+    start(project, files)
+    if is_warm:
+        project.reqmut()
+    for name, (_, (path, *texts)) in cases.items():
+        if texts:
+            edit(project, path.replace("NAME", name), *texts)
+        else:
+            (project.root / path).unlink()
+    run = gate(project, "--reqmut-budget=none")
+    return {path.removesuffix("/rule.py") for path, kind in found(run, "worse") if "lost" in kind}
+
+
+@pytest.mark.parametrize("is_warm", [False, True], ids=["cold", "after a whole run"])
+def test_a_kill_is_lost_through_a_fake_a_helper_a_constant_or_a_cache(project, is_warm):
+    assert lost_kills(project, CASES, is_warm) == set(CASES)
+
+
+@pytest.mark.parametrize("name", APART)
+def test_a_kill_is_lost_through_a_setting_a_deleted_file_or_an_import(project, name):
+    assert lost_kills(project, {name: APART[name]}) == {name}
+
+
+def test_a_stored_kill_is_rechecked_though_no_name_leads_to_it(project):
+    files = {
+        "NAME/rule.py": "SECRET = 42\n",
+        "NAME/__init__.py": "from .rule import *\n",
+        "tests/NAME/test_it.py": "import NAME\ndef test_it(): assert 42 in vars(NAME).values()",
+    }
+    case = files, ("tests/NAME/test_it.py", "42 in ", "")
+    assert lost_kills(project, {"hidden": case}, is_warm=True) == {"hidden"}
