@@ -2,14 +2,19 @@
 
 import ast
 import copy
+import re
 from collections.abc import Callable, Sequence
 
 from pytest_reqmut.changes.blocks import Block
 from pytest_reqmut.core.outline import Function
 
+_ONLY_LOOKS = re.compile(
+    r"len|isinstance|type|str|repr|(pytest\.)?approx|self\.assert(?!Raises)\w+"
+)
+
 
 def only_extends(old: Block, new: Block) -> bool:
-    """Whether the new test is the old one with more cases, more assertions or a longer end."""
+    """Whether the new test is the old one with more cases, plain assertions or a longer end."""
     was, now = old.node, new.node
     if not (old.is_test and isinstance(was, Function) and isinstance(now, Function)):
         return False
@@ -21,7 +26,7 @@ def only_extends(old: Block, new: Block) -> bool:
         return False
     decorators = zip(was.decorator_list, now.decorator_list, strict=True)
     keeps_cases = all(_same(a, b) or _has_more_cases(a, b) for a, b in decorators)
-    return keeps_cases and _starts_with(now.body, was.body, may_skip=_is_assertion)
+    return keeps_cases and _starts_with(now.body, was.body, may_skip=_is_plain_assertion)
 
 
 def _has_more_cases(old: ast.expr, new: ast.expr) -> bool:
@@ -62,12 +67,15 @@ def _starts_with(
     return matched == len(old)
 
 
-def _is_assertion(node: ast.AST) -> bool:
-    match node:
-        case ast.Assert() | ast.Expr(ast.Call(func=ast.Attribute(value=ast.Name("self")))):
-            binds = any(isinstance(each, ast.NamedExpr) for each in ast.walk(node))
-            return not binds and ast.unparse(node).startswith(("assert ", "self.assert"))
-    return False
+def _is_plain_assertion(node: ast.AST) -> bool:
+    """Whether it only looks. `assert client.post(...).ok` changes what the next lines check."""
+    is_assertion = isinstance(node, ast.Assert | ast.Expr)
+    if not (is_assertion and ast.unparse(node).startswith(("assert ", "self.assert"))):
+        return False
+    parts = list(ast.walk(node))
+    called = (ast.unparse(part.func) for part in parts if isinstance(part, ast.Call))
+    acts = any(isinstance(part, ast.NamedExpr | ast.Await) for part in parts)
+    return not acts and all(map(_ONLY_LOOKS.fullmatch, called))
 
 
 def _yields(function: ast.AST) -> bool:

@@ -70,8 +70,11 @@ def _check(options: argparse.Namespace, seconds: float | None) -> Conclusion:
         result, failed_gates = _run_gate(client, ref)
         return report.conclude(result, failed_gates, _next_commands(client, again, started_in))
     except _OutOfTime:
-        reason = f"It took over {seconds:g} s. The next check reuses the verdicts found so far."
-        return report.undecided([reason], again)
+        reasons = [
+            f"It took over {seconds:g} s. Give it a longer --timeout, or none.",
+            "The next check reuses the verdicts found so far, unless they rest on a server.",
+        ]
+        return report.undecided(reasons, again)
     except (pytest.UsageError, OSError) as error:
         return report.undecided(str(error).splitlines(), again)
 

@@ -108,7 +108,7 @@ def conclude(result: Result, other_gates: Sequence[str], commands: NextCommands)
         show = f"{commands.show} {shlex.quote(result.contradictions[0].requirement)}"
         return _conclusion("contradiction", title, _fitted(blocks, rest, commands), show)
     if not (result.mutants or comparison.changes or review):
-        title = f"Nothing to check: the change since {since} has no mutant to run."
+        title = f"Nothing to check: no new mutant and no lost kill was found since {since}."
         return _conclusion("nothing", title, rest, "")
     checked = plural(len(result.mutants), "mutant")
     title = f"PASSED: the change since {since} makes nothing worse. Checked {checked}."

@@ -80,6 +80,9 @@ def test_stored_mutants_are_known_again_after_a_rename_and_not_after_an_edit():
     [
         ("x = f(); assert x; y = g()", True),
         ("x = f(); assert x > 0; self.assertTrue(x); assert x", True),
+        ("x = f(); assert len(x.items) == 1; assert x; assert x.pop()", True),
+        ("x = f(); assert x.pop(); assert x", False),
+        ("x = f(); self.assertRaises(Full, x.add); assert x", False),
         ("x = f(); x = 1; assert x", False),
         ("x = f(); assert (x := 1); assert x", False),
         ("x = f(); self.skipTest(''); assert x", False),

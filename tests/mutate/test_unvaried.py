@@ -21,6 +21,9 @@ class Query(list):
     def where(self, *checks):
         return Query(row for row in self if all(check(row) for check in checks))
 
+    def order_by(self, *keys):
+        return Query(sorted(self, key=lambda row: [key(row) for key in keys]))
+
 
 # The signature and body of `f`; a part of the mutant; a simple input; a richer one; what the
 # hint says never varied, if a probe can tell.
@@ -53,6 +56,7 @@ CASES = [
         "",
     ),
     ("q: return q.where(bool)", "return q\n", [Query([1])], [Query([0, 1])], ""),
+    ("q: return q.order_by(len, str)", "(len, )", [Query(["b", "aa"])], [Query("ba")], ""),
     ("xs: return sorted(xs)", "[*xs]", [[1]], [[2, 1]], "never had a second item"),
     ("xs: return min(xs, key=lambda x: (len(x), x))", "(len(x), )", [["a"]], [["b", "a"]], ""),
     ("xs: return '-'.join(xs)", "[:1]", [["a"]], [["a", "b"]], "never had a second item"),

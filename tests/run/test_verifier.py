@@ -177,6 +177,18 @@ def test_hypothesis_is_no_reader_of_the_source(verifier_of):
     assert "app.py" not in {*suite.read_at_import, *suite.readers}
 
 
+def test_fastapi_is_no_reader_of_the_source(verifier_of):
+    app = "import fastapi\napi = fastapi.FastAPI()\n@api.get('/')\ndef home():\n    return 1\n"
+    tests = """
+        import app
+        from fastapi.testclient import TestClient
+
+        def test_a(): assert TestClient(app.api).get("/").json() == 1
+    """
+    suite = verifier_of({"app.py": app, "test_a.py": tests}).suite
+    assert (suite.usable, "app.py" in {*suite.read_at_import, *suite.readers}) == ([0], False)
+
+
 def test_a_costly_fixture_of_a_module_or_class_is_shared_too(verifier_of, tmp_path):
     tests = f"""
         import time, unittest, pytest, app

@@ -123,7 +123,7 @@ def gives_up(node: cst.ExceptHandler, tree: SourceTree) -> Iterator[Replacement]
 
 
 def query_clause(node: cst.Call, tree: SourceTree) -> Iterator[Replacement]:
-    """Leave a clause out of a database query, or one condition out of several."""
+    """Leave out a clause of a query, one condition out of several, or its last sort key."""
     name = called_name(node)
     if not isinstance(node.func, cst.Attribute) or name not in _FILTERS | _OTHER_CLAUSES:
         return
@@ -137,6 +137,10 @@ def query_clause(node: cst.Call, tree: SourceTree) -> Iterator[Replacement]:
     clause = quoted(f"{name}({', '.join(_written(each, tree) for each in node.args)})")
     advice = f"Try rows for which {clause} matters, and check the result."
     yield rewritten("which-items", node, tree.code(node.func.value), advice)
+    if name == "order_by" and len(node.args) > 1:
+        *first, last = node.args
+        advice = f"Try rows that only {quoted(_written(last, tree))} puts in order."
+        yield Replacement("which-items", node, node.with_changes(args=first), advice)
 
 
 def _written(argument: cst.Arg, tree: SourceTree) -> str:

@@ -62,6 +62,7 @@ _MACHINERY = (
     "coverage",
     "pytest_reqmut",
     "hypothesis.",  # it reads each of the project's files, to try their constants as inputs
+    "fastapi.routing",  # it looks up the line of each endpoint, for its error messages
 )
 _MORE_MACHINERY = ("site", "zipimport", "traceback", "warnings", "_py_warnings")
 
