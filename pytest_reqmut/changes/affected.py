@@ -72,12 +72,16 @@ class AffectedTests:
             return set()
         if tests:
             return {test.id for test in tests}
-        if readers := self._files_naming(path):
-            return self.using(map(Block, readers))
+        if self._files_naming(path):
+            return self.naming(path)
         for folder in path.parents:  # no code names it, so any test near it may read it
             if nearest := self._under(folder):
                 return nearest
         return set()
+
+    def naming(self, path: PurePosixPath) -> set[str]:
+        """Find the tests whose code names this file or folder."""
+        return self.using(map(Block, self._files_naming(path)))
 
     def _may_be_data(self, path: PurePosixPath) -> bool:
         is_hidden = any(part.startswith(".") for part in path.parts)
@@ -130,7 +134,7 @@ class AffectedTests:
         return user.path in self._importers(used.path)
 
     def _find_importers(self, path: str) -> set[str]:
-        return {block.path for block in self._uses.of(module_name(path))}
+        return self._loading(path).union(block.path for block in self._uses.of(module_name(path)))
 
     def _under(self, folder: PurePosixPath) -> set[str]:
         files = (path for path in self.tests_in if folder in PurePosixPath(path).parents)

@@ -6,7 +6,7 @@ import ast
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from pytest_reqmut.core.outline import Function
+from pytest_reqmut.core.outline import Function, Outline
 from pytest_reqmut.core.syntax import bound_name, defines
 
 
@@ -16,30 +16,35 @@ class Bindings:
     def __init__(self) -> None:
         self.all: Counter[str] = Counter()
         """How often each name is bound."""
-        self._members: Counter[str] = Counter()
-        """The same for what modules, classes and objects hold, and so without local variables."""
+        self.in_file: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """The same for each file, by its present path."""
+        self._members: dict[tuple[str, str], set[str]] = {}
+        """By file and dotted name: what a module or class defines, and a function's parameters."""
         self._homes: defaultdict[str, set[str]] = defaultdict(set)
-        """The files that define a name at their top."""
+        """The files that define a name at their top, by their paths in this version."""
 
-    def add(self, path: str, tree: ast.Module) -> None:
-        self.all.update(bound_in(tree))
-        self._members.update(_defined_in(tree.body))
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ClassDef):
-                self._members.update(_defined_in(node.body))
-            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-                self._members[node.attr] += 1
-        for name in _defined_in(tree.body):
+    def add(self, path: str, present_path: str, outline: Outline) -> None:
+        self.in_file[present_path] = Counter(bound_in(outline.tree))
+        self.all.update(self.in_file[present_path])
+        self._members[present_path, ""] = at_top = set(_defined_in(outline.tree.body))
+        for name in at_top:
             self._homes[name].add(path)
+        for definition in outline.definitions:
+            self._members[present_path, definition.name] = set(_members_of(definition.node))
 
     def has_renamed(self, was: str, now: str, since: Bindings) -> bool:
-        """Whether a definition of `was` is gone, and one of `now` has come."""
-        for before, after in ((since.all, self.all), (since._members, self._members)):
-            definition_changed_its_name = after[was] < before[was] and after[now] > before[now]
-            both_versions_have_both = after[was] > 0 and before[now] > 0
-            if definition_changed_its_name and not both_versions_have_both:
-                return True
-        return False
+        """Whether a definition of `was` has given way to one of `now`, overall or in one scope."""
+        before, after = since.all, self.all
+        if not (before[was] and after[now]):
+            return False
+        both_versions_have_both = after[was] > 0 and before[now] > 0
+        if after[was] < before[was] and after[now] > before[now] and not both_versions_have_both:
+            return True
+        return any(
+            was in old - new and now in new - old
+            for scope, old in since._members.items()
+            if was in old and (new := self._members.get(scope))
+        )
 
     def has_moved(self, was: str, now: str, since: Bindings) -> bool:
         """Whether the definition of `was` has left a file, and that of `now` has come to one."""
@@ -72,6 +77,16 @@ def full_names_of_imports(nodes: Iterable[ast.AST]) -> dict[str, str]:
             start = "." * node.level + (f"{node.module}." if node.module else "")
             found.update({bound_name(alias): start + alias.name for alias in node.names})
     return found
+
+
+def _members_of(node: ast.AST) -> Iterator[str]:
+    """List a function's parameters, or what a class defines and what its methods assign."""
+    if isinstance(node, Function):
+        yield from (each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg))
+    elif isinstance(node, ast.ClassDef):
+        yield from _defined_in(node.body)
+        attributes = (each for each in ast.walk(node) if isinstance(each, ast.Attribute))
+        yield from (each.attr for each in attributes if isinstance(each.ctx, ast.Store))
 
 
 def _defined_in(body: Iterable[ast.stmt]) -> Iterator[str]:

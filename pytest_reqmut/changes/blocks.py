@@ -53,7 +53,13 @@ class Block:
 
     @property
     def is_test(self) -> bool:
-        return self.function.startswith("test")
+        return self.function.startswith("test") and "fixture" not in self.decorators
+
+    @cached_property
+    def decorators(self) -> list[str]:
+        """The last part of each decorator's name, as `fixture` for `@pytest.fixture()`."""
+        nodes = (getattr(each, "func", each) for each in getattr(self.node, "decorator_list", ()))
+        return [getattr(node, "attr", None) or getattr(node, "id", "") for node in nodes]
 
     @cached_property
     def code(self) -> str:

@@ -12,6 +12,7 @@ from pytest_reqmut.changes.blocks import MODULE, Block, Uses, edited_blocks, rea
 from pytest_reqmut.changes.extensions import only_extends
 from pytest_reqmut.changes.settings import ConfigChanges
 from pytest_reqmut.changes.values import blocks_behind
+from pytest_reqmut.changes.wiring import keeps_wiring
 from pytest_reqmut.core.git import FileChange, real_path
 from pytest_reqmut.core.model import Result
 
@@ -127,7 +128,8 @@ class Impact:
         extended: set[Block] = set()
         for old in self._gone_from_tests:
             namesakes = added[old.path, old.scope, old.function]
-            if len(namesakes) == 1 and only_extends(old, namesakes[0]):
+            is_collected = old.path in self.tests.tests_in
+            if is_collected and len(namesakes) == 1 and only_extends(old, namesakes[0]):
                 extended.update((old, namesakes[0]))
         return [b for b in (*self._gone_from_tests, *self._added_to_tests) if b not in extended]
 
@@ -142,19 +144,12 @@ class Impact:
         return self._lines(self._reached_code.difference(self._gone_from_code))
 
     @property
-    def removes_definitions(self) -> bool:
-        """Whether a function or test is gone, or an imported name now stands for something else.
+    def rewires(self) -> bool:
+        """Whether a test may have ceased to run some code, and run no changed line in its place.
 
-        Today's coverage cannot tell who used to run such code.
+        Today's coverage cannot tell who used to run a function that is gone or not registered.
         """
-        added = (*self._added_to_code, *self._added_to_tests)
-        present = {(block.path, block.scope, block.function) for block in added}
-        bound = {(block.path, block.binds) for block in self._added_to_code}
-        imports = (block for block in self._gone_from_code if block.kind == "import")
-        return any((block.path, block.binds) in bound for block in imports) or any(
-            block.function and (block.path, block.scope, block.function) not in present
-            for block in (*self._gone_from_code, *self._gone_from_tests)
-        )
+        return not all(keeps_wiring(c) for c in self._changes if c.path.endswith(".py"))
 
     def values_behind(self, words: Collection[str]) -> Lines:
         """Find the present lines whose results code with these words may use, and not run them."""
@@ -188,9 +183,14 @@ class Impact:
     @cached_property
     def _readers(self) -> set[str]:
         """The tests that a changed file holds as text, or that may read one."""
-        data = (c.path for c in self._changes if not c.path.endswith(".py") and c.differs)
-        seen = (self._seen_using(path, ()) for path in data if self.tests.is_among_tests(path))
-        return set().union(*map(self.tests.reading, self._changes), *seen)
+        found = set[str]().union(*map(self.tests.reading, self._changes))
+        for change in self._changes:
+            path = PurePosixPath(change.path)
+            if path.suffix != ".py" and self.tests.is_among_tests(change.path) and change.differs:
+                found |= self._seen_using(change.path, ())
+                if str(path.parent) in self._read_files:  # tests list it, perhaps at import
+                    found |= self.tests.naming(path.parent)
+        return found
 
     @cached_property
     def reaches_all(self) -> bool:

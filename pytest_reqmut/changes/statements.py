@@ -85,7 +85,7 @@ class Version:
         except (SyntaxError, ValueError, RecursionError):
             return
         nodes = list(ast.walk(outline.tree))
-        self.bindings.add(path, outline.tree)
+        self.bindings.add(path, present_path, outline)
         imported = full_names_of_imports(nodes)
         variables = {d: frozenset(bound_in(d.node)) for d in outline.definitions if d.is_function}
         spans = [(_header_lines(node), node) for node in nodes if isinstance(node, Clause)]
@@ -150,26 +150,30 @@ class Statements:
         new code, since its mutants alter them all at once and so are like no old ones.
         """
         unpaired = [statement for statement in self.new if statement not in self._origins]
-        definitions: dict[str, Statement] = {}
-        literals: dict[str, ast.expr] = {}
-        for statement in unpaired:
-            if constant := statement.constant:
-                name, literal = constant
-                if (self.old.bindings.all[name], self.new.bindings.all[name]) == (0, 1):
-                    definitions[name], literals[name] = statement, literal
-        users: defaultdict[str, list[Statement]] = defaultdict(list)
-        others = [statement for statement in unpaired if statement not in definitions.values()]
-        for statement in others:
-            if not isinstance(statement.node, ast.ImportFrom):
-                for name in statement.words:
-                    if name in literals:
-                        users[name].append(statement)
+        constants = {each: found for each in unpaired if (found := self._new_constant(each))}
+        others = [statement for statement in unpaired if statement not in constants]
+        users: defaultdict[Statement, list[Statement]] = defaultdict(list)
+        for statement in others if constants else ():
+            literals = {}
+            for definition, (name, literal) in constants.items():
+                is_only_one = self.new.bindings.all[name] == 1
+                if name in statement.words and (is_only_one or definition.path == statement.path):
+                    literals[name] = literal
+                    if not isinstance(statement.node, ast.ImportFrom):
+                        users[definition].append(statement)
             statement.shape, statement.names = shape_and_names(statement.node, literals)
         if users:
             self._pair([old for old in self.old if old not in self.successors], others)
-        for name, (user, *more) in users.items():
+        for definition, (user, *more) in users.items():
             if user in self._origins and not more:
-                self._origins[definitions[name]] = self._origins[user]
+                self._origins[definition] = self._origins[user]
+
+    def _new_constant(self, statement: Statement) -> tuple[str, ast.expr] | None:
+        """Give a constant's name and value, if its file binds that name only here and only now."""
+        before, after = (each.bindings.in_file[statement.path] for each in (self.old, self.new))
+        constant = statement.constant
+        is_new = constant and (before[constant[0]], after[constant[0]]) == (0, 1)
+        return constant if is_new else None
 
     def origins(self, path: str, line: int) -> tuple[Statement, ...]:
         """Find what the statements on a present line were; nothing if one is new or changed."""

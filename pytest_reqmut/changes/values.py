@@ -1,25 +1,34 @@
 """Finds the code whose results a test can use without running it: constants and cached results."""
 
 import ast
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 
 from pytest_reqmut.changes.blocks import Block, Uses, words_in
-from pytest_reqmut.core.outline import Function
 
+_SETS_GLOBAL = re.compile(r"^\s*global \w", re.MULTILINE)
 _NAMESAKES = 3
 """A name that more files than these define, such as `id` or `logger`, leads to none of them."""
 
 
 def blocks_behind(words: Collection[str], uses: Uses) -> set[Block]:
     """Find the values that these words name, and the values and functions that those rest on."""
-    found = {block for word in words for block in _defining(word, uses) if _is_value(block)}
-    waiting, followed = list(found), set[str]()
+    named = {block for word in words for block in _defining(word, uses) if _is_value(block)}
+    values = _with_what_they_use(named, uses, follow=_is_value)
+    caches = {block for block in values if block.function and _is_value(block)}
+    return values | _with_what_they_use(caches, uses, follow=lambda block: True)
+
+
+def _with_what_they_use(
+    blocks: set[Block], uses: Uses, follow: Callable[[Block], bool]
+) -> set[Block]:
+    found, waiting, followed = set(blocks), list(blocks), set[str]()
     while waiting:
         new_words = words_in(waiting.pop().text) - followed
         followed |= new_words
         new = {block for word in new_words for block in _defining(word, uses)} - found
         found |= new
-        waiting += filter(_is_value, new)
+        waiting += filter(follow, new)
     return found
 
 
@@ -43,6 +52,5 @@ def _defined_by(block: Block) -> Iterator[str]:
 
 def _is_value(block: Block) -> bool:
     """Whether a block runs only once, at import or for the first test that calls it."""
-    if isinstance(block.node, Function):
-        return any("cache" in ast.unparse(each) for each in block.node.decorator_list)
-    return True
+    is_cached = any("cache" in name for name in block.decorators)
+    return not block.function or is_cached or bool(_SETS_GLOBAL.search(block.text))

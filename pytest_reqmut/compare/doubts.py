@@ -33,7 +33,7 @@ def unconcerned_tests(
     The first test to run a file stays in. It fills caches and singletons, and without it another
     test would seem to run lines at the merge base that it does not run now.
     """
-    if impact.removes_definitions:
+    if impact.rewires:
         return frozenset()
     concerned = impact.disturbed | reach.running_any(impact.influenced)
     for mutant in now.mutants:

@@ -10,6 +10,7 @@ from pytest_reqmut.changes.blocks import Uses, edited_blocks, read_blocks
 from pytest_reqmut.changes.extensions import only_extends
 from pytest_reqmut.changes.mutants import same_mutants_by_sources
 from pytest_reqmut.changes.statements import Statements
+from pytest_reqmut.changes.wiring import keeps_wiring
 from pytest_reqmut.core.outline import shared_outline
 
 CODE = '''\
@@ -95,6 +96,21 @@ def test_only_more_assertions_or_a_longer_end_extend_a_test(body, extends):
     assert only_extends(old, new) == extends
 
 
+@pytest.mark.parametrize(
+    ("replacements", "keeps"),
+    [
+        (("+ 1", "+ 2", "= 3", "= 4", "(days):", "(days, more=0):"), True),
+        (("DAY\nLIMIT", "DAY, HOUR\nclass New: ...\nLIMIT"), True),
+        (("def late", "@route('/')\ndef late"), False),
+        (("def late", "def overdue"), False),
+        (("def late", "def x", "def fee", "def late", "def x", "def fee"), False),
+        (("from .rates import DAY\n", ""), False),
+    ],
+)
+def test_only_additions_and_edits_to_bodies_or_values_keep_the_wiring(replacements, keeps):
+    assert keeps_wiring(change(*replacements)) == keeps
+
+
 def test_reading_blocks_leaves_the_shared_tree_as_it_was():
     data = b'class A:\n    def f(self):\n        "a"\n        if 1:\n            def g(): "b"; 2\n'
     assert read_blocks("a.py", data)[1].docstrings == ("a", "b")
@@ -155,6 +171,21 @@ SAME_AND_NOT = {
     "a renamed attribute with the names of variables": (
         {"a.py": SIZED.format("size")},
         {"a.py": SIZED.format("count")},
+        [],
+    ),
+    "a renamed parameter whose two names occur elsewhere": (
+        {"a.py": "def label(n, m): ...\ndef fee(n): ...\n" + RULE.format("fee(n=1)")},
+        {"a.py": "def label(n, m): ...\ndef fee(m): ...\n" + RULE.format("fee(m=1)")},
+        [],
+    ),
+    "a renamed method whose two names occur elsewhere": (
+        {"a.py": "class A: a = b = 1\nclass B:\n  def a(self): ...\n" + RULE.format("n.a()")},
+        {"a.py": "class A: a = b = 1\nclass B:\n  def b(self): ...\n" + RULE.format("n.b()")},
+        [],
+    ),
+    "two modules get constants of one name": (
+        {"a.py": RULE.format(30), "b.py": RULE.format(60)},
+        {"a.py": "N = 30\n" + RULE.format("N"), "b.py": "N = 60\n" + RULE.format("N")},
         [],
     ),
     "a renamed function whose old name stays": (

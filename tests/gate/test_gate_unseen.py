@@ -160,6 +160,104 @@ CASES = {
         },
         ("tests/NAME/test_it.py", "== 6", ""),
     ),
+    "singleton": (
+        {
+            "NAME/rule.py": "def seconds(n):\n    return n * 60\n",
+            "NAME/conf.py": """
+                from .rule import seconds
+                _loaded = None
+
+                def load():
+                    return seconds(True)
+
+                def timeout():
+                    global _loaded
+                    _loaded = _loaded or load()
+                    return _loaded
+                """,
+            "tests/NAME/test_it.py": """
+                from NAME.conf import timeout
+
+                def test_first():
+                    assert timeout()
+
+                def test_second():
+                    assert timeout() == 60
+                """,
+        },
+        ("tests/NAME/test_it.py", "== 60", ""),
+    ),
+    "misnamed": (
+        {
+            "NAME/rule.py": ADULT,
+            "tests/NAME/test_it.py": """
+                import pytest
+                from NAME.rule import is_adult
+
+                @pytest.fixture
+                def test_ages(ages=[18]):
+                    yield ages
+
+                def test_first(test_ages):
+                    pass
+
+                def test_second(test_ages):
+                    assert is_adult(test_ages[-1])
+                """,
+        },
+        ("tests/NAME/test_it.py", "yield ages\n", "yield ages\n    ages.append(30)\n"),
+    ),
+    "listed": (
+        {
+            "NAME/rule.py": ADULT,
+            "tests/NAME/people/young.json": "18",
+            "tests/NAME/test_format.py": "def test_it(name='young.json'): ...",
+            "tests/NAME/test_it.py": """
+                from pathlib import Path
+                from NAME.rule import is_adult
+                AGES = [int(file.read_text()) for file in Path("tests/NAME/people").iterdir()]
+
+                def test_it():
+                    assert all(map(is_adult, AGES))
+                """,
+        },
+        ("tests/NAME/people/young.json", "18", "30"),
+    ),
+    "starred": (
+        {
+            "NAME/rule.py": ADULT,
+            "tests/NAME/support/__init__.py": "from .ages import *\n",
+            "tests/NAME/support/ages.py": "GROWN = 18\n",
+            "tests/NAME/test_it.py": """
+                from NAME.rule import is_adult
+                from .support import GROWN
+
+                def test_it():
+                    assert is_adult(GROWN)
+                """,
+        },
+        ("tests/NAME/support/ages.py", "18", "30"),
+    ),
+}
+REGISTERED = {
+    "NAME/__init__.py": "RULES = []\nfrom . import rule\n",
+    "NAME/rule.py": """
+        from . import RULES
+
+        @RULES.append
+        def is_adult(age):
+            return age >= 18
+
+        @RULES.append
+        def anyone(age):
+            return bool(age)
+        """,
+    "tests/NAME/test_it.py": """
+        from NAME import RULES
+
+        def test_it():
+            assert all(rule(18) for rule in RULES[:1])
+        """,
 }
 # These put all tests in doubt, or have the merge base run them all, which would hide other faults.
 APART = {
@@ -201,6 +299,7 @@ APART = {
         },
         ("NAME/__init__.py", "rule import total", "other import cost as total"),
     ),
+    "unimported": (REGISTERED, ("NAME/__init__.py", "from . import rule\n", "")),
 }
 
 
