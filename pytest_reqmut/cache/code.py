@@ -12,7 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -48,6 +48,8 @@ class _SortedBlocks:
         self.holds_tests, self._reads_docstrings = holds_tests, reads_docstrings
         self.functions: defaultdict[str, list[_Piece]] = defaultdict(list)
         """These bear on the tests that run them."""
+        self.signatures: defaultdict[str, list[object]] = defaultdict(list)
+        """By a function's name, or for `__len__` and the like by that of its class."""
         self.by_line: dict[int, str] = {}
         """The function whose body holds a line."""
         self.bindings: defaultdict[str, list[_Piece]] = defaultdict(list)
@@ -58,7 +60,7 @@ class _SortedBlocks:
         """These bear on all tests."""
         for block in blocks:
             self._add_functions(block)
-        self._named = {w for found in self.functions.values() for p in found for w in p.words}
+        self.named = {w for found in self.functions.values() for p in found for w in p.words}
         self._derived = {
             (*block.scope, block.node.name)
             for block in blocks
@@ -78,6 +80,9 @@ class _SortedBlocks:
         piece = _piece(block, block.code, block.docstrings if is_read else ())
         for name in {node.name for node in functions}:
             self.functions[name].append(piece)
+        if isinstance(node := block.node, Function):
+            name = block.scope[-1] if node.name.endswith("__") else node.name
+            self.signatures[name].append((block.scope, _header(node)))
         for node in reversed(functions):  # so that an outer function has the last word
             # The `def` line runs at import. Coverage marks a call by the first line's negative.
             first = first_line(node)
@@ -120,7 +125,7 @@ class _SortedBlocks:
 
         A constant that its own file does not read may be one that a framework looks for.
         """
-        return not block.node or (not _calls(block.node) and self._named.issuperset(names))
+        return not block.node or (not _calls(block.node) and self.named.issuperset(names))
 
 
 _sorted_blocks = lru_cache(maxsize=1000)(_SortedBlocks)  # for the other version
@@ -161,13 +166,20 @@ class Code:
             for name, pieces in file.bindings.items():
                 self._bindings[name] += pieces
         self._all_bindings = digest(sorted(p.digest for b in self._bindings.values() for p in b))
-        self._local = {path: self._with_reads(path, f.local) for path, f in self._files.items()}
+        conftests = (file for path, file in self._files.items() if path.endswith("conftest.py"))
+        self._in_conftests = set[str]().union(*(file.named for file in conftests))
+        self._local = {path: self._for_all_tests_of(path) for path in self._files}
         self.functions: dict[Key, str] = {
             (path, name): digest(self._with_reads(path, pieces), self._local[path])
             for path, file in self._files.items()
             for name, pieces in file.functions.items()
         }
         """A file that no test loads counts as one function."""
+        self.signatures: dict[Key, str] = {
+            (path, name): digest(found)
+            for path, file in self._files.items()
+            for name, found in file.signatures.items()
+        }
         unloaded = (path for path in files if path.endswith(".py") and path not in self._files)
         self.functions.update({(path, MODULE): files[path] for path in unloaded})
         self.runs = [self._functions_in(activity.arcs) for activity in suite.activity]
@@ -185,6 +197,13 @@ class Code:
             for test in readers:
                 read[test].append(files.get(path))
         self.tests = {name: self._test(n, read[n]) for n, name in enumerate(suite.ids)}
+
+    def _for_all_tests_of(self, path: str) -> str:
+        """Digest what bears on a whole file. A fixture may read a constant of `request.module`."""
+        file = self._files[path]
+        names = sorted(self._in_conftests.intersection(file.bindings)) if file.holds_tests else []
+        constants = (piece for name in filter(str.isupper, names) for piece in file.bindings[name])
+        return self._with_reads(path, [*file.local, *constants])
 
     def _with_reads(self, path: str, pieces: Iterable[_Piece]) -> str:
         """Make a digest of these pieces, and of all the constants and imports that they name."""
@@ -220,14 +239,19 @@ class Code:
         unseen = self._bytes if test in suite.untraceable else None
         return digest(suite.states[test], home, self._digests(self.runs[test]), read, unseen)
 
-    def callers(self, changed: Collection[Key]) -> set[Key]:
-        """Find these functions and each that names one of them, directly or through others."""
+    @cached_property
+    def naming(self) -> defaultdict[str, set[Key]]:
+        """For each word, the functions that hold it."""
         naming: defaultdict[str, set[Key]] = defaultdict(set)
         for path, file in self._files.items():
             for name, pieces in file.functions.items():
                 for word in set[str]().union(*(piece.words for piece in pieces)):
                     naming["getattr" if word in _DYNAMIC else word].add((path, name))
-        found, waiting = set(changed), list(changed)
+        return naming
+
+    def callers(self, changed: Collection[Key]) -> set[Key]:
+        """Find these functions and each that names one of them, directly or through others."""
+        naming, found, waiting = self.naming, set(changed), list(changed)
         while waiting:
             path, name = waiting.pop()
             if path in self._files and self._files[path].holds_tests:

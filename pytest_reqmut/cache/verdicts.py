@@ -1,7 +1,8 @@
 """Wraps the verifier, so that a mutant is run again only if an edit can change its verdict.
 
-A kill holds while its tests, and all the functions that ran on the mutant, are the same. A survivor
-keeps the tests that it has passed, but after any edit it has to pass the whole suite again.
+A kill holds while its tests, all the functions that ran on the mutant, and the signatures of those
+that they name are the same. A survivor keeps the tests that it has passed, but after any edit it
+has to pass the whole suite again.
 """
 
 from __future__ import annotations
@@ -49,6 +50,7 @@ class _StoredVerdicts:
     """A few digits of each input's digest: enough to name one that changed, too few to guess it."""
     outside: dict[str, str]
     functions: dict[Key, str]
+    signatures: dict[Key, str]
     tests: dict[str, str]
     records: dict[str, _Record]
 
@@ -65,7 +67,9 @@ class VerdictCache:
         shared, marks = digest(parts), {name: digest(part)[:3] for name, part in parts.items()}
         self._void_because: list[str] = []
         outside = {name: inputs.outside(name) for name in usage.outside}
-        self._now = _StoredVerdicts(shared, marks, outside, code.functions, code.tests, {})
+        self._now = _StoredVerdicts(
+            shared, marks, outside, code.functions, code.signatures, code.tests, {}
+        )
         self._killers: dict[str, tuple[str, ...]] = {}
         """Even from a void record, they are the best guess at what kills the mutant now."""
         self._lock, self._saved = threading.Lock(), time.monotonic()
@@ -91,8 +95,12 @@ class VerdictCache:
             return
         self._void_because = []
         changed = {key for key, _ in old.functions.items() ^ now.functions.items()}
-        same_tests = {name for name, _ in old.tests.items() & now.tests.items()}
         is_same = not changed and list(old.tests.items()) == list(now.tests.items())
+        # A mutant may have failed on a call that entered nothing, as of a method that was missing.
+        for (_, name), _ in old.signatures.items() ^ now.signatures.items():
+            changed |= self._code.naming[name]
+        unedited = (name for name, _ in old.tests.items() & now.tests.items())
+        same_tests = {t for t in unedited if changed.isdisjoint(self._code.runs[numbers[t]])}
         # Where it is not known what ran on a mutant, it may have been anything that is named.
         callers = self._code.callers(changed)
         apart = {test for test in same_tests if callers.isdisjoint(self._code.runs[numbers[test]])}

@@ -11,7 +11,7 @@ from pytest_reqmut.changes.affected import AffectedTests, names_of
 from pytest_reqmut.changes.blocks import MODULE, Block, Uses, edited_blocks, read_blocks, words_in
 from pytest_reqmut.changes.extensions import only_extends
 from pytest_reqmut.changes.settings import ConfigChanges
-from pytest_reqmut.changes.values import blocks_behind
+from pytest_reqmut.changes.values import blocks_behind, cached_blocks
 from pytest_reqmut.changes.wiring import keeps_wiring
 from pytest_reqmut.core.git import FileChange, real_path
 from pytest_reqmut.core.model import Result
@@ -151,6 +151,11 @@ class Impact:
         """
         return not all(keeps_wiring(c) for c in self._changes if c.path.endswith(".py"))
 
+    @cached_property
+    def cached(self) -> Lines:
+        """The present lines whose results may be cached, and so used by tests that run none."""
+        return self._lines(cached_blocks(self._source_blocks, self._source_uses))
+
     def values_behind(self, words: Collection[str]) -> Lines:
         """Find the present lines whose results code with these words may use, and not run them."""
         return self._lines(blocks_behind(words, self._source_uses))
@@ -233,11 +238,15 @@ class Impact:
 
     @cached_property
     def _source_uses(self) -> Uses:
+        return Uses(self._source_blocks)
+
+    @cached_property
+    def _source_blocks(self) -> list[Block]:
         blocks: list[Block] = []
         for path, name in self._sources.items():
             source = self._now.sources[name]
             blocks += read_blocks(path, source.text.encode(source.encoding))
-        return Uses(blocks)
+        return blocks
 
 
 def _acts_unnamed(block: Block) -> bool:
@@ -259,9 +268,11 @@ def _is_main_block(block: Block) -> bool:
 
 
 def _is_content(block: Block) -> bool:
-    return block.kind in ("function", "statement")
+    return block.kind in ("function", "statement") or bool(block.decorators)
 
 
 def _content(block: Block) -> str:
-    """Give a block's code, and a test's without its name."""
-    return block.code.replace(repr(block.function), "", 1) if block.is_test else block.code
+    """Give a block's code, and that of a test or a class without its name."""
+    if block.is_test or block.kind == "class":
+        return block.code.replace(repr(getattr(block.node, "name", "")), "", 1)
+    return block.code

@@ -2,9 +2,9 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 from typing import Protocol
 
 from pytest_reqmut.changes.bindings import Bindings, bound_in, full_names_of_imports
@@ -49,6 +49,8 @@ class Statement:
     is_in_function: bool
     neighbours: tuple[tuple[str, ...], ...] = ()
     """The shapes of the statements before and after it."""
+    follows: Hashable = None
+    """The shape and the names of the statement before it."""
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -108,6 +110,8 @@ class Version:
         shapes = [(), *(statement.shape for statement in found), ()]
         for index, statement in enumerate(found):
             statement.neighbours = shapes[index], shapes[index + 2]
+        for before, statement in pairwise(found):
+            statement.follows = before.shape, before.words
 
 
 class Statements:
@@ -130,6 +134,8 @@ class Statements:
             before,
             now,
             [
+                lambda s: (s.shape, s.words, s.path, s.definition, s.follows, s.neighbours),
+                lambda s: (s.shape, s.words, s.path, s.definition, s.follows),
                 lambda s: (s.shape, s.words, s.path, s.definition, s.neighbours),
                 lambda s: (s.shape, s.words, s.path, s.definition),
                 lambda s: (s.shape, s.path, s.definition),

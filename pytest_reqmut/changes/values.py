@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from pytest_reqmut.changes.blocks import Block, Uses, words_in
 
@@ -15,8 +15,14 @@ def blocks_behind(words: Collection[str], uses: Uses) -> set[Block]:
     """Find the values that these words name, and the values and functions that those rest on."""
     named = {block for word in words for block in _defining(word, uses) if _is_value(block)}
     values = _with_what_they_use(named, uses, follow=_is_value)
-    caches = {block for block in values if block.function and _is_value(block)}
-    return values | _with_what_they_use(caches, uses, follow=lambda block: True)
+    return values | cached_blocks(values, uses)
+
+
+def cached_blocks(blocks: Iterable[Block], uses: Uses) -> set[Block]:
+    """Find those of these blocks that cache a result, and the functions that they may call."""
+    caches = {block for block in blocks if block.function and _is_value(block)}
+    found = _with_what_they_use(caches, uses, follow=lambda block: bool(block.function))
+    return {block for block in found if block.function}
 
 
 def _with_what_they_use(
@@ -52,5 +58,5 @@ def _defined_by(block: Block) -> Iterator[str]:
 
 def _is_value(block: Block) -> bool:
     """Whether a block runs only once, at import or for the first test that calls it."""
-    is_cached = any("cache" in name for name in block.decorators)
+    is_cached = any("cache" in name and "property" not in name for name in block.decorators)
     return not block.function or is_cached or bool(_SETS_GLOBAL.search(block.text))

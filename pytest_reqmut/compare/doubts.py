@@ -31,13 +31,17 @@ def unconcerned_tests(
     """Find the tests that do now just what they did, so the merge base need not run them.
 
     The first test to run a file stays in. It fills caches and singletons, and without it another
-    test would seem to run lines at the merge base that it does not run now.
+    test would seem to run lines at the merge base that it does not run now. All stay in if the
+    change is to cached code, since coverage does not tell which tests use its results.
     """
-    if impact.rewires:
+    influenced = impact.influenced.items()
+    if impact.rewires or any(set(impact.cached.get(p, ())) & set(n) for p, n in influenced):
         return frozenset()
     concerned = impact.disturbed | reach.running_any(impact.influenced)
     for mutant in now.mutants:
         if _may_be_newly_hidden(mutant, changed(mutant.path)):
+            if lies_in(mutant, impact.cached):
+                return frozenset()
             concerned |= reach.tests_of(mutant)
             if reach.acts_at_import(mutant):
                 concerned |= reach.running_file(mutant.path)
@@ -146,12 +150,12 @@ class Doubts:
         doubtful = departed | (then & self.weakened)
         others = now - self._impact.disturbed
 
-        if _lies_in(mutant, self._impact.edited_functions):
+        if lies_in(mutant, self._impact.edited_functions):
             is_required = True
         elif verdict:
             killers = set(verdict.killed_by)
             is_required = bool(killers & (departed | self.weakened))
-            if not (is_required or _lies_in(mutant, self._impact.influenced)):
+            if not (is_required or lies_in(mutant, self._impact.influenced)):
                 return None
         elif doubtful:
             # Its tests changed themselves, and not only through a fixture, a helper or data.
@@ -159,7 +163,7 @@ class Doubts:
             # An edit to the code can disturb all tests, and still leave most as they are written.
             has_intact_test = bool(others or now - self._impact.rewritten)
             is_required = is_direct and not has_intact_test and not at_import
-        elif _lies_in(mutant, self._impact.influenced) or self._may_be_used(mutant):
+        elif lies_in(mutant, self._impact.influenced) or self._may_be_used(mutant):
             is_required = False
         else:
             return None
@@ -176,7 +180,7 @@ class Doubts:
     def _may_be_used(self, mutant: Mutant) -> bool:
         """Whether a weakened test may use the value or the default that a mutant changes."""
         is_named = mutant.function.rpartition(".")[2] in self._words
-        return _lies_in(mutant, self._values) or (is_named and self._now.acts_at_import(mutant))
+        return lies_in(mutant, self._values) or (is_named and self._now.acts_at_import(mutant))
 
     def _names_of(self, mutant: Mutant) -> set[str]:
         """Give the names of a mutant's constant or definition, and the keys on its line."""
@@ -205,7 +209,8 @@ def _runs_less(then: Collection[Sequence[int]], now: Collection[Sequence[int]]) 
     return not {line for arc in then for line in arc} <= {line for arc in now for line in arc}
 
 
-def _lies_in(mutant: Mutant, lines: Lines) -> bool:
+def lies_in(mutant: Mutant, lines: Lines) -> bool:
+    """Whether one of a mutant's edits starts on one of these lines."""
     return any(edit.start in lines.get(edit.path, ()) for edit in mutant.edits)
 
 

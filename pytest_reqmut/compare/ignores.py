@@ -95,7 +95,8 @@ def _faults(ignore: Ignore) -> Iterator[str]:
     if not ignore.reason:
         yield "gives no reason"
     if ignore.extent != "statement":
-        yield f"covers a whole {ignore.extent}"
+        cure = " (for a default value, give its parameter a line of its own)"
+        yield f"covers a whole {ignore.extent}{cure if ignore.extent == 'function' else ''}"
 
 
 def _comments(versions: Versions) -> tuple[list[_Comment], list[_Comment]]:

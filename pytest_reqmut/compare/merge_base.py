@@ -63,26 +63,31 @@ class MergeBase:
         failing = (test.id for test in plan.tests if test.state in ("failing", "flaky"))
         return bool(self.tree.leave_out) and not passing.isdisjoint(failing)
 
-    def verdicts(self, mutants: Sequence[Mutant]) -> dict[str, Verdict]:
-        """Judge them by the tests that reach them. Those that the budget cuts off are missing."""
+    def verdicts(self, mutants: Sequence[Mutant], cached: Collection[str]) -> dict[str, Verdict]:
+        """Judge them by the tests that reach them. Those that the budget cuts off are missing.
+
+        The `cached` ones meet the whole suite, since any test may use the result that they change.
+        """
         tree = self.tree
         found = self.known | {mutant.id: mutant.verdict for mutant in mutants if mutant.verdict}
         if unknown := [mutant for mutant in mutants if mutant.id not in found]:
             if tree.is_usable:
-                self._judge(unknown)
+                self._judge(unknown, cached)
             elif not tree.pool.stop.is_set():
                 failure = Verdict("error", reason="the merge base cannot be run")
                 found.update((mutant.id, failure) for mutant in unknown)
         return tree.provisional | tree.verdicts | found
 
-    def _judge(self, mutants: Sequence[Mutant]) -> None:
-        """Check only the kills in the suite's order, since only a kill can make a finding."""
+    def _judge(self, mutants: Sequence[Mutant], cached: Collection[str]) -> None:
+        """Check the kills in the suite's order, since only a kill can make a finding."""
         tree = self.tree
         first = tree.judge(mutants, final_checks=False)
-        if kills := [mutant for mutant in mutants if status(first.get(mutant.id)) in CAUGHT]:
-            for mutant in kills:
-                del tree.verdicts[mutant.id]
-            tree.judge(kills)
+        unsure = [m for m in mutants if status(first.get(m.id)) in CAUGHT or m.id in cached]
+        for mutant in unsure:
+            tree.verdicts.pop(mutant.id, None)
+            tree.provisional.pop(mutant.id, None)
+        if unsure:
+            tree.judge(unsure)
 
     def remember(self) -> None:
         """Store what is known, since the work tree's snapshot may replace the main branch's."""

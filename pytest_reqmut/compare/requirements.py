@@ -46,6 +46,10 @@ def requirement_changes(versions: Versions, rewritten: Collection[str]) -> Itera
             one_is_deleted = len(has[row.id]) < len(had[old.id]) and not had[old.id] <= present
             tests_changed = one_is_deleted or not has[row.id].isdisjoint(rewritten)
             yield _reworded(old, row, tests_changed, versions)
+    if versions.now.stand_ins:
+        for path in filter(versions.change_of, versions.now.specs):
+            text = "a spec changed, but no test has a tag, so no requirement is checked"
+            yield Change("review", "not-compared", text, path=path)
     kept = {old.id for old in origins.values()}
     for old in _rows(versions.before):
         if old.id not in kept:

@@ -248,7 +248,7 @@ class _Gate:
         hidden = newly_ignored(versions)
         stale = stale_patches(versions)
 
-        waves = Waves(versions, head, base)
+        waves = Waves(versions, head, base, impact.cached)
         is_limited = self._settings.budget != NO_BUDGET
         rechecks = doubts.rechecks(versions, base.known)
         unowned = newly_unowned(versions)

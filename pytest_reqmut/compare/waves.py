@@ -6,7 +6,8 @@ run at the merge base. The kills and the findings are checked in the whole suite
 
 from collections.abc import Collection, Iterable, Sequence
 
-from pytest_reqmut.compare.doubts import Recheck
+from pytest_reqmut.changes.impact import Lines
+from pytest_reqmut.compare.doubts import Recheck, lies_in
 from pytest_reqmut.compare.merge_base import MergeBase
 from pytest_reqmut.compare.versions import Versions, status
 from pytest_reqmut.core.model import Mutant, Verdict
@@ -27,10 +28,10 @@ _SPARE_WAVE = 12
 
 
 class Waves:
-    """One search for new survivors and lost kills."""
+    """One search for new survivors and lost kills. `cached` is that of `Impact`."""
 
-    def __init__(self, versions: Versions, head: Tree, base: MergeBase) -> None:
-        self._versions, self._head, self._base = versions, head, base
+    def __init__(self, versions: Versions, head: Tree, base: MergeBase, cached: Lines) -> None:
+        self._versions, self._head, self._base, self._cached = versions, head, base, cached
         self.before: dict[str, Verdict] = {}
         """Verdicts at the merge base, by the IDs of the present mutants."""
         self.cut_off: dict[str, Mutant] = {}
@@ -73,7 +74,8 @@ class Waves:
         """Put their verdicts at the merge base into `before`."""
         counterparts = self._versions.counterparts
         asked = [m for m in mutants if m.id in counterparts and m.id not in self.before]
-        verdicts = self._base.verdicts([counterparts[mutant.id] for mutant in asked])
+        cached = {counterparts[mutant.id].id for mutant in asked if lies_in(mutant, self._cached)}
+        verdicts = self._base.verdicts([counterparts[mutant.id] for mutant in asked], cached)
         for mutant in asked:
             if verdict := verdicts.get(counterparts[mutant.id].id):
                 self.before[mutant.id] = verdict

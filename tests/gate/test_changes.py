@@ -68,6 +68,13 @@ def test_a_statement_is_new_only_if_it_does_something_else(replacements, new_lin
     assert [each.lines.start for each in statements.new if each not in kept] == new_lines
 
 
+def test_a_statement_is_not_taken_for_its_deleted_twin():
+    guards = [f"if {name}:\n    x = 0\n" for name in "abc"]
+    old, new = ("".join(guards[start:]).encode() for start in (0, 1))
+    statements = Statements([SimpleNamespace(path="a.py", old_path="a.py", old=old, new=new)])
+    assert [statements.origins("a.py", line)[0].lines.start for line in (2, 4)] == [4, 6]
+
+
 def test_stored_mutants_are_known_again_after_a_rename_and_not_after_an_edit():
     old = Planned(CODE)
     new = Planned(change("total", "due", "fee", "charge", "+ 1", "+ 5").new.decode())

@@ -174,6 +174,16 @@ def test_a_main_block_carries_an_edit_into_no_other_file(project, condition, inf
     assert Impact(project.root, changes(project), result).influenced.keys() == influenced
 
 
+@pytest.mark.parametrize(("edits", "count"), [(("[1]", "[2]"), 1), (("TestIt", "TestThis"), 0)])
+def test_a_classs_cases_rewrite_its_tests_and_its_name_does_not(project, edits, count):
+    code = "@mark.parametrize('n', [1])\nclass TestIt:\n    def test_a(self, n): ...\n"
+    start(project, {"test_it.py": code})
+    edit(project, "test_it.py", *edits)
+    name = "TestIt" if count else "TestThis"
+    result = Result(tests=(CheckedTest(f"test_it.py::{name}::test_a", path="test_it.py"),))
+    assert len(Impact(project.root, changes(project), result).rewritten) == count
+
+
 def test_a_spec_disturbs_tests_only_if_they_read_it_and_never_rewrites_one(project):
     start(project, {"SPEC.md": "- R1: 3 hours cost $6.\n"})
     edit(project, "SPEC.md", "3 hours cost $6", "0 hours are free")

@@ -340,3 +340,46 @@ def test_a_stored_kill_is_rechecked_though_no_name_leads_to_it(project):
     }
     case = files, ("tests/NAME/test_it.py", "42 in ", "")
     assert lost_kills(project, {"hidden": case}, is_warm=True) == {"hidden"}
+
+
+@pytest.mark.parametrize(
+    ("edits", "kind"),
+    [
+        (("    return", "    tax = 0\n    tax += n * 5\n    return"), "lost-kill"),
+        (("n * 5", "n * 5  # reqmut: ignore any rate will do"), "ignore"),
+    ],
+    ids=["made redundant", "ignored"],
+)
+def test_a_kill_in_a_cached_function_counts_though_its_killer_runs_no_line(project, edits, kind):
+    """With so many tests, a mutant does not simply meet them all."""
+    code = """
+        from functools import cache
+
+        def taxed(n):
+            tax = n * 5
+            return n, tax
+
+        @cache
+        def price():
+            return taxed(True)
+    """
+    tests = """
+        import pytest, app
+
+        def test_net(): assert app.price()[0]
+        def test_tax(): assert app.price()[1] == 5
+
+        @pytest.mark.parametrize("n", range(30))
+        def test_other(n): assert n < 30
+    """
+    start(project, {"app.py": code, "test_app.py": tests})
+    edit(project, "app.py", *edits)
+    assert ("app.py", kind) in found(gate(project, "--reqmut-operators=number"), "worse")
+
+
+def test_a_spec_that_no_test_names_is_listed(project):
+    tests = "from rule import total\ndef test_it():\n    assert total(1) == 3\n"
+    start(project, {"rule.py": TRIPLE, "test_rule.py": tests})
+    project.write({"SPEC.md": "- R1: Each item costs $3.\n"})
+    run = gate(project, "--reqmut-spec=SPEC.md")
+    assert (run.status, "no test has a tag, so no requirement is checked" in run.out) == (0, True)

@@ -29,7 +29,7 @@ class Table:
                 self.provisional[id] = Verdict("survived")
         return self.verdicts
 
-    def answer(self, mutants):
+    def answer(self, mutants, cached):
         self.judge(mutants, final_checks=False)
         return self.provisional | self.verdicts
 
@@ -47,7 +47,7 @@ def search(tmp_path, head, base, new="", required="", spare="", tests=1, suite=0
     )
     versions.in_new_code = lambda mutant: mutant.id in new.split()
     rechecks = [Recheck(m, m.id in required.split(), tests, 0, at_import) for m in old]
-    waves = Waves(versions, head, SimpleNamespace(verdicts=base.answer))
+    waves = Waves(versions, head, SimpleNamespace(verdicts=base.answer), {})
     waves.run(mutants(new), rechecks, is_limited, options.get("excused", ()))
     return waves
 

@@ -167,3 +167,38 @@ def test_a_constant_voids_the_kills_of_functions_that_read_it(project):
     assert project.reqmut(OPERATORS).statuses("LOW, 8") == {"killed"}
     edit(project, "app.py", "LOW = 1", "LOW = 20")
     assert project.reqmut(OPERATORS).statuses("LOW, 8") == {"survived"}
+
+
+LIMITED = "def send(n, mailer):\n    if n > 100:\n        mailer.warn(n)\n"
+FAKED = """
+    import app
+
+    class Fake:
+        def log(self): ...
+
+    def test_send(most):
+        app.send(most, Fake())
+
+    def test_most():
+        assert MOST
+
+    MOST = 100
+"""
+FROM_THE_MODULE = "import pytest\n@pytest.fixture\ndef most(request): return request.module.MOST"
+
+
+@pytest.mark.parametrize(
+    ("method", "old", "new"),
+    [
+        ("log(self)", "    def log", "    def warn(self, n): ...\n    def log"),
+        ("warn(self)", "warn(self)", "warn(self, n)"),
+        ("log(self)", "MOST = 100", "MOST = 5"),
+    ],
+    ids=["a new method", "a new signature", "a constant that a conftest reads"],
+)
+def test_a_kill_rests_on_more_than_the_functions_that_ran(project, method, old, new):
+    tests = FAKED.replace("log(self)", method)
+    project.write({"app.py": LIMITED, "test_app.py": tests, "conftest.py": FROM_THE_MODULE})
+    assert project.reqmut(OPERATORS).statuses("n >= 100") == {"killed"}
+    edit(project, "test_app.py", old, new)
+    assert project.reqmut(OPERATORS).statuses("n >= 100") == {"survived"}
