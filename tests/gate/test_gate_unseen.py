@@ -345,7 +345,7 @@ def test_a_stored_kill_is_rechecked_though_no_name_leads_to_it(project):
 @pytest.mark.parametrize(
     ("edits", "kind"),
     [
-        (("    return", "    tax = 0\n    tax += n * 5\n    return"), "lost-kill"),
+        (("return n, tax", "return n, n * 5"), "lost-kill"),
         (("n * 5", "n * 5  # reqmut: ignore any rate will do"), "ignore"),
     ],
     ids=["made redundant", "ignored"],
@@ -374,7 +374,7 @@ def test_a_kill_in_a_cached_function_counts_though_its_killer_runs_no_line(proje
     """
     start(project, {"app.py": code, "test_app.py": tests})
     edit(project, "app.py", *edits)
-    assert ("app.py", kind) in found(gate(project, "--reqmut-operators=number"), "worse")
+    assert found(gate(project, "--reqmut-operators=number"), "worse") == {("app.py", kind)}
 
 
 def test_a_spec_that_no_test_names_is_listed(project):
