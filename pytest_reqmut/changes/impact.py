@@ -1,22 +1,19 @@
 """What the changed files mean for the present code and tests. In doubt, more is affected."""
 
-import ast
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from pytest_reqmut.changes.affected import AffectedTests, names_of
-from pytest_reqmut.changes.blocks import MODULE, Block, Uses, edited_blocks, read_blocks, words_in
+from pytest_reqmut.changes.blocks import Block, edited_blocks, words_in
 from pytest_reqmut.changes.extensions import only_extends
+from pytest_reqmut.changes.influence import Influence
 from pytest_reqmut.changes.settings import ConfigChanges
-from pytest_reqmut.changes.values import blocks_behind, cached_blocks
 from pytest_reqmut.changes.wiring import keeps_wiring
 from pytest_reqmut.core.git import FileChange, real_path
 from pytest_reqmut.core.model import Result
-
-Lines = Mapping[str, Collection[int]]
 
 _NOT_DATA = (".py", ".pyi", ".md", ".rst", ".patch", ".diff")
 _FOR_TESTS = re.compile(r"(^|[/_])(py)?test|assert", re.IGNORECASE)
@@ -57,6 +54,7 @@ class Impact:
         for change in self._changes:
             if change.path.endswith(".py"):
                 self._read(change)
+        self.code = Influence(now.sources, self._sources, self._gone_from_code, self._added_to_code)
 
     def _read(self, change: FileChange) -> None:
         gone, added = edited_blocks(change, lambda block: block.code)
@@ -92,11 +90,11 @@ class Impact:
     def disturbed(self) -> set[str]:
         """The tests that may catch less: their code, fixtures, helpers, data or settings changed.
 
-        A test that only got more assertions or cases is not among them.
+        A test that `only_extends` its old version is not among them.
         """
         if self.reaches_all:
             return {test.id for test in self._now.tests}
-        values = [block for block in self._reached_code if block.node and not block.function]
+        values = [block for block in self.code.reached if block.node and not block.function]
         shipped = (b for b in self._gone_from_code if _FOR_TESTS.search(f"{b.path}/{b.function}"))
         named = self.tests.using([*self._test_edits, *values, *shipped])
         present = set(self._test_edits).intersection(self._added_to_tests)
@@ -133,16 +131,6 @@ class Impact:
                 extended.update((old, namesakes[0]))
         return [b for b in (*self._gone_from_tests, *self._added_to_tests) if b not in extended]
 
-    @cached_property
-    def edited_functions(self) -> Lines:
-        """The present lines of functions whose code changed. Comments and layout are no edit."""
-        return self._lines(block for block in self._added_to_code if block.function)
-
-    @cached_property
-    def influenced(self) -> Lines:
-        """The present lines of changed code, and of code that names a changed value or import."""
-        return self._lines(self._reached_code.difference(self._gone_from_code))
-
     @property
     def rewires(self) -> bool:
         """Whether a test may have ceased to run some code, and run no changed line in its place.
@@ -150,40 +138,6 @@ class Impact:
         Today's coverage cannot tell who used to run a function that is gone or not registered.
         """
         return not all(keeps_wiring(c) for c in self._changes if c.path.endswith(".py"))
-
-    @cached_property
-    def cached(self) -> Lines:
-        """The present lines whose results may be cached, and so used by tests that run none."""
-        return self._lines(cached_blocks(self._source_blocks, self._source_uses))
-
-    def values_behind(self, words: Collection[str]) -> Lines:
-        """Find the present lines whose results code with these words may use, and not run them."""
-        return self._lines(blocks_behind(words, self._source_uses))
-
-    def _lines(self, blocks: Iterable[Block]) -> Lines:
-        lines: defaultdict[str, set[int]] = defaultdict(set)
-        for block in blocks:
-            lines[self._sources.get(block.path, block.path)].update(block.lines)
-        return dict(lines)
-
-    @cached_property
-    def _reached_code(self) -> set[Block]:
-        """The edited blocks of code, and those that use them in a way that coverage misses."""
-        edits = {*self._gone_from_code, *self._added_to_code}
-
-        def sees(user: Block, used: Block) -> bool:
-            if not used.function:
-                acts_on_others = used.node is not None and not _is_main_block(used)
-                return user.path == used.path or acts_on_others
-            # Coverage shows which tests call a function, unless it is called at import.
-            if used not in edits:
-                return False
-            if user.kind == "statement":
-                return not used.binds.isdisjoint(words_in(user.code))
-            is_class_hook = used.function == "__init_subclass__" and user.kind == "class"
-            return is_class_hook or f"@{used.function}" in user.text
-
-        return self._source_uses.reached(edits, sees) if edits else set()
 
     @cached_property
     def _readers(self) -> set[str]:
@@ -200,22 +154,14 @@ class Impact:
     @cached_property
     def reaches_all(self) -> bool:
         """Whether the change may matter to any test, so that none can be told from the others."""
-        edits = (*self._gone_from_code, *self._added_to_code)
         return (
             self.config.affect_tests
             or self._runs_unmeasured
             or any(change.differs for change in self._specs_as_data)
             or any(map(self._is_data_of_the_code, self._changes))
-            or any(_acts_unnamed(block) and block.path in self._sources for block in edits)
-            or any(map(self._is_setting, self._gone_from_code))
+            or self.code.may_act_anywhere
             or any(map(self._is_setting_for_tests, self._test_edits))
         )
-
-    def _is_setting(self, block: Block) -> bool:
-        """Whether it is a constant that no other code names, and so one that a framework reads."""
-        if block.function:
-            return False
-        return any(len(self._source_uses.of(name)) == 1 for name in block.binds if name.isupper())
 
     def _is_setting_for_tests(self, block: Block) -> bool:
         """Whether it is a value in a file that is loaded by its name, as Django's settings are."""
@@ -235,36 +181,6 @@ class Impact:
         is_in_a_package = not packages.isdisjoint(path.parents)
         is_named = any(path.name in source.text for source in self._now.sources.values())
         return (is_named or is_in_a_package) and change.differs
-
-    @cached_property
-    def _source_uses(self) -> Uses:
-        return Uses(self._source_blocks)
-
-    @cached_property
-    def _source_blocks(self) -> list[Block]:
-        blocks: list[Block] = []
-        for path, name in self._sources.items():
-            source = self._now.sources[name]
-            blocks += read_blocks(path, source.text.encode(source.encoding))
-        return blocks
-
-
-def _acts_unnamed(block: Block) -> bool:
-    """Whether it is code at the top of a module that may act on anything, such as a call."""
-    is_for_typing = (
-        isinstance(block.node, ast.If)
-        and not block.node.orelse
-        and ast.unparse(block.node.test).endswith("TYPE_CHECKING")
-    )
-    return MODULE in block.binds and not is_for_typing
-
-
-def _is_main_block(block: Block) -> bool:
-    """Whether it runs only when its file is the program, and so never because of an import."""
-    match block.node:
-        case ast.If(test=test, orelse=[]):
-            return ast.unparse(test) == "__name__ == '__main__'"
-    return False
 
 
 def _is_content(block: Block) -> bool:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from pytest_reqmut.changes.blocks import Block, Uses, words_in
+from pytest_reqmut.changes.blocks import Block, Uses
 
 _SETS_GLOBAL = re.compile(r"^\s*global \w", re.MULTILINE)
 _NAMESAKES = 3
@@ -30,12 +30,18 @@ def _with_what_they_use(
 ) -> set[Block]:
     found, waiting, followed = set(blocks), list(blocks), set[str]()
     while waiting:
-        new_words = words_in(waiting.pop().text) - followed
+        new_words = _names_in(waiting.pop()) - followed
         followed |= new_words
         new = {block for word in new_words for block in _defining(word, uses)} - found
         found |= new
         waiting += filter(follow, new)
     return found
+
+
+def _names_in(block: Block) -> set[str]:
+    """Collect the names and attributes in a block's code, and so no word of a comment or text."""
+    nodes = ast.walk(block.node) if block.node else ()
+    return {getattr(node, "id", "") or getattr(node, "attr", "") for node in nodes}
 
 
 def _defining(name: str, uses: Uses) -> list[Block]:

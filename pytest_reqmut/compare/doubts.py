@@ -13,7 +13,8 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from pytest_reqmut.changes.blocks import words_in
-from pytest_reqmut.changes.impact import Impact, Lines
+from pytest_reqmut.changes.impact import Impact
+from pytest_reqmut.changes.influence import Lines
 from pytest_reqmut.changes.reach import Reach
 from pytest_reqmut.compare.versions import Versions
 from pytest_reqmut.core.git import FileChange
@@ -34,13 +35,12 @@ def unconcerned_tests(
     test would seem to run lines at the merge base that it does not run now. All stay in if the
     change is to cached code, since coverage does not tell which tests use its results.
     """
-    influenced = impact.influenced.items()
-    if impact.rewires or any(set(impact.cached.get(p, ())) & set(n) for p, n in influenced):
+    if impact.rewires or impact.code.touches_cached:
         return frozenset()
-    concerned = impact.disturbed | reach.running_any(impact.influenced)
+    concerned = impact.disturbed | reach.running_any(impact.code.influenced)
     for mutant in now.mutants:
         if _may_be_newly_hidden(mutant, changed(mutant.path)):
-            if lies_in(mutant, impact.cached):
+            if lies_in(mutant, impact.code.cached):
                 return frozenset()
             concerned |= reach.tests_of(mutant)
             if reach.acts_at_import(mutant):
@@ -93,7 +93,7 @@ class Doubts:
         self._all_tests = set(present)
         self._lines_of = cache(split_lines)
         self._words = self._words_of_weakened_tests()
-        self._values = impact.values_behind(self._words)
+        self._values = impact.code.values_behind(self._words)
         """The lines whose results weakened tests may have checked, even without running them."""
 
     def _words_of_weakened_tests(self) -> set[str]:
@@ -111,7 +111,7 @@ class Doubts:
     def files(self, known: Mapping[str, Verdict]) -> set[str]:
         """Find the files in which a kill may be in doubt. `known` is as for `rechecks`."""
         then, now = self._footprints
-        found = {*self._impact.influenced, *self._values}
+        found = {*self._impact.code.influenced, *self._values}
         for test, footprint in then.by_test.items():
             present = now.by_test.get(test, {})
             for path in footprint.keys() - found:
@@ -150,12 +150,12 @@ class Doubts:
         doubtful = departed | (then & self.weakened)
         others = now - self._impact.disturbed
 
-        if lies_in(mutant, self._impact.edited_functions):
+        if lies_in(mutant, self._impact.code.edited_functions):
             is_required = True
         elif verdict:
             killers = set(verdict.killed_by)
             is_required = bool(killers & (departed | self.weakened))
-            if not (is_required or lies_in(mutant, self._impact.influenced)):
+            if not (is_required or lies_in(mutant, self._impact.code.influenced)):
                 return None
         elif doubtful:
             # Its tests changed themselves, and not only through a fixture, a helper or data.
@@ -163,7 +163,7 @@ class Doubts:
             # An edit to the code can disturb all tests, and still leave most as they are written.
             has_intact_test = bool(others or now - self._impact.rewritten)
             is_required = is_direct and not has_intact_test and not at_import
-        elif lies_in(mutant, self._impact.influenced) or self._may_be_used(mutant):
+        elif lies_in(mutant, self._impact.code.influenced) or self._may_be_used(mutant):
             is_required = False
         else:
             return None

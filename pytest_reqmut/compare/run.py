@@ -205,7 +205,7 @@ class _Gate:
         leave_out = unconcerned_tests(now, reach, impact, self._change_of)
         leave_out = leave_out.difference(*map(reach.tests_of, self._sample))
         base, head = self._open_base(), self._head
-        in_doubt = files_of(impact.disturbed, head.footprints).union(impact.influenced)
+        in_doubt = files_of(impact.disturbed, head.footprints).union(impact.code.influenced)
         base.tree.while_observing = [lambda: head.cache, *head.look_ahead(sorted(in_doubt))]
         before = base.plan(files, extra, now, leave_out)
         if base.misses_left_out_tests(before, now):
@@ -248,7 +248,7 @@ class _Gate:
         hidden = newly_ignored(versions)
         stale = stale_patches(versions)
 
-        waves = Waves(versions, head, base, impact.cached)
+        waves = Waves(versions, head, base, impact.code.cached)
         is_limited = self._settings.budget != NO_BUDGET
         rechecks = doubts.rechecks(versions, base.known)
         unowned = newly_unowned(versions)

@@ -6,7 +6,7 @@ run at the merge base. The kills and the findings are checked in the whole suite
 
 from collections.abc import Collection, Iterable, Sequence
 
-from pytest_reqmut.changes.impact import Lines
+from pytest_reqmut.changes.influence import Lines
 from pytest_reqmut.compare.doubts import Recheck, lies_in
 from pytest_reqmut.compare.merge_base import MergeBase
 from pytest_reqmut.compare.versions import Versions, status
@@ -28,7 +28,7 @@ _SPARE_WAVE = 12
 
 
 class Waves:
-    """One search for new survivors and lost kills. `cached` is that of `Impact`."""
+    """One search for new survivors and lost kills. `cached` is that of `Influence`."""
 
     def __init__(self, versions: Versions, head: Tree, base: MergeBase, cached: Lines) -> None:
         self._versions, self._head, self._base, self._cached = versions, head, base, cached

@@ -171,7 +171,7 @@ def test_a_main_block_carries_an_edit_into_no_other_file(project, condition, inf
     start(project, files)
     edit(project, "a.py", "return 1", "return 2")
     result = Result(sources={path: read_source(project.root / path) for path in files})
-    assert Impact(project.root, changes(project), result).influenced.keys() == influenced
+    assert Impact(project.root, changes(project), result).code.influenced.keys() == influenced
 
 
 @pytest.mark.parametrize(("edits", "count"), [(("[1]", "[2]"), 1), (("TestIt", "TestThis"), 0)])
