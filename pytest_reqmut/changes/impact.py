@@ -54,7 +54,9 @@ class Impact:
         for change in self._changes:
             if change.path.endswith(".py"):
                 self._read(change)
-        self.code = Influence(now.sources, self._sources, self._gone_from_code, self._added_to_code)
+        self.code = Influence(
+            now.sources, self._sources, self._gone_from_code, self._added_to_code, seen_using
+        )
 
     def _read(self, change: FileChange) -> None:
         gone, added = edited_blocks(change, lambda block: block.code)

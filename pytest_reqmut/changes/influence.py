@@ -2,8 +2,8 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, cached_property
 
 from pytest_reqmut.changes.blocks import MODULE, Block, Uses, read_blocks, words_in
 from pytest_reqmut.changes.values import blocks_behind, cached_blocks
@@ -16,6 +16,7 @@ class Influence:
     """The present sources, and the blocks of them that are gone or new.
 
     `paths` gives for the real path of each source the one by which mutants name it.
+    `seen_using` gives the tests that run some lines of a source.
     """
 
     def __init__(
@@ -24,7 +25,9 @@ class Influence:
         paths: Mapping[str, str],
         gone: Sequence[Block],
         added: Sequence[Block],
+        seen_using: Callable[[str, Collection[int]], set[str]],
     ) -> None:
+        self._running = cache(lambda block: seen_using(paths[block.path], block.lines))
         self._sources, self._paths, self._gone, self._added = sources, paths, gone, added
 
     @cached_property
@@ -40,7 +43,7 @@ class Influence:
     @cached_property
     def cached(self) -> Lines:
         """The present lines whose results may be cached, and so used by tests that run none."""
-        return self._lines(cached_blocks(self._blocks, self._uses))
+        return self._lines(cached_blocks(self._blocks, self._uses, self._running))
 
     @property
     def touches_cached(self) -> bool:
@@ -50,7 +53,7 @@ class Influence:
 
     def values_behind(self, words: Collection[str]) -> Lines:
         """Find the present lines whose results code with these words may use, and not run them."""
-        return self._lines(blocks_behind(words, self._uses))
+        return self._lines(blocks_behind(words, self._uses, self._running))
 
     def _lines(self, blocks: Iterable[Block]) -> Lines:
         lines: defaultdict[str, set[int]] = defaultdict(set)

@@ -10,19 +10,35 @@ _SETS_GLOBAL = re.compile(r"^\s*global \w", re.MULTILINE)
 _NAMESAKES = 3
 """A name that more files than these define, such as `id` or `logger`, leads to none of them."""
 
+Running = Callable[[Block], set[str]]
+"""Gives the tests that run a block."""
 
-def blocks_behind(words: Collection[str], uses: Uses) -> set[Block]:
+
+def blocks_behind(words: Collection[str], uses: Uses, running: Running) -> set[Block]:
     """Find the values that these words name, and the values and functions that those rest on."""
     named = {block for word in words for block in _defining(word, uses) if _is_value(block)}
     values = _with_what_they_use(named, uses, follow=_is_value)
-    return values | cached_blocks(values, uses)
+    return values | cached_blocks(values, uses, running)
 
 
-def cached_blocks(blocks: Iterable[Block], uses: Uses) -> set[Block]:
-    """Find those of these blocks that cache a result, and the functions that they may call."""
-    caches = {block for block in blocks if block.function and _is_value(block)}
-    found = _with_what_they_use(caches, uses, follow=lambda block: bool(block.function))
-    return {block for block in found if block.function}
+def cached_blocks(blocks: Iterable[Block], uses: Uses, running: Running) -> set[Block]:
+    """Find those of these blocks that cache a result, and the functions that run only for them."""
+    caches = (block for block in blocks if block.function and _is_value(block))
+    return {block for cache in caches for block in _behind_cache(cache, uses, running)}
+
+
+def _behind_cache(cache: Block, uses: Uses, running: Running) -> Iterator[Block]:
+    """Find the functions that it may call, and that no test runs without running it.
+
+    By names alone, one `global` would lead to most of a project.
+    """
+    callers = running(cache)
+
+    def is_behind(block: Block) -> bool:
+        tests = running(block) if block.function else set()
+        return bool(tests) and tests <= callers
+
+    return filter(is_behind, _with_what_they_use({cache}, uses, follow=is_behind))
 
 
 def _with_what_they_use(

@@ -10,6 +10,7 @@ from pytest_reqmut.changes.blocks import Uses, edited_blocks, read_blocks
 from pytest_reqmut.changes.extensions import only_extends
 from pytest_reqmut.changes.mutants import same_mutants_by_sources
 from pytest_reqmut.changes.statements import Statements
+from pytest_reqmut.changes.values import cached_blocks
 from pytest_reqmut.changes.wiring import keeps_wiring
 from pytest_reqmut.core.outline import shared_outline
 
@@ -116,6 +117,13 @@ def test_only_more_assertions_or_a_longer_end_extend_a_test(body, extends):
 )
 def test_only_additions_and_edits_to_bodies_or_values_keep_the_wiring(replacements, keeps):
     assert keeps_wiring(change(*replacements)) == keeps
+
+
+def test_a_function_is_behind_a_cache_only_if_no_other_test_runs_it():
+    code = b"@cache\ndef get(): load(); echo()\ndef load(): 1\ndef echo(): wrap()\ndef wrap(): 1"
+    blocks, tests = read_blocks("a.py", code), {"echo": {"first", "other"}}
+    found = cached_blocks(blocks, Uses(blocks), lambda b: tests.get(b.function, {"first"}))
+    assert {block.function for block in found} == {"get", "load"}
 
 
 def test_reading_blocks_leaves_the_shared_tree_as_it_was():
