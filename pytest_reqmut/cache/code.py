@@ -175,13 +175,13 @@ class Code:
             for name, pieces in file.functions.items()
         }
         """A file that no test loads counts as one function."""
+        unloaded = (path for path in files if path.endswith(".py") and path not in self._files)
+        self.functions.update({(path, MODULE): files[path] for path in unloaded})
         self.signatures: dict[Key, str] = {
             (path, name): digest(found)
             for path, file in self._files.items()
             for name, found in file.signatures.items()
         }
-        unloaded = (path for path in files if path.endswith(".py") and path not in self._files)
-        self.functions.update({(path, MODULE): files[path] for path in unloaded})
         self.runs = [self._functions_in(activity.arcs) for activity in suite.activity]
         """For each test, the functions that it runs."""
         self.shared = digest(

@@ -99,7 +99,7 @@ class AffectedTests:
         """Give the names that lead to a block. Only the product may name a fake's method."""
         return block.binds if block.path in self._sources else _concerns(block)
 
-    def is_imported(self, path: str) -> bool:
+    def is_loaded_by_pytest(self, path: str) -> bool:
         """Whether this file, or one that imports it, is pytest's: tests, a conftest or fixtures."""
         with_fixtures = {block.path for block in self._uses.of("fixture")}
         return any(

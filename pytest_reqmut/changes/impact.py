@@ -168,7 +168,7 @@ class Impact:
     def _is_setting_for_tests(self, block: Block) -> bool:
         """Whether it is a value in a file that is loaded by its name, as Django's settings are."""
         is_value = block.kind == "statement" and block.path in self._read_files
-        return is_value and not self.tests.is_imported(block.path)
+        return is_value and not self.tests.is_loaded_by_pytest(block.path)
 
     def _is_data_of_the_code(self, change: FileChange) -> bool:
         """Whether the code under test may read this changed file."""

@@ -157,9 +157,11 @@ class Statements:
         """
         unpaired = [statement for statement in self.new if statement not in self._origins]
         constants = {each: found for each in unpaired if (found := self._new_constant(each))}
+        if not constants:
+            return
         others = [statement for statement in unpaired if statement not in constants]
         users: defaultdict[Statement, list[Statement]] = defaultdict(list)
-        for statement in others if constants else ():
+        for statement in others:
             literals = {}
             for definition, (name, literal) in constants.items():
                 is_only_one = self.new.bindings.all[name] == 1
@@ -215,11 +217,10 @@ class Statements:
         if are_alike(was, now) or are_alike(_in_full(was, old), _in_full(now, new)):
             return True
         for before, after in product(_without_modules(was, old), _without_modules(now, new)):
-            is_imported_itself = (before == was and was[0] in old.imported) or (
-                after == now and now[0] in new.imported
-            )
+            was_imported = before == was and was[0] in old.imported
+            is_imported = after == now and now[0] in new.imported
             has_moved = self.new.bindings.has_moved(before[0], after[0], since=self.old.bindings)
-            if are_alike(before, after) and (is_imported_itself or has_moved):
+            if are_alike(before, after) and (was_imported or is_imported or has_moved):
                 return True
         return False
 

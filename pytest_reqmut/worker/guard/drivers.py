@@ -78,14 +78,15 @@ class DriverChecks:
         with hook.deaf(), suppress(Exception):  # odd arguments: the call itself will say so
             conversation = self._conversations.setdefault(connection, Conversation())
             if uses := conversation.uses(b"".join(data) if type(data) is list else bytes(data)):
-                is_stream = hasattr(connection, "get_extra_info")
-                peer = (
-                    connection.get_extra_info("peername") if is_stream else connection.getpeername()
-                )
-                address = _address(peer)
+                address = _address(_peer_of(connection))
                 is_allowed = all(hook.guard.may_use(address, *use) for use in uses)
         if not is_allowed:
             raise refusal()
+
+
+def _peer_of(connection: Any) -> Any:
+    is_stream = hasattr(connection, "get_extra_info")
+    return connection.get_extra_info("peername") if is_stream else connection.getpeername()
 
 
 def _address(peer: Any) -> str:
